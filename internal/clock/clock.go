@@ -1,0 +1,35 @@
+// Package clock stamps stagebar's spans so that their Unix times keep the order
+// of the monotonic clock.
+//
+// time.Now reads the wall clock and the monotonic clock one after the other,
+// and a thread can be paused in between. Two calls that ran back to back can
+// then seem to overlap once their times are written as Unix nanoseconds.
+package clock
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// maxDrift is how far stamps may stray from the wall clock, which the agent's
+// own spans use.
+const maxDrift = 100 * time.Microsecond
+
+var anchor atomic.Pointer[time.Time]
+
+// Now returns the current time, measured from one reading of the wall clock.
+func Now() time.Time {
+	if base := anchor.Load(); base != nil {
+		// One stray reading is a paused thread; two mean that the clock was set.
+		for range 2 {
+			now := time.Now()
+			steady := base.Add(now.Sub(*base))
+			if time.Duration(steady.UnixNano()-now.UnixNano()).Abs() <= maxDrift {
+				return steady
+			}
+		}
+	}
+	now := time.Now()
+	anchor.Store(&now)
+	return now
+}

@@ -1,0 +1,61 @@
+package dialect
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/timeline"
+)
+
+var (
+	claudeTool          = reads("tool_name")
+	claudeModel         = reads("model")
+	claudeInput         = reads("input_tokens")
+	claudeOutput        = reads("output_tokens")
+	claudeCacheRead     = reads("cache_read_tokens")
+	claudeCacheCreation = reads("cache_creation_tokens")
+	claudeFirstToken    = reads("ttft_ms")
+	claudeAttempt       = reads("attempt")
+	claudeSuccess       = reads("success")
+	claudeStatus        = reads("status_code")
+)
+
+var claudeTools = map[string]conv.Stage{
+	"Glob": conv.Walk, "Grep": conv.Walk, "LS": conv.Walk,
+	"Read": conv.Pack, "NotebookRead": conv.Pack,
+	"Edit": conv.Apply, "MultiEdit": conv.Apply, "Write": conv.Apply, "NotebookEdit": conv.Apply,
+	"AskUserQuestion": conv.Wait,
+}
+
+// claudeCode reads Claude Code's trace beta.
+func claudeCode(s *source, r *record) bool {
+	kind, ok := strings.CutPrefix(s.name, "claude_code.")
+	if !ok {
+		return false
+	}
+	switch kind {
+	case "llm_request":
+		genAIModel(s, r)
+		r.Model = cmp.Or(r.Model, s.text(claudeModel))
+		if s.has(claudeInput) {
+			r.InputTokens = s.count(claudeInput).Plus(s.count(claudeCacheRead)).Plus(s.count(claudeCacheCreation))
+		}
+		r.OutputTokens = s.count(claudeOutput).Or(r.OutputTokens)
+		r.Attempt = s.count(claudeAttempt)
+		if r.Phases[conv.FirstToken] = s.millis(claudeFirstToken); s.has(claudeFirstToken) {
+			r.streamed(true)
+		}
+	case "tool":
+		r.tool(s.text(claudeTool), claudeTools)
+	case "tool.execution":
+		r.Flags |= timeline.FailsParent
+	case "tool.blocked_on_user":
+		r.Stage = conv.Wait
+	}
+	if s.text(claudeSuccess) == "false" {
+		r.Flags |= timeline.Failed
+		r.Error = s.count(claudeStatus).String()
+	}
+	return true
+}

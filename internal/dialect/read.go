@@ -1,0 +1,159 @@
+package dialect
+
+import (
+	"encoding/binary"
+	"iter"
+	"strings"
+	"unique"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
+
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/timeline"
+)
+
+// record is a span's compact form while the dialects fill it in.
+type record struct {
+	timeline.Span
+	timeline.Detail
+}
+
+func (r *record) model() { r.Kind, r.Stage = conv.ModelCall, conv.Wire }
+
+// tool makes the span a tool call. Well-known tools of its producer have a
+// stage of their own.
+func (r *record) tool(name string, stages map[string]conv.Stage) {
+	r.Kind, r.Stage = conv.ToolCall, conv.Tool
+	if name != "" {
+		r.Name = name
+	}
+	if stage, ok := stages[name]; ok {
+		r.Stage = stage
+	}
+}
+
+// dialects are tried in order until one knows the span. The conventions come
+// last, since the others borrow their attributes for spans that are no calls.
+var dialects = []func(*source, *record) bool{
+	claudeCode, geminiCLI, aiSDK, openInference, openLLMetry, adk, genAI,
+}
+
+// Batch is what a set of spans says about its run.
+type Batch struct {
+	Spans    []timeline.Span
+	Settings map[string]string
+}
+
+// Read returns the compact record of each span. They keep nothing of traces alive.
+func Read(traces ptrace.Traces) Batch {
+	r := reader{Batch: Batch{Spans: make([]timeline.Span, 0, traces.SpanCount())}, texts: map[string]string{}}
+	for _, resource := range traces.ResourceSpans().All() {
+		for name, value := range resource.Resource().Attributes().All() {
+			r.noteSetting(name, value)
+		}
+		r.source.service = Service(resource)
+		for _, scope := range resource.ScopeSpans().All() {
+			r.source.scope = scope.Scope().Name()
+			for _, span := range scope.Spans().All() {
+				r.read(span)
+			}
+		}
+	}
+	return r.Batch
+}
+
+type reader struct {
+	Batch
+	source source
+	record record
+	texts  map[string]string
+}
+
+func (r *reader) noteSetting(name string, value pcommon.Value) {
+	if setting, ok := strings.CutPrefix(name, conv.SettingPrefix); ok {
+		if r.Settings == nil {
+			r.Settings = map[string]string{}
+		}
+		r.Settings[setting] = value.AsString()
+	}
+}
+
+func (r *reader) read(span ptrace.Span) {
+	src, rec := &r.source, &r.record
+	src.name, src.present = span.Name(), [len(src.present)]bool{}
+	for name, value := range span.Attributes().All() {
+		if k, ok := keys[name]; ok {
+			src.present[k], src.values[k] = true, value
+		} else {
+			r.noteSetting(name, value)
+		}
+	}
+	id, parent := span.SpanID(), span.ParentSpanID()
+	*rec = record{Span: timeline.Span{
+		Trace: timeline.TraceID(span.TraceID()),
+		ID:    binary.BigEndian.Uint64(id[:]), Parent: binary.BigEndian.Uint64(parent[:]),
+		Start: int64(span.StartTimestamp()), End: int64(span.EndTimestamp()),
+		Name: span.Name(),
+	}}
+	if span.Status().Code() == ptrace.StatusCodeError {
+		rec.Flags |= timeline.Failed
+	}
+	if rec.End == 0 {
+		rec.Flags |= timeline.Unfinished
+	}
+	for _, knows := range dialects {
+		if knows(src, rec) {
+			break
+		}
+	}
+	stagebar(src, rec)
+	network(src, rec, span.Kind())
+
+	rec.Name = r.intern(rec.Name)
+	if rec.Detail != (timeline.Detail{}) {
+		detail := rec.Detail
+		detail.Model, detail.Server, detail.Error = r.intern(detail.Model), r.intern(detail.Server), r.intern(detail.Error)
+		rec.Span.Detail = &detail
+	}
+	r.Spans = append(r.Spans, rec.Span)
+}
+
+// maxText bounds the memory that one name can take.
+const maxText = 256
+
+func (r *reader) intern(text string) string {
+	if text == "" {
+		return ""
+	}
+	kept, ok := r.texts[text]
+	if !ok {
+		kept = unique.Make(strings.ToValidUTF8(text[:min(len(text), maxText)], "\uFFFD")).Value()
+		r.texts[text] = kept
+	}
+	return kept
+}
+
+// Spans yields every span in traces.
+func Spans(traces ptrace.Traces) iter.Seq[ptrace.Span] {
+	return func(yield func(ptrace.Span) bool) {
+		for _, resource := range traces.ResourceSpans().All() {
+			for _, scope := range resource.ScopeSpans().All() {
+				for _, span := range scope.Spans().All() {
+					if !yield(span) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// Service returns the name of the service that made the spans.
+func Service(spans ptrace.ResourceSpans) string {
+	if name, ok := spans.Resource().Attributes().Get(string(semconv.ServiceNameKey)); ok {
+		return name.AsString()
+	}
+	return ""
+}

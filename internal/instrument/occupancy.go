@@ -1,0 +1,94 @@
+package instrument
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/stagebar/stagebar/internal/conv"
+)
+
+// peakWindow is the SDK's default export interval, so no burst falls between
+// two exports.
+const peakWindow = 60 // seconds
+
+// Occupancy counts the calls of one stage that are in flight.
+//
+// A call is presumed in flight while it is not yet known whether its base
+// transport will report a queue. It moves the counter, but not the peak.
+type Occupancy struct {
+	counter metric.Int64UpDownCounter
+	stage   metric.MeasurementOption
+	add     []metric.AddOption
+
+	mu       sync.Mutex
+	used     bool
+	level    int64
+	presumed int64
+	// Reading resets nothing, so any number of readers see the same peak.
+	seconds [peakWindow + 1]struct{ unix, peak int64 }
+}
+
+func (o *Occupancy) init(counter metric.Int64UpDownCounter, stage conv.Stage) {
+	o.counter = counter
+	o.stage = withStage(stage)
+	o.add = []metric.AddOption{o.stage}
+}
+
+// Enter counts a call in, and returns the count with it.
+func (o *Occupancy) Enter(ctx context.Context) int64 { return o.move(ctx, 1, 0) }
+
+// Leave counts a call out.
+func (o *Occupancy) Leave(ctx context.Context) { o.move(ctx, -1, 0) }
+
+// Presume counts a call in until Confirm or Retract settles it.
+func (o *Occupancy) Presume(ctx context.Context) int64 { return o.move(ctx, 1, 1) }
+
+// Retract counts a presumed call out, as one that never flew.
+func (o *Occupancy) Retract(ctx context.Context) { o.move(ctx, -1, -1) }
+
+// Confirm settles that a presumed call was in flight, as were those beside it.
+func (o *Occupancy) Confirm() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.presumed--
+	o.notePeak(o.level)
+}
+
+func (o *Occupancy) move(ctx context.Context, calls, presumed int64) int64 {
+	o.mu.Lock()
+	before := o.level - o.presumed
+	o.level += calls
+	o.presumed += presumed
+	o.notePeak(max(before, o.level-o.presumed))
+	level := o.level
+	o.mu.Unlock()
+	o.counter.Add(ctx, calls, o.add...)
+	return level
+}
+
+func (o *Occupancy) notePeak(level int64) {
+	o.used = true
+	now := time.Now().Unix()
+	second := &o.seconds[uint64(now)%uint64(len(o.seconds))]
+	if second.unix != now {
+		second.unix, second.peak = now, 0
+	}
+	second.peak = max(second.peak, level)
+}
+
+func (o *Occupancy) observePeak(observer metric.Int64Observer) {
+	o.mu.Lock()
+	used, peak, now := o.used, o.level, time.Now().Unix()
+	for _, second := range o.seconds {
+		if now-second.unix <= peakWindow {
+			peak = max(peak, second.peak)
+		}
+	}
+	o.mu.Unlock()
+	if used {
+		observer.Observe(peak, o.stage)
+	}
+}

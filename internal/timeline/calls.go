@@ -1,0 +1,104 @@
+package timeline
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/maybe"
+)
+
+// Call is one model, tool or HTTP call.
+type Call struct {
+	*Node
+	Index    int32 // of the node
+	InFlight int32 // the count once it had joined; 0 if it never left the queue
+	Attempt  int32 // from 1; 0 for a tool
+	Retried  bool  // another attempt followed
+}
+
+// Length returns the time from the call's start to its end.
+func (n *Node) Length() time.Duration { return time.Duration(n.End - n.Start) }
+
+// Label returns the node's name, or its stage if it has none.
+func (n *Node) Label() string { return cmp.Or(n.Name, n.Span.Stage.String()) }
+
+// Joined returns the count in flight once the call had joined, if it did.
+func (c Call) Joined() maybe.Int {
+	if c.InFlight == 0 {
+		return maybe.Int{}
+	}
+	return maybe.Of(c.InFlight)
+}
+
+// Status returns "ok", "error" or "unfinished".
+func (c Call) Status() string {
+	switch {
+	case c.Has(Unfinished):
+		return "unfinished"
+	case c.Has(Failed):
+		return "error"
+	}
+	return "ok"
+}
+
+// ErrorType returns the error.type of a call that failed.
+func (c Call) ErrorType() string {
+	if !c.Has(Failed) {
+		return ""
+	}
+	return cmp.Or(c.Facts().Error, conv.ErrorOther)
+}
+
+func (t *Timeline) listCalls() {
+	count := 0
+	for i := range t.Nodes {
+		if t.Nodes[i].Kind != conv.NoCall {
+			count++
+		}
+	}
+	t.Calls = make([]Call, 0, count)
+	for i := range t.Nodes {
+		if n := &t.Nodes[i]; n.Kind != conv.NoCall {
+			t.Calls = append(t.Calls, Call{Node: n, Index: int32(i)})
+			t.Turns[n.Turn].Calls++
+		}
+	}
+	slices.SortFunc(t.Calls, func(a, b Call) int {
+		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.Index, b.Index))
+	})
+}
+
+// Stretch is the part of a call that one phase takes.
+type Stretch struct {
+	Phase      conv.Phase
+	Start, End int64
+}
+
+// Stretches appends the call's phases, end to end, to into.
+func (n *Node) Stretches(into []Stretch) []Stretch {
+	phases, at := &n.Facts().Phases, n.Start
+	add := func(phase conv.Phase, length int64) {
+		if length = min(length, n.End-at); length > 0 {
+			into = append(into, Stretch{phase, at, at + length})
+			at += length
+		}
+	}
+	for phase := range conv.Stream {
+		add(phase, phases[phase].N())
+	}
+	rest := conv.Unphased
+	if phases[conv.Stream].Known() || phases[conv.FirstToken].Known() {
+		rest = conv.Stream
+	} else if n.stillQueued() {
+		rest = conv.Queue
+	}
+	add(rest, n.End-at)
+	return into
+}
+
+// stillQueued relies on otelocc recording the queue as soon as a call leaves it.
+func (n *Node) stillQueued() bool {
+	return n.Has(Measured) && n.Has(Unfinished) && !n.Facts().Phases[conv.Queue].Known()
+}

@@ -1,0 +1,115 @@
+package timeline
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+)
+
+// moment is something that happens to a node during a sweep.
+type moment struct {
+	at   int64
+	node int32
+	what int8
+}
+
+// sweep calls each for every moment in order of time, and then settle once for
+// each instant, with the time of the next one.
+func sweep(moments []moment, each func(moment), settle func(now, next int64)) {
+	slices.SortFunc(moments, func(a, b moment) int {
+		if a.at != b.at {
+			return cmp.Compare(a.at, b.at)
+		}
+		return cmp.Or(cmp.Compare(a.what, b.what), cmp.Compare(a.node, b.node))
+	})
+	for i, m := range moments {
+		each(m)
+		if i+1 == len(moments) {
+			settle(m.at, m.at)
+		} else if next := moments[i+1].at; next != m.at {
+			settle(m.at, next)
+		}
+	}
+}
+
+// frontier tracks which open nodes have no open node below them. In preorder
+// that depends only on the next open node, so opening or closing one changes
+// at most itself and the open node before it, however deep the tree is.
+type frontier struct {
+	nodes  []Node
+	open   indexSet
+	change func(node int32, delta int) // +1 as a node joins the frontier, -1 as it leaves
+}
+
+func newFrontier(nodes []Node, change func(node int32, delta int)) *frontier {
+	return &frontier{nodes, newIndexSet(len(nodes)), change}
+}
+
+// move opens a node (delta +1) or closes it (delta -1).
+func (f *frontier) move(node int32, delta int) {
+	before, after := f.open.before(node), f.open.after(node)
+	if !f.holds(node, after) {
+		f.change(node, delta)
+	}
+	if f.holds(before, node) && !f.holds(before, after) {
+		f.change(before, -delta)
+	}
+	f.open.toggle(node)
+}
+
+func (f *frontier) holds(outer, inner int32) bool {
+	return outer != None && inner != None && inner <= f.nodes[outer].Last
+}
+
+// indexSet is an ordered set of small integers: a bitmap, under bitmaps that
+// say which of its words are not zero.
+type indexSet [][]uint64
+
+func newIndexSet(size int) (set indexSet) {
+	for {
+		size = size/64 + 1
+		set = append(set, make([]uint64, size))
+		if size == 1 {
+			return set
+		}
+	}
+}
+
+func (set indexSet) toggle(i int32) {
+	for _, level := range set {
+		was := level[i/64]
+		level[i/64] ^= 1 << (i % 64)
+		if was != 0 && level[i/64] != 0 {
+			return
+		}
+		i /= 64
+	}
+}
+
+// before returns the greatest member below i, or None.
+func (set indexSet) before(i int32) int32 {
+	return set.nearest(i,
+		func(word uint64, bit int32) uint64 { return word & (1<<bit - 1) },
+		func(word uint64) int { return bits.Len64(word) - 1 })
+}
+
+// after returns the least member above i, or None.
+func (set indexSet) after(i int32) int32 {
+	return set.nearest(i,
+		func(word uint64, bit int32) uint64 { return word &^ (2<<bit - 1) },
+		bits.TrailingZeros64)
+}
+
+func (set indexSet) nearest(i int32, beyond func(uint64, int32) uint64, pick func(uint64) int) int32 {
+	for depth, level := range set {
+		if word := beyond(level[i/64], i%64); word != 0 {
+			i = i&^63 + int32(pick(word))
+			for _, below := range slices.Backward(set[:depth]) {
+				i = i*64 + int32(pick(below[i]))
+			}
+			return i
+		}
+		i /= 64
+	}
+	return None
+}

@@ -1,0 +1,118 @@
+package timeline
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/maybe"
+)
+
+// resolveCalls leaves one node for each call, however many spans describe it,
+// and gives the time of a tool's plain HTTP calls to that tool.
+func resolveCalls(nodes []Node) {
+	absorbRepeats(nodes)
+	unwrapModels(nodes)
+	findEnclosingCalls(nodes)
+	for i := range nodes {
+		n := &nodes[i]
+		if n.Kind == conv.HTTPCall && n.Within != None && nodes[n.Within].Kind != conv.ModelCall {
+			n.Stage = nodes[n.Within].Stage
+		}
+		if n.Has(FailsParent) && n.Has(Failed) && n.Within != None {
+			nodes[n.Within].amend(func(call *Span, _ *Detail) { call.Flags |= Failed })
+		}
+	}
+}
+
+// absorbRepeats folds a span into the call above it where that call is the
+// better witness: otelocc's span of a request beats the proxy's and the server's.
+func absorbRepeats(nodes []Node) {
+	for i := range nodes {
+		inner := &nodes[i]
+		inner.Within = enclosingCall(nodes, i)
+		if inner.Kind == conv.NoCall || inner.Within == None {
+			continue
+		}
+		outer := &nodes[inner.Within]
+		sameRequest := outer.Has(Measured) && outer.Kind.IsRequest() &&
+			(inner.Has(Proxied) || inner.Kind == conv.ModelCall && outer.Kind == conv.ModelCall)
+		sameTool := inner.Kind == conv.ToolCall && outer.Kind == conv.ToolCall && inner.Up == inner.Within &&
+			inner.Name == outer.Name && (!inner.Has(Measured) || !outer.Has(Measured))
+		if sameRequest || sameTool {
+			inherit(outer, inner, true)
+			inner.Kind, inner.Stage = conv.NoCall, conv.NoStage
+		}
+	}
+}
+
+// unwrapModels makes the innermost spans of a model call the calls: they are
+// closest to the request, and there is one for each attempt.
+func unwrapModels(nodes []Node) {
+	inside := map[int32][]int32{}
+	for i := len(nodes) - 1; i >= 0; i-- {
+		n := &nodes[i]
+		requests := inside[int32(i)]
+		delete(inside, int32(i))
+		if len(requests) > 0 {
+			requests = unwrap(nodes, n, requests)
+		} else if n.Kind.IsRequest() {
+			requests = []int32{int32(i)}
+		}
+		if len(requests) > 0 && n.Within != None && nodes[n.Within].Kind == conv.ModelCall && !nodes[n.Within].Has(Measured) {
+			inside[n.Within] = append(inside[n.Within], requests...)
+		}
+	}
+}
+
+// unwrap hands what wrapper knows to its requests, and returns the one that
+// speaks for them to any wrapper further up.
+func unwrap(nodes []Node, wrapper *Node, requests []int32) []int32 {
+	slices.SortFunc(requests, func(a, b int32) int {
+		return cmp.Or(cmp.Compare(nodes[a].End, nodes[b].End), cmp.Compare(a, b))
+	})
+	isModel := func(i int32) bool { return nodes[i].Kind == conv.ModelCall }
+	if !slices.ContainsFunc(requests, isModel) {
+		// Requests to other servers, such as for a credential, stay plain.
+		server := nodes[requests[len(requests)-1]].Facts().Server
+		for _, i := range requests {
+			if nodes[i].Facts().Server == server {
+				nodes[i].Kind = conv.ModelCall
+			}
+		}
+	}
+	requests = slices.DeleteFunc(requests, func(i int32) bool { return !isModel(i) })
+	speaker := requests[len(requests)-1]
+	for _, i := range requests {
+		if facts := nodes[i].Facts(); facts.InputTokens.Known() || facts.OutputTokens.Known() {
+			speaker = i
+		}
+	}
+	for _, i := range requests {
+		inherit(&nodes[i], wrapper, i == speaker)
+	}
+	wrapper.Kind, wrapper.Stage = conv.NoCall, conv.NoStage
+	return []int32{speaker}
+}
+
+// inherit fills in what call does not know from another span of the same call.
+func inherit(call, from *Node, withTokens bool) {
+	other := from.Facts()
+	call.amend(func(span *Span, detail *Detail) {
+		span.Name = cmp.Or(span.Name, from.Name)
+		detail.Model = cmp.Or(detail.Model, other.Model)
+		if withTokens {
+			detail.InputTokens = detail.InputTokens.Or(other.InputTokens)
+			detail.OutputTokens = detail.OutputTokens.Or(other.OutputTokens)
+		}
+		// The other span counts its first token from its own start.
+		token := from.Start + other.Until(conv.FirstToken).N() - span.Start
+		if withTokens && !span.Has(Measured) && !detail.Phases[conv.FirstToken].Known() &&
+			other.Phases[conv.FirstToken].Known() && token >= 0 && token <= call.End-span.Start {
+			detail.Phases[conv.FirstToken] = maybe.Of(token)
+		}
+	})
+	if from.Kind == conv.ModelCall {
+		call.Kind = conv.ModelCall
+	}
+}

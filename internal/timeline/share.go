@@ -1,0 +1,105 @@
+package timeline
+
+import (
+	"github.com/stagebar/stagebar/internal/conv"
+)
+
+// A bucket collects time: one for each phase of the wire, then one for each stage.
+const (
+	phaseBuckets = int8(conv.Unphased) + 1
+	bucketCount  = phaseBuckets + int8(conv.Idle) + 1
+)
+
+func stageBucket(stage conv.Stage) int8 { return phaseBuckets + int8(stage) }
+
+// What can happen in the sweep, beside a node starting to fill a bucket.
+const (
+	stopsOwning int8 = -1 - iota
+	spanCloses
+	spanOpens
+)
+
+// shareTime gives each instant in equal parts to the staged spans that own it.
+func (t *Timeline) shareTime(sleeps []backoff) {
+	var (
+		time      [bucketCount]float64
+		owners    [bucketCount]int
+		allOwners int
+		filling   = make([]int8, len(t.Nodes)) // each node's bucket plus 1, or 0
+		open      = newIndexSet(len(t.Nodes))
+		others    = newUnclaimed(t)
+		end       = t.Start
+	)
+	owning := newFrontier(t.Nodes, func(node int32, delta int) {
+		owners[filling[node]-1] += delta
+		allOwners += delta
+	})
+	sweep(t.ownership(sleeps), func(m moment) {
+		n := &t.Nodes[m.node]
+		if m.what == spanOpens || m.what == spanCloses {
+			open.toggle(m.node)
+			return
+		}
+		if filling[m.node] != 0 {
+			owning.move(m.node, -1)
+		}
+		if filling[m.node] = m.what + 1; m.what != stopsOwning {
+			owning.move(m.node, +1)
+		} else {
+			others.lastOwner = n
+		}
+	}, func(now, next int64) {
+		end = next
+		length := float64(next - now)
+		if allOwners > 0 {
+			for bucket, count := range owners {
+				time[bucket] += length * float64(count) / float64(allOwners)
+			}
+		} else if innermost := open.before(int32(len(t.Nodes))); innermost != None {
+			time[stageBucket(conv.Other)] += length
+			others.add(&t.Nodes[innermost], now, next)
+		} else {
+			time[stageBucket(conv.Idle)] += length
+		}
+	})
+	others.finish()
+	t.Rows = t.tabulate(time, end-t.Start)
+}
+
+// ownership lists when each node starts and stops filling a bucket. A span that
+// is staged from end to end needs no moments for being open: while it is, it or
+// a span below it owns the time.
+func (t *Timeline) ownership(sleeps []backoff) []moment {
+	var stretches []Stretch
+	each := func(add func(moment)) {
+		for i := range t.Nodes {
+			n, node := &t.Nodes[i], int32(i)
+			if n.Stage == conv.NoStage || n.End != n.Closes() || n.End == n.Start {
+				add(moment{n.Start, node, spanOpens})
+				add(moment{n.Closes(), node, spanCloses})
+			}
+			if n.Stage == conv.NoStage || n.End == n.Start {
+				continue
+			}
+			if n.Stage == conv.Wire {
+				stretches = n.Stretches(stretches[:0])
+				for _, s := range stretches {
+					add(moment{s.Start, node, int8(s.Phase)})
+				}
+			} else {
+				add(moment{n.Start, node, stageBucket(n.Stage)})
+			}
+			add(moment{n.End, node, stopsOwning})
+		}
+		for _, sleep := range sleeps {
+			add(moment{sleep.start, sleep.node, int8(conv.Backoff)})
+			add(moment{sleep.end, sleep.node, stopsOwning})
+		}
+	}
+	// Counting first spares the largest slice of the analysis from growing by copies.
+	count := 0
+	each(func(moment) { count++ })
+	moments := make([]moment, 0, count)
+	each(func(m moment) { moments = append(moments, m) })
+	return moments
+}

@@ -1,0 +1,80 @@
+package timeline
+
+import (
+	"encoding/hex"
+
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/maybe"
+)
+
+// TraceID identifies a trace.
+type TraceID [16]byte
+
+func (id TraceID) String() string { return hex.EncodeToString(id[:]) }
+
+// Span is the compact record of one span. A run keeps a million of them, so
+// what few spans have is in Detail.
+type Span struct {
+	Trace      TraceID
+	ID, Parent uint64 // Parent is 0 for a root
+	Start, End int64  // Unix nanoseconds
+	Name       string // for a call, without the span's prefix
+	Bytes      maybe.Int
+	Detail     *Detail
+	Pass       int32 // above 0 on the span that holds one pass of repeated work
+	Stage      conv.Stage
+	Kind       conv.Kind
+	Flags      Flags
+}
+
+// Flags are facts about a span that take one bit.
+type Flags uint16
+
+// The flags.
+const (
+	Failed Flags = 1 << iota
+	Unfinished
+	Measured        // otelocc timed it, so it beats other spans of the same call
+	Proxied         // the proxy timed it, outside the agent's process
+	Streamed        // the reply was streamed
+	NotStreamed     // it was not; with neither flag that is unknown
+	ForeignHTTP     // another library's HTTP client span, which is no call
+	EndsWithRequest // a model span that stays open while its sibling tools run
+	HoldsTools      // a model span that stays open while its child tools run
+	FailsParent     // if it failed, so did the call above it
+)
+
+// Has reports whether the span has any of the flags.
+func (s *Span) Has(flags Flags) bool { return s.Flags&flags != 0 }
+
+// Detail holds the figures of a call, and the counts of a local stage.
+type Detail struct {
+	Phases                    [conv.CallPhases]maybe.Int // the length of each, in nanoseconds
+	BytesOut, BytesIn         maybe.Int
+	InputTokens, OutputTokens maybe.Int
+	Attempt                   maybe.Int
+	Files                     maybe.Int
+	Model, Server, Error      string
+}
+
+var noDetail Detail
+
+// Facts returns the span's Detail, or an empty one. It must not be changed.
+func (s *Span) Facts() *Detail {
+	if s.Detail == nil {
+		return &noDetail
+	}
+	return s.Detail
+}
+
+// Until returns the time from the call's start to the end of a phase.
+func (d *Detail) Until(phase conv.Phase) maybe.Int {
+	if !d.Phases[phase].Known() {
+		return maybe.Int{}
+	}
+	var total maybe.Int
+	for _, length := range d.Phases[:phase+1] {
+		total = total.Plus(length)
+	}
+	return total
+}
