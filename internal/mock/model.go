@@ -1,0 +1,89 @@
+package mock
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/reply"
+)
+
+const word = "tick "
+
+type modelRequest struct {
+	Model         string `json:"model"`
+	Stream        *bool  `json:"stream"`
+	StreamOptions struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options"`
+}
+
+func speaks(route reply.Route) bool {
+	_, ok := scripts[route.API]
+	return ok && route.Operation != "embeddings"
+}
+
+func (s *server) model(w http.ResponseWriter, r *http.Request, route reply.Route) (func(context.Context, http.ResponseWriter), error) {
+	var request modelRequest
+	size, err := decode(w, r, &request)
+	if err != nil {
+		return nil, err
+	}
+	script := scripts[route.API]
+	streams := route.API == reply.Ollama || strings.HasSuffix(r.URL.Path, ":streamGenerateContent")
+	if request.Stream != nil {
+		streams = *request.Stream
+	}
+	switch {
+	case route.API == reply.Gemini && r.URL.Query().Get("alt") != "sse":
+		script = geminiArray
+	case route.API == reply.OpenAIChat && request.StreamOptions.IncludeUsage:
+		script = chatWithUsage
+	case strings.HasSuffix(r.URL.Path, "/api/generate"):
+		script = ollamaGenerate
+	}
+
+	input := size/4 + 1
+	fill := strings.NewReplacer(
+		"$MODEL", string(quote(cmp.Or(request.Model, route.Model, "mock"))),
+		"$IN", strconv.Itoa(input), "$OUT", strconv.Itoa(s.Tokens), "$TOTAL", strconv.Itoa(input+s.Tokens),
+		"$WORD", `"`+word+`"`, "$TEXT", `"`+strings.Repeat(word, s.Tokens)+`"`).Replace
+
+	return func(ctx context.Context, w http.ResponseWriter) {
+		if streams {
+			s.stream(ctx, w, script, fill)
+		} else if sleep(ctx, s.due(s.Tokens-1)) {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = io.WriteString(w, fill(script.whole))
+		}
+	}, nil
+}
+
+// due returns when a token is to be sent, counted from getting a slot.
+func (s *server) due(token int) time.Duration {
+	if s.TokenRate <= 0 {
+		return s.FirstToken
+	}
+	return s.FirstToken + time.Duration(float64(token)/s.TokenRate*float64(time.Second))
+}
+
+// stream sends the headers at once, and each token when it is due. A write fails
+// only if the client has gone, which the next sleep notices.
+func (s *server) stream(ctx context.Context, w http.ResponseWriter, script script, fill func(string) string) {
+	start, control := time.Now(), http.NewResponseController(w)
+	w.Header().Set("Content-Type", script.contentType)
+	_, _ = io.WriteString(w, fill(script.opening))
+	token := fill(script.token)
+	for i := range s.Tokens {
+		_ = control.Flush()
+		if !sleep(ctx, s.due(i)-time.Since(start)) {
+			return
+		}
+		_, _ = io.WriteString(w, token)
+	}
+	_, _ = io.WriteString(w, fill(script.closing))
+}

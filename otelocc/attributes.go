@@ -1,0 +1,132 @@
+package otelocc
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
+
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/errtype"
+	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/reply"
+)
+
+// retryCountHeader is where the OpenAI and Anthropic SDKs number their attempts, from 0.
+const retryCountHeader = "X-Stainless-Retry-Count"
+
+func (x *exchange) server() (address, port attribute.KeyValue) {
+	u, number := x.request.URL, 80
+	if u.Port() != "" {
+		number, _ = strconv.Atoi(u.Port())
+	} else if u.Scheme == "https" {
+		number = 443
+	}
+	return semconv.ServerAddress(u.Hostname()), semconv.ServerPort(number)
+}
+
+// describeRequest returns the attributes that are known before the call starts.
+func (x *exchange) describeRequest() []attribute.KeyValue {
+	kind := conv.HTTPCall
+	if x.request.Method == http.MethodPost {
+		if x.route = reply.RouteOf(x.request.URL.Path); x.route.API != "" {
+			kind = conv.ModelCall
+		}
+	}
+	address, port := x.server()
+	attrs := append(x.attrSpace[:0],
+		conv.StageKey.String(conv.Wire.String()), conv.KindKey.String(kind.String()), address, port)
+	if header := x.request.Header.Get(retryCountHeader); header != "" {
+		if retries, err := strconv.ParseUint(header, 10, 10); err == nil {
+			attrs = append(attrs, conv.AttemptKey.Int(int(retries)+1))
+		}
+	}
+	return attrs
+}
+
+// describeOutcome sets the last attributes, and records a model call's metrics.
+func (x *exchange) describeOutcome(facts reply.Facts, errorType string, length time.Duration) {
+	if !x.observed {
+		return
+	}
+	sent, model := x.requestBody.seen()
+	switch length := max(x.request.ContentLength, 0); {
+	case x.requestBody.ReadCloser != nil:
+		x.note(conv.BytesOutKey.Int64(sent))
+	case x.answered, x.hooked && x.phase == conv.FirstByte, length == 0:
+		x.note(conv.BytesOutKey.Int64(length))
+	}
+	x.note(conv.BytesInKey.Int64(x.received))
+	if x.answered {
+		x.note(semconv.HTTPResponseStatusCode(x.response.StatusCode), conv.StreamedKey.Bool(facts.Streamed))
+	}
+	if facts.API != "" && x.route.API == "" {
+		x.note(conv.KindKey.String(conv.ModelCall.String()))
+	}
+	if api := cmp.Or(facts.API, x.route.API); api != "" && !x.transport.omitGenAI {
+		x.describeModel(api, reply.ModelName(cmp.Or(x.route.Model, model)), facts, errorType, length)
+	}
+	x.setAttributes()
+	if errorType != "" {
+		errtype.Mark(x.span, errorType)
+	}
+}
+
+func (x *exchange) describeModel(api reply.API, model string, facts reply.Facts, errorType string, length time.Duration) {
+	common := append(make([]attribute.KeyValue, 0, 6),
+		semconv.GenAIOperationNameKey.String(cmp.Or(x.route.Operation, api.Operation())),
+		semconv.GenAIProviderNameKey.String(api.Provider(x.request.URL)))
+	if model != "" {
+		common = append(common, semconv.GenAIRequestModel(model))
+	}
+	if facts.Model != "" {
+		common = append(common, semconv.GenAIResponseModel(facts.Model))
+	}
+	x.note(common...)
+	x.noteCount(semconv.GenAIUsageInputTokensKey, facts.Usage.Input)
+	x.noteCount(semconv.GenAIUsageOutputTokensKey, facts.Usage.Output)
+	x.noteCount(semconv.GenAIUsageCacheReadInputTokensKey, facts.Usage.CacheRead)
+	x.noteCount(semconv.GenAIUsageCacheCreationInputTokensKey, facts.Usage.CacheWrite)
+	x.noteCount(semconv.GenAIUsageReasoningOutputTokensKey, facts.Usage.Reasoning)
+	if facts.Finish != "" {
+		x.note(semconv.GenAIResponseFinishReasons(facts.Finish))
+	}
+	chunked := facts.Streamed && x.firstChunk > 0
+	if chunked {
+		x.note(semconv.GenAIResponseTimeToFirstChunk(x.firstChunk.Seconds()))
+	}
+
+	if !x.meters.ModelDuration.Inst().Enabled(x.ctx) && !x.meters.TokenUsage.Inst().Enabled(x.ctx) {
+		return
+	}
+	address, port := x.server()
+	common = append(common, address, port)
+	with := func(more ...attribute.KeyValue) metric.MeasurementOption {
+		return metric.WithAttributeSet(attribute.NewSet(slices.Concat(common, more)...))
+	}
+	outcome := with()
+	if chunked {
+		x.meters.FirstChunk.Inst().Record(x.ctx, x.firstChunk.Seconds(), outcome)
+	}
+	if errorType != "" {
+		outcome = with(semconv.ErrorTypeKey.String(errorType))
+	}
+	x.meters.ModelDuration.Inst().Record(x.ctx, length.Seconds(), outcome)
+	if facts.Usage.Input.Known() {
+		x.meters.TokenUsage.Inst().Record(x.ctx, facts.Usage.Input.N(), with(semconv.GenAITokenTypeInput))
+	}
+	if facts.Usage.Output.Known() {
+		x.meters.TokenUsage.Inst().Record(x.ctx, facts.Usage.Output.N(), with(semconv.GenAITokenTypeOutput))
+	}
+}
+
+func (x *exchange) noteCount(key attribute.Key, count maybe.Int) {
+	if count.Known() {
+		x.note(key.Int64(count.N()))
+	}
+}

@@ -1,0 +1,113 @@
+package otelocc
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"sync"
+
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/jsonscan"
+)
+
+// requestBody counts a request's bytes as they are sent, and picks out the model's name.
+type requestBody struct {
+	io.ReadCloser
+
+	mu    sync.Mutex
+	sent  int64
+	model jsonscan.Field
+}
+
+// tapRequest leaves a plain body of known length alone, as net/http can send it faster.
+func (x *exchange) tapRequest(req *http.Request) {
+	if x.observed && req.Body != nil && req.Body != http.NoBody && (req.ContentLength <= 0 || x.route.API != "") {
+		x.requestBody.ReadCloser, x.requestBody.model.Name = req.Body, "model"
+		req.Body = &x.requestBody
+	}
+}
+
+func (b *requestBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.sent += int64(max(n, 0))
+	b.model.Scan(p[:max(n, 0)])
+	return n, err
+}
+
+func (b *requestBody) seen() (sent int64, model string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.sent, b.model.Value()
+}
+
+func hasNoBody(req *http.Request, res *http.Response) bool {
+	return res.Body == nil || res.Body == http.NoBody || req.Method == http.MethodHead ||
+		res.StatusCode == http.StatusSwitchingProtocols || res.StatusCode == http.StatusNoContent ||
+		res.ProtoMajor == 2 && res.ContentLength == 0
+}
+
+// watchBody arranges for the call to end with its body.
+func (x *exchange) watchBody() {
+	if x.bodyless {
+		x.end(io.EOF)
+		return
+	}
+	res, ctx := x.response, x.request.Context()
+	x.body = responseBody{res.Body, x}
+	res.Body = &x.body
+	x.locked(func() {
+		if x.reading = x.observed && res.StatusCode < http.StatusMultipleChoices; x.reading {
+			x.reply.Begin(x.route, res.Header.Get("Content-Type"), res.Header.Get("Content-Encoding"))
+		}
+		if ctx.Done() != nil {
+			x.unwatch = context.AfterFunc(ctx, func() { x.end(ctx.Err()) })
+		}
+	})
+}
+
+// responseBody shows each read to the call, after it has happened.
+type responseBody struct {
+	body io.ReadCloser
+	x    *exchange
+}
+
+func (b *responseBody) Read(p []byte) (int, error) {
+	n, err := b.body.Read(p)
+	if n > 0 {
+		b.x.locked(func() { b.x.receive(p[:n]) })
+	}
+	if err != nil {
+		b.x.end(err)
+	}
+	return n, err
+}
+
+// Close ends the call first, because closing lets the next call have the connection.
+func (b *responseBody) Close() error {
+	b.x.end(errClosed)
+	return b.body.Close()
+}
+
+func (x *exchange) receive(p []byte) {
+	x.received += int64(len(p))
+	// What a GET returns can look like a model's reply, but it is a stored one.
+	if !x.reading || x.request.Method != http.MethodPost {
+		return
+	}
+	if x.phase == conv.Stream {
+		x.reply.Feed(p)
+		return
+	}
+	now := x.now() // before the parsing, which is not the server's time
+	x.reply.Feed(p)
+	event, token := x.reply.Progress()
+	if event && x.firstChunk == 0 {
+		x.firstChunk = now.Sub(x.start)
+	}
+	if token {
+		x.enter(conv.Stream, now)
+		x.event(conv.EventFirstToken, now)
+	}
+}

@@ -1,0 +1,90 @@
+package otelocc
+
+import (
+	"net"
+	"reflect"
+	"sync"
+
+	"github.com/stagebar/stagebar/internal/clock"
+	"github.com/stagebar/stagebar/internal/conv"
+)
+
+type flightState uint8
+
+const (
+	grounded flightState = iota
+	presumed             // counted, since the base may never say when it sends
+	flying
+)
+
+func (x *exchange) takeOff() {
+	switch x.flight {
+	case grounded:
+		x.note(conv.InFlightKey.Int64(x.meters.Wire.Enter(x.ctx)))
+	case presumed:
+		x.meters.Wire.Confirm()
+	case flying:
+	}
+	x.flight = flying
+}
+
+func (x *exchange) land() {
+	if x.flight != grounded {
+		x.takeOff()
+		x.meters.Wire.Leave(x.ctx)
+		x.flight = grounded
+	}
+}
+
+// connHolders knows which call has each HTTP/1 connection. net/http hands a
+// connection on before the last call's Read returns, so the two calls would seem
+// to overlap unless the new one lands the old.
+type connHolders struct {
+	mu     sync.Mutex
+	byConn map[net.Conn]*exchange
+}
+
+// holders is one for the process, because transports can share a base.
+var holders = connHolders{byConn: map[net.Conn]*exchange{}}
+
+// usableAsKey guards the map, where a dialer's own type of conn could panic.
+func usableAsKey(conn net.Conn) bool {
+	return conn != nil && (reflect.TypeOf(conn).Kind() == reflect.Pointer || reflect.ValueOf(conn).Comparable())
+}
+
+func (h *connHolders) claim(conn net.Conn, x *exchange) bool {
+	if !usableAsKey(conn) {
+		return false
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.byConn[conn] = x
+	return true
+}
+
+func (h *connHolders) forget(conn net.Conn, x *exchange) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.byConn[conn] == x {
+		delete(h.byConn, conn)
+	}
+}
+
+// evict lands the call that had conn before, if it is still in flight.
+func (h *connHolders) evict(conn net.Conn) {
+	if !usableAsKey(conn) {
+		return
+	}
+	h.mu.Lock()
+	last := h.byConn[conn]
+	delete(h.byConn, conn)
+	h.mu.Unlock()
+	if last != nil {
+		last.locked(func() {
+			if last.holdsConn {
+				last.released = clock.Now()
+				last.land()
+			}
+		})
+	}
+}

@@ -1,0 +1,172 @@
+package otelocc
+
+import (
+	"net/http/httptrace"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/stagebar/stagebar/internal/clock"
+	"github.com/stagebar/stagebar/internal/conv"
+)
+
+func phaseLength(phase conv.Phase, length time.Duration) attribute.KeyValue {
+	return phase.Key().Float64(float64(length) / float64(time.Millisecond))
+}
+
+// hooks returns the hooks that move the call through its phases. They can repeat,
+// run at once and fire after the end, so phases only ever move forward.
+func (x *exchange) hooks() *httptrace.ClientTrace {
+	x.trace = httptrace.ClientTrace{
+		GetConn:           func(string) { x.locked(x.queueing) },
+		DNSStart:          func(httptrace.DNSStartInfo) { x.dialing(conv.DNS) },
+		ConnectStart:      func(_, _ string) { x.dialing(conv.Connect) },
+		TLSHandshakeStart: func() { x.dialing(conv.TLS) },
+		GotConn:           x.gotConn,
+		WroteHeaderField:  x.wroteHeader,
+		WroteRequest:      func(httptrace.WroteRequestInfo) { x.locked(x.wroteRequest) },
+	}
+	return &x.trace
+}
+
+func (x *exchange) locked(step func()) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if !x.ended {
+		step()
+		x.setAttributes()
+	}
+}
+
+// setAttributes records what is known as the call goes, so that one which hangs
+// shows how far it got.
+func (x *exchange) setAttributes() {
+	if len(x.attrs) > 0 {
+		x.span.SetAttributes(x.attrs...)
+		x.attrs = x.attrs[:0]
+	}
+}
+
+func (x *exchange) note(attrs ...attribute.KeyValue) {
+	if x.attrs == nil {
+		x.attrs = x.attrSpace[:0]
+	}
+	x.attrs = append(x.attrs, attrs...)
+}
+
+// enter ends the current phase and begins a later one.
+func (x *exchange) enter(phase conv.Phase, at time.Time) {
+	if phase <= x.phase {
+		return
+	}
+	if at.Before(x.phaseStart) {
+		at = x.phaseStart
+	}
+	x.note(phaseLength(x.phase, at.Sub(x.phaseStart)))
+	x.phase, x.phaseStart = phase, at
+}
+
+func (x *exchange) event(name string, at time.Time) {
+	if x.span.IsRecording() {
+		x.span.AddEvent(name, trace.WithTimestamp(at))
+	}
+}
+
+// sending notes that the base is about to get the request.
+func (x *exchange) sending() {
+	x.locked(func() {
+		x.asked = clock.Now()
+		if !x.transport.hasHooks.Load() {
+			x.flight = presumed
+			x.note(phaseLength(conv.Queue, x.asked.Sub(x.start)), conv.InFlightKey.Int64(x.meters.Wire.Presume(x.ctx)))
+		}
+	})
+}
+
+func (x *exchange) queueing() {
+	x.hooked = true
+	x.transport.hasHooks.Store(true)
+	if x.flight == presumed {
+		x.flight = grounded
+		x.meters.Wire.Retract(x.ctx)
+	}
+}
+
+func (x *exchange) dialing(phase conv.Phase) {
+	x.locked(func() {
+		if phase > x.phase {
+			x.enter(phase, clock.Now())
+			x.takeOff()
+		}
+	})
+}
+
+func (x *exchange) gotConn(info httptrace.GotConnInfo) {
+	holders.evict(info.Conn)
+	x.locked(func() {
+		x.hooked, x.released = true, time.Time{}
+		if x.holdsConn { // The base is making another request for this call.
+			x.holdsConn = false
+			holders.forget(x.conn, x)
+		}
+		x.conn = info.Conn
+		if x.phase < conv.Send {
+			if x.phase == conv.Queue && !info.Reused { // A dialer that fires no hooks made it.
+				x.enter(conv.Connect, x.asked)
+			}
+			now := clock.Now()
+			x.enter(conv.Send, now)
+			x.note(conv.ReusedKey.Bool(info.Reused))
+			if !info.Reused {
+				x.event(conv.EventConnected, now)
+			}
+		}
+		x.takeOff()
+	})
+}
+
+// wroteHeader tells HTTP/1 from HTTP/2, which has ":authority" for "Host".
+func (x *exchange) wroteHeader(name string, _ []string) {
+	if name == "Host" {
+		x.locked(func() { x.holdsConn = holders.claim(x.conn, x) })
+	}
+}
+
+func (x *exchange) wroteRequest() { x.enter(conv.FirstByte, x.now()) }
+
+// gotHeaders stamps the first byte. httptrace's hook for that fires on a 103 too.
+func (x *exchange) gotHeaders() {
+	x.bodyless = hasNoBody(x.request, x.response)
+	x.locked(func() {
+		x.answered = true
+		if !x.bodyless { // A release before now was that of an earlier request by the base.
+			x.released = time.Time{}
+		}
+		if x.released.IsZero() {
+			x.takeOff()
+		}
+		now := x.now()
+		if x.phase == conv.Queue {
+			x.enter(conv.FirstByte, x.asked)
+		}
+		x.enter(conv.FirstByte, now)
+		x.enter(conv.FirstToken, now)
+		x.event(conv.EventFirstByte, now)
+	})
+}
+
+// closePhases gives the last stretch to its phase. The wait for a first byte that
+// never came belongs to none.
+func (x *exchange) closePhases(end time.Time) {
+	switch {
+	case x.phase == conv.Queue && !x.hooked && !x.asked.IsZero():
+		x.enter(conv.FirstByte, x.asked)
+	case x.phase == conv.FirstByte:
+	case x.phase == conv.FirstToken:
+		x.phase = conv.Stream
+		fallthrough
+	default:
+		x.enter(conv.Unphased, end)
+	}
+}

@@ -1,0 +1,67 @@
+package otelocc
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+
+	"go.opentelemetry.io/otel/trace"
+)
+
+// otelhttp records URL queries and the text of errors. So it is shown a stand-in
+// for the request and for the outcome, and the real ones pass beneath it.
+
+type exchangeKey struct{}
+
+// standIn returns the request with only its method, host and path.
+func (x *exchange) standIn(ctx context.Context) *http.Request {
+	u := x.request.URL
+	x.cleanURL = url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}
+	req := http.Request{Method: x.request.Method, URL: &x.cleanURL, Proto: x.request.Proto, Header: noHeader}
+	return req.WithContext(context.WithValue(ctx, exchangeKey{}, x))
+}
+
+// noHeader is never written to: otelhttp clones the request first.
+var noHeader = http.Header{}
+
+// beneath is otelhttp's base transport.
+type beneath struct{}
+
+func (beneath) RoundTrip(standIn *http.Request) (*http.Response, error) {
+	ctx := standIn.Context()
+	x := ctx.Value(exchangeKey{}).(*exchange)
+	x.child = trace.SpanFromContext(ctx)
+	if x.observed {
+		ctx = httptrace.WithClientTrace(ctx, x.hooks())
+	}
+	req := x.request.WithContext(ctx)
+	if propagated := standIn.Header; len(propagated) > 0 {
+		req.Header = make(http.Header, len(x.request.Header)+len(propagated))
+		maps.Copy(req.Header, x.request.Header)
+		maps.Copy(req.Header, propagated)
+	}
+	x.tapRequest(req)
+
+	x.sending()
+	x.response, x.err = x.transport.base.RoundTrip(req) //nolint:bodyclose // The caller gets it.
+	if x.err != nil || x.response == nil {
+		return nil, typeOnly(x.errorType(x.err))
+	}
+	x.gotHeaders()
+	res := x.response
+	if res.Request == req {
+		res.Request = x.request
+	}
+	return &http.Response{
+		StatusCode: res.StatusCode, Proto: res.Proto, ProtoMajor: res.ProtoMajor, ProtoMinor: res.ProtoMinor,
+		Body: http.NoBody,
+	}, nil
+}
+
+// typeOnly is an error whose text is only its error.type.
+type typeOnly string
+
+func (e typeOnly) Error() string     { return string(e) }
+func (e typeOnly) ErrorType() string { return string(e) }
