@@ -13,6 +13,7 @@ var (
 	ownKind       = reads(conv.KindKey)
 	ownBytes      = reads(conv.BytesKey)
 	ownFiles      = reads(conv.FilesKey)
+	ownTokens     = reads(conv.TokensKey)
 	ownPass       = reads(conv.PassKey)
 	ownUnfinished = reads(conv.UnfinishedKey)
 	ownAttempt    = reads(conv.AttemptKey)
@@ -35,6 +36,7 @@ func stagebar(s *source, r *record) {
 	if s.isTrue(ownUnfinished) {
 		r.Flags |= timeline.Unfinished
 	}
+	r.InputTokens = r.InputTokens.Or(s.count(ownTokens))
 	stage := conv.ParseStage(strings.ToLower(strings.TrimSpace(s.text(ownStage))))
 	if stage == conv.NoStage {
 		return

@@ -15,6 +15,8 @@ import (
 	"github.com/git-pkgs/gitignore"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/stagebar/stagebar/internal/words"
 )
 
 const (
@@ -103,7 +105,7 @@ func (b *ruleBook) outerRules(ctx context.Context, root string) *gitRules {
 		data, _ = readRules(filepath.Join(top, b.prefix, ".gitignore"))
 		files = append(files, ruleFile{strings.Repeat("../", len(steps)-i) + ".gitignore", b.prefix, data})
 		b.prefix += step + "/"
-		wayDown.WriteString("!/" + globEscaper.Replace(b.prefix) + "\n")
+		wayDown.WriteString("!" + words.IgnoreLine(b.prefix) + "\n")
 	}
 	rules := compile(files)
 	if !rules.matcher.Match(b.prefix) {
@@ -116,8 +118,6 @@ func (b *ruleBook) outerRules(ctx context.Context, root string) *gitRules {
 	}
 	return rules
 }
-
-var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 
 // descend returns the rules inside a folder that has a .gitignore.
 func (b *ruleBook) descend(outer *gitRules, root, folder string) *gitRules {

@@ -1,0 +1,73 @@
+package advice
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/timeline"
+)
+
+// request is a call as its server saw it.
+type request struct {
+	*timeline.Call
+	sent int64
+	load int // requests at the server once this one was sent
+}
+
+// loadsByServer groups the requests by server, in the order in which
+// they were sent. That is nearer than their starts to the order of arrival.
+func (s subject) loadsByServer() (servers [][]request) {
+	if s.Occupancy.Peak() < 2 {
+		return nil
+	}
+	byServer := map[string][]request{}
+	for i := range s.Calls {
+		if c := &s.Calls[i]; c.Kind.IsRequest() && c.InFlight > 0 {
+			facts := c.Facts()
+			sent := c.Start + facts.Until(conv.Send).Or(facts.Phases[conv.Queue]).N()
+			byServer[facts.Server] = append(byServer[facts.Server], request{Call: c, sent: sent})
+		}
+	}
+	for _, server := range slices.Sorted(maps.Keys(byServer)) {
+		servers = append(servers, withLoads(byServer[server]))
+	}
+	return servers
+}
+
+func withLoads(requests []request) []request {
+	slices.SortStableFunc(requests, func(a, b request) int { return cmp.Compare(a.sent, b.sent) })
+	ends := make([]int64, len(requests))
+	for i, r := range requests {
+		ends[i] = r.End
+	}
+	slices.Sort(ends)
+	ended := 0
+	for i := range requests {
+		for ended < i && ends[ended] <= requests[i].sent+requests[i].Slop() {
+			ended++
+		}
+		requests[i].load = i + 1 - ended
+	}
+	return requests
+}
+
+// wait returns the time from sending until the first output, if that is known.
+func (r request) wait() (time.Duration, bool) {
+	first := r.Facts().Until(conv.FirstToken).Or(r.Facts().Until(conv.FirstByte))
+	return time.Duration(r.Start + first.N() - r.sent), first.Known() && !r.Has(timeline.Failed)
+}
+
+func peakLoad(requests []request) (peak int) {
+	for _, r := range requests {
+		peak = max(peak, r.load)
+	}
+	return peak
+}
+
+func lowerMedian[T cmp.Ordered](values []T) T {
+	slices.Sort(values)
+	return values[(len(values)-1)/2]
+}

@@ -1,0 +1,186 @@
+package advice
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/timeline"
+)
+
+// replay lays a run out again after a change.
+//
+// Spans carry order, not dependencies, so this is the model: a span starts as
+// long after the siblings that it followed as it did before, and a parent ends
+// as long after its children. A span followed those that had ended since the
+// last sibling started. If none had, it is another branch of the same fork.
+type replay struct {
+	nodes []timeline.Node
+	plans []plan
+	wall  int64
+}
+
+// plan is what the replay knows of one node.
+type plan struct {
+	factor float64
+	group  int32 // from 1
+	staged bool  // it is or holds a staged span
+	echo   bool  // it only waits for a sibling
+	// reach is the last end in the subtree, as recorded.
+	reach int64
+	// These are new: the offset from the parent's start, and the others from the node's.
+	offset, length, newReach int64
+}
+
+func newReplay(nodes []timeline.Node, change Change) *replay {
+	r := &replay{nodes: nodes, plans: make([]plan, len(nodes))}
+	if len(nodes) == 0 {
+		return r
+	}
+	for i, n := range nodes {
+		p := &r.plans[i]
+		p.factor, p.reach, p.staged = 1, n.End, n.Stage != conv.NoStage
+		if factor, ok := change.Scale[n.Stage]; ok {
+			p.factor = factor
+		} else if !p.staged && n.Up != timeline.None {
+			p.factor = r.plans[n.Up].factor
+		}
+	}
+	for i, group := range change.Overlap {
+		r.mark(group, int32(i+1))
+	}
+	for i, n := range slices.Backward(nodes) {
+		p := &r.plans[i]
+		p.length, p.newReach = r.layOut(int32(i), n.Start, n.End, p.factor)
+		if n.Up != timeline.None {
+			up := &r.plans[n.Up]
+			up.reach, up.staged = max(up.reach, p.reach), up.staged || p.staged
+		}
+	}
+	_, r.wall = r.layOut(timeline.None, nodes[0].Start, nodes[0].Start, 1)
+	return r
+}
+
+// mark puts a group's number on its members. Members that each have a wrapper
+// span move with their wrappers, which are the siblings.
+func (r *replay) mark(group Group, number int32) {
+	first, last := slices.Min(group), slices.Max(group)
+	for _, i := range group {
+		for r.plans[i].group != number {
+			r.plans[i].group = number
+			up := r.nodes[i].Up
+			if up == timeline.None || up <= first && last <= r.nodes[up].Last {
+				break
+			}
+			i = up
+		}
+	}
+}
+
+// ending is a time that a later sibling may have waited for.
+type ending struct {
+	at    int64
+	child int32
+	whole bool // it is the end of the child's subtree, which outlived the child
+}
+
+// layOut places the children of a parent, and returns its new length and reach.
+func (r *replay) layOut(parent int32, start, end int64, factor float64) (length, reach int64) {
+	children := r.withoutEchoes(slices.Collect(timeline.Children(r.nodes, parent)))
+	var endings []ending
+	for _, child := range children {
+		endings = append(endings, ending{r.nodes[child].End, child, false})
+		if r.plans[child].reach > r.nodes[child].End {
+			endings = append(endings, ending{r.plans[child].reach, child, true})
+		}
+	}
+	slices.SortStableFunc(endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
+
+	anchor, newAnchor := start, int64(0)
+	follow := func(at, slop int64, next int32) int64 {
+		for joined := int64(0); len(endings) > 0 && endings[0].at <= at+slop && endings[0].child < next; endings = endings[1:] {
+			e, p := endings[0], &r.plans[endings[0].child]
+			if joined = max(joined, p.offset+p.length); e.whole {
+				joined = max(joined, p.offset+p.newReach)
+			}
+			anchor, newAnchor, length = e.at, joined, max(length, joined)
+		}
+		if at < anchor {
+			return newAnchor + at - anchor
+		}
+		return newAnchor + scale(at-anchor, factor)
+	}
+	var groupStarts map[int32]int64
+	for _, child := range children {
+		n, p := &r.nodes[child], &r.plans[child]
+		var started bool
+		if p.offset, started = groupStarts[p.group]; !started {
+			p.offset = follow(n.Start, n.Slop(), child)
+		}
+		if p.group != 0 && !started {
+			if groupStarts == nil {
+				groupStarts = map[int32]int64{}
+			}
+			groupStarts[p.group] = p.offset
+		}
+		reach = max(reach, p.offset+p.newReach)
+	}
+	// Clocks can put a child's end a moment after that of the parent that waited for it.
+	last := follow(end, min(int64(time.Millisecond)-1, (end-start)/100), int32(len(r.nodes)))
+	if anchor <= end {
+		last = max(last, length)
+	}
+	return last, max(reach, last)
+}
+
+// coincidence is how close two times are when one span is waiting for another.
+const coincidence = int64(2 * time.Millisecond)
+
+// withoutEchoes drops the spans in no stage that just accompany a staged sibling:
+// those that end with it, and those that come and go while it runs. Their
+// lengths are not their own, and would pin the parent's end.
+func (r *replay) withoutEchoes(children []int32) []int32 {
+	staged := slices.DeleteFunc(slices.Clone(children), func(i int32) bool { return !r.plans[i].staged })
+	if len(staged) == len(children) {
+		return children
+	}
+	reaches := make([]int64, len(staged))
+	for at, i := range staged {
+		reaches[at] = r.plans[i].reach
+	}
+	slices.Sort(reaches)
+	var running int64
+	return slices.DeleteFunc(children, func(i int32) bool {
+		p := &r.plans[i]
+		for ; len(staged) > 0 && r.nodes[staged[0]].Start+coincidence < r.nodes[i].Start; staged = staged[1:] {
+			running = max(running, r.plans[staged[0]].reach)
+		}
+		near, _ := slices.BinarySearch(reaches, p.reach-coincidence)
+		p.echo = !p.staged && p.group == 0 &&
+			(p.reach <= running || near < len(reaches) && reaches[near] <= p.reach+coincidence)
+		return p.echo
+	})
+}
+
+// spans returns the run as it was laid out.
+func (r *replay) spans() (spans []*timeline.Span) {
+	placed := make([]timeline.Span, len(r.nodes))
+	for i := 0; i < len(r.nodes); i++ {
+		n, p, s := &r.nodes[i], &r.plans[i], &placed[i]
+		if p.echo {
+			i = int(n.Last)
+			continue
+		}
+		*s = *n.Span
+		s.Start, s.Stage, s.Kind = r.nodes[0].Start+p.offset, n.Stage, n.Kind
+		if n.Up != timeline.None {
+			up := &placed[n.Up]
+			s.Trace, s.Parent, s.Start = up.Trace, up.ID, up.Start+p.offset
+		}
+		s.End = s.Start + p.length
+		s.Flags &= timeline.Failed | timeline.Measured
+		spans = append(spans, s)
+	}
+	return spans
+}

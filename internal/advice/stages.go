@@ -1,0 +1,132 @@
+package advice
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// The findings in this file follow from who owns the bar.
+
+func (s subject) ofActive(part time.Duration) string {
+	return fmt.Sprintf("%s, %s of the active time", words.Time(part), words.Share(part, s.active))
+}
+
+func (s subject) localBound() []Finding {
+	local := s.Rows.Stage(conv.Walk) + s.Rows.Stage(conv.Pack)
+	if !s.holds(local, ownsShare) {
+		return nil
+	}
+	return []Finding{{
+		ID: "local-bound", Stake: local,
+		Text:   fmt.Sprintf("Walk and pack own %s.", s.ofActive(local)),
+		Next:   "add ignores, narrow the suffixes, or cap harder",
+		NotYet: "tune prompts",
+	}}
+}
+
+var phaseCures = [...]string{
+	conv.Queue:      "the client's own limit on calls or connections",
+	conv.DNS:        "the resolver, and whether connections are reused",
+	conv.Connect:    "the network, and whether connections are reused",
+	conv.TLS:        "whether connections are reused",
+	conv.Send:       "the size of the prompt, and the uplink",
+	conv.FirstByte:  "the size of the prompt, its caching, and the server's load",
+	conv.FirstToken: "the size of the prompt, its caching, and reasoning that is not shown",
+	conv.Stream:     "the length of the reply, and the speed of decoding",
+	conv.Backoff:    "the status that caused the retries",
+}
+
+func (s subject) wireBound() []Finding {
+	wire := s.Rows.Stage(conv.Wire)
+	if s.mock || !s.holds(wire-s.Rows.Phase(conv.Queue)-s.Rows.Phase(conv.Backoff), ownsShare) {
+		return nil
+	}
+	owner := conv.Unphased
+	for phase := range conv.Unphased {
+		if s.Rows.Phase(phase) > s.Rows.Phase(owner) {
+			owner = phase
+		}
+	}
+	f := Finding{ID: "wire-bound", Stake: wire, Text: fmt.Sprintf("The wire owns %s.", s.ofActive(wire))}
+	if owner == conv.Unphased {
+		f.Text += " Most of it is in no known phase."
+		f.Next = "find the phase that owns it, with otelocc's transport or stagebar run --proxy"
+		if slices.ContainsFunc(s.Calls, func(c timeline.Call) bool { return c.Stage == conv.Wire && c.Has(timeline.Measured) }) {
+			f.Next = "look at the calls that got no first byte"
+		}
+		return []Finding{f}
+	}
+	f.Text += fmt.Sprintf(" Its largest phase is %s, with %s.", owner, words.Time(s.Rows.Phase(owner)))
+	f.Next = "look at " + phaseCures[owner]
+	if owner == conv.FirstByte && !slices.ContainsFunc(s.Calls, func(c timeline.Call) bool { return c.Has(timeline.Streamed) }) {
+		f.Next = "look at the server's work: in a reply that is not streamed, first byte includes all of it"
+	}
+	return []Finding{f}
+}
+
+func (s subject) retries() []Finding {
+	var failed, all time.Duration
+	attempts, causes := 0, map[string]bool{}
+	for _, c := range s.Calls {
+		if c.Stage != conv.Wire {
+			continue
+		}
+		if all += c.Length(); c.Retried {
+			failed += c.Length()
+			attempts++
+			causes[c.ErrorType()] = true
+		}
+	}
+	if attempts == 0 {
+		return nil
+	}
+	backoff := s.Rows.Phase(conv.Backoff)
+	stake := backoff + scale(s.Rows.Stage(conv.Wire)-backoff, float64(failed)/float64(max(all, 1)))
+	if !s.holds(stake, largeShare) {
+		return nil
+	}
+	return []Finding{{
+		ID: "retries", Stake: stake,
+		Text: fmt.Sprintf("%s and %s of backoff took %s.",
+			words.Count(attempts, "failed attempt"), words.Time(backoff), s.ofActive(stake)),
+		Next:   "look at what caused them: " + words.List(slices.Sorted(maps.Keys(causes)), 3),
+		NotYet: "blame decoding",
+	}}
+}
+
+func (s subject) unclaimed() []Finding {
+	other := s.Rows.Stage(conv.Other)
+	for _, holder := range s.Unclaimed {
+		if holder.Name == conv.SpanTokens { // The user asked for it, and knows what it is.
+			other -= holder.Time
+		}
+	}
+	if !s.holds(other, unclaimedShare) {
+		return nil
+	}
+	var gaps []string
+	for _, gap := range s.Gaps {
+		if gap.Inside == conv.SpanTokens || len(gaps) > 0 && 20*gap.Length < other {
+			continue
+		}
+		text := fmt.Sprintf("%s at %.3fs in %q", words.Time(gap.Length), gap.At.Seconds(), gap.Inside)
+		if gap.After != "" {
+			text += fmt.Sprintf(" after %q", gap.After)
+		}
+		gaps = append(gaps, text)
+	}
+	return []Finding{{
+		ID: "unclaimed", Stake: other,
+		Text:   fmt.Sprintf("No stage owns %s.", s.ofActive(other)),
+		Next:   "instrument the longest gaps: " + words.List(gaps, len(gaps)),
+		NotYet: "blame the model",
+	}}
+}
+
+func scale[T ~int64](length T, factor float64) T { return T(float64(length)*factor + 0.5) }

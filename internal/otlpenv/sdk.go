@@ -1,0 +1,66 @@
+package otlpenv
+
+import (
+	"context"
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
+)
+
+// Resource describes this process, with the variables on top. The instance id
+// keeps the occupancy of two processes apart, so that it can be summed.
+func Resource(ctx context.Context, attrs []attribute.KeyValue) *resource.Resource {
+	res, err := resource.New(ctx,
+		resource.WithAttributes(append(attrs,
+			semconv.ServiceName(strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe")),
+			semconv.ServiceInstanceID(strings.ToLower(rand.Text())))...),
+		resource.WithTelemetrySDK(), resource.WithFromEnv())
+	if err != nil { // What could be read still stands.
+		otel.Handle(err)
+	}
+	return res
+}
+
+// Sampler returns the sampler that OTEL_TRACES_SAMPLER names. The SDK reads the
+// variable too, and reports a wrong value, but gives no way to wrap the result.
+func Sampler() sdktrace.Sampler {
+	name, parentBased := strings.CutPrefix(strings.ToLower(get("OTEL_TRACES_SAMPLER")), "parentbased_")
+	sampler := sdktrace.AlwaysSample()
+	switch name {
+	case "always_on":
+	case "always_off":
+		sampler = sdktrace.NeverSample()
+	case "traceidratio":
+		if ratio, err := strconv.ParseFloat(get("OTEL_TRACES_SAMPLER_ARG"), 64); err == nil && ratio >= 0 {
+			sampler = sdktrace.TraceIDRatioBased(ratio)
+		}
+	default:
+		parentBased = true
+	}
+	if parentBased {
+		return sdktrace.ParentBased(sampler)
+	}
+	return sampler
+}
+
+// Propagator returns the W3C propagators, or those of them that OTEL_PROPAGATORS names.
+func Propagator() propagation.TextMapPropagator {
+	names := strings.ToLower(get("OTEL_PROPAGATORS"))
+	var chosen []propagation.TextMapPropagator
+	if names == "" || strings.Contains(names, "tracecontext") {
+		chosen = append(chosen, propagation.TraceContext{})
+	}
+	if names == "" || strings.Contains(names, "baggage") {
+		chosen = append(chosen, propagation.Baggage{})
+	}
+	return propagation.NewCompositeTextMapPropagator(chosen...)
+}

@@ -1,0 +1,112 @@
+// Package otlpenv reads the OTEL_* variables that the SDK leaves to the program.
+package otlpenv
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+)
+
+// Signal is a kind of telemetry, as the variables and OTLP's paths spell it.
+type Signal string
+
+// The signals.
+const (
+	Traces  Signal = "traces"
+	Metrics Signal = "metrics"
+	Logs    Signal = "logs"
+)
+
+// Path returns the signal's path in OTLP over HTTP.
+func (s Signal) Path() string { return "/v1/" + string(s) }
+
+// ExporterVariable returns the variable that turns the signal's export on or off.
+func (s Signal) ExporterVariable() string { return "OTEL_" + strings.ToUpper(string(s)) + "_EXPORTER" }
+
+// Prefix starts the name of each variable of the OTLP exporters.
+const Prefix = "OTEL_EXPORTER_OTLP_"
+
+// Get returns a setting such as HEADERS: the signal's own, or else the general one.
+func (s Signal) Get(setting string) string { return cmp.Or(s.own(setting), get(Prefix+setting)) }
+
+func (s Signal) own(setting string) string {
+	return get(Prefix + strings.ToUpper(string(s)) + "_" + setting)
+}
+
+func get(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+
+// Protocol is a value of OTEL_EXPORTER_OTLP_PROTOCOL.
+type Protocol string
+
+// The protocols.
+const (
+	GRPC     Protocol = "grpc"
+	Protobuf Protocol = "http/protobuf"
+	JSON     Protocol = "http/json"
+)
+
+// Target is where one signal goes.
+type Target struct {
+	Signal   Signal
+	URL      *url.URL // nil if it goes nowhere; over HTTP it has the signal's path
+	Protocol Protocol
+}
+
+// Targets is where each signal goes.
+type Targets struct{ Traces, Metrics, Logs Target }
+
+// Disabled reports whether OTEL_SDK_DISABLED is set.
+func Disabled() bool { return strings.EqualFold(get("OTEL_SDK_DISABLED"), "true") }
+
+// ReadTargets returns the endpoints that the user has named. If endpoint is not
+// empty, it stands in for all the variables that name one or turn one off.
+func ReadTargets(endpoint string) (Targets, error) {
+	traces, tracesErr := readTarget(Traces, endpoint)
+	metrics, metricsErr := readTarget(Metrics, endpoint)
+	logs, logsErr := readTarget(Logs, endpoint)
+	return Targets{traces, metrics, logs}, cmp.Or(tracesErr, metricsErr, logsErr)
+}
+
+func readTarget(signal Signal, endpoint string) (Target, error) {
+	target := Target{Signal: signal, Protocol: Protocol(strings.ToLower(signal.Get("PROTOCOL")))}
+	// People paste the traces URL where a base is wanted.
+	endpoint, whole := strings.TrimSuffix(strings.TrimSuffix(endpoint, "/"), Traces.Path()), false
+	if endpoint == "" {
+		exporters := strings.Split(strings.ReplaceAll(strings.ToLower(get(signal.ExporterVariable())), " ", ""), ",")
+		if Disabled() || exporters[0] != "" && !slices.Contains(exporters, "otlp") {
+			return target, nil
+		}
+		if endpoint, whole = signal.Get("ENDPOINT"), signal.own("ENDPOINT") != ""; endpoint == "" {
+			return target, nil
+		}
+	}
+	if !strings.Contains(endpoint, "://") { // as gRPC users write it
+		scheme := "https://"
+		if strings.EqualFold(signal.Get("INSECURE"), "true") || strings.HasPrefix(endpoint, "localhost:") || strings.HasPrefix(endpoint, "127.") {
+			scheme = "http://"
+		}
+		endpoint = scheme + endpoint
+	}
+	u, err := url.Parse(endpoint)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		// It is not quoted, as it may hold a key.
+		return target, errors.New("the OTLP endpoint is not a URL such as http://localhost:4318")
+	}
+	switch target.Protocol {
+	case "":
+		if target.Protocol = Protobuf; u.Port() == "4317" {
+			target.Protocol = GRPC
+		}
+	case GRPC, Protobuf, JSON:
+	default:
+		return target, fmt.Errorf("%sPROTOCOL is %q; use %s, %s or %s", Prefix, target.Protocol, GRPC, Protobuf, JSON)
+	}
+	if target.URL = u; !whole && target.Protocol != GRPC {
+		u.Path = strings.TrimSuffix(u.Path, "/") + signal.Path()
+	}
+	return target, nil
+}

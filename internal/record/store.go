@@ -1,0 +1,96 @@
+package record
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+
+	"go.opentelemetry.io/otel"
+
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/rundir"
+	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// store is the current run, on disk and in memory. It is not safe for concurrent use.
+type store struct {
+	dir      *rundir.Dir
+	records  [][]timeline.Span
+	settings map[string]string
+	written  int64 // finished spans in the trace file
+	lost     int64 // in this run
+	allLost  int64 // since the start
+	failure  error // the first
+}
+
+// fail counts lost spans, and tells the error handler about the first failure.
+func (s *store) fail(spans int64, cause error) {
+	s.lost, s.allLost = s.lost+spans, s.allLost+spans
+	if s.failure == nil {
+		s.failure = cause
+		otel.Handle(fmt.Errorf("stagebar: the local run is not whole: %w", cause))
+	}
+}
+
+func (s *store) err() error {
+	if s.failure == nil {
+		return nil
+	}
+	return fmt.Errorf("stagebar: %s did not reach %s: %w", words.Count(s.allLost, "span"), conv.FileTrace, s.failure)
+}
+
+// add keeps the records even if the line cannot be written, so the report is still whole.
+func (s *store) add(b *batch) {
+	s.records = append(s.records, b.records.Spans)
+	maps.Copy(s.settings, b.records.Settings)
+	var finished int64
+	for i := range b.records.Spans {
+		if !b.records.Spans[i].Has(timeline.Unfinished) {
+			finished++
+		}
+	}
+	if err := s.dir.Append(b.line); err != nil {
+		s.fail(finished, err)
+	} else {
+		s.written += finished
+	}
+}
+
+// recover makes the folder again if someone has removed it.
+func (s *store) recover() {
+	if !s.dir.Removed() {
+		return
+	}
+	s.fail(s.written, errors.New("it was removed from "+s.dir.Path))
+	s.written = 0
+	_ = s.dir.Close() // Nothing of it is left to lose.
+	if dir, err := rundir.Create(s.dir.Path); err == nil {
+		s.dir = dir
+	}
+}
+
+func (s *store) analyze(context result.Context) *result.Run {
+	count := 0
+	for _, records := range s.records {
+		count += len(records)
+	}
+	spans := make([]*timeline.Span, 0, count)
+	for _, records := range s.records {
+		for i := range records {
+			spans = append(spans, &records[i])
+		}
+	}
+	context.Settings = maps.Clone(s.settings)
+	return result.New(spans, context)
+}
+
+// roll saves the run into earlier/, and starts the next.
+func (s *store) roll(context result.Context) {
+	if err := cmp.Or(s.dir.Save(s.analyze(context)), s.dir.Roll()); err != nil {
+		s.fail(0, err)
+	}
+	s.records, s.written, s.lost = nil, 0, 0
+}

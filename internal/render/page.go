@@ -1,0 +1,112 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/mattn/go-runewidth"
+
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// The widths of a page, in columns.
+const (
+	FullWidth = 80
+	MinWidth  = 40
+)
+
+// cells measures text the same in every locale, so that report.txt is too.
+var cells = &runewidth.Condition{StrictEmojiNeutral: true}
+
+// Page is text for a terminal. No line is wider than the page, and no control
+// character gets in.
+type Page struct {
+	Width int
+	text  strings.Builder
+}
+
+// NewPage returns a page as near to width as it can be.
+func NewPage(width int) *Page { return &Page{Width: min(max(width, MinWidth), FullWidth)} }
+
+// Print writes the page.
+func (p *Page) Print(w io.Writer) error {
+	_, err := io.WriteString(w, p.text.String())
+	return err
+}
+
+// Line adds one line, cut to fit.
+func (p *Page) Line(format string, args ...any) {
+	line := strings.TrimRight(words.Plain(fmt.Sprintf(format, args...)), " ")
+	p.text.WriteString(clip(line, p.Width) + "\n")
+}
+
+// Gap adds an empty line between sections.
+func (p *Page) Gap() {
+	if text := p.text.String(); text != "" && !strings.HasSuffix(text, "\n\n") {
+		p.text.WriteByte('\n')
+	}
+}
+
+// Wrap adds text after a label, wrapped and hanging under its own start.
+func (p *Page) Wrap(label, text string) { p.Fill(label, " ", strings.Fields(words.Plain(text))...) }
+
+// Fill adds items with a separator between them, and breaks lines only there.
+func (p *Page) Fill(label, separator string, items ...string) {
+	line, empty := label, true
+	for _, item := range items {
+		if !empty && cells.StringWidth(line+separator+item) > p.Width {
+			p.Line("%s", line)
+			line, empty = strings.Repeat(" ", len(label)), true
+		}
+		if !empty {
+			line += separator
+		}
+		line, empty = line+item, false
+	}
+	p.Line("%s", line)
+}
+
+// Table adds rows in columns. layout has a letter for each: l or r to align it,
+// in capitals for the one that is cut first. On a page that is still too narrow,
+// the last columns are left out.
+func (p *Page) Table(layout string, rows [][]string) {
+	const gap, shortest = 2, 12
+	widths := make([]int, len(layout))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], cells.StringWidth(words.Plain(cell)))
+		}
+	}
+	excess := -gap - p.Width
+	for _, width := range widths {
+		if width > 0 {
+			excess += width + gap
+		}
+	}
+	elastic := strings.IndexAny(layout, "LR")
+	for last := len(widths) - 1; excess > 0 && last > 0; last-- {
+		if elastic >= 0 && widths[elastic]-excess >= shortest {
+			widths[elastic] -= excess
+			break
+		}
+		if widths[last] > 0 {
+			excess, widths[last] = excess-widths[last]-gap, 0
+		}
+	}
+	for _, row := range rows {
+		var line []string
+		for i, cell := range row {
+			pad := cells.FillRight
+			if layout[i] == 'r' {
+				pad = cells.FillLeft
+			}
+			if widths[i] > 0 {
+				line = append(line, pad(clip(words.Plain(cell), widths[i]), widths[i]))
+			}
+		}
+		p.Line("%s", strings.Join(line, strings.Repeat(" ", gap)))
+	}
+}
+
+func clip(text string, width int) string { return cells.Truncate(text, width, "...") }

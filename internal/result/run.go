@@ -1,0 +1,109 @@
+// Package result is the one model of a measured run, which every file, report
+// and picture is drawn from.
+package result
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/stagebar/stagebar/internal/advice"
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/timeline"
+)
+
+// Run is a measured run. Where the work was repeated, its timeline is that of one
+// real pass, the lower median by wall time, so that its sums hold.
+type Run struct {
+	*timeline.Timeline
+	Context
+	Findings []advice.Finding
+	Passes   []timeline.Rows
+	Shown    int // the pass in the timeline, from 1
+	// AllPasses counts what went wrong in every pass, and not only the one shown.
+	AllPasses Trouble
+	// Bare says that the run came from CSV files, and has only rows or occupancy.
+	Bare bool
+}
+
+// Context is what is known of a run beside its spans.
+type Context struct {
+	Settings map[string]string
+	Lost     Lost
+	Notes    []string
+	Files    []File
+	Running  bool // the process was still recording
+}
+
+// Lost counts the spans that did not reach trace.jsonl, and the collector.
+type Lost struct {
+	Local   maybe.Int `json:"local"`
+	Forward maybe.Int `json:"forward"`
+}
+
+// Trouble counts the calls, stages and passes that did not end well.
+type Trouble struct {
+	Errors     int `json:"errors"`
+	Unfinished int `json:"unfinished"`
+}
+
+// New analyses spans.
+func New(spans []*timeline.Span, context Context) *Run {
+	r := &Run{Context: context}
+	passes := timeline.SplitPasses(spans)
+	if len(passes) > 1 {
+		order := make([]int, len(passes))
+		for i, pass := range passes {
+			t := timeline.Analyze(pass)
+			r.Passes, order[i] = append(r.Passes, t.Rows), i
+			r.AllPasses.add(t)
+		}
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(r.Passes[a].Wall(), r.Passes[b].Wall()) })
+		r.Shown = order[(len(order)-1)/2] + 1
+		r.Timeline = timeline.Analyze(passes[r.Shown-1])
+	} else {
+		if len(passes) == 1 {
+			spans = passes[0]
+		}
+		r.Timeline = timeline.Analyze(spans)
+		r.AllPasses.add(r.Timeline)
+	}
+	r.Findings = advice.Findings(r.Timeline, r.IsMock())
+	return r
+}
+
+func (trouble *Trouble) add(t *timeline.Timeline) {
+	for _, n := range t.Nodes {
+		switch {
+		case n.Stage == conv.NoStage && n.Pass == 0:
+		case n.Has(timeline.Unfinished):
+			trouble.Unfinished++
+		case n.Has(timeline.Failed):
+			trouble.Errors++
+		}
+	}
+}
+
+// IsMock reports whether the run's server was the mock.
+func (r *Run) IsMock() bool { return r.Settings[conv.SettingEndpoint] == conv.EndpointMock }
+
+// SlowestTurns returns the run's turns, the slowest first. A command's root span
+// with nothing in it is no turn of the agent.
+func (r *Run) SlowestTurns() []timeline.Turn {
+	turns := slices.DeleteFunc(slices.Clone(r.Turns), func(turn timeline.Turn) bool {
+		root := r.Nodes[turn.Root]
+		return len(r.Turns) > 1 && root.Pass > 0 && root.Last == turn.Root
+	})
+	slices.SortStableFunc(turns, func(a, b timeline.Turn) int { return cmp.Compare(b.Wall(), a.Wall()) })
+	return turns
+}
+
+// PromptTokens returns the estimate that was made of the packed prompt, if any.
+func (r *Run) PromptTokens() (tokens maybe.Int) {
+	for _, n := range r.Nodes {
+		if n.Kind == conv.NoCall && n.Name == conv.SpanTokens {
+			tokens = tokens.Plus(n.Facts().InputTokens)
+		}
+	}
+	return tokens
+}

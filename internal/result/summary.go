@@ -1,0 +1,144 @@
+package result
+
+import (
+	"math"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// Summary is summary.json.
+type Summary struct {
+	Format    int                    `json:"format"`
+	WallMS    *float64               `json:"wall_ms"`
+	ActiveMS  *float64               `json:"active_ms"`
+	Spans     maybe.Int              `json:"spans"`
+	Stages    map[string]StageTotals `json:"stages"`
+	Phases    map[string]StageTotals `json:"phases"`
+	Occupancy Occupancy              `json:"occupancy"`
+	Wire      WireTotals             `json:"wire"`
+	Tool      CallTotals             `json:"tool"`
+	Passes    PassTotals             `json:"passes"`
+	Findings  []Finding              `json:"findings"`
+	Settings  map[string]string      `json:"settings"`
+	Lost      Lost                   `json:"lost"`
+	Notes     []string               `json:"notes,omitempty"`
+	Running   bool                   `json:"running,omitempty"`
+}
+
+// StageTotals is one row of the bar.
+type StageTotals struct {
+	MS    float64   `json:"ms"`
+	Bytes maybe.Int `json:"bytes"`
+}
+
+// Occupancy sums up the calls in flight.
+type Occupancy struct {
+	Peak maybe.Int `json:"peak"`
+	Mean *float64  `json:"mean"`
+}
+
+// CallTotals sums up one sort of call.
+type CallTotals struct {
+	Calls      maybe.Int `json:"calls"`
+	Errors     maybe.Int `json:"errors"`
+	Unfinished maybe.Int `json:"unfinished"`
+	Peak       maybe.Int `json:"peak"`
+}
+
+// WireTotals sums up the calls of stage wire.
+type WireTotals struct {
+	CallTotals
+	InputTokens   maybe.Int `json:"input_tokens"`
+	OutputTokens  maybe.Int `json:"output_tokens"`
+	ModelCalls    maybe.Int `json:"model_calls"`
+	WithoutTokens maybe.Int `json:"model_calls_without_tokens"`
+}
+
+// PassTotals says how often the work was done, and what went wrong in all.
+type PassTotals struct {
+	Count int `json:"count"`
+	Shown int `json:"shown"`
+	Trouble
+}
+
+// Finding is a finding in JSON.
+type Finding struct {
+	ID      string  `json:"id"`
+	Text    string  `json:"text"`
+	Next    string  `json:"next"`
+	NotYet  string  `json:"not_yet,omitempty"`
+	StakeMS float64 `json:"stake_ms"`
+}
+
+// Millis returns a duration as milliseconds with three decimals.
+func Millis(d time.Duration) float64 { return words.Millis(d.Round(time.Microsecond)) }
+
+// Summary returns the run's totals.
+func (r *Run) Summary() Summary {
+	s := Summary{
+		Format: conv.Format, Stages: map[string]StageTotals{}, Phases: map[string]StageTotals{},
+		Passes:   PassTotals{max(len(r.Passes), 1), max(r.Shown, 1), r.AllPasses},
+		Findings: []Finding{}, Settings: r.Settings, Lost: r.Lost, Notes: r.Notes, Running: r.Running,
+	}
+	if s.Settings == nil {
+		s.Settings = map[string]string{}
+	}
+	if len(r.Rows) > 0 {
+		s.WallMS, s.ActiveMS = new(Millis(r.Rows.Wall())), new(Millis(r.Rows.Active()))
+	}
+	for _, row := range r.Rows {
+		into := s.Stages
+		if row.IsPhase() {
+			into = s.Phases
+		}
+		into[row.Name] = StageTotals{Millis(row.Time), row.Bytes}
+	}
+	if !r.Bare || len(r.Occupancy) > 0 {
+		s.Occupancy = Occupancy{maybe.Of(r.Occupancy.Peak()), new(math.Round(r.Occupancy.Mean()*1e4) / 1e4)}
+	}
+	for _, f := range r.Findings {
+		s.Findings = append(s.Findings, Finding{f.ID, f.Text, f.Next, f.NotYet, Millis(f.Stake)})
+	}
+	if !r.Bare {
+		s.Spans = maybe.Of(r.Spans)
+		s.Wire = r.wireTotals()
+		s.Tool = r.callTotals(r.ToolPeak, func(c timeline.Call) bool { return c.Kind == conv.ToolCall })
+	}
+	return s
+}
+
+func (r *Run) callTotals(peak int, counts func(timeline.Call) bool) CallTotals {
+	var calls, errors, unfinished int
+	for _, c := range r.Calls {
+		if !counts(c) {
+			continue
+		}
+		if calls++; c.Has(timeline.Unfinished) {
+			unfinished++
+		} else if c.Has(timeline.Failed) {
+			errors++
+		}
+	}
+	return CallTotals{maybe.Of(calls), maybe.Of(errors), maybe.Of(unfinished), maybe.Of(peak)}
+}
+
+func (r *Run) wireTotals() WireTotals {
+	w := WireTotals{CallTotals: r.callTotals(r.WirePeak, func(c timeline.Call) bool { return c.Stage == conv.Wire })}
+	var models, silent int
+	for _, c := range r.Calls {
+		if c.Kind != conv.ModelCall {
+			continue
+		}
+		facts := c.Facts()
+		w.InputTokens, w.OutputTokens = w.InputTokens.Plus(facts.InputTokens), w.OutputTokens.Plus(facts.OutputTokens)
+		if models++; !facts.InputTokens.Known() && !facts.OutputTokens.Known() {
+			silent++
+		}
+	}
+	w.ModelCalls, w.WithoutTokens = maybe.Of(models), maybe.Of(silent)
+	return w
+}

@@ -1,0 +1,89 @@
+// Package words puts numbers and users' names into text for people.
+package words
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Time returns a duration with three or so digits.
+func Time(d time.Duration) string {
+	switch ms := Millis(d); {
+	case d.Abs() >= 100*time.Second:
+		return d.Round(time.Second).String()
+	case d.Abs() >= time.Second-time.Millisecond/2:
+		return fmt.Sprintf("%.2f s", d.Seconds())
+	case d.Abs() >= 100*time.Millisecond:
+		return fmt.Sprintf("%.0f ms", ms)
+	case d.Abs() >= 10*time.Millisecond:
+		return fmt.Sprintf("%.1f ms", ms)
+	default:
+		return fmt.Sprintf("%.2f ms", ms)
+	}
+}
+
+// Millis returns a duration in milliseconds.
+func Millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+// Share returns part as a whole percentage of total.
+func Share[N ~int | ~int64](part, total N) string {
+	if total == 0 {
+		return "0%"
+	}
+	return fmt.Sprintf("%.0f%%", 100*float64(part)/float64(total))
+}
+
+// Bytes returns a size in decimal units.
+func Bytes(n int64) string {
+	if n > -1000 && n < 1000 {
+		return fmt.Sprintf("%d B", n)
+	}
+	value, prefix := humanize.ComputeSI(float64(n))
+	return fmt.Sprintf("%.1f %sB", value, prefix)
+}
+
+// Count returns a number with its noun, as in "1 call" and "1,200 calls".
+func Count[N ~int | ~int32 | ~int64](n N, noun string) string {
+	if n != 1 {
+		if strings.HasSuffix(noun, "s") {
+			noun += "e"
+		}
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}
+
+// List joins the first few items, and counts the others.
+func List(items []string, most int) string {
+	if len(items) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+	}
+	if last := len(items) - 1; last > 0 {
+		return strings.Join(items[:last], ", ") + " and " + items[last]
+	}
+	return strings.Join(items, "")
+}
+
+// IsControl reports whether c could command a terminal or reorder its text.
+func IsControl(c rune) bool {
+	return unicode.IsControl(c) || unicode.In(c, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || c == 0xFFFE || c == 0xFFFF
+}
+
+// Plain makes a user's text safe to show, on one line.
+func Plain(text string) string {
+	return strings.Map(func(c rune) rune {
+		if IsControl(c) {
+			return '?'
+		}
+		return c
+	}, text)
+}
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+
+// IgnoreLine returns the gitignore pattern for exactly one relative path.
+func IgnoreLine(path string) string { return "/" + globEscaper.Replace(path) }
