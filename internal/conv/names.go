@@ -55,9 +55,10 @@ const (
 	MetricStageDuration = "stagebar.stage.duration"
 )
 
-// The setting that names the server, and its value when that is the mock.
+// The settings that the report reads, and the endpoint's value for the mock.
 const (
 	SettingEndpoint = "endpoint"
+	SettingIgnores  = "ignores"
 	EndpointMock    = "mock"
 )
 

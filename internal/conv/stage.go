@@ -95,3 +95,14 @@ func (k Kind) IsRequest() bool { return k == ModelCall || k == HTTPCall }
 
 // ParseKind returns the kind with that name, or NoCall.
 func ParseKind(name string) Kind { return Kind(max(slices.Index(kindNames, name), 0)) }
+
+// RowNames lists the rows of pack_graph.csv, in order.
+func RowNames() (names []string) {
+	for stage := Walk; stage <= Idle; stage++ {
+		names = append(names, stage.String())
+		for phase := Queue; stage == Wire && phase <= Unphased; phase++ {
+			names = append(names, phase.Row())
+		}
+	}
+	return names
+}

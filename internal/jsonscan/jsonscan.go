@@ -60,3 +60,10 @@ func (s *Scanner) skipString(p []byte) int {
 	s.inString, s.escaped = s.escaped, false
 	return end + 1
 }
+
+// Depth returns how deeply the first document in data is nested.
+func Depth(data []byte) int {
+	var s Scanner
+	s.Scan(data)
+	return s.MaxDepth
+}

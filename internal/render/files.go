@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/words"
@@ -22,11 +23,7 @@ func (p *Page) files(r *result.Run) {
 		p.Line("The walk found no files.")
 		return
 	}
-	rows := [][]string{{"heaviest folders", "files", "bytes", "in the prompt"}}
-	for _, f := range folders[:min(len(folders), mostFolders)] {
-		rows = append(rows, []string{f.Path, Number(maybe.Of(f.Files)), words.Bytes(f.Bytes), words.Bytes(f.PackedBytes)})
-	}
-	p.Table("Lrrr", rows)
+	p.Table("Lrrr", append([][]string{{"heaviest folders", "files", "bytes", "in the prompt"}}, FolderRows(folders, mostFolders)...))
 	p.Gap()
 
 	if total.PackedBytes > 0 {
@@ -47,7 +44,7 @@ func (p *Page) files(r *result.Run) {
 	}
 	if folder, ok := result.Dominant(r.Files); ok {
 		where := "add this line to .stagebarignore:"
-		if r.Settings["ignores"] == "off" {
+		if r.Settings[conv.SettingIgnores] == "off" {
 			where = "turn ignores on, with this line in .stagebarignore:"
 		}
 		p.Gap()
@@ -66,4 +63,12 @@ func leaders(folders []result.Folder, amount func(result.Folder) int64, show fun
 		names[i] = fmt.Sprintf("%s (%s)", f.Path, show(amount(f)))
 	}
 	return words.List(names, 3)
+}
+
+// FolderRows returns the path, files, bytes and packed bytes of the first few folders.
+func FolderRows(folders []result.Folder, most int) (rows [][]string) {
+	for _, f := range folders[:min(len(folders), most)] {
+		rows = append(rows, []string{words.Plain(f.Path), Number(maybe.Of(f.Files)), words.Bytes(f.Bytes), words.Bytes(f.PackedBytes)})
+	}
+	return rows
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/stagebar/stagebar/internal/advice"
 	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/result"
@@ -42,7 +43,7 @@ func ReportWidth(w io.Writer, r *result.Run, width int) error {
 	p.turns(r)
 	p.files(r)
 	p.settings(r)
-	p.Findings(r)
+	p.findings(r)
 	return p.Print(w)
 }
 
@@ -155,15 +156,19 @@ func (p *Page) settings(r *result.Run) {
 	}
 }
 
-// Findings adds what the run shows, and what to do about it.
-func (p *Page) Findings(r *result.Run) {
+// Finding adds something that a run shows, and what to do about it.
+func (p *Page) Finding(f advice.Finding) {
+	p.Gap()
+	p.Wrap("", f.Text+" ["+f.ID+"]")
+	p.Wrap("  next     ", f.Next)
+	if f.NotYet != "" {
+		p.Wrap("  not yet  ", f.NotYet)
+	}
+}
+
+func (p *Page) findings(r *result.Run) {
 	for _, f := range r.Findings {
-		p.Gap()
-		p.Wrap("", f.Text+" ["+f.ID+"]")
-		p.Wrap("  next     ", f.Next)
-		if f.NotYet != "" {
-			p.Wrap("  not yet  ", f.NotYet)
-		}
+		p.Finding(f)
 	}
 	if len(r.Findings) == 0 && r.Spans > 0 {
 		p.Gap()

@@ -150,11 +150,4 @@ func (r *Reader) flush() {
 	r.dispatch()
 }
 
-func tooDeep(data []byte) bool {
-	if len(data) <= maxDepth {
-		return false
-	}
-	var s jsonscan.Scanner
-	s.Scan(data)
-	return s.MaxDepth > maxDepth
-}
+func tooDeep(data []byte) bool { return len(data) > maxDepth && jsonscan.Depth(data) > maxDepth }

@@ -52,14 +52,13 @@ func New(spans []*timeline.Span, context Context) *Run {
 	r := &Run{Context: context}
 	passes := timeline.SplitPasses(spans)
 	if len(passes) > 1 {
-		order := make([]int, len(passes))
+		rows := make([]timeline.Rows, len(passes))
 		for i, pass := range passes {
 			t := timeline.Analyze(pass)
-			r.Passes, order[i] = append(r.Passes, t.Rows), i
+			rows[i] = t.Rows
 			r.AllPasses.add(t)
 		}
-		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(r.Passes[a].Wall(), r.Passes[b].Wall()) })
-		r.Shown = order[(len(order)-1)/2] + 1
+		r.SetPasses(rows)
 		r.Timeline = timeline.Analyze(passes[r.Shown-1])
 	} else {
 		if len(passes) == 1 {
@@ -70,6 +69,23 @@ func New(spans []*timeline.Span, context Context) *Run {
 	}
 	r.Findings = advice.Findings(r.Timeline, r.IsMock())
 	return r
+}
+
+// SetPasses keeps the passes, if there are several, and chooses the one to show.
+func (r *Run) SetPasses(passes []timeline.Rows) {
+	if len(passes) > 1 {
+		r.Passes, r.Shown = passes, MedianPass(passes)+1
+	}
+}
+
+// MedianPass returns the index of the lower median by wall time.
+func MedianPass(passes []timeline.Rows) int {
+	order := make([]int, len(passes))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(passes[a].Wall(), passes[b].Wall()) })
+	return order[(len(order)-1)/2]
 }
 
 func (trouble *Trouble) add(t *timeline.Timeline) {

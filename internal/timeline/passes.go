@@ -21,7 +21,7 @@ func SplitPasses(spans []*Span) [][]*Span {
 	if len(roots) == 0 {
 		return nil
 	}
-	roots = distinct(roots)
+	roots = Distinct(roots)
 	slices.SortStableFunc(roots, func(a, b *Span) int { return cmp.Compare(a.Start, b.Start) })
 	byTrace := map[TraceID]int{}
 	for i, root := range roots {

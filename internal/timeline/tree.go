@@ -42,8 +42,8 @@ func compareIDs(a *Span, trace TraceID, id uint64) int {
 	return cmp.Compare(a.ID, id)
 }
 
-// distinct returns one copy of each span, ordered by id.
-func distinct(spans []*Span) []*Span {
+// Distinct returns one copy of each span, ordered by id.
+func Distinct(spans []*Span) []*Span {
 	spans = slices.Clone(spans)
 	slices.SortFunc(spans, func(a, b *Span) int {
 		if c := compareIDs(a, b.Trace, b.ID); c != 0 {
@@ -57,17 +57,21 @@ func distinct(spans []*Span) []*Span {
 	})
 }
 
+// Find returns the place of a span in the result of [Distinct].
+func Find(spans []*Span, trace TraceID, id uint64) (at int, found bool) {
+	return slices.BinarySearchFunc(spans, id, func(s *Span, id uint64) int { return compareIDs(s, trace, id) })
+}
+
 // link returns the distinct spans, and the index of each one's parent.
 func link(all []*Span) (spans []*Span, parents []int32) {
-	spans = distinct(all)
+	spans = Distinct(all)
 	parents = make([]int32, len(spans))
 	for first, next := 0, 0; first < len(spans); first = next {
 		for next < len(spans) && spans[next].Trace == spans[first].Trace {
 			next++
 		}
 		for i := first; i < next; i++ {
-			at, found := slices.BinarySearchFunc(spans[first:next], spans[i].Parent,
-				func(s *Span, id uint64) int { return cmp.Compare(s.ID, id) })
+			at, found := Find(spans[first:next], spans[i].Trace, spans[i].Parent)
 			parents[i] = None
 			if found && spans[i].Parent != 0 {
 				parents[i] = int32(first + at)

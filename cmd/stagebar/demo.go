@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/demo"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/profile"
+	"github.com/stagebar/stagebar/internal/advice"
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/otlpenv"
+	"github.com/stagebar/stagebar/internal/record"
+	"github.com/stagebar/stagebar/internal/render"
+	"github.com/stagebar/stagebar/internal/words"
+	"github.com/stagebar/stagebar/otelpack"
+)
+
+func demoCommand(c console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "demo",
+		Short:   "Run two experiments that need no key or server",
+		Example: "  stagebar demo\n  stagebar diff stagebar-demo/naive stagebar-demo/ignores",
+		Args:    takes(0, 0, "no arguments"),
+	}
+	rec := recordingFlags(cmd, "stagebar-demo")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		targets, err := readTargets(rec.otlp)
+		if err != nil {
+			return err
+		}
+		ctx, stop := untilInterrupt(cmd.Context())
+		defer stop()
+		e := experiments{c, rec.out, targets, render.NewPage(widthOf(c.stdout))}
+		if err = e.ignores(ctx); err == nil {
+			err = e.overlap(ctx)
+		}
+		if printErr := e.page.Print(c.stdout); err == nil {
+			c.say(fmt.Sprintf("the four runs are in %s; next, try: stagebar report %s", rec.out, filepath.Join(rec.out, "naive")))
+			return printErr
+		}
+		return err
+	}
+	return cmd
+}
+
+type experiments struct {
+	console
+	out     string
+	targets otlpenv.Targets
+	page    *render.Page
+}
+
+func (e *experiments) record(ctx context.Context, name string, settings map[string]string, work func(*record.Pipeline) error) (demo.Named, error) {
+	run, _, err := recordRun(ctx, filepath.Join(e.out, name), e.targets, record.Encoder{Settings: settings}, work)
+	if err == nil && run.Lost.Forward.N() > 0 { // Waiting for it three more times would only be slow.
+		e.targets = otlpenv.Targets{}
+		e.say("the other runs are not forwarded; send them later with stagebar push")
+	}
+	return demo.Named{Name: name, Run: run}, err
+}
+
+func (e *experiments) ignores(ctx context.Context) error {
+	scratch, err := os.MkdirTemp("", "stagebar-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	root := filepath.Join(scratch, "demo-service")
+	if err := demo.WriteService(root); err != nil {
+		return err
+	}
+	var runs [2]demo.Named
+	for i, name := range []string{"naive", "ignores"} {
+		cfg := profile.Config{Root: root, Ignores: i == 1, Cap: otelpack.DefaultCap, Runs: defaultRuns, Warmup: 1, Say: e.say, OnStage: func(string) {}}
+		runs[i], err = e.record(ctx, name, cfg.Settings(ctx), func(p *record.Pipeline) error { return profile.Run(ctx, cfg, p) })
+		if err != nil {
+			return err
+		}
+	}
+	e.page.Wrap("1. ", "A service with a fat node_modules, with ignores off and on. The endpoint is the mock, so this measures no model.")
+	demo.Stages(e.page, runs[0], runs[1])
+	demo.Finding(e.page, runs[0])
+	return nil
+}
+
+func (e *experiments) overlap(ctx context.Context) (err error) {
+	var runs [2]demo.Named
+	for i, name := range []string{"serial", "overlap"} {
+		settings := map[string]string{conv.SettingEndpoint: conv.EndpointMock, "tools": name}
+		runs[i], err = e.record(ctx, name, settings, func(p *record.Pipeline) error { return demo.Loop(ctx, p, i+1) })
+		if err != nil {
+			return err
+		}
+	}
+	e.page.Gap()
+	e.page.Wrap("2. ", "A loop of plan, two tools and recap, with the tools in turn and together.")
+	demo.Stages(e.page, runs[0], runs[1])
+	demo.Teeth(e.page, runs[0], runs[1])
+	demo.Finding(e.page, runs[0])
+	predicted := advice.Predict(runs[0].Timeline, advice.Change{Overlap: advice.Candidates(runs[0].Timeline)})
+	e.page.Gap()
+	e.page.Wrap("", fmt.Sprintf("From serial alone, whatif predicted %s. The overlap run measured %s.",
+		words.Time(predicted.Wall), words.Time(runs[1].Rows.Wall())))
+	return nil
+}

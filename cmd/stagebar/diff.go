@@ -1,0 +1,74 @@
+package main
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/compare"
+	"github.com/stagebar/stagebar/internal/render"
+)
+
+func diffCommand(c console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff A B",
+		Short: "Show what changed between two runs, and whether it is more than noise",
+		Long: `A side is one run, whose passes are its samples; a folder of runs, each of which
+is a sample; or any input of report. A test needs 4 samples a side.
+
+With --fail-over, the exit status is 3 if B is significantly slower by more than
+the limit, and 1 if B is broken or the samples are too few to tell.`,
+		Example: `  stagebar diff before after
+  stagebar diff main-runs branch-runs --fail-over 10% --fail-over wire=25% --markdown`,
+		Args: takes(2, 2, "two inputs, the old and the new"),
+	}
+	flags := cmd.Flags()
+	asJSON := flags.Bool("json", false, "print JSON")
+	asMarkdown := flags.Bool("markdown", false, "print Markdown, for a pull request")
+	allowMixed := flags.Bool("allow-mixed", false, "compare even if more than one setting changed")
+	allowUntested := flags.Bool("allow-untested", false, "let --fail-over judge with too few samples")
+	var limits []compare.Limit
+	flags.Var(value{kind: "[STAGE=]PERCENT", set: func(text string) error {
+		limit, err := compare.ParseLimit(text)
+		limits = append(limits, limit)
+		return err
+	}}, "fail-over", "fail if the active time, or a stage, is this much worse; repeatable")
+	opts := inputFlags(cmd, c)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if *asJSON && *asMarkdown {
+			return usageError("choose --json or --markdown")
+		}
+		var sides [2]*compare.Side
+		for i, name := range args {
+			if sides[i], err = compare.LoadSide(cmd.Context(), name, *opts); err != nil {
+				return err
+			}
+		}
+		diff, err := compare.New(sides[0], sides[1], *allowMixed)
+		if err != nil {
+			return err
+		}
+		if len(limits) > 0 {
+			diff.Judge(limits, *allowUntested)
+		}
+		switch {
+		case *asJSON:
+			err = render.JSON(c.stdout, diff)
+		case *asMarkdown:
+			err = diff.WriteMarkdown(c.stdout)
+		default:
+			err = diff.WriteText(c.stdout, widthOf(c.stdout))
+		}
+		if err != nil || diff.Gate == nil || diff.Gate.Outcome == compare.Passed {
+			return err
+		}
+		reasons := errors.New(strings.Join(diff.Gate.Reasons, "; "))
+		if diff.Gate.Outcome == compare.Slower {
+			return exitError{statusSlower, reasons}
+		}
+		return reasons
+	}
+	return cmd
+}

@@ -1,0 +1,59 @@
+package demo
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stagebar/stagebar/internal/render"
+	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// Named is a run with the name of its folder.
+type Named struct {
+	Name string
+	*result.Run
+}
+
+// Stages adds both runs' bars, and their stages side by side.
+func Stages(p *render.Page, a, b Named) {
+	p.Gap()
+	p.Bars(render.Bar{Label: a.Name, Rows: a.Rows}, render.Bar{Label: b.Name, Rows: b.Rows})
+	rows := [][]string{{"", a.Name, b.Name, "", ""}, {"wall", words.Time(a.Rows.Wall()), words.Time(b.Rows.Wall()), "", ""}}
+	for i, row := range a.Rows {
+		other := b.Rows[i]
+		if row.IsPhase() || 50*row.Time < a.Rows.Wall() && 10*other.Time < b.Rows.Wall() {
+			continue
+		}
+		line := []string{row.Name, words.Time(row.Time), words.Time(other.Time), "", ""}
+		if row.Files.Known() && row.Files != other.Files {
+			line[3], line[4] = " "+words.Count(row.Files.N(), "file"), "against "+render.Number(other.Files)
+		}
+		rows = append(rows, line)
+	}
+	p.Gap()
+	p.Table("lrrrl", rows)
+}
+
+// Teeth adds both runs' occupancy side by side.
+func Teeth(p *render.Page, a, b Named) {
+	peak := max(a.Occupancy.Peak(), b.Occupancy.Peak())
+	_, left := render.Teeth(a.Occupancy, peak, p.Width/2)
+	_, right := render.Teeth(b.Occupancy, peak, p.Width/2)
+	rows := make([][]string, max(len(left), len(right)))
+	left, right = slices.Concat(left, make([]string, len(rows))), slices.Concat(right, make([]string, len(rows)))
+	for i := range rows {
+		rows[i] = []string{left[i], right[i]}
+	}
+	p.Gap()
+	p.Table("ll", append([][]string{{fmt.Sprint("in flight, ", a.Name), fmt.Sprint("in flight, ", b.Name)}}, rows...))
+}
+
+// Finding adds a run's first finding.
+func Finding(p *render.Page, run Named) {
+	if len(run.Findings) > 0 {
+		f := run.Findings[0]
+		f.Text = run.Name + ": " + f.Text
+		p.Finding(f)
+	}
+}

@@ -1,0 +1,201 @@
+package input
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/dialect"
+	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// Loaded is the inputs as one run.
+type Loaded struct {
+	*result.Run
+	chosen []*timeline.Span
+}
+
+// Distinct returns one copy of each span that was chosen, from every pass, by id.
+func (l Loaded) Distinct() []*timeline.Span { return timeline.Distinct(l.chosen) }
+
+// loader gathers the compact records of all inputs.
+type loader struct {
+	Options
+	also Consumer
+
+	mu       sync.Mutex
+	spans    []*timeline.Span
+	settings map[string]map[string]bool // each setting's values
+	services map[string]bool
+}
+
+// Load reads the inputs as one run. If also is not nil, it gets their spans too.
+func Load(ctx context.Context, inputs []string, opts Options, also Consumer) (Loaded, error) {
+	l := &loader{Options: opts, also: also, settings: map[string]map[string]bool{}, services: map[string]bool{}}
+	var folders []Folder
+	var bare []*result.Run
+	traces := 0
+	for _, name := range inputs {
+		files, dir, err := filesOf(name)
+		if err != nil {
+			return Loaded{}, err
+		}
+		var folder Folder
+		if dir != "" {
+			if folder, err = ReadFolder(dir); err != nil {
+				return Loaded{}, err
+			}
+		}
+		folders = append(folders, folder)
+		for _, file := range files {
+			s := &scanner{Options: opts, ctx: ctx, name: file, consume: l.add}
+			if err := s.scan(); err != nil {
+				return Loaded{}, fmt.Errorf("%s: %w", DisplayName(file), err)
+			}
+			if s.bare != nil {
+				bare = append(bare, s.bare)
+			} else {
+				traces++
+			}
+		}
+	}
+	if len(bare) > 0 {
+		run, err := joinBare(bare, traces)
+		return Loaded{Run: run}, err
+	}
+	return l.finish(folders)
+}
+
+func (l *loader) add(traces ptrace.Traces) error {
+	var services []string
+	var err error
+	traces.ResourceSpans().RemoveIf(func(resource ptrace.ResourceSpans) bool {
+		if format, ok := resource.Resource().Attributes().Get(string(conv.FormatKey)); ok {
+			err = cmp.Or(err, checkFormat(format.Int()))
+		}
+		services = append(services, dialect.Service(resource))
+		return l.Service != "" && dialect.Service(resource) != l.Service
+	})
+	if err != nil {
+		return err
+	}
+	l.Rules.Apply(traces)
+	batch := dialect.Read(traces)
+
+	l.mu.Lock()
+	for i := range batch.Spans {
+		l.spans = append(l.spans, &batch.Spans[i])
+	}
+	for key, value := range batch.Settings {
+		if l.settings[key] == nil {
+			l.settings[key] = map[string]bool{}
+		}
+		l.settings[key][value] = true
+	}
+	for _, service := range services {
+		l.services[service] = true
+	}
+	l.mu.Unlock()
+	if l.also == nil || len(batch.Spans) == 0 {
+		return nil
+	}
+	return l.also(traces)
+}
+
+func (l *loader) finish(folders []Folder) (loaded Loaded, err error) {
+	if l.Service != "" && len(l.spans) == 0 {
+		return loaded, fmt.Errorf("no span is of the service %q; there are spans of %s",
+			l.Service, cmp.Or(words.List(slices.Sorted(maps.Keys(l.services)), 10), "no named service"))
+	}
+	spans := l.spans
+	if l.Trace != "" {
+		traces, err := chooseTurn(spans, l.Trace)
+		if err != nil {
+			return loaded, err
+		}
+		spans = slices.DeleteFunc(spans, func(s *timeline.Span) bool { return !traces[s.Trace] })
+	}
+	context := result.Context{Settings: map[string]string{}}
+	for key, values := range l.settings {
+		context.Settings[key] = strings.Join(slices.Sorted(maps.Keys(values)), " | ")
+	}
+	for _, folder := range folders {
+		if len(folders) == 1 {
+			context.Files = folder.Files
+		}
+		if s := folder.Summary; s != nil {
+			context.Notes = append(context.Notes, s.Notes...)
+			context.Lost.Local, context.Lost.Forward = addLost(context.Lost.Local, s.Lost.Local, s.Running), addLost(context.Lost.Forward, s.Lost.Forward, s.Running)
+			if len(l.spans) == 0 {
+				context.Settings = s.Settings
+			}
+		}
+	}
+	return Loaded{result.New(spans, context), spans}, nil
+}
+
+// addLost does not trust a zero that was written while the run still went on.
+func addLost(total, lost maybe.Int, running bool) maybe.Int {
+	if running && lost.N() == 0 {
+		return total
+	}
+	return total.Plus(lost)
+}
+
+// chooseTurn returns the traces of one turn.
+func chooseTurn(spans []*timeline.Span, id string) (map[timeline.TraceID]bool, error) {
+	run := result.Run{Timeline: timeline.Analyze(spans)}
+	turn := int32(timeline.None)
+	if turns := run.SlowestTurns(); strings.EqualFold(id, "slowest") && len(turns) > 0 {
+		turn = run.Nodes[turns[0].Root].Turn
+	} else {
+		prefix := strings.TrimPrefix(strings.ToLower(id), "0x")
+		for root := range timeline.Children(run.Nodes, timeline.None) {
+			n := run.Nodes[root]
+			if text := n.Trace.String(); !strings.HasPrefix(text, prefix) && strings.TrimLeft(text, "0") != strings.TrimLeft(prefix, "0") {
+				continue
+			}
+			if turn != timeline.None && turn != n.Turn {
+				return nil, fmt.Errorf("more than one trace's id starts with %q", id)
+			}
+			turn = n.Turn
+		}
+	}
+	if turn == timeline.None {
+		return nil, fmt.Errorf("there is no trace %q among the %s", id, words.Count(len(run.Turns), "turn"))
+	}
+	chosen := map[timeline.TraceID]bool{}
+	for _, n := range run.Nodes {
+		if n.Turn == turn {
+			chosen[n.Trace] = true
+		}
+	}
+	return chosen, nil
+}
+
+// joinBare makes one run of a file of stages and a file of occupancy.
+func joinBare(parts []*result.Run, traces int) (*result.Run, error) {
+	if len(parts) == 2 && len(parts[0].Rows) == 0 {
+		slices.Reverse(parts)
+	}
+	switch {
+	case traces > 0:
+		return nil, errors.New("a CSV file cannot be read together with a trace")
+	case len(parts) == 2 && len(parts[0].Rows) > 0 && len(parts[1].Rows) == 0:
+		parts[0].Occupancy = parts[1].Occupancy
+	case len(parts) > 1:
+		return nil, errors.New("one run has one CSV file of stages and one of occupancy; compare two with stagebar diff")
+	}
+	return parts[0], nil
+}

@@ -1,0 +1,84 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"go.opentelemetry.io/otel"
+)
+
+const (
+	queueLength = 1024
+	queueBytes  = 128 << 20
+)
+
+type parcel struct {
+	request []byte
+	spans   int64
+}
+
+// Queue sends requests in the background, so that a slow collector never holds
+// up the child that made them.
+type Queue struct {
+	sender  *Sender
+	onLost  func(spans int64)
+	bytes   atomic.Int64
+	cancel  context.CancelFunc
+	done    chan struct{}
+	told    sync.Once
+	mu      sync.Mutex
+	closed  bool
+	parcels chan parcel
+}
+
+// NewQueue takes over sender. onLost gets the number of spans in each failure.
+func NewQueue(sender *Sender, onLost func(spans int64)) *Queue {
+	ctx, cancel := context.WithCancel(context.Background())
+	q := &Queue{sender: sender, onLost: onLost, parcels: make(chan parcel, queueLength), cancel: cancel, done: make(chan struct{})}
+	go func() {
+		defer close(q.done)
+		for p := range q.parcels {
+			if rejected, err := sender.Send(ctx, p.request); err != nil {
+				q.lose(p.spans, err)
+			} else if rejected.Spans > 0 {
+				q.lose(min(rejected.Spans, p.spans), fmt.Errorf("it rejected some: %.200q", rejected.Message))
+			}
+			q.bytes.Add(-int64(len(p.request)))
+		}
+	}()
+	return q
+}
+
+// Add queues a request in protobuf, or drops it if the queue is full.
+func (q *Queue) Add(request []byte, spans int64) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.closed || len(q.parcels) == queueLength || q.bytes.Load()+int64(len(request)) > queueBytes {
+		q.lose(spans, errors.New("the queue for it is full"))
+		return
+	}
+	q.bytes.Add(int64(len(request)))
+	q.parcels <- parcel{request, spans}
+}
+
+func (q *Queue) lose(spans int64, cause error) {
+	q.onLost(spans)
+	q.told.Do(func() {
+		otel.Handle(fmt.Errorf("stagebar: the command's %s are not reaching the collector: %w", q.sender.target.Signal, cause))
+	})
+}
+
+// Close sends what is waiting until ctx ends, and counts the rest as lost.
+func (q *Queue) Close(ctx context.Context) {
+	q.mu.Lock()
+	q.closed = true
+	close(q.parcels)
+	q.mu.Unlock()
+	defer context.AfterFunc(ctx, q.cancel)()
+	<-q.done
+	q.cancel()
+	q.sender.Close()
+}

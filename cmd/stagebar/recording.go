@@ -1,0 +1,65 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stagebar/stagebar/internal/otlpenv"
+	"github.com/stagebar/stagebar/internal/record"
+	"github.com/stagebar/stagebar/internal/result"
+)
+
+// recording has the flags of every command that records.
+type recording struct{ out, otlp string }
+
+func recordingFlags(cmd *cobra.Command, defaultOut string) *recording {
+	r := &recording{}
+	cmd.Flags().StringVar(&r.out, "out", defaultOut, "write to the folder `DIR`")
+	otlpFlag(cmd, &r.otlp)
+	return r
+}
+
+func otlpFlag(cmd *cobra.Command, into *string) {
+	cmd.Flags().StringVar(into, "otlp", "", "send to the collector at `URL` (default $OTEL_EXPORTER_OTLP_ENDPOINT)")
+}
+
+func readTargets(endpoint string) (otlpenv.Targets, error) {
+	targets, err := otlpenv.ReadTargets(endpoint)
+	if err != nil {
+		return targets, usageError("%w", err)
+	}
+	return targets, nil
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// recordRun records work in dir, and returns the run even if the work failed. A
+// collector that is down is no failure: the report has the count.
+func recordRun(ctx context.Context, dir string, targets otlpenv.Targets, encoder record.Encoder,
+	work func(*record.Pipeline) error,
+) (run *result.Run, path string, err error) {
+	pipeline, err := record.NewPipeline(ctx, dir, record.Config{Encoder: encoder}, targets)
+	if err != nil {
+		return nil, "", err
+	}
+	if err = work(pipeline); ctx.Err() != nil {
+		err = errInterrupted
+	}
+	_ = pipeline.Shutdown(context.WithoutCancel(ctx)) // Outcome has the part that matters here.
+	run, path, localErr := pipeline.Recorder.Outcome()
+	return run, relative(path), cmp.Or(err, localErr)
+}
+
+// relative shortens a path that is below the working directory.
+func relative(path string) string {
+	here, _ := os.Getwd() // Without one, the path stays whole.
+	if short, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(short) {
+		return short
+	}
+	return path
+}

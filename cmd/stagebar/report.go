@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/chart"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/record"
+	"github.com/stagebar/stagebar/internal/render"
+	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/rundir"
+)
+
+func reportCommand(c console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "report INPUT...",
+		Short: "Print the report of a run folder, trace files or a Jaeger URL",
+		Long: `An INPUT is a run folder, a trace file (OTLP, Jaeger, Tempo or a console
+exporter's, gzipped or not), a Jaeger URL, a bare CSV file, or - for standard
+input. The content tells the format. Several inputs make one run.`,
+		Example: `  stagebar report stagebar-out
+  stagebar report traces.json.gz --trace slowest --html report.html
+  stagebar report http://localhost:16686 --service my-agent --since 30m`,
+		Args: takes(1, -1, "a run folder, a file or a URL"),
+	}
+	asJSON := cmd.Flags().Bool("json", false, "print the summary as JSON")
+	out := cmd.Flags().String("out", "", "also write a run folder at `DIR`")
+	html := cmd.Flags().String("html", "", "also write a self-contained page to `FILE`")
+	keepContent := keepContentFlag(cmd)
+	opts := inputFlags(cmd, c)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		run, err := loadAndSave(cmd.Context(), c, args, *opts, *out, *keepContent)
+		if err == nil && *html != "" {
+			err = writeFile(*html, func(w io.Writer) error { return chart.HTML(w, run) })
+		}
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return render.Summary(c.stdout, run)
+		}
+		return render.ReportWidth(c.stdout, run, widthOf(c.stdout))
+	}
+	return cmd
+}
+
+func keepContentFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("keep-content", false, "keep prompts, replies and URL queries in "+conv.FileTrace)
+}
+
+var errNoSpans = errors.New("a CSV file has no spans, which this needs; give a run folder or a trace")
+
+func loadAndSave(ctx context.Context, c console, inputs []string, opts input.Options, out string, keepContent bool) (*result.Run, error) {
+	if out == "" {
+		loaded, err := input.Load(ctx, inputs, opts, nil)
+		return loaded.Run, err
+	}
+	// A run is rebuilt in place, as after a kill, only if it is to stay the same run.
+	if len(inputs) == 1 && isTraceOf(inputs[0], out) && opts.Trace == "" && opts.Service == "" && len(opts.Rules) == 0 {
+		loaded, err := input.Load(ctx, inputs, opts, nil)
+		if err != nil {
+			return nil, err
+		}
+		dir, err := rundir.Reopen(out)
+		if err != nil {
+			return nil, err
+		}
+		return loaded.Run, cmp.Or(dir.Save(loaded.Run), dir.Close())
+	}
+
+	spool, err := input.NewSpool(keepContent)
+	if err != nil {
+		return nil, err
+	}
+	defer spool.Close()
+	loaded, err := input.Load(ctx, inputs, opts, spool.Add)
+	if err != nil {
+		return nil, err
+	} else if loaded.Bare {
+		return nil, errNoSpans
+	}
+	dir, err := rundir.Create(out)
+	if err != nil {
+		return nil, err
+	}
+	if dir.Detour != "" {
+		c.say(dir.Detour)
+	}
+	err = spool.Replay(ctx, loaded.Distinct(), func(traces ptrace.Traces) error {
+		line, _ := record.Encoder{KeepContent: true}.Encode(traces) // The spool has left out what was to be.
+		return dir.Append(line)
+	})
+	return loaded.Run, cmp.Or(err, dir.Save(loaded.Run), dir.Close())
+}
+
+// isTraceOf reports whether name is the run in dir, or its trace.
+func isTraceOf(name, dir string) bool {
+	trace, err := os.Stat(filepath.Join(dir, conv.FileTrace))
+	for _, path := range []string{name, filepath.Join(name, conv.FileTrace)} {
+		if info, statErr := os.Stat(path); err == nil && statErr == nil && os.SameFile(info, trace) {
+			return true
+		}
+	}
+	return false
+}
