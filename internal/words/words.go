@@ -60,7 +60,7 @@ func Count[N ~int | ~int32 | ~int64](n N, noun string) string {
 // List joins the first few items, and counts the others.
 func List(items []string, most int) string {
 	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+		return fmt.Sprintf("%s and %s more", strings.Join(items[:most], ", "), humanize.Comma(int64(len(items)-most)))
 	}
 	if last := len(items) - 1; last > 0 {
 		return strings.Join(items[:last], ", ") + " and " + items[last]

@@ -8,16 +8,19 @@ import (
 	"mime"
 	"net/http"
 	"strings"
+	"sync"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
 	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
+	"github.com/stagebar/stagebar/internal/dialect"
 	"github.com/stagebar/stagebar/internal/jsonscan"
 	"github.com/stagebar/stagebar/internal/otlpenv"
 )
@@ -32,6 +35,8 @@ type receiver struct {
 	record func(ptrace.Traces)
 	relays map[otlpenv.Signal]*relay.Queue
 	grpc   *grpc.Server
+	// unsampled has the ids of traces that the child sends only because we asked.
+	unsampled sync.Map
 }
 
 func newReceiver(record func(ptrace.Traces), relays map[otlpenv.Signal]*relay.Queue) *receiver {
@@ -138,11 +143,31 @@ func (r *receiver) accept(signal otlpenv.Signal, body []byte, isJSON bool) (err 
 		return err
 	}
 	if queue != nil {
-		queue.Add(body, int64(traces.SpanCount()))
+		r.relay(queue, body, traces)
 	}
 	if err := input.CheckTimes(traces); err != nil {
 		return err
 	}
 	r.record(traces)
 	return nil
+}
+
+func (r *receiver) relay(queue *relay.Queue, body []byte, traces ptrace.Traces) {
+	sampled := func(span ptrace.Span) bool {
+		_, unsampled := r.unsampled.Load(trace.TraceID(span.TraceID()))
+		return !unsampled
+	}
+	for span := range dialect.Spans(traces) {
+		if !sampled(span) {
+			rest := ptrace.NewTraces()
+			traces.CopyTo(rest)
+			if input.Keep(rest, sampled); rest.SpanCount() == 0 {
+				return
+			}
+			traces = rest
+			body, _ = (&ptrace.ProtoMarshaler{}).MarshalTraces(rest) // It writes to memory.
+			break
+		}
+	}
+	queue.Add(body, int64(traces.SpanCount()))
 }

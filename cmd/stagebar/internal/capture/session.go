@@ -34,6 +34,7 @@ const settle = 100 * time.Millisecond
 // Session is the servers around a command, through all of its passes.
 type Session struct {
 	pipeline *record.Pipeline
+	receiver *receiver
 	relays   map[otlpenv.Signal]*relay.Queue
 	servers  []*http.Server
 	upstream *http.Transport
@@ -60,7 +61,8 @@ func Open(pipeline *record.Pipeline, targets otlpenv.Targets, proxies []Proxy) (
 		}
 		s.relays[target.Signal] = relay.NewQueue(sender, pipeline.Recorder.NotForwarded)
 	}
-	address, err := s.serve(newReceiver(s.record, s.relays))
+	s.receiver = newReceiver(s.record, s.relays)
+	address, err := s.serve(s.receiver)
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +152,10 @@ func (s *Session) Run(ctx context.Context, child *Child, number int) (Exit, erro
 		trace.WithTimestamp(clock.Now()), trace.WithAttributes(conv.PassKey.Int(number)))
 	s.pass.Store(new(span.SpanContext()))
 
-	// The local run is to be whole whatever our own sampler has decided.
+	// The local run is to be whole whatever the sampler has decided to forward.
+	if !span.SpanContext().IsSampled() {
+		s.receiver.unsampled.Store(span.SpanContext().TraceID(), true)
+	}
 	env := slices.Clone(s.env)
 	sampled := trace.ContextWithSpanContext(ctx, span.SpanContext().WithTraceFlags(trace.FlagsSampled))
 	propagation.TraceContext{}.Inject(sampled, &envcar.Carrier{SetEnvFunc: func(name, value string) { env = append(env, name+"="+value) }})

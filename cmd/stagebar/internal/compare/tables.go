@@ -133,7 +133,7 @@ func (d *Diff) countTable() [][]string {
 	add("peak in flight", func(t Totals) maybe.Int { return t.Occupancy.Peak })
 	if before, after := d.Before.Occupancy.Mean, d.After.Occupancy.Mean; before != nil && after != nil {
 		rows = append(rows, []string{"mean in flight", fmt.Sprintf("%.2f", *before), fmt.Sprintf("%.2f", *after),
-			fmt.Sprintf("%+.2f", math.Round(100*(*after-*before))/100+0)})
+			fmt.Sprintf("%+.2f", math.Round(100*(*after-*before))/100)})
 	}
 	add("calls", func(t Totals) maybe.Int { return t.Wire.Calls.Plus(t.Tool.Calls) })
 	add("errors", func(t Totals) maybe.Int { return t.Wire.Errors.Plus(t.Tool.Errors) })
@@ -147,7 +147,7 @@ func (d *Diff) countTable() [][]string {
 
 // ending returns the sentences on the prompt's files and on the gate.
 func (d *Diff) ending() (lines []string) {
-	const most = 8
+	const most = 4
 	for i, paths := range [][]string{d.Entered, d.Left} {
 		if len(paths) > 0 {
 			lines = append(lines, fmt.Sprintf("%s %s the prompt: %s",

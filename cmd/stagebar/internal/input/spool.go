@@ -69,7 +69,7 @@ func (s *Spool) Replay(ctx context.Context, spans []*timeline.Span, consume Cons
 		if err := cmp.Or(err, decodeErr); err != nil {
 			return err
 		}
-		keep(traces, wanted)
+		Keep(traces, wanted)
 		if traces.SpanCount() > 0 {
 			if err := consume(traces); err != nil {
 				return err
@@ -82,8 +82,8 @@ func (s *Spool) Replay(ctx context.Context, spans []*timeline.Span, consume Cons
 // Close removes the spool.
 func (s *Spool) Close() error { return errors.Join(s.file.Close(), os.Remove(s.file.Name())) }
 
-// keep removes the other spans from traces.
-func keep(traces ptrace.Traces, wanted func(ptrace.Span) bool) {
+// Keep removes the other spans from traces.
+func Keep(traces ptrace.Traces, wanted func(ptrace.Span) bool) {
 	traces.ResourceSpans().RemoveIf(func(resource ptrace.ResourceSpans) bool {
 		resource.ScopeSpans().RemoveIf(func(scope ptrace.ScopeSpans) bool {
 			scope.Spans().RemoveIf(func(span ptrace.Span) bool { return !wanted(span) })

@@ -1,0 +1,212 @@
+package timeline_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/testkit"
+	"github.com/stagebar/stagebar/internal/timeline"
+)
+
+const (
+	tick   = int64(time.Millisecond)
+	origin = 1_700_000_000_000_000_123 // off the millisecond, as Go's times are
+	ticks  = 40
+)
+
+func span(id, parent uint64, stage conv.Stage, kind conv.Kind, start, end int64) *timeline.Span {
+	return &timeline.Span{ID: id, Parent: parent, Stage: stage, Kind: kind, Start: origin + start*tick, End: origin + end*tick}
+}
+
+// randomSpans makes a forest in which children may outlive their parents.
+func randomSpans(r *rand.Rand) (spans []*timeline.Span) {
+	for i := range uint64(1 + r.IntN([]int{6, 25, 150}[r.IntN(3)])) {
+		start := r.Int64N(ticks)
+		s := span(i+1, r.Uint64N(i+1), conv.Stage(r.IntN(int(conv.Other))), conv.NoCall, start, start+r.Int64N(ticks-start+1))
+		switch s.Stage {
+		case conv.Tool:
+			s.Kind, s.Flags = conv.ToolCall, timeline.Measured
+		case conv.Wire:
+			s.Kind, s.Flags, s.Detail = conv.HTTPCall, timeline.Measured, &timeline.Detail{}
+			s.Detail.Phases[conv.Queue] = maybe.Of(tick * r.Int64N(3))
+		default:
+		}
+		spans = append(spans, s)
+	}
+	return spans
+}
+
+// bruteForce follows the definitions word for word, one tick at a time.
+func bruteForce(spans []*timeline.Span) (times map[conv.Stage]float64, levels [ticks]int) {
+	above := func(s *timeline.Span) (chain []*timeline.Span) {
+		for ; s.Parent != 0; chain = append(chain, s) {
+			s = spans[s.Parent-1]
+		}
+		return chain
+	}
+	stageOf := func(s *timeline.Span) conv.Stage {
+		if s.Kind == conv.HTTPCall && slices.ContainsFunc(above(s), func(a *timeline.Span) bool { return a.Kind == conv.ToolCall }) {
+			return conv.Tool
+		}
+		return s.Stage
+	}
+	innermost := func(is func(*timeline.Span) bool) (found []*timeline.Span) {
+		hidden := map[*timeline.Span]bool{}
+		for _, s := range spans {
+			for _, a := range above(s) {
+				hidden[a] = hidden[a] || is(s)
+			}
+		}
+		return slices.DeleteFunc(slices.Clone(spans), func(s *timeline.Span) bool { return !is(s) || hidden[s] })
+	}
+	first, last := int64(math.MaxInt64), int64(0)
+	for _, s := range spans {
+		first, last = min(first, s.Start), max(last, s.End)
+	}
+	times = map[conv.Stage]float64{}
+	for now := first; now < last; now += tick {
+		open := func(s *timeline.Span) bool { return s.Start <= now && now < s.End }
+		owners := innermost(func(s *timeline.Span) bool { return open(s) && s.Stage != conv.NoStage })
+		for _, s := range owners {
+			times[stageOf(s)] += 1 / float64(len(owners))
+		}
+		if len(owners) == 0 && slices.ContainsFunc(spans, open) {
+			times[conv.Other]++
+		} else if len(owners) == 0 {
+			times[conv.Idle]++
+		}
+		for _, s := range innermost(func(s *timeline.Span) bool {
+			return open(s) && (s.Stage == conv.Wait || s.Kind != conv.NoCall && now >= s.Start+s.Facts().Phases[conv.Queue].N())
+		}) {
+			if s.Stage != conv.Wait {
+				levels[(now-first)/tick]++
+			}
+		}
+	}
+	return times, levels
+}
+
+func TestAgreesWithBruteForce(t *testing.T) {
+	for seed := range uint64(400) {
+		r := rand.New(rand.NewPCG(seed, 1))
+		spans := randomSpans(r)
+		got := timeline.Analyze(spans)
+		times, levels := bruteForce(spans)
+
+		var wall float64
+		for stage := conv.Walk; stage <= conv.Idle; stage++ {
+			if ms := float64(got.Rows.Stage(stage)) / float64(tick); math.Abs(ms-times[stage]) > 0.0011 {
+				t.Fatalf("seed %d: %s has %v ms, want %v", seed, stage, ms, times[stage])
+			}
+			wall += times[stage]
+		}
+		testkit.Equal(t, got.Rows.Wall(), time.Duration(math.Round(wall))*time.Millisecond)
+		var phases time.Duration
+		for phase := range conv.Unphased + 1 {
+			phases += got.Rows.Phase(phase)
+		}
+		testkit.Equal(t, phases, got.Rows.Stage(conv.Wire))
+
+		var gotLevels [ticks]int
+		for i, step := range got.Occupancy {
+			if step.InFlight < 0 || i == len(got.Occupancy)-1 && step.InFlight != 0 || i > 0 && step.InFlight == got.Occupancy[i-1].InFlight {
+				t.Fatalf("seed %d: occupancy is %v", seed, got.Occupancy)
+			}
+			for at := int64(step.At) / tick; at < ticks; at++ {
+				gotLevels[at] = step.InFlight
+			}
+		}
+		testkit.Equal(t, gotLevels, levels)
+
+		again := append(slices.Clone(spans), spans[:len(spans)/2]...)
+		r.Shuffle(len(again), func(i, j int) { again[i], again[j] = again[j], again[i] })
+		testkit.Equal(t, timeline.Analyze(again), got)
+		if t.Failed() {
+			t.Fatal("with seed ", seed)
+		}
+	}
+}
+
+func TestBrokenTreesStillAddUp(t *testing.T) {
+	for seed := range uint64(500) {
+		r := rand.New(rand.NewPCG(seed, 2))
+		spans := randomSpans(r)
+		first, last := int64(math.MaxInt64), int64(0)
+		for _, s := range spans {
+			// Loops, missing parents, ends before starts, and every dialect's flags.
+			s.Parent, s.End = r.Uint64N(uint64(len(spans))+3), s.End-r.Int64N(4)*tick
+			s.Flags, s.Kind = timeline.Flags(r.Uint32()&r.Uint32()), conv.Kind(r.IntN(4))
+			first, last = min(first, s.Start), max(last, s.Start, s.End)
+		}
+		got := timeline.Analyze(spans)
+		if got.Rows.Wall() != time.Duration(last-first) || got.Spans != len(spans) || len(got.Nodes) != len(spans) {
+			t.Fatalf("seed %d: %d spans and %v, want %d and %v", seed, got.Spans, got.Rows.Wall(), len(spans), time.Duration(last-first))
+		}
+		if n := len(got.Occupancy); n > 0 && got.Occupancy[n-1].InFlight != 0 {
+			t.Fatalf("seed %d: occupancy ends at %v", seed, got.Occupancy[n-1])
+		}
+	}
+}
+
+func TestAChainAsLongAsTheRun(t *testing.T) {
+	const depth = 200_000
+	var spans []*timeline.Span
+	for i := range int64(depth) {
+		spans = append(spans, span(uint64(i+1), uint64(i), conv.Wire, conv.ModelCall, i, 2*depth-i))
+	}
+	got := timeline.Analyze(spans)
+	testkit.Equal(t, len(got.Calls), 1)
+	testkit.Equal(t, got.Rows.Wall(), 2*depth*time.Millisecond)
+}
+
+func TestTheFinishedOrLatestCopyWins(t *testing.T) {
+	early, late, done := span(1, 0, conv.Tool, conv.ToolCall, 0, 2), span(1, 0, conv.Tool, conv.ToolCall, 0, 9), span(1, 0, conv.Tool, conv.ToolCall, 0, 8)
+	early.Flags, late.Flags = timeline.Unfinished, timeline.Unfinished
+	testkit.Equal(t, timeline.Analyze([]*timeline.Span{late, early}).Rows.Wall(), 9*time.Millisecond)
+	testkit.Equal(t, timeline.Analyze([]*timeline.Span{late, done, early}).Calls[0].Status(), "ok")
+}
+
+func TestRoundedStartsAreNoOverlap(t *testing.T) {
+	peak := func(overlap time.Duration) int {
+		first := &timeline.Span{ID: 1, Stage: conv.Tool, Kind: conv.ToolCall, Start: 100 * tick, End: 200*tick + int64(overlap)}
+		second := &timeline.Span{ID: 2, Stage: conv.Tool, Kind: conv.ToolCall, Start: 200 * tick, End: 300 * tick}
+		return timeline.Analyze([]*timeline.Span{first, second}).Occupancy.Peak()
+	}
+	testkit.Equal(t, peak(900*time.Microsecond), 1)
+	testkit.Equal(t, peak(1100*time.Microsecond), 2)
+}
+
+func TestBareCallsAreOneTurn(t *testing.T) {
+	spans := []*timeline.Span{
+		span(1, 0, conv.Wire, conv.HTTPCall, 0, 5), span(2, 0, conv.Tool, conv.ToolCall, 5, 9),
+		span(3, 0, conv.NoStage, conv.NoCall, 1, 8), span(4, 3, conv.Wire, conv.HTTPCall, 1, 8),
+	}
+	spans[0].Trace[0], spans[1].Trace[0] = 1, 2
+	got := timeline.Analyze(spans)
+	testkit.Equal(t, got.Occupancy.Peak(), 2)
+	testkit.Equal(t, len(got.Turns), 2)
+	testkit.Equal(t, []int32{got.Turns[0].Calls, got.Turns[0].Peak, got.Turns[1].Calls}, []int32{2, 1, 1})
+}
+
+func TestProxiedCallsJoinTheAgentsOwn(t *testing.T) {
+	spans := []*timeline.Span{span(1, 0, conv.NoStage, conv.NoCall, 0, 40)}
+	for i, times := range [][2]int64{{1, 20}, {2, 30}} {
+		own, proxied := span(uint64(2+i), 0, conv.Wire, conv.ModelCall, times[0], times[1]), span(uint64(4+i), 1, conv.Wire, conv.ModelCall, 3, times[1]-1)
+		own.Trace[0], own.Detail, proxied.Flags = byte(1+i), &timeline.Detail{InputTokens: maybe.Of(times[1])}, timeline.Measured|timeline.Proxied
+		spans = append(spans, own, proxied)
+	}
+	got := timeline.Analyze(spans)
+	testkit.Equal(t, len(got.Calls), 2)
+	for _, c := range got.Calls {
+		testkit.Equal(t, c.Facts().InputTokens.N(), (c.End-origin)/tick+1)
+	}
+}
+
+func TestMeanIsOverTheTimeInFlight(t *testing.T) {
+	testkit.Equal(t, timeline.Steps{{0, 1}, {1, 3}, {2, 0}, {100, 2}, {102, 0}}.Mean(), 2.0)
+}

@@ -1,0 +1,114 @@
+package otelocc_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/mock"
+	"github.com/stagebar/stagebar/internal/testkit"
+	"github.com/stagebar/stagebar/otelocc"
+)
+
+func limited(t *testing.T, lanes *otelocc.Limiter) *rig {
+	return newRig(t, testkit.Pipes(t, mock.New(mock.Config{TokenRate: 10, Tokens: 2})), "http://stub", otelocc.WithLimiter(lanes))
+}
+
+func TestFirstComeFirstServedUntilTheBodyEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := limited(t, otelocc.NewLimiter(2))
+		var all sync.WaitGroup
+		for range 6 {
+			all.Go(func() { r.fetch(t.Context(), chatPath, `{"stream":true}`) })
+			time.Sleep(ms)
+		}
+		all.Wait()
+		testkit.Equal(t, r.peak(), 2)
+		testkit.Equal(t, r.calls().Column("queue_ms"), []string{"0.000", "0.000", "98.000", "98.000", "196.000", "196.000"})
+	})
+}
+
+func TestAWaiterCanGiveUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lanes := otelocc.NewLimiter(1)
+		r := limited(t, lanes)
+		_, holder := r.tool(t.Context(), "holder", otelocc.WithLimiter(lanes))
+		ctx, cancel := context.WithTimeout(t.Context(), 50*ms)
+		defer cancel()
+		_, err := r.post(otelocc.ContextWithName(ctx, "waiter"), "/", "")
+		testkit.Equal(t, errors.Is(err, context.DeadlineExceeded), true)
+		_, late := r.tool(ctx, "late", otelocc.WithLimiter(lanes))
+		late.End()
+		holder.End()
+		r.fetch(otelocc.ContextWithName(t.Context(), "next"), "/", "")
+
+		calls := r.calls()
+		calls.Where("name", "waiter").Only(t).Want(t, "error", "timeout", "queue_ms", "50.000", "in_flight", "")
+		calls.Where("name", "late").Only(t).Want(t, "error", "timeout")
+		calls.Where("name", "next").Only(t).Want(t, "queue_ms", "0.000")
+	})
+}
+
+func TestJitterSpreadsStarts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := limited(t, otelocc.NewLimiter(8, otelocc.WithJitter(50*ms)))
+		together(8, func() { r.fetch(t.Context(), "/", "") })
+		var waits []float64
+		for _, call := range r.calls() {
+			waits = append(waits, call.Number(t, "queue_ms"))
+		}
+		if slices.Max(waits) > 50 || slices.Max(waits) == slices.Min(waits) {
+			t.Errorf("the waits are %v", waits)
+		}
+	})
+}
+
+// A deadlock fails a synctest bubble, and a lost slot fails the last step.
+func TestNestedCallsNeitherDeadlockNorPassTheCap(t *testing.T) {
+	for seed := range uint64(60) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := 1 + int(seed%3)
+				lanes := otelocc.NewLimiter(n)
+				r := limited(t, lanes)
+				var detached sync.WaitGroup
+				var work func(ctx context.Context, seed uint64, depth int)
+				work = func(ctx context.Context, seed uint64, depth int) {
+					random := rand.New(rand.NewPCG(seed, 0))
+					var children sync.WaitGroup
+					for range 1 + random.IntN(3) {
+						group, next, isTool := &children, random.Uint64(), depth < 3 && random.IntN(3) > 0
+						if random.IntN(5) == 0 { // It outlives its parent.
+							group = &detached
+						}
+						group.Go(func() {
+							if !isTool {
+								r.fetch(ctx, "/", fmt.Sprintf(`{"delay_s":0.0%d}`, 1+next%9))
+								return
+							}
+							ctx, call := r.tool(ctx, "tool", otelocc.WithLimiter(lanes))
+							defer call.End()
+							work(ctx, next, depth+1)
+						})
+					}
+					children.Wait()
+				}
+				work(t.Context(), seed, 0)
+				detached.Wait()
+				if r.peak() > int64(n) {
+					t.Errorf("%d requests were in flight with %d slots", r.peak(), n)
+				}
+				start := time.Now()
+				together(n+1, func() { r.fetch(t.Context(), "/", `{"delay_s":1}`) })
+				together(n, func() { r.fetch(t.Context(), "/", `{"delay_s":1}`) })
+				testkit.Equal(t, time.Since(start), 3*time.Second)
+			})
+		})
+	}
+}
