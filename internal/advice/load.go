@@ -41,7 +41,7 @@ func withLoads(requests []request) []request {
 	slices.SortStableFunc(requests, func(a, b request) int { return cmp.Compare(a.sent, b.sent) })
 	ends := make([]int64, len(requests))
 	for i, r := range requests {
-		ends[i] = r.End
+		ends[i] = max(r.End, r.sent+r.Slop()+1) // However short, it counts itself.
 	}
 	slices.Sort(ends)
 	ended := 0

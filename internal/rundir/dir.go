@@ -69,7 +69,7 @@ func Create(path string) (*Dir, error) {
 
 // Reopen claims a recorded run, to write its derived files again.
 func Reopen(path string) (*Dir, error) {
-	d, err := claim(path)
+	d, err := lock(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot write the run folder %s: %w", path, err)
 	}
@@ -80,10 +80,14 @@ func claim(path string) (*Dir, error) {
 	if err := os.MkdirAll(path, 0o777); err != nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(path, conv.FileLock), flock.SetPermissions(0o666))
 	if _, err := ourFiles(path); err != nil {
 		return nil, err
 	}
+	return lock(path)
+}
+
+func lock(path string) (*Dir, error) {
+	lock := flock.New(filepath.Join(path, conv.FileLock), flock.SetPermissions(0o666))
 	if locked, err := lock.TryLock(); err != nil {
 		return nil, err
 	} else if !locked {

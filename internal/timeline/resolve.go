@@ -3,10 +3,14 @@ package timeline
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
 )
+
+// sameStart is how far apart two libraries may start their spans of one tool call.
+const sameStart = int64(2 * time.Millisecond)
 
 // resolveCalls leaves one node for each call, however many spans describe it,
 // and gives the time of a tool's plain HTTP calls to that tool.
@@ -38,7 +42,8 @@ func absorbRepeats(nodes []Node) {
 		sameRequest := outer.Has(Measured) && outer.Kind.IsRequest() &&
 			(inner.Has(Proxied) || inner.Kind == conv.ModelCall && outer.Kind == conv.ModelCall)
 		sameTool := inner.Kind == conv.ToolCall && outer.Kind == conv.ToolCall && inner.Up == inner.Within &&
-			inner.Name == outer.Name && (!inner.Has(Measured) || !outer.Has(Measured))
+			inner.Name == outer.Name && (!inner.Has(Measured) || !outer.Has(Measured)) &&
+			inner.Start-outer.Start <= max(int64(inner.Length())/10, sameStart)
 		if sameRequest || sameTool {
 			inherit(outer, inner, true)
 			inner.Kind, inner.Stage = conv.NoCall, conv.NoStage

@@ -67,8 +67,9 @@ func (f *File) showsBOM() bool {
 // edits turns a hunk that starts at the given line into its runs of changes.
 func (d *document) edits(h *Hunk, number, at int, exact bool) (edits []edit) {
 	old := h.oldSide()
-	// Added lines take the file's endings, unless git wrote the patch against this very file.
-	literal := len(d.lines) == 0 || exact && (len(old) > 0 || slices.ContainsFunc(h.lines, func(l hunkLine) bool { return l.hasCR })) &&
+	// Added lines take the file's endings, unless git wrote the patch against this
+	// very file. Where no old line shows that, a file that is all CRLF stays so.
+	literal := len(d.lines) == 0 || exact && (len(old) > 0 || !d.allCRLF) &&
 		slices.EqualFunc(old, d.lines[at:at+len(old)], func(a, b hunkLine) bool { return a.hasCR == b.hasCR })
 	open := false
 	for _, line := range h.lines {

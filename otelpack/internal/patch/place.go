@@ -10,12 +10,14 @@ import (
 // document is a file as lines.
 type document struct {
 	lines     []hunkLine
-	endsBare  bool             // the last line has no newline
+	endsBare  bool // the last line has no newline
+	allCRLF   bool
 	positions map[string][]int // of each line's text; built if a stated line is wrong
 }
 
 func split(content string) *document {
 	d := &document{endsBare: content != "" && !strings.HasSuffix(content, "\n")}
+	d.allCRLF = strings.Contains(content, "\n") && strings.Count(content, "\n") == strings.Count(content, "\r\n")
 	for line := range strings.Lines(content) {
 		text, hasCR := strings.CutSuffix(strings.TrimSuffix(line, "\n"), "\r")
 		d.lines = append(d.lines, hunkLine{text: text, hasCR: hasCR})

@@ -1,0 +1,162 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/stagebar/stagebar/internal/testkit"
+)
+
+func underRun(flags string, steps ...string) []string {
+	return append(append(strings.Fields("run "+flags), "--", self, "agent"), steps...)
+}
+
+func TestTheChildKeepsItsInputOutputAndStatus(t *testing.T) {
+	s := newShell(t)
+	s.stdin = "as it is"
+	o := s.exits(7, underRun("", "cat", "exit=7", "CANARY-argument")...)
+	testkit.Equal(t, o.stdout, "as it is")
+	testkit.Has(t, o.stderr, "wall ", "No spans arrived", "--proxy VAR=URL")
+	testkit.Lacks(t, s.run("stagebar-out").Text("trace.jsonl"), "CANARY")
+	s.refuses(127, "not found", "run", "no-such-command-anywhere")
+}
+
+func TestTheReceiverTakesEachProtocolAndPassesAllOn(t *testing.T) {
+	for _, protocol := range []string{"grpc", "http/protobuf", "http/json"} {
+		collector := testkit.NewCollector(t)
+		s := newShell(t).with("OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL, "OTEL_EXPORTER_OTLP_PROTOCOL="+protocol,
+			"OTEL_EXPORTER_OTLP_COMPRESSION=gzip", "OTEL_EXPORTER_OTLP_HEADERS=x-team=a")
+		s.with("BASE_URL=" + s.mock() + "/v1").ok(underRun("", "otel", "chat", "tool=search")...)
+
+		run := s.run("stagebar-out")
+		testkit.Equal(t, run.Summary("[spans,wire.calls,tool.calls,lost.forward]"), "[3,1,1,0]")
+		testkit.Lacks(t, run.Text("trace.jsonl")+run.Text("report.txt"), "CANARY", "slowest turns")
+		testkit.Equal(t, collector.Names(), []string{"chat", "execute_tool search", "run " + filepath.Base(self)})
+		testkit.Has(t, collector.Text(), "CANARY-prompt", "stagebar.occupancy")
+		for _, req := range collector.Requests() {
+			testkit.Equal(t, req.Header.Get("X-Team"), "a")
+		}
+	}
+}
+
+func TestASamplerThatForwardsNothingLeavesTheRunWhole(t *testing.T) {
+	collector := testkit.NewCollector(t)
+	s := newShell(t).with("OTEL_TRACES_SAMPLER=parentbased_always_off")
+	s.ok(underRun("--otlp "+collector.URL, "otel", "tool=search")...)
+	testkit.Equal(t, []any{s.run("stagebar-out").Summary("tool.calls"), len(collector.Spans())}, []any{"1", 0})
+}
+
+func TestTheProxyCountsACallOnceAndRecordsNoKey(t *testing.T) {
+	s := newShell(t)
+	proxy := "--proxy BASE_URL=" + s.mock("--first-token", "30ms") + "/v1"
+	for _, first := range []string{"none", "otel"} {
+		s.ok(underRun(proxy+" --runs 3 --warmup 1 --setting a=b", first, "chat", "chat")...)
+		run := s.run("stagebar-out")
+		testkit.Equal(t, run.Summary("[wire.calls,wire.output_tokens,passes.count,settings]"), `[2,40,3,{"a":"b"}]`)
+		testkit.Equal(t, run.Stage("wire.first_token") > 0 && run.Stage("other") > 0, true)
+		testkit.Equal(t, strings.Count(run.Text("trace.jsonl"), `"name":"wire"`), 6)
+		testkit.Lacks(t, run.Text("trace.jsonl"), "CANARY")
+	}
+}
+
+// holdRun starts a child that prints a variable, and stays until its input closes.
+func (s shell) holdRun(flags, variable string) (value string, finish func() string) {
+	cmd := s.command(underRun(flags, "print="+variable, "cat")...)
+	var stderr strings.Builder
+	cmd.Stdin, cmd.Stderr = nil, &stderr
+	stdin, stdout := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
+	testkit.Must(s.t, cmd.Start())
+	return strings.TrimSpace(must(bufio.NewReader(stdout).ReadString('\n'))), func() string {
+		_ = stdin.Close()
+		testkit.Must(s.t, cmd.Wait())
+		return stderr.String()
+	}
+}
+
+func TestTheProxyRelaysAtOnceAndUnchanged(t *testing.T) {
+	next := make(chan struct{})
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Upgrade") == "websocket" {
+			conn, buffered, _ := http.NewResponseController(w).Hijack()
+			defer conn.Close()
+			fmt.Fprint(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+			_, _ = io.CopyN(conn, buffered, 4)
+			return
+		}
+		fmt.Fprintln(w, r.RequestURI, r.Header)
+		w.(http.Flusher).Flush()
+		<-next
+	}))
+	defer upstream.Close()
+	base, finish := newShell(t).holdRun("--proxy BASE_URL="+upstream.URL+"/v1", "BASE_URL")
+	address := strings.TrimSuffix(strings.TrimPrefix(base, "http://"), "/v1")
+	send := func(request string) (net.Conn, *bufio.Reader, *http.Response) {
+		conn := must(net.Dial("tcp", address))
+		t.Cleanup(func() { _ = conn.Close() })
+		fmt.Fprintf(conn, "%s\r\nHost: %s\r\n\r\n", request, address)
+		in := bufio.NewReader(conn)
+		return conn, in, must(http.ReadResponse(in, nil))
+	}
+
+	_, _, res := send("GET /v1/a%2Fb?x=1;y HTTP/1.1\r\nX-Key: k")
+	testkit.Equal(t, must(bufio.NewReader(res.Body).ReadString('\n')), "/v1/a%2Fb?x=1;y map[X-Key:[k]]\n")
+	close(next)
+	conn, in, res := send("GET /v1/live HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: websocket")
+	fmt.Fprint(conn, "ping")
+	testkit.Equal(t, []any{res.StatusCode, readAll(t, in)}, []any{101, "ping"})
+	_, _, res = send("GET " + upstream.URL + "/other HTTP/1.1")
+	testkit.Equal(t, res.StatusCode, http.StatusForbidden)
+	testkit.Has(t, finish(), "2 calls")
+}
+
+func TestTheReceiverRefusesAndGoesOn(t *testing.T) {
+	s, collector := newShell(t), testkit.NewCollector(t)
+	url, finish := s.holdRun("--otlp "+collector.URL, "OTEL_EXPORTER_OTLP_ENDPOINT")
+	for _, c := range []struct {
+		path, body string
+		status     int
+	}{
+		{"/v1/traces", strings.Repeat(zipped(strings.Repeat(" ", 1<<20)), 65), 413}, {"/v1/traces", zipped(strings.Repeat("[", 9999)), 400},
+		{"/v1/traces", zipped("{oops"), 400}, {"/other", "", 404}, {"/v1/traces", zipped(manyCalls(20)), 200},
+		{"/v1/logs", zipped(`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"a log line"}}]}]}]}`), 200},
+	} {
+		req := must(http.NewRequest(http.MethodPost, url+c.path, strings.NewReader(c.body)))
+		req.Header = http.Header{"Content-Type": {"application/json; charset=utf-8"}, "Content-Encoding": {"gzip"}}
+		res := must(http.DefaultClient.Do(req))
+		_ = res.Body.Close()
+		testkit.Equal(t, res.StatusCode, c.status)
+	}
+	testkit.Has(t, finish(), "over the limit of 64 MiB", "nested deeper", "20 calls")
+	testkit.Has(t, collector.Text(), "a log line")
+}
+
+func TestNodeAgents(t *testing.T) {
+	dir := filepath.Join(testkit.Root(), "examples", "node")
+	_, notInstalled := os.Stat(filepath.Join(dir, "node_modules"))
+	if _, noNode := exec.LookPath("node"); (notInstalled != nil || noNode != nil) && os.Getenv("STAGEBAR_FULL") == "" {
+		t.Skip("this needs node, and npm ci in examples/node")
+	}
+	s := newShell(t).with("OPENAI_API_KEY=CANARY")
+	base := "OPENAI_BASE_URL=" + s.mock("--first-token", "50ms") + "/v1"
+	for name, c := range map[string]struct {
+		script, flags, tools string
+	}{"proxy": {"plain.js", "--proxy " + base, "0"}, "receiver": {"traced.js", "", "2"}, "both": {"traced.js", "--proxy " + base, "2"}} {
+		out := s.with(base).ok(append(strings.Fields("run --out "+name+" "+c.flags), "--", "node", filepath.Join(dir, c.script))...)
+		var first, second int
+		must(fmt.Sscanf(out, "%d in, 20 out\n%d in, 20 out\n", &first, &second))
+		testkit.Equal(t, s.run(name).Summary("[wire.calls,wire.input_tokens,wire.errors,tool.calls,occupancy.peak]"), fmt.Sprintf("[2,%d,0,%s,1]", first+second, c.tools))
+		testkit.Lacks(t, s.run(name).Text("trace.jsonl"), "CANARY", "plan the change")
+	}
+	testkit.Has(t, gjson.Parse(s.run("both").Summary(`findings.#(id=="serial").next`)).Str, "overlap search and fetch")
+}

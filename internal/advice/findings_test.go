@@ -1,0 +1,174 @@
+package advice_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/stagebar/stagebar/exporters"
+	"github.com/stagebar/stagebar/internal/mock"
+	"github.com/stagebar/stagebar/internal/testkit"
+	"github.com/stagebar/stagebar/otelocc"
+	"github.com/stagebar/stagebar/otelpack"
+)
+
+const ms = time.Millisecond
+
+// agent really runs against the mock, on synctest's clock.
+type agent struct {
+	*testkit.Agent
+	base   *http.Transport
+	client *http.Client
+}
+
+func (a agent) post(ctx context.Context, path, body string) int {
+	req, _ := http.NewRequestWithContext(ctx, http.MethodPost, "http://mock"+path, strings.NewReader(body))
+	res, err := a.client.Do(req)
+	if err != nil {
+		a.T.Error(err)
+		return 0
+	}
+	defer res.Body.Close()
+	_, _ = io.Copy(io.Discard, res.Body)
+	return res.StatusCode
+}
+
+func (a agent) model(ctx context.Context) int {
+	return a.post(ctx, "/v1/chat/completions", `{"stream":true}`)
+}
+
+func (a agent) plain(ctx context.Context, name string, d time.Duration) {
+	a.post(otelocc.ContextWithName(ctx, name), "/", fmt.Sprintf(`{"delay_s":%v}`, d.Seconds()))
+}
+
+func (a agent) tool(ctx context.Context, name string, d time.Duration) {
+	ctx, call := otelocc.Start(ctx, name, otelocc.WithTracerProvider(a.Traces))
+	defer call.End()
+	a.plain(ctx, name, d)
+}
+
+// staggered starts n pieces of work a millisecond apart, and waits for them.
+func staggered(n int, work func(i int)) {
+	var all sync.WaitGroup
+	for i := range n {
+		all.Go(func() { work(i) })
+		time.Sleep(ms)
+	}
+	all.Wait()
+}
+
+func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
+	fast, slow := mock.Config{FirstToken: 100 * ms}, mock.Config{FirstToken: time.Second}
+	models := func(n int) func(context.Context, agent) {
+		return func(ctx context.Context, a agent) { staggered(n, func(int) { a.model(ctx) }) }
+	}
+	for _, c := range []struct {
+		name   string
+		server mock.Config
+		isMock bool
+		work   func(context.Context, agent)
+		ids    string
+		says   []string
+	}{
+		{"local", fast, false, func(ctx context.Context, a agent) {
+			_, span := otelpack.Start(ctx, otelpack.StageWalk, otelpack.WithTracerProvider(a.Traces))
+			time.Sleep(900 * ms)
+			span.End()
+			a.model(ctx)
+		}, "local-bound", []string{"900 ms, 90%", "tune prompts"}},
+		{"one call", slow, false, models(1), "wire-bound", []string{"first_token, with 1.00 s"}},
+		{"one call to the mock", slow, true, models(1), "", nil},
+		{"one call that is not streamed", slow, false, func(ctx context.Context, a agent) { a.plain(ctx, "ask", 9*time.Second) },
+			"wire-bound", []string{"first byte includes all of it"}},
+		{"tools in turn", fast, false, func(ctx context.Context, a agent) {
+			a.model(ctx)
+			a.tool(ctx, "search", 350*ms)
+			a.tool(ctx, "fetch", 400*ms)
+			a.model(ctx)
+		}, "serial", []string{"overlap search and fetch, to save about 350 ms", "buy a faster model"}},
+		{"small tools in turn", slow, false, func(ctx context.Context, a agent) {
+			a.model(ctx)
+			a.tool(ctx, "search", 35*ms)
+			a.tool(ctx, "fetch", 40*ms)
+			a.model(ctx)
+		}, "wire-bound serial", []string{"save about 35.0 ms"}},
+		{"serial by need, in turns that overlap", fast, false, func(_ context.Context, a agent) {
+			staggered(3, func(int) {
+				ctx, turn := a.Tracer.Start(context.Background(), "request")
+				defer turn.End()
+				for range 2 {
+					a.model(ctx)
+					a.tool(ctx, "search", 300*ms)
+				}
+			})
+		}, "serial", []string{"serial by need", "within 3 turns"}},
+		{"tools together", fast, false, func(ctx context.Context, a agent) {
+			a.model(ctx)
+			staggered(3, func(i int) { a.tool(ctx, fmt.Sprint("tool", i), time.Duration(1+i*i)*200*ms) })
+			a.model(ctx)
+		}, "overlap-pays", []string{"keep this shape"}},
+		{"calls together on a server with room", slow, false, models(6), "overlap-pays wire-bound", nil},
+		{"the server queues", mock.Config{FirstToken: time.Second, Slots: 2}, false, models(5),
+			"wire-bound queueing", []string{"server's queue", "blame decoding"}},
+		{"the mock queues", mock.Config{FirstToken: time.Second, Slots: 2}, true, models(5), "overlap-pays", nil},
+		{"the client queues", slow, true, func(ctx context.Context, a agent) {
+			a.base.MaxConnsPerHost = 1
+			models(4)(ctx, a)
+		}, "queueing", []string{"client's own limit"}},
+		{"errors above a load", mock.Config{FirstToken: time.Second, RejectAbove: 3}, false, func(ctx context.Context, a agent) {
+			staggered(8, func(int) { a.plain(ctx, "ask", time.Second) })
+		}, "wire-bound errors-bloom", []string{"cap the calls in flight at 3", "retry harder"}},
+		{"errors at any load", fast, false, func(ctx context.Context, a agent) {
+			staggered(12, func(i int) { a.post(ctx, "/", []string{"broken", "{}", "{}"}[i%3]) })
+		}, "overlap-pays wire-bound", nil},
+		{"retries", mock.Config{FirstToken: 100 * ms, RejectAbove: 1}, false, func(ctx context.Context, a agent) {
+			go func() { // Someone else has the server for a while.
+				res, _ := (&http.Client{Transport: a.base}).Post("http://mock/", "", strings.NewReader(`{"delay_s":0.8}`))
+				_ = res.Body.Close()
+			}()
+			for time.Sleep(ms); a.model(ctx) != http.StatusOK; {
+				time.Sleep(500 * ms)
+			}
+		}, "retries", []string{"2 failed attempts and 1.00 s of backoff", "429"}},
+		{"a gap", fast, false, func(ctx context.Context, a agent) {
+			a.plain(ctx, "plan", 100*ms)
+			time.Sleep(time.Second)
+		}, "unclaimed", []string{`1.00 s at 0.100s in "turn" after "plan"`, "blame the model"}},
+		{"a person thinks", fast, false, func(ctx context.Context, a agent) {
+			_, span := otelpack.Start(ctx, otelpack.StageWait, otelpack.WithTracerProvider(a.Traces))
+			time.Sleep(time.Minute)
+			span.End()
+			a.model(ctx)
+		}, "wire-bound", []string{"100% of the active time"}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				a := agent{Agent: testkit.NewAgent(t, exporters.WithSetting("endpoint", map[bool]string{true: "mock"}[c.isMock])), base: testkit.Pipes(t, mock.New(c.server))}
+				a.client = &http.Client{Transport: otelocc.NewTransport(a.base, otelocc.WithTracerProvider(a.Traces))}
+				ctx, turn := a.Tracer.Start(t.Context(), "turn")
+				c.work(ctx, a)
+				turn.End()
+
+				run := a.Finish()
+				var ids []string
+				var stakes []float64
+				for _, finding := range gjson.Parse(run.Summary("findings")).Array() {
+					ids, stakes = append(ids, finding.Get("id").Str), append(stakes, -finding.Get("stake_ms").Num)
+				}
+				testkit.Equal(t, strings.Join(ids, " "), c.ids)
+				testkit.Equal(t, slices.IsSorted(stakes), true)
+				testkit.Has(t, run.Text("report.txt"), c.says...)
+				testkit.Equal(t, strings.Contains(run.Text("report.txt"), "faster model"), c.name == "tools in turn")
+			})
+		})
+	}
+}
