@@ -3,17 +3,14 @@ package otelocc
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/metric"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/errtype"
-	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/reply"
 )
 
@@ -63,70 +60,16 @@ func (x *exchange) describeOutcome(facts reply.Facts, errorType string, length t
 	}
 	x.note(conv.BytesInKey.Int64(x.received))
 	if x.answered {
-		x.note(semconv.HTTPResponseStatusCode(x.response.StatusCode), conv.StreamedKey.Bool(facts.Streamed))
+		x.note(conv.StreamedKey.Bool(facts.Streamed))
 	}
 	if facts.API != "" && x.route.API == "" {
 		x.note(conv.KindKey.String(conv.ModelCall.String()))
 	}
 	if api := cmp.Or(facts.API, x.route.API); api != "" && !x.transport.omitGenAI {
-		x.describeModel(api, reply.ModelName(cmp.Or(x.route.Model, model)), facts, errorType, length)
+		x.describeModel(x.modelKey(api, cmp.Or(x.route.Model, model), facts), facts, errorType, length)
 	}
 	x.setAttributes()
 	if errorType != "" {
 		errtype.Mark(x.span, errorType)
-	}
-}
-
-func (x *exchange) describeModel(api reply.API, model string, facts reply.Facts, errorType string, length time.Duration) {
-	common := append(make([]attribute.KeyValue, 0, 6),
-		semconv.GenAIOperationNameKey.String(cmp.Or(x.route.Operation, api.Operation())),
-		semconv.GenAIProviderNameKey.String(api.Provider(x.request.URL)))
-	if model != "" {
-		common = append(common, semconv.GenAIRequestModel(model))
-	}
-	if facts.Model != "" {
-		common = append(common, semconv.GenAIResponseModel(facts.Model))
-	}
-	x.note(common...)
-	x.noteCount(semconv.GenAIUsageInputTokensKey, facts.Usage.Input)
-	x.noteCount(semconv.GenAIUsageOutputTokensKey, facts.Usage.Output)
-	x.noteCount(semconv.GenAIUsageCacheReadInputTokensKey, facts.Usage.CacheRead)
-	x.noteCount(semconv.GenAIUsageCacheCreationInputTokensKey, facts.Usage.CacheWrite)
-	x.noteCount(semconv.GenAIUsageReasoningOutputTokensKey, facts.Usage.Reasoning)
-	if facts.Finish != "" {
-		x.note(semconv.GenAIResponseFinishReasons(facts.Finish))
-	}
-	chunked := facts.Streamed && x.firstChunk > 0
-	if chunked {
-		x.note(semconv.GenAIResponseTimeToFirstChunk(x.firstChunk.Seconds()))
-	}
-
-	if !x.meters.ModelDuration.Inst().Enabled(x.ctx) && !x.meters.TokenUsage.Inst().Enabled(x.ctx) {
-		return
-	}
-	address, port := x.server()
-	common = append(common, address, port)
-	with := func(more ...attribute.KeyValue) metric.MeasurementOption {
-		return metric.WithAttributeSet(attribute.NewSet(slices.Concat(common, more)...))
-	}
-	outcome := with()
-	if chunked {
-		x.meters.FirstChunk.Inst().Record(x.ctx, x.firstChunk.Seconds(), outcome)
-	}
-	if errorType != "" {
-		outcome = with(semconv.ErrorTypeKey.String(errorType))
-	}
-	x.meters.ModelDuration.Inst().Record(x.ctx, length.Seconds(), outcome)
-	if facts.Usage.Input.Known() {
-		x.meters.TokenUsage.Inst().Record(x.ctx, facts.Usage.Input.N(), with(semconv.GenAITokenTypeInput))
-	}
-	if facts.Usage.Output.Known() {
-		x.meters.TokenUsage.Inst().Record(x.ctx, facts.Usage.Output.N(), with(semconv.GenAITokenTypeOutput))
-	}
-}
-
-func (x *exchange) noteCount(key attribute.Key, count maybe.Int) {
-	if count.Known() {
-		x.note(key.Int64(count.N()))
 	}
 }

@@ -4,43 +4,9 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"sync"
 
 	"github.com/stagebar/stagebar/internal/conv"
-	"github.com/stagebar/stagebar/internal/jsonscan"
 )
-
-// requestBody counts a request's bytes as they are sent, and picks out the model's name.
-type requestBody struct {
-	io.ReadCloser
-
-	mu    sync.Mutex
-	sent  int64
-	model jsonscan.Field
-}
-
-// tapRequest leaves a plain body of known length alone, as net/http can send it faster.
-func (x *exchange) tapRequest(req *http.Request) {
-	if x.observed && req.Body != nil && req.Body != http.NoBody && (req.ContentLength <= 0 || x.route.API != "") {
-		x.requestBody.ReadCloser, x.requestBody.model.Name = req.Body, "model"
-		req.Body = &x.requestBody
-	}
-}
-
-func (b *requestBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.sent += int64(max(n, 0))
-	b.model.Scan(p[:max(n, 0)])
-	return n, err
-}
-
-func (b *requestBody) seen() (sent int64, model string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.sent, b.model.Value()
-}
 
 func hasNoBody(req *http.Request, res *http.Response) bool {
 	return res.Body == nil || res.Body == http.NoBody || req.Method == http.MethodHead ||

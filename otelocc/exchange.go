@@ -60,7 +60,7 @@ type exchange struct {
 	reply      reply.Reader
 	unwatch    func() bool
 	attrs      []attribute.KeyValue // waiting to be set on the span
-	attrSpace  [12]attribute.KeyValue
+	attrSpace  [16]attribute.KeyValue
 }
 
 // errClosed is how a call ends when its body is closed before EOF.

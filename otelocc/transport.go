@@ -27,6 +27,7 @@ type Transport struct {
 	otelhttp http.RoundTripper
 	// hasHooks says that base tells when a request has left its queue.
 	hasHooks atomic.Bool
+	models   modelCache
 }
 
 // NewTransport wraps base, which is [http.DefaultTransport] if nil. Each request

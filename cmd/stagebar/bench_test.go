@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"os/exec"
@@ -35,6 +36,9 @@ import (
 // race returns the median seconds of each piece of work.
 func race(b *testing.B, works ...func()) []float64 {
 	times := make([][]float64, len(works))
+	for _, work := range works { // Warm the caches.
+		work()
+	}
 	for b.Loop() {
 		for i, work := range works {
 			start := time.Now()
@@ -134,8 +138,7 @@ func BenchmarkTokens(b *testing.B) {
 // burst makes n spans from 8 goroutines, in turns of ten: a root, model calls and tools.
 func burst(n int) {
 	tracer := otel.Tracer("agent")
-	chat := trace.WithAttributes(attribute.String("gen_ai.operation.name", "chat"), attribute.String("gen_ai.request.model", "m"),
-		attribute.Int("gen_ai.usage.input_tokens", 1000), attribute.Int("gen_ai.usage.output_tokens", 50))
+	chat := trace.WithAttributes(attribute.String("gen_ai.operation.name", "chat"), attribute.String("gen_ai.request.model", "m"))
 	tool := trace.WithAttributes(attribute.String("gen_ai.operation.name", "execute_tool"), attribute.String("gen_ai.tool.name", "search"))
 	var all sync.WaitGroup
 	for range 8 {
@@ -148,6 +151,9 @@ func burst(n int) {
 						name, attrs = "chat m", chat
 					}
 					_, span := tracer.Start(ctx, name, attrs)
+					if i%4 == 0 {
+						span.SetAttributes(attribute.Int("gen_ai.usage.input_tokens", rand.IntN(1e5)), attribute.Int("gen_ai.usage.output_tokens", rand.IntN(1e3)))
+					}
 					span.End()
 				}
 				turn.End()

@@ -32,6 +32,9 @@ func refused(r request) bool {
 }
 
 func (s subject) bloomAt(requests []request) Finding {
+	if !slices.ContainsFunc(requests, refused) {
+		return Finding{}
+	}
 	served := withLoads(slices.DeleteFunc(slices.Clone(requests), refused))
 	var loads []int
 	overloads := 0

@@ -45,21 +45,30 @@ type scope struct{ turn, within int32 }
 // Candidates returns the tools that ran one after another between the same two
 // model calls. They were asked for together, so none had another's result as an argument.
 func Candidates(t *timeline.Timeline) (groups []Group) {
+	eachCandidate(t, func(group Group) { groups = append(groups, slices.Clone(group)) })
+	return groups
+}
+
+// eachCandidate lends each group to visit.
+func eachCandidate(t *timeline.Timeline, visit func(Group)) {
 	since := map[scope]Group{} // an entry exists once the scope has had a model call
+	seen := make([]int32, len(t.Turns))
 	for _, c := range t.Calls {
 		key := scope{c.Turn, c.Within}
 		tools, asked := since[key]
 		switch {
 		case c.Stage == conv.Wire:
 			if len(tools) > 1 && ranInTurn(t.Nodes, tools) {
-				groups = append(groups, tools)
+				visit(tools)
 			}
-			since[key] = nil
+			since[key] = tools[:0]
 		case asked && c.Kind == conv.ToolCall && c.Stage != conv.Wait:
 			since[key] = append(tools, c.Index)
 		}
+		if seen[c.Turn]++; seen[c.Turn] == t.Turns[c.Turn].Calls {
+			delete(since, scope{c.Turn, timeline.None})
+		}
 	}
-	return groups
 }
 
 // ranInTurn reports whether any of the nodes started after another had ended.

@@ -23,9 +23,18 @@ func (s subject) loadsByServer() (servers [][]request) {
 	if s.Occupancy.Peak() < 2 {
 		return nil
 	}
-	byServer := map[string][]request{}
+	sizes, byServer := map[string]int{}, map[string][]request{}
+	reached := func(c *timeline.Call) bool { return c.Kind.IsRequest() && c.InFlight > 0 }
 	for i := range s.Calls {
-		if c := &s.Calls[i]; c.Kind.IsRequest() && c.InFlight > 0 {
+		if c := &s.Calls[i]; reached(c) {
+			sizes[c.Facts().Server]++
+		}
+	}
+	for server, size := range sizes {
+		byServer[server] = make([]request, 0, size)
+	}
+	for i := range s.Calls {
+		if c := &s.Calls[i]; reached(c) {
 			facts := c.Facts()
 			sent := c.Start + facts.Until(conv.Send).Or(facts.Phases[conv.Queue]).N()
 			byServer[facts.Server] = append(byServer[facts.Server], request{Call: c, sent: sent})
@@ -38,7 +47,12 @@ func (s subject) loadsByServer() (servers [][]request) {
 }
 
 func withLoads(requests []request) []request {
-	slices.SortStableFunc(requests, func(a, b request) int { return cmp.Compare(a.sent, b.sent) })
+	slices.SortFunc(requests, func(a, b request) int {
+		if a.sent != b.sent {
+			return cmp.Compare(a.sent, b.sent)
+		}
+		return cmp.Compare(a.Index, b.Index)
+	})
 	ends := make([]int64, len(requests))
 	for i, r := range requests {
 		ends[i] = max(r.End, r.sent+r.Slop()+1) // However short, it counts itself.

@@ -73,7 +73,10 @@ func (s subject) shareOfCalls(part time.Duration) time.Duration {
 // groupAlike returns the sets of requests whose waits can be compared. Unless a
 // reply is streamed, the wait includes its generation, so only calls of one name are alike.
 func groupAlike(requests []request) (groups [][]request) {
-	type likeness struct{ model, name string }
+	type likeness struct {
+		model, name string
+		whole       bool
+	}
 	index := map[likeness]int{}
 	for _, r := range requests {
 		if _, known := r.wait(); !known {
@@ -81,7 +84,7 @@ func groupAlike(requests []request) (groups [][]request) {
 		}
 		key := likeness{model: r.Facts().Model}
 		if !r.Has(timeline.Streamed) {
-			key.name = "of " + r.Name
+			key.whole, key.name = true, r.Name
 		}
 		if _, ok := index[key]; !ok {
 			index[key], groups = len(groups), append(groups, nil)

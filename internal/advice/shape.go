@@ -62,18 +62,24 @@ func (s subject) serial() []Finding {
 			words.Count(serialTurns, "turn"), len(s.Turns), words.Count(sum.calls, "call"))
 	}
 
-	var groups []Group
-	for _, group := range Candidates(s.Timeline) {
-		if !loops[s.Nodes[group[0]].Turn].overlaps {
-			groups = append(groups, group)
-			f.Stake += group.saving(s.Nodes)
+	var candidates Group // one of each name
+	named := map[string]bool{}
+	eachCandidate(s.Timeline, func(group Group) {
+		if loops[s.Nodes[group[0]].Turn].overlaps {
+			return
 		}
-	}
+		f.Stake += group.saving(s.Nodes)
+		for _, i := range group {
+			if name := s.Nodes[i].Label(); !named[name] {
+				named[name], candidates = true, append(candidates, i)
+			}
+		}
+	})
 	requests := sum.calls - sum.tools
 	switch {
-	case len(groups) > 0:
+	case len(candidates) > 0:
 		f.Next = fmt.Sprintf("overlap %s, to save about %s; check first that they share no state",
-			words.List(Names(s.Timeline, groups), 4), words.Time(f.Stake))
+			words.List(Names(s.Timeline, []Group{candidates}), 4), words.Time(f.Stake))
 		if f.Stake > s.Rows.Stage(conv.Wire)/2 {
 			f.NotYet = fmt.Sprintf("buy a faster model: twice the speed saves only %s", words.Time(s.Rows.Stage(conv.Wire)/2))
 		}

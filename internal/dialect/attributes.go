@@ -33,8 +33,8 @@ func Reads(name string) bool {
 // source is one span as the dialects see it.
 type source struct {
 	name, scope, service string
-	present              [128]bool
-	values               [128]pcommon.Value
+	present              [96]bool
+	values               [96]pcommon.Value
 }
 
 func (s *source) has(k key) bool { return s.present[k] }

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"iter"
 	"strings"
-	"unique"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -17,7 +16,9 @@ import (
 // record is a span's compact form while the dialects fill it in.
 type record struct {
 	timeline.Span
-	timeline.Detail
+	timeline.Labels
+	timeline.Counts
+	Phases timeline.Phases
 }
 
 func (r *record) model() { r.Kind, r.Stage = conv.ModelCall, conv.Wire }
@@ -48,7 +49,10 @@ type Batch struct {
 
 // Read returns the compact record of each span. They keep nothing of traces alive.
 func Read(traces ptrace.Traces) Batch {
-	r := reader{Batch: Batch{Spans: make([]timeline.Span, 0, traces.SpanCount())}, texts: map[string]string{}}
+	r := reader{
+		Batch: Batch{Spans: make([]timeline.Span, 0, traces.SpanCount())},
+		texts: map[string]string{}, labels: map[timeline.Labels]*timeline.Labels{},
+	}
 	for _, resource := range traces.ResourceSpans().All() {
 		for name, value := range resource.Resource().Attributes().All() {
 			r.noteSetting(name, value)
@@ -69,6 +73,8 @@ type reader struct {
 	source source
 	record record
 	texts  map[string]string
+	labels map[timeline.Labels]*timeline.Labels
+	last   [conv.Other]*timeline.Detail // by stage
 }
 
 func (r *reader) noteSetting(name string, value pcommon.Value) {
@@ -111,13 +117,31 @@ func (r *reader) read(span ptrace.Span) {
 	stagebar(src, rec)
 	network(src, rec, span.Kind())
 
-	rec.Name = r.intern(rec.Name)
-	if rec.Detail != (timeline.Detail{}) {
-		detail := rec.Detail
-		detail.Model, detail.Server, detail.Error = r.intern(detail.Model), r.intern(detail.Server), r.intern(detail.Error)
-		rec.Span.Detail = &detail
-	}
+	rec.Name, rec.Detail = r.intern(rec.Name), r.detail(rec)
 	r.Spans = append(r.Spans, rec.Span)
+}
+
+// detail shares what it can with the spans before.
+func (r *reader) detail(rec *record) *timeline.Detail {
+	if rec.Counts == (timeline.Counts{}) && rec.Labels == (timeline.Labels{}) && rec.Phases == (timeline.Phases{}) {
+		return nil
+	}
+	labels := r.labels[rec.Labels]
+	if labels == nil {
+		labels = &timeline.Labels{Model: r.intern(rec.Model), Server: r.intern(rec.Server), Error: r.intern(rec.Error)}
+		r.labels[rec.Labels] = labels
+	}
+	last := &r.last[rec.Stage]
+	detail := timeline.Detail{Labels: labels, Counts: rec.Counts}
+	if *last != nil && *(*last).Phases == rec.Phases {
+		detail.Phases = (*last).Phases
+	} else {
+		detail.Phases = new(rec.Phases)
+	}
+	if *last == nil || **last != detail {
+		*last = new(detail)
+	}
+	return *last
 }
 
 // maxText bounds the memory that one name can take.
@@ -129,7 +153,7 @@ func (r *reader) intern(text string) string {
 	}
 	kept, ok := r.texts[text]
 	if !ok {
-		kept = unique.Make(strings.ToValidUTF8(text[:min(len(text), maxText)], "\uFFFD")).Value()
+		kept = strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxText)], "\uFFFD"))
 		r.texts[text] = kept
 	}
 	return kept

@@ -20,6 +20,9 @@ type Field struct {
 // Value returns the field's text, or nothing if it has not passed.
 func (f *Field) Value() string { return f.value }
 
+// Done reports whether more bytes can change nothing.
+func (f *Field) Done() bool { return f.done }
+
 // Scan reads the next bytes of the object.
 func (f *Field) Scan(p []byte) {
 	s := &f.scanner

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime/debug"
 
 	"go.opentelemetry.io/otel"
 
@@ -14,6 +15,8 @@ import (
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
 )
+
+const largeRun = 500_000
 
 // store is the current run, on disk and in memory. It is not safe for concurrent use.
 type store struct {
@@ -76,6 +79,10 @@ func (s *store) analyze(context result.Context) *result.Run {
 	count := 0
 	for _, records := range s.records {
 		count += len(records)
+	}
+	if count >= largeRun {
+		// The analysis needs a few large slices, which cannot use the gaps that recording has left.
+		debug.FreeOSMemory()
 	}
 	spans := make([]*timeline.Span, 0, count)
 	for _, records := range s.records {

@@ -26,6 +26,9 @@ func notable(calls []timeline.Call) []timeline.Call {
 	}
 	var top []timeline.Call
 	for _, c := range calls {
+		if len(top) == mostCalls && ranksBefore(c, top[mostCalls-1]) > 0 {
+			continue
+		}
 		if at, _ := slices.BinarySearchFunc(top, c, ranksBefore); at < mostCalls {
 			top = slices.Insert(top[:min(len(top), mostCalls-1)], at, c)
 		}

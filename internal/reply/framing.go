@@ -102,7 +102,7 @@ func (r *Reader) startFrame(c byte) int {
 		f.state = inDocument
 		return 0
 	case !f.sse && c == '[':
-		r.facts.Streamed = r.facts.Streamed || r.expected
+		r.facts.Streamed = r.facts.Streamed || r.expected != ""
 	case !f.sse && (c == ' ' || c == '\t' || c == ',' || c == ']' || bytes.IndexByte([]byte(byteOrderMark), c) >= 0):
 	case f.sse || c == 'd' || c == 'e' || c == 'i' || c == 'r' || c == ':':
 		f.state = inLine

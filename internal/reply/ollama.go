@@ -9,13 +9,13 @@ func knowsOllama(event gjson.Result) bool {
 
 func readOllama(r *Reader, event gjson.Result) {
 	r.noteModel(event, "model")
-	if r.wantsOutput() {
+	more := event.Get("done").Type == gjson.False
+	if r.facts.Streamed = r.facts.Streamed || more; r.wantsOutput() {
 		r.answer(event.Get("message.content"))
 		r.answer(event.Get("response"))
 		r.output(gjson.GetMany(event.Raw, "message.thinking", "thinking", "message.tool_calls.0.function.name")...)
 	}
-	if event.Get("done").Type == gjson.False {
-		r.facts.Streamed = true
+	if more {
 		return
 	}
 	r.facts.Finished = true

@@ -37,21 +37,41 @@ func readChat(r *Reader, event gjson.Result) {
 	// [DONE] should follow, though some imitations just end the body.
 	r.facts.Trailing = r.facts.Streamed && r.facts.Finished
 	if usage := event.Get("usage"); usage.IsObject() {
-		r.facts.Usage = openAIUsage(usage, "prompt_tokens", "completion_tokens")
+		r.facts.Usage = openAIUsage(usage)
 	}
 }
 
-func openAIUsage(usage gjson.Result, input, output string) Usage {
-	u := Usage{
-		Input:      count(usage, input),
-		Output:     count(usage, output),
-		CacheRead:  count(usage, input+"_details.cached_tokens").Or(count(usage, "prompt_cache_hit_tokens")),
-		CacheWrite: count(usage, input+"_details.cache_write_tokens"),
-		Reasoning:  count(usage, output+"_details.reasoning_tokens"),
-	}
+// openAIUsage reads the names of both chat and Responses, in one pass.
+func openAIUsage(usage gjson.Result) (u Usage) {
+	var total maybe.Int
+	usage.ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "prompt_tokens", "input_tokens":
+			u.Input = larger(u.Input, number(value))
+		case "completion_tokens", "output_tokens":
+			u.Output = larger(u.Output, number(value))
+		case "total_tokens":
+			total = number(value)
+		case "prompt_cache_hit_tokens":
+			u.CacheRead = u.CacheRead.Or(number(value))
+		case "prompt_tokens_details", "input_tokens_details":
+			u.CacheRead, u.CacheWrite = count(value, "cached_tokens").Or(u.CacheRead), count(value, "cache_write_tokens")
+		case "completion_tokens_details", "output_tokens_details":
+			u.Reasoning = count(value, "reasoning_tokens")
+		}
+		return true
+	})
 	// Some imitations leave reasoning out of the output, but not out of the total.
-	if rest := count(usage, "total_tokens").N() - u.Input.N(); u.Input.Known() && u.Output.Known() && rest > u.Output.N() {
+	if rest := total.N() - u.Input.N(); u.Input.Known() && u.Output.Known() && rest > u.Output.N() {
 		u.Output = maybe.Of(rest)
 	}
 	return u
+}
+
+// larger settles a gateway that gives both names, one of them as 0.
+func larger(a, b maybe.Int) maybe.Int {
+	if a.N() > b.N() {
+		return a
+	}
+	return b.Or(a)
 }

@@ -59,7 +59,7 @@ type Reader struct {
 	Text *strings.Builder
 
 	facts     Facts
-	expected  bool // the path is a model's
+	expected  API // by the path
 	format    *format
 	strangers int
 	uncached  maybe.Int // Anthropic's input without the cache
@@ -70,7 +70,7 @@ type Reader struct {
 // Begin prepares for a reply with the given Content-Type and Content-Encoding.
 // End must follow.
 func (r *Reader) Begin(route Route, contentType, encoding string) {
-	r.expected = route.API != ""
+	r.expected = route.API
 	r.facts.Streamed = strings.HasPrefix(contentType, "text/event-stream") || strings.Contains(contentType, "ndjson")
 	switch strings.ToLower(encoding) {
 	case "", "identity":
@@ -120,7 +120,7 @@ func (r *Reader) abandon() {
 }
 
 func (r *Reader) limit() int {
-	if r.expected || r.format != nil {
+	if r.expected != "" || r.format != nil {
 		return MaxEvent
 	}
 	return maxGuess
@@ -139,13 +139,13 @@ func (r *Reader) event(data []byte) {
 		return
 	}
 	event := gjson.Parse(text)
-	for i := 0; r.format == nil && i < len(formats); i++ {
-		if formats[i].knows(event) {
-			r.format, r.facts.API = &formats[i], formats[i].api
-		}
+	if r.format == nil {
+		r.recognize(event)
 	}
-	if failure := event.Get("error"); (r.expected || r.format != nil) && (failure.IsObject() || failure.Str != "") {
-		r.fail(failure)
+	if (r.expected != "" || r.format != nil) && strings.Contains(text, `"error"`) {
+		if failure := event.Get("error"); failure.IsObject() || failure.Str != "" {
+			r.fail(failure)
+		}
 	}
 	if r.format == nil {
 		r.stranger()
@@ -153,6 +153,19 @@ func (r *Reader) event(data []byte) {
 	}
 	r.facts.HasEvent = true
 	r.format.read(r, event)
+}
+
+// recognize goes by the content, since gateways have paths of their own. The
+// path only says which format to try first.
+func (r *Reader) recognize(event gjson.Result) {
+	for _, expected := range []bool{true, false} {
+		for i := range formats {
+			if f := &formats[i]; (f.api == r.expected) == expected && f.knows(event) {
+				r.format, r.facts.API = f, f.api
+				return
+			}
+		}
+	}
 }
 
 func (r *Reader) stranger() {
@@ -177,7 +190,7 @@ func (r *Reader) output(texts ...gjson.Result) {
 }
 
 // wantsOutput reports whether looking into an event's output can tell anything new.
-func (r *Reader) wantsOutput() bool { return !r.facts.HasToken || r.Text != nil }
+func (r *Reader) wantsOutput() bool { return r.facts.Streamed && !r.facts.HasToken || r.Text != nil }
 
 func (r *Reader) noteModel(event gjson.Result, path string) {
 	if r.facts.Model == "" {
@@ -222,8 +235,10 @@ func ModelName(text string) string {
 	return strings.Clone(text)
 }
 
-func count(object gjson.Result, path string) maybe.Int {
-	if n := object.Get(path); n.Type == gjson.Number {
+func count(object gjson.Result, path string) maybe.Int { return number(object.Get(path)) }
+
+func number(n gjson.Result) maybe.Int {
+	if n.Type == gjson.Number {
 		return maybe.Of(n.Int())
 	}
 	return maybe.Int{}

@@ -42,5 +42,5 @@ func endResponse(r *Reader, response gjson.Result) {
 	if response.Get("status").Str == "failed" {
 		r.fail(response.Get("error"))
 	}
-	r.facts.Usage = openAIUsage(response.Get("usage"), "input_tokens", "output_tokens")
+	r.facts.Usage = openAIUsage(response.Get("usage"))
 }

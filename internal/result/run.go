@@ -110,7 +110,9 @@ func (r *Run) SlowestTurns() []timeline.Turn {
 		root := r.Nodes[turn.Root]
 		return len(r.Turns) > 1 && root.Pass > 0 && root.Last == turn.Root
 	})
-	slices.SortStableFunc(turns, func(a, b timeline.Turn) int { return cmp.Compare(b.Wall(), a.Wall()) })
+	slices.SortFunc(turns, func(a, b timeline.Turn) int {
+		return cmp.Or(cmp.Compare(b.Wall(), a.Wall()), cmp.Compare(a.Root, b.Root))
+	})
 	return turns
 }
 

@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/conv"
@@ -51,23 +50,18 @@ func (c Call) ErrorType() string {
 	return cmp.Or(c.Facts().Error, conv.ErrorOther)
 }
 
-func (t *Timeline) listCalls() {
-	count := 0
-	for i := range t.Nodes {
-		if t.Nodes[i].Kind != conv.NoCall {
-			count++
-		}
-	}
-	t.Calls = make([]Call, 0, count)
+func (t *Timeline) listCalls(order []moment) {
 	for i := range t.Nodes {
 		if n := &t.Nodes[i]; n.Kind != conv.NoCall {
-			t.Calls = append(t.Calls, Call{Node: n, Index: int32(i)})
+			order = append(order, moment{at: n.Start, node: int32(i)})
 			t.Turns[n.Turn].Calls++
 		}
 	}
-	slices.SortFunc(t.Calls, func(a, b Call) int {
-		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.Index, b.Index))
-	})
+	sortMoments(order, byStep)
+	t.Calls = make([]Call, len(order))
+	for i, m := range order {
+		t.Calls[i] = Call{Node: &t.Nodes[m.node], Index: m.node}
+	}
 }
 
 // Stretch is the part of a call that one phase takes.
@@ -78,7 +72,7 @@ type Stretch struct {
 
 // Stretches appends the call's phases, end to end, to into.
 func (n *Node) Stretches(into []Stretch) []Stretch {
-	phases, at := &n.Facts().Phases, n.Start
+	phases, at := n.Facts().Phases, n.Start
 	add := func(phase conv.Phase, length int64) {
 		if length = min(length, n.End-at); length > 0 {
 			into = append(into, Stretch{phase, at, at + length})

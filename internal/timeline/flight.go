@@ -15,7 +15,7 @@ const (
 
 // countFlight computes occupancy: over all calls, within each turn, and for
 // the wire and the tools alone.
-func (t *Timeline) countFlight() {
+func (t *Timeline) countFlight(scratch []moment) {
 	callOf := make([]int32, len(t.Nodes))
 	for i, c := range t.Calls {
 		callOf[c.Index] = int32(i)
@@ -45,7 +45,7 @@ func (t *Timeline) countFlight() {
 		}
 	})
 
-	moments := t.flights()
+	moments := t.flights(scratch)
 	t.Occupancy = make(Steps, 0, len(moments))
 	sweep(moments, func(m moment) {
 		n, delta := &t.Nodes[m.node], 1
@@ -82,8 +82,7 @@ func (t *Timeline) countFlight() {
 
 // flights lists when each call leaves the client's queue and ends, and when
 // each wait on a person starts and ends.
-func (t *Timeline) flights() []moment {
-	moments := make([]moment, 0, 2*len(t.Calls))
+func (t *Timeline) flights(moments []moment) []moment {
 	// A call whose start was rounded down takes off once the calls that ended
 	// within that millisecond have landed.
 	lastEndIn := map[int64]int64{}

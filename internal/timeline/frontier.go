@@ -1,36 +1,9 @@
 package timeline
 
 import (
-	"cmp"
 	"math/bits"
 	"slices"
 )
-
-// moment is something that happens to a node during a sweep.
-type moment struct {
-	at   int64
-	node int32
-	what int8
-}
-
-// sweep calls each for every moment in order of time, and then settle once for
-// each instant, with the time of the next one.
-func sweep(moments []moment, each func(moment), settle func(now, next int64)) {
-	slices.SortFunc(moments, func(a, b moment) int {
-		if a.at != b.at {
-			return cmp.Compare(a.at, b.at)
-		}
-		return cmp.Or(cmp.Compare(a.what, b.what), cmp.Compare(a.node, b.node))
-	})
-	for i, m := range moments {
-		each(m)
-		if i+1 == len(moments) {
-			settle(m.at, m.at)
-		} else if next := moments[i+1].at; next != m.at {
-			settle(m.at, next)
-		}
-	}
-}
 
 // frontier tracks which open nodes have no open node below them. In preorder
 // that depends only on the next open node, so opening or closing one changes

@@ -62,7 +62,7 @@ func adoptProxied(nodes []Node) []Node {
 			parents[orphan], taken[best] = best, request
 		}
 	}
-	return arrange(spans, parents)
+	return arrange(spans, parents, nil)
 }
 
 // fit says whether model can be the agent's view of request, and how loosely.

@@ -20,7 +20,7 @@ const (
 )
 
 // shareTime gives each instant in equal parts to the staged spans that own it.
-func (t *Timeline) shareTime(sleeps []backoff) {
+func (t *Timeline) shareTime(sleeps []backoff, scratch []moment) {
 	var (
 		time      [bucketCount]float64
 		owners    [bucketCount]int
@@ -34,7 +34,7 @@ func (t *Timeline) shareTime(sleeps []backoff) {
 		owners[filling[node]-1] += delta
 		allOwners += delta
 	})
-	sweep(t.ownership(sleeps), func(m moment) {
+	sweep(t.ownership(sleeps, scratch), func(m moment) {
 		n := &t.Nodes[m.node]
 		if m.what == spanOpens || m.what == spanCloses {
 			open.toggle(m.node)
@@ -52,8 +52,9 @@ func (t *Timeline) shareTime(sleeps []backoff) {
 		end = next
 		length := float64(next - now)
 		if allOwners > 0 {
-			for bucket, count := range owners {
-				time[bucket] += length * float64(count) / float64(allOwners)
+			each := length / float64(allOwners)
+			for bucket := range owners {
+				time[bucket] += each * float64(owners[bucket])
 			}
 		} else if innermost := open.before(int32(len(t.Nodes))); innermost != None {
 			time[stageBucket(conv.Other)] += length
@@ -69,37 +70,41 @@ func (t *Timeline) shareTime(sleeps []backoff) {
 // ownership lists when each node starts and stops filling a bucket. A span that
 // is staged from end to end needs no moments for being open: while it is, it or
 // a span below it owns the time.
-func (t *Timeline) ownership(sleeps []backoff) []moment {
+func (t *Timeline) ownership(sleeps []backoff, moments []moment) []moment {
 	var stretches []Stretch
-	each := func(add func(moment)) {
-		for i := range t.Nodes {
-			n, node := &t.Nodes[i], int32(i)
-			if n.Stage == conv.NoStage || n.End != n.Closes() || n.End == n.Start {
-				add(moment{n.Start, node, spanOpens})
-				add(moment{n.Closes(), node, spanCloses})
-			}
-			if n.Stage == conv.NoStage || n.End == n.Start {
-				continue
-			}
-			if n.Stage == conv.Wire {
-				stretches = n.Stretches(stretches[:0])
-				for _, s := range stretches {
-					add(moment{s.Start, node, int8(s.Phase)})
-				}
-			} else {
-				add(moment{n.Start, node, stageBucket(n.Stage)})
-			}
-			add(moment{n.End, node, stopsOwning})
+	for i := range t.Nodes {
+		n, node := &t.Nodes[i], int32(i)
+		if n.Stage == conv.NoStage || n.End != n.Closes() || n.End == n.Start {
+			moments = append(moments, moment{n.Start, node, spanOpens}, moment{n.Closes(), node, spanCloses})
 		}
-		for _, sleep := range sleeps {
-			add(moment{sleep.start, sleep.node, int8(conv.Backoff)})
-			add(moment{sleep.end, sleep.node, stopsOwning})
+		if n.Stage == conv.NoStage || n.End == n.Start {
+			continue
+		}
+		if n.Stage == conv.Wire {
+			stretches = n.Stretches(stretches[:0])
+			for _, s := range stretches {
+				moments = append(moments, moment{s.Start, node, int8(s.Phase)})
+			}
+		} else {
+			moments = append(moments, moment{n.Start, node, stageBucket(n.Stage)})
+		}
+		moments = append(moments, moment{n.End, node, stopsOwning})
+	}
+	for _, sleep := range sleeps {
+		moments = append(moments, moment{sleep.start, sleep.node, int8(conv.Backoff)}, moment{sleep.end, sleep.node, stopsOwning})
+	}
+	return moments
+}
+
+// momentsFor estimates how many moments ownership will list.
+func momentsFor(spans []*Span) int {
+	count := 2 * len(spans)
+	for _, s := range spans {
+		for _, length := range s.Facts().Phases[:conv.Stream] {
+			if s.Stage == conv.Wire && length.N() > 0 {
+				count++
+			}
 		}
 	}
-	// Counting first spares the largest slice of the analysis from growing by copies.
-	count := 0
-	each(func(moment) { count++ })
-	moments := make([]moment, 0, count)
-	each(func(m moment) { moments = append(moments, m) })
-	return moments
+	return count + count/32
 }

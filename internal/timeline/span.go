@@ -47,17 +47,28 @@ const (
 // Has reports whether the span has any of the flags.
 func (s *Span) Has(flags Flags) bool { return s.Flags&flags != 0 }
 
-// Detail holds the figures of a call, and the counts of a local stage.
+// Detail holds the figures of a call, and the counts of a local stage. Many
+// spans share their phases, their labels or all of it. Neither pointer is nil.
 type Detail struct {
-	Phases                    [conv.CallPhases]maybe.Int // the length of each, in nanoseconds
-	BytesOut, BytesIn         maybe.Int
-	InputTokens, OutputTokens maybe.Int
-	Attempt                   maybe.Int
-	Files                     maybe.Int
-	Model, Server, Error      string
+	Phases *Phases
+	*Labels
+	Counts
 }
 
-var noDetail Detail
+// Phases is the length of each phase of a call, in nanoseconds.
+type Phases [conv.CallPhases]maybe.Int
+
+// Labels say whom a call went to, and how it failed.
+type Labels struct{ Model, Server, Error string }
+
+// Counts are a span's other figures.
+type Counts struct {
+	BytesOut, BytesIn         maybe.Int
+	InputTokens, OutputTokens maybe.Int
+	Attempt, Files            maybe.Int
+}
+
+var noDetail = Detail{Phases: &Phases{}, Labels: &Labels{}}
 
 // Facts returns the span's Detail, or an empty one. It must not be changed.
 func (s *Span) Facts() *Detail {

@@ -28,7 +28,10 @@ type Timeline struct {
 // Analyze computes the timeline of spans. A span that is given twice counts
 // once: the finished copy wins, or else the latest.
 func Analyze(spans []*Span) *Timeline {
-	nodes := arrange(link(spans))
+	// Each step sorts moments in this one slice, the largest that it needs.
+	scratch := make([]moment, 0, momentsFor(spans))
+	spans = distinct(spans, scratch)
+	nodes := arrange(spans, findParents(spans), scratch)
 	t := &Timeline{Spans: len(nodes)}
 	nodes = adoptProxied(nodes)
 	resolveCalls(nodes)
@@ -40,9 +43,9 @@ func Analyze(spans []*Span) *Timeline {
 		}
 	}
 	t.findTurns()
-	t.listCalls()
-	t.shareTime(t.linkRetries())
-	t.countFlight()
+	t.listCalls(scratch)
+	t.shareTime(t.linkRetries(), scratch)
+	t.countFlight(scratch)
 	return t
 }
 

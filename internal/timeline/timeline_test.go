@@ -23,6 +23,10 @@ func span(id, parent uint64, stage conv.Stage, kind conv.Kind, start, end int64)
 	return &timeline.Span{ID: id, Parent: parent, Stage: stage, Kind: kind, Start: origin + start*tick, End: origin + end*tick}
 }
 
+func detail() *timeline.Detail {
+	return &timeline.Detail{Phases: &timeline.Phases{}, Labels: &timeline.Labels{}}
+}
+
 // randomSpans makes a forest in which children may outlive their parents.
 func randomSpans(r *rand.Rand) (spans []*timeline.Span) {
 	for i := range uint64(1 + r.IntN([]int{6, 25, 150}[r.IntN(3)])) {
@@ -32,7 +36,7 @@ func randomSpans(r *rand.Rand) (spans []*timeline.Span) {
 		case conv.Tool:
 			s.Kind, s.Flags = conv.ToolCall, timeline.Measured
 		case conv.Wire:
-			s.Kind, s.Flags, s.Detail = conv.HTTPCall, timeline.Measured, &timeline.Detail{}
+			s.Kind, s.Flags, s.Detail = conv.HTTPCall, timeline.Measured, detail()
 			s.Detail.Phases[conv.Queue] = maybe.Of(tick * r.Int64N(3))
 		default:
 		}
@@ -197,7 +201,8 @@ func TestProxiedCallsJoinTheAgentsOwn(t *testing.T) {
 	spans := []*timeline.Span{span(1, 0, conv.NoStage, conv.NoCall, 0, 40)}
 	for i, times := range [][2]int64{{1, 20}, {2, 30}} {
 		own, proxied := span(uint64(2+i), 0, conv.Wire, conv.ModelCall, times[0], times[1]), span(uint64(4+i), 1, conv.Wire, conv.ModelCall, 3, times[1]-1)
-		own.Trace[0], own.Detail, proxied.Flags = byte(1+i), &timeline.Detail{InputTokens: maybe.Of(times[1])}, timeline.Measured|timeline.Proxied
+		own.Trace[0], own.Detail, proxied.Flags = byte(1+i), detail(), timeline.Measured|timeline.Proxied
+		own.Detail.InputTokens = maybe.Of(times[1])
 		spans = append(spans, own, proxied)
 	}
 	got := timeline.Analyze(spans)

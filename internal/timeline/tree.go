@@ -3,6 +3,7 @@ package timeline
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"slices"
 
 	"github.com/stagebar/stagebar/internal/conv"
@@ -30,10 +31,13 @@ func (s *Span) Closes() int64 { return max(s.Start, s.End) }
 // amend gives the node a span of its own to change.
 func (n *Node) amend(change func(*Span, *Detail)) {
 	span, detail := *n.Span, *n.Facts()
-	span.Detail = &detail
+	span.Detail, detail.Phases, detail.Labels = &detail, new(*detail.Phases), new(*detail.Labels)
 	change(&span, &detail)
 	n.Span = &span
 }
+
+// lead is the first half of a trace's id, as a number that sorts as the id does.
+func (id *TraceID) lead() int64 { return int64(binary.BigEndian.Uint64(id[:]) ^ 1<<63) }
 
 func compareIDs(a *Span, trace TraceID, id uint64) int {
 	if a.Trace != trace {
@@ -43,16 +47,25 @@ func compareIDs(a *Span, trace TraceID, id uint64) int {
 }
 
 // Distinct returns one copy of each span, ordered by id.
-func Distinct(spans []*Span) []*Span {
-	spans = slices.Clone(spans)
-	slices.SortFunc(spans, func(a, b *Span) int {
+func Distinct(spans []*Span) []*Span { return distinct(spans, nil) }
+
+func distinct(spans []*Span, order []moment) []*Span {
+	for i, s := range spans {
+		order = append(order, moment{at: s.Trace.lead(), node: int32(i)})
+	}
+	sortMoments(order, func(x, y moment) int {
+		a, b := spans[x.node], spans[y.node]
 		if c := compareIDs(a, b.Trace, b.ID); c != 0 {
 			return c
 		}
 		return cmp.Or(cmp.Compare(a.Flags&Unfinished, b.Flags&Unfinished),
 			cmp.Compare(b.End, a.End), cmp.Compare(b.Start, a.Start), cmp.Compare(a.Name, b.Name))
 	})
-	return slices.CompactFunc(spans, func(a, b *Span) bool {
+	sorted := make([]*Span, len(spans))
+	for i, m := range order {
+		sorted[i] = spans[m.node]
+	}
+	return slices.CompactFunc(sorted, func(a, b *Span) bool {
 		return a.ID != 0 && a.ID == b.ID && a.Trace == b.Trace
 	})
 }
@@ -62,9 +75,8 @@ func Find(spans []*Span, trace TraceID, id uint64) (at int, found bool) {
 	return slices.BinarySearchFunc(spans, id, func(s *Span, id uint64) int { return compareIDs(s, trace, id) })
 }
 
-// link returns the distinct spans, and the index of each one's parent.
-func link(all []*Span) (spans []*Span, parents []int32) {
-	spans = Distinct(all)
+// findParents returns the index of each distinct span's parent.
+func findParents(spans []*Span) (parents []int32) {
 	parents = make([]int32, len(spans))
 	for first, next := 0, 0; first < len(spans); first = next {
 		for next < len(spans) && spans[next].Trace == spans[first].Trace {
@@ -78,7 +90,7 @@ func link(all []*Span) (spans []*Span, parents []int32) {
 			}
 		}
 	}
-	return spans, parents
+	return parents
 }
 
 // breakCycles makes a root of the earliest span in each loop of parents.
@@ -105,16 +117,12 @@ func breakCycles(spans []*Span, parents []int32) {
 
 // arrange lays the tree out in preorder, so that each subtree is a range. It
 // uses no recursion: a chain of parents can be as long as the run.
-func arrange(spans []*Span, parents []int32) []Node {
+func arrange(spans []*Span, parents []int32, order []moment) []Node {
 	breakCycles(spans, parents)
-	order := make([]moment, len(spans))
 	for i, s := range spans {
-		order[i] = moment{at: s.Start, node: int32(i)}
+		order = append(order, moment{at: s.Start, node: int32(i)})
 	}
-	slices.SortFunc(order, func(a, b moment) int {
-		if a.at != b.at {
-			return cmp.Compare(a.at, b.at)
-		}
+	sortMoments(order, func(a, b moment) int {
 		return cmp.Or(cmp.Compare(spans[a.node].End, spans[b.node].End), cmp.Compare(a.node, b.node))
 	})
 	// These two are indexed by span+1, and slot 0 stands for the roots' parent.

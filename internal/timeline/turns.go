@@ -20,7 +20,14 @@ type Turn struct {
 func (t Turn) Wall() time.Duration { return time.Duration(t.End - t.Start) }
 
 func (t *Timeline) findTurns() {
-	byTrace := map[TraceID]int32{}
+	roots := 0
+	for root := range Children(t.Nodes, None) {
+		if n := &t.Nodes[root]; n.Parent != 0 || n.Span.Stage == conv.NoStage {
+			roots++
+		}
+	}
+	t.Turns = make([]Turn, 0, roots+1)
+	byTrace := make(map[TraceID]int32, roots)
 	bare := int32(None)
 	for root := range Children(t.Nodes, None) {
 		n := &t.Nodes[root]

@@ -33,7 +33,7 @@ type splitter struct {
 	current []byte // the object so far
 }
 
-// split adds the objects that end in p to into.
+// split adds the objects that end in p to into. It keeps p.
 func (sp *splitter) split(p []byte, into []document) ([]document, error) {
 	for len(p) > 0 {
 		if len(sp.current) == 0 && p[0] != '{' {
@@ -50,7 +50,12 @@ func (sp *splitter) split(p []byte, into []document) ([]document, error) {
 		if sp.json.MaxDepth > MaxDepth {
 			return into, fmt.Errorf("line %d: the JSON is nested deeper than the limit of %d", sp.line, MaxDepth)
 		}
-		if sp.current, p = append(sp.current, p[:n]...), p[n:]; ended {
+		if len(sp.current) == 0 {
+			sp.current = p[:n:n]
+		} else {
+			sp.current = append(sp.current, p[:n]...)
+		}
+		if p = p[n:]; ended {
 			into = append(into, document{sp.current, sp.line})
 			sp.line, sp.current = sp.line+bytes.Count(sp.current, []byte("\n")), nil
 		}
@@ -96,10 +101,10 @@ func (s *scanner) readJSON(in io.Reader) error {
 		})
 	}
 
-	sp, buffer := splitter{line: 1}, make([]byte, jobSize)
+	sp := splitter{line: 1}
 	var err error
 	for total := 0; err == nil && ctx.Err() == nil; {
-		n, readErr := 0, error(nil)
+		buffer, n, readErr := make([]byte, jobSize), 0, error(nil)
 		for more := 0; n < len(buffer) && readErr == nil; n += more {
 			more, readErr = in.Read(buffer[n:])
 		}
