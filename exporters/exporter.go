@@ -50,7 +50,8 @@ func (e *Exporter) ExportSpans(ctx context.Context, spans []sdktrace.ReadOnlySpa
 }
 
 // ForceFlush writes the whole run folder as it stands, with open spans as
-// unfinished. It then waits for the collector as Shutdown does.
+// unfinished. It then waits for the collector as Shutdown does. It analyses the
+// whole run each time, and is not needed to keep trace.jsonl up to date.
 func (e *Exporter) ForceFlush(ctx context.Context) error { return e.recorder.ForceFlush(ctx) }
 
 // Shutdown writes the run folder, even if ctx is done. It then waits for the

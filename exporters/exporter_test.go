@@ -154,10 +154,11 @@ func TestContentIsLeftOutLocallyAndForwardedUntouched(t *testing.T) {
 		gen_ai.completion.0.content gen_ai.tool.call.arguments gen_ai.tool.call.result ai.prompt.messages ai.response.text ai.response.toolCalls
 		ai.response.object ai.toolCall.args ai.value input.value output.value llm.input_messages.0.message.content llm.prompts llm.invocation_parameters
 		retrieval.documents.0.document.content traceloop.entity.input gcp.vertex.agent.llm_request gcp.vertex.agent.tool_response user_prompt
-		full_command url.query db.statement http.request.header.x-api-key http.request.header.x-request-id api_key error`) {
+		full_command url.query db.statement http.request.header.x-api-key http.request.header.x-request-id api_key error
+		search.queries logfire.msg chat.history gen_ai.request.system llm.response.raw`) {
 		attrs = append(attrs, attribute.String(key, "CANARY"))
 	}
-	attrs = append(attrs, attribute.String("url.full", "https://me:CANARY@host/path?key=CANARY"), attribute.String("http.target", "/path?key=CANARY"),
+	attrs = append(attrs, attribute.String("url.full", "https://me:CANARY@host/path?q=\"a b\"&key=CANARY"), attribute.String("http.target", "/path?key=CANARY"),
 		attribute.StringSlice("links", []string{"see https://host/a?CANARY"}), attribute.String("gen_ai.operation.name", "chat"),
 		attribute.String("gen_ai.response.model", "m"), attribute.Int("gen_ai.usage.input_tokens", 5), attribute.String("agent.step", "kept"))
 	record := func(opts ...exporters.Option) testkit.Folder {
@@ -165,7 +166,7 @@ func TestContentIsLeftOutLocallyAndForwardedUntouched(t *testing.T) {
 		agent := testkit.NewAgent(t, append(opts, exporters.WithForward(forwarded))...)
 		_, span := agent.Tracer.Start(t.Context(), "GET /path?key=CANARY", trace.WithAttributes(attrs...))
 		span.RecordError(errors.New("CANARY"))
-		span.AddEvent("gen_ai.user.message", trace.WithAttributes(attribute.String("content", "CANARY")))
+		span.AddEvent("GET https://host/?key=CANARY", trace.WithAttributes(attribute.String("content", "CANARY")))
 		span.SetStatus(codes.Error, "CANARY")
 		span.End()
 		testkit.Must(t, agent.Exporter.ForceFlush(t.Context()))
@@ -189,4 +190,13 @@ func TestWithStage(t *testing.T) {
 		}
 		testkit.Equal(t, agent.Finish().Summary("[stages.walk.ms,stages.wire.ms,stages.other.ms,wire.model_calls]"), "[1,1,1,1]")
 	})
+}
+
+func TestTooManyOpenSpansAreCountedAsLost(t *testing.T) {
+	agent := testkit.NewAgent(t)
+	for range 100_003 {
+		agent.Tracer.Start(t.Context(), "leak")
+	}
+	emit(agent.Tracer, 1)
+	testkit.Has(t, fmt.Sprint(agent.Exporter.Shutdown(t.Context())), "3 spans did not reach")
 }

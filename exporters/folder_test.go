@@ -7,9 +7,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stagebar/stagebar/exporters"
 	"github.com/stagebar/stagebar/internal/testkit"
+	"github.com/stagebar/stagebar/otelpack"
 )
 
 func runsAt(t *testing.T, pattern ...string) (runs []testkit.Folder) {
@@ -90,11 +93,19 @@ func TestALongRunRollsBetweenTurns(t *testing.T) {
 }
 
 func TestATurnThatNeverEndsStillRolls(t *testing.T) {
-	agent := testkit.NewAgent(t, exporters.WithSpanLimit(100))
-	_, session := agent.Tracer.Start(t.Context(), "session")
-	emit(agent.Tracer, 150)
-	session.End()
-	testkit.Equal(t, append(spanCounts(runsAt(t, agent.Finish().Dir, "earlier", "*")), agent.Summary("spans")), []string{"110", "41"})
+	synctest.Test(t, func(t *testing.T) {
+		agent := testkit.NewAgent(t, exporters.WithSpanLimit(100))
+		ctx, session := agent.Tracer.Start(t.Context(), "session")
+		for range 150 {
+			_, span := otelpack.Start(ctx, otelpack.StagePack, otelpack.WithTracerProvider(agent.Traces))
+			time.Sleep(time.Millisecond)
+			span.End()
+		}
+		session.End()
+		testkit.Equal(t, spanCounts(runsAt(t, agent.Finish().Dir, "earlier", "*")), []string{"110"})
+		// The session's earlier time is in the earlier run, and no gap in this one.
+		testkit.Equal(t, agent.Summary("[spans,wall_ms,stages.pack.ms]"), "[41,40,40]")
+	})
 }
 
 func TestTheDiskIsBounded(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"sync/atomic"
+	"time"
 
 	"github.com/stagebar/stagebar/internal/conv"
 )
@@ -21,11 +23,14 @@ func (x *exchange) watchBody() {
 		return
 	}
 	res, ctx := x.response, x.request.Context()
-	x.body = responseBody{res.Body, x}
+	x.body.body, x.body.x = res.Body, x
 	res.Body = &x.body
 	x.locked(func() {
 		if x.reading = x.observed && res.StatusCode < http.StatusMultipleChoices; x.reading {
 			x.reply.Begin(x.route, res.Header.Get("Content-Type"), res.Header.Get("Content-Encoding"))
+		}
+		if x.claim != nil && x.claim.borrowed {
+			x.watchLoan(-1)
 		}
 		if ctx.Done() != nil {
 			x.unwatch = context.AfterFunc(ctx, func() { x.end(ctx.Err()) })
@@ -33,14 +38,30 @@ func (x *exchange) watchBody() {
 	})
 }
 
+// unreadFor is how long a body lies unread before its loan of a slot ends.
+const unreadFor = 50 * time.Millisecond
+
+// watchLoan ends the loan once the caller has stopped reading, since it may be
+// waiting for another nested call, which waits for this one.
+func (x *exchange) watchLoan(stepsBefore int64) {
+	if steps := x.body.steps.Load(); steps == stepsBefore && steps%2 == 0 {
+		x.claim.endLoan()
+	} else {
+		x.unread = time.AfterFunc(unreadFor, func() { x.locked(func() { x.watchLoan(steps) }) })
+	}
+}
+
 // responseBody shows each read to the call, after it has happened.
 type responseBody struct {
-	body io.ReadCloser
-	x    *exchange
+	body  io.ReadCloser
+	x     *exchange
+	steps atomic.Int64 // odd during a Read
 }
 
 func (b *responseBody) Read(p []byte) (int, error) {
+	b.steps.Add(1)
 	n, err := b.body.Read(p)
+	b.steps.Add(1)
 	if n > 0 {
 		b.x.locked(func() { b.x.receive(p[:n]) })
 	}

@@ -21,7 +21,7 @@ type Call struct {
 	span   trace.Span
 	meters *instrument.Meters
 	start  time.Time
-	slot   *slot
+	claim  *claim
 	flew   bool
 	ended  sync.Once
 }
@@ -47,7 +47,7 @@ func Start(ctx context.Context, name string, opts ...Option) (context.Context, *
 	var queue time.Duration
 	if cfg.limiter != nil {
 		var err error
-		if c.ctx, c.slot, err = cfg.limiter.acquire(c.ctx); err != nil {
+		if c.ctx, c.claim, err = cfg.limiter.acquire(c.ctx, false); err != nil {
 			c.SetError(err)
 			return c.ctx, c
 		}
@@ -75,7 +75,7 @@ func (c *Call) End() {
 		} else {
 			c.span.SetAttributes(phaseLength(conv.Queue, end.Sub(c.start)))
 		}
-		c.slot.release()
+		c.claim.release()
 		c.meters.RecordStage(c.ctx, conv.Tool, end.Sub(c.start))
 		c.span.End(trace.WithTimestamp(end))
 	})

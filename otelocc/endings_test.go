@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -42,6 +43,11 @@ func TestEveryEndingEndsTheCallOnce(t *testing.T) {
 		{"cancel with no Close", chatPath, token, hangs, cancels, "canceled"},
 		{"clean EOF in mid-stream", chatPath, token, ends, drains, "truncated"},
 		{"error inside the stream", chatPath, token + `data: {"error":{"type":"server_error"}}` + "\n\n", ends, drains, "server_error"},
+		{"only pings", chatPath, strings.Repeat(`data: {"type":"ping"}`+"\n\n", 9), ends, drains, "truncated"},
+		{"half a document", chatPath, `{"choices":[`, ends, drains, "truncated"},
+		{"a flat error first", "/v1/responses", `data: {"type":"error","code":"rate_limit_exceeded"}` + "\n\n", ends, drains, "rate_limit_exceeded"},
+		{"an error for a finish reason", chatPath, strings.Replace(finished, "stop", "error", 1), ends, drains, "_OTHER"},
+		{"one of two choices", chatPath, `data: {"choices":[{"index":1,"delta":{}}]}` + "\n\n" + finished, ends, drains, "truncated"},
 		{"read error", "/", "some", aborts, drains, "any"},
 		{"read error before DONE", chatPath, token + finished, aborts, drains, "any"},
 		{"plain Close without EOF", "/", "some", hangs, closes, ""},

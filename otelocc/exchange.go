@@ -32,7 +32,7 @@ type exchange struct {
 	ctx         context.Context
 	span, child trace.Span
 	meters      *instrument.Meters
-	slot        *slot
+	claim       *claim
 	start       time.Time
 	route       reply.Route
 	cleanURL    url.URL
@@ -59,6 +59,7 @@ type exchange struct {
 	reading    bool
 	reply      reply.Reader
 	unwatch    func() bool
+	unread     *time.Timer
 	attrs      []attribute.KeyValue // waiting to be set on the span
 	attrSpace  [16]attribute.KeyValue
 }
@@ -77,6 +78,9 @@ func (x *exchange) end(cause error) {
 	x.closePhases(end)
 	x.land()
 	x.ended = true
+	if x.unread != nil {
+		x.unread.Stop()
+	}
 	var facts reply.Facts
 	if x.reading {
 		facts = x.reply.End()
@@ -85,7 +89,7 @@ func (x *exchange) end(cause error) {
 	x.mu.Unlock()
 
 	// Nothing else changes x now.
-	x.slot.release()
+	x.claim.release()
 	if unwatch != nil {
 		unwatch()
 	}
@@ -125,6 +129,8 @@ func (x *exchange) judge(cause error, facts reply.Facts) string {
 		return strconv.Itoa(x.response.StatusCode)
 	case facts.Error != "":
 		return facts.Error
+	case whole && facts.Cut && !facts.Finished:
+		return conv.ErrorTruncated
 	case facts.Finished && (!facts.Trailing || !broken), x.received > 0 && x.received == x.response.ContentLength && !midStream:
 		return ""
 	case whole && midStream:

@@ -1,8 +1,8 @@
 package otelocc
 
 import (
-	"container/list"
 	"context"
+	"math"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -13,14 +13,12 @@ import (
 // their context ends, and hold a slot until their body or their tool call ends.
 // The wait is recorded as the call's queue.
 //
-// A call made with the context of one that holds a slot takes a free slot or
-// borrows that one, so nesting neither deadlocks nor passes the cap.
+// Nesting never deadlocks. A tool call made with the context of a call that has a
+// slot shares that slot. A request takes a free slot or borrows that one, a
+// request at a time; it lets the next go early only if its body lies unread.
 type Limiter struct {
+	slots  chan struct{} // has an element for each slot in use; blocked senders are served in order
 	jitter time.Duration
-
-	mu      sync.Mutex
-	free    int
-	waiters list.List // of *slot
 }
 
 // LimiterOption configures [NewLimiter].
@@ -38,139 +36,119 @@ func WithJitter(limit time.Duration) LimiterOption {
 
 // NewLimiter returns a limiter with n slots. If n is below 1 there is no cap.
 func NewLimiter(n int, opts ...LimiterOption) *Limiter {
-	l := &Limiter{free: n}
 	if n < 1 {
-		l.free = int(^uint(0) >> 2)
+		n = math.MaxInt32
 	}
+	l := &Limiter{slots: make(chan struct{}, n)}
 	for _, opt := range opts {
 		opt.applyLimiter(l)
 	}
 	return l
 }
 
-// slot is one call's claim on a limiter. The limiter's lock guards it.
+// slot is in use until the call that took it, and all that share it, have ended.
 type slot struct {
-	limiter  *Limiter
-	outer    *slot // that of the call around this one
-	lender   *slot // whose place this one has; nil for one of the limiter's own
-	lent     bool
-	released bool
-	waiting  *list.Element
-	granted  chan struct{}
+	limiter *Limiter
+	lent    chan struct{} // has an element while a nested request has borrowed the slot
+
+	mu    sync.Mutex
+	users int
 }
 
-type slotKey struct{ limiter *Limiter }
+// join reports whether the slot is still in use, and if so counts another user.
+func (s *slot) join() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.users > 0 {
+		s.users++
+	}
+	return s.users > 0
+}
 
-// acquire waits for a slot, and returns a context in which calls can borrow it.
-// A nil limiter returns a nil slot at once.
-func (l *Limiter) acquire(ctx context.Context) (context.Context, *slot, error) {
-	if l == nil {
+func (s *slot) leave() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.users--; s.users == 0 {
+		<-s.limiter.slots
+	}
+}
+
+// claim is one call's use of a slot.
+type claim struct {
+	*slot
+	isRequest bool
+	borrowed  bool
+	returned  sync.Once
+}
+
+type claimKey struct{ limiter *Limiter }
+
+// acquire waits for a slot, and returns a context in which calls can share it.
+func (l *Limiter) acquire(ctx context.Context, isRequest bool) (context.Context, *claim, error) {
+	if l == nil || l.slots == nil {
 		return ctx, nil, nil
 	}
-	if err := ctx.Err(); err != nil {
+	c, err := &claim{isRequest: isRequest}, ctx.Err()
+	if err != nil {
 		return ctx, nil, err
 	}
-	s := &slot{limiter: l, granted: make(chan struct{})}
-	s.outer, _ = ctx.Value(slotKey{l}).(*slot)
-	l.request(s)
-
-	err := await(ctx, s.granted)
+	outer, _ := ctx.Value(claimKey{l}).(*claim)
+	if outer != nil && outer.join() {
+		c.slot = outer.slot
+	}
+	if c.slot == nil || isRequest && !outer.isRequest {
+		err = l.wait(ctx, c)
+	}
 	if err == nil && l.jitter > 0 {
-		timer := time.NewTimer(rand.N(l.jitter))
-		defer timer.Stop()
-		err = await(ctx, timer.C)
+		select {
+		case <-time.After(rand.N(l.jitter)):
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
 	}
 	if err != nil {
-		s.release()
+		c.release()
 		return ctx, nil, err
 	}
-	return context.WithValue(ctx, slotKey{l}, s), s, nil
+	return context.WithValue(ctx, claimKey{l}, c), c, nil
 }
 
-func await[T struct{} | time.Time](ctx context.Context, ready <-chan T) error {
+// wait gets the claim a slot of its own, or the loan of the one that it has joined.
+func (l *Limiter) wait(ctx context.Context, c *claim) error {
+	var lent chan struct{}
+	if c.slot != nil {
+		lent = c.lent
+	}
 	select {
-	case <-ready:
+	case lent <- struct{}{}: // first, which leaves the free slots to others
+		c.borrowed = true
 		return nil
+	default:
+	}
+	select {
+	case lent <- struct{}{}:
+		c.borrowed = true
+	case l.slots <- struct{}{}:
+		if c.slot != nil {
+			c.leave()
+		}
+		c.slot = &slot{limiter: l, lent: make(chan struct{}, 1), users: 1}
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	return nil
 }
 
-func (l *Limiter) request(s *slot) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch holder := s.holder(); {
-	case holder != nil && !holder.lent:
-		s.grant(holder)
-	case l.free > 0:
-		l.free--
-		s.grant(nil)
-	default:
-		s.waiting = l.waiters.PushBack(s)
+// endLoan lets the next nested request borrow the slot.
+func (c *claim) endLoan() {
+	if c.borrowed {
+		c.returned.Do(func() { <-c.lent })
 	}
 }
 
-// holder returns the nearest slot around s that is still held.
-func (s *slot) holder() *slot {
-	for s.outer != nil && s.outer.released {
-		s.outer = s.outer.outer
-	}
-	return s.outer
-}
-
-func (s *slot) grant(lender *slot) {
-	if s.waiting != nil {
-		s.limiter.waiters.Remove(s.waiting)
-		s.waiting = nil
-	}
-	if s.lender = lender; lender != nil {
-		lender.lent = true
-	}
-	close(s.granted)
-}
-
-// release gives the slot up, or its place in the queue.
-func (s *slot) release() {
-	if s == nil {
-		return
-	}
-	l := s.limiter
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	s.released = true
-	if s.waiting != nil {
-		l.waiters.Remove(s.waiting)
-		return
-	}
-	if !s.lent { // Otherwise the borrower passes it on when it ends.
-		lender := s.lender
-		for lender != nil && lender.released {
-			lender = lender.lender
-		}
-		l.passOn(lender)
-	}
-	l.lendIdleHolder(s)
-}
-
-// passOn gives a place that has come free to the first call that may have it.
-func (l *Limiter) passOn(lender *slot) {
-	for e := l.waiters.Front(); e != nil; e = e.Next() {
-		if waiter := e.Value.(*slot); lender == nil || waiter.holder() == lender {
-			waiter.grant(lender)
-			return
-		}
-	}
-	if lender == nil {
-		l.free++
-	} else {
-		lender.lent = false
-	}
-}
-
-// lendIdleHolder serves the calls that were waiting inside s, which can now
-// borrow from the call around it.
-func (l *Limiter) lendIdleHolder(s *slot) {
-	if holder := s.holder(); holder != nil && !holder.lent {
-		l.passOn(holder)
+func (c *claim) release() {
+	if c != nil && c.slot != nil {
+		c.endLoan()
+		c.leave()
 	}
 }

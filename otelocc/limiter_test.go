@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -111,4 +112,21 @@ func TestNestedCallsNeitherDeadlockNorPassTheCap(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestANestedCallBesideAnOpenStream(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lanes := otelocc.NewLimiter(1)
+		r := limited(t, lanes)
+		ctx, subagent := r.tool(t.Context(), "subagent", otelocc.WithLimiter(lanes))
+		stream, err := r.post(ctx, chatPath, `{"stream":true}`)
+		testkit.Must(t, err)
+		toolCtx, tool := r.tool(ctx, "mid-stream", otelocc.WithLimiter(lanes))
+		r.fetch(toolCtx, "/", "")
+		tool.End()
+		_, _ = io.Copy(io.Discard, stream.Body)
+		_ = stream.Body.Close()
+		subagent.End()
+		testkit.Equal(t, r.calls().Column("status"), []string{"ok", "ok", "ok", "ok"})
+	})
 }

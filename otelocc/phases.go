@@ -112,24 +112,38 @@ func (x *exchange) gotConn(info httptrace.GotConnInfo) {
 		}
 		x.conn = info.Conn
 		if x.phase < conv.Send {
-			if x.phase == conv.Queue && !info.Reused { // A dialer that fires no hooks made it.
+			x.note(conv.ReusedKey.Bool(info.Reused))
+		}
+		switch {
+		case x.phase >= conv.Send:
+		case x.phase == conv.Queue && info.Reused && !info.WasIdle:
+			// On a busy HTTP/2 connection it may still wait for a stream. Its first header will tell.
+			x.asked = clock.Now()
+			return
+		case !info.Reused:
+			if x.phase == conv.Queue { // A dialer that fires no hooks made it.
 				x.enter(conv.Connect, x.asked)
 			}
-			now := clock.Now()
-			x.enter(conv.Send, now)
-			x.note(conv.ReusedKey.Bool(info.Reused))
-			if !info.Reused {
-				x.event(conv.EventConnected, now)
-			}
+			x.event(conv.EventConnected, clock.Now())
 		}
-		x.takeOff()
+		x.startSending()
 	})
 }
 
-// wroteHeader tells HTTP/1 from HTTP/2, which has ":authority" for "Host".
+func (x *exchange) startSending() {
+	x.enter(conv.Send, clock.Now())
+	x.takeOff()
+}
+
+// wroteHeader sees the first header of HTTP/1, and that of HTTP/2.
 func (x *exchange) wroteHeader(name string, _ []string) {
-	if name == "Host" {
-		x.locked(func() { x.holdsConn = holders.claim(x.conn, x) })
+	if name == "Host" || name == ":authority" {
+		x.locked(func() {
+			if x.phase == conv.Queue {
+				x.startSending()
+			}
+			x.holdsConn = name == "Host" && holders.claim(x.conn, x)
+		})
 	}
 }
 

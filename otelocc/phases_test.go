@@ -13,6 +13,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/metric/noop"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
@@ -232,4 +234,44 @@ func TestThePeakIsTheSameForTwoReadersAndThenPasses(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestWaitingForAnHTTP2StreamIsQueue(t *testing.T) {
+	arrived, release := make(chan struct{}), make(chan struct{})
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/hold" {
+			close(arrived)
+			<-release
+		}
+	}))
+	server.EnableHTTP2, server.Config.HTTP2 = true, &http.HTTP2Config{MaxConcurrentStreams: 1}
+	server.StartTLS()
+	defer server.Close()
+	base := server.Client().Transport.(*http.Transport)
+	base.HTTP2 = &http.HTTP2Config{StrictMaxConcurrentRequests: true}
+	r := newRig(t, base, server.URL)
+	r.fetch(t.Context(), "/", "")
+
+	var calls sync.WaitGroup
+	calls.Go(func() { r.fetch(t.Context(), "/hold", "") })
+	<-arrived
+	hasConn := make(chan struct{})
+	calls.Go(func() {
+		r.fetch(httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { close(hasConn) }}), "/", "")
+	})
+	<-hasConn
+	testkit.Equal(t, r.inFlight(), 1)
+	close(release)
+	calls.Wait()
+}
+
+func TestTheGlobalProviderSetLate(t *testing.T) {
+	_, early := otelocc.Start(t.Context(), "early")
+	agent := testkit.NewAgent(t)
+	otel.SetMeterProvider(agent.Metrics)
+	defer otel.SetMeterProvider(noop.NewMeterProvider())
+	_, late := otelocc.Start(t.Context(), "late")
+	early.End()
+	late.End()
+	testkit.Equal(t, []int64{agent.Metric("stagebar.occupancy", "tool"), agent.Metric("stagebar.occupancy.peak", "tool")}, []int64{0, 1})
 }

@@ -57,7 +57,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return t.base.RoundTrip(req)
 	}
 	x := t.newExchange(req)
-	ctx, slot, err := t.limiter.acquire(x.ctx)
+	ctx, claim, err := t.limiter.acquire(x.ctx, true)
 	if err != nil {
 		if req.Body != nil {
 			_ = req.Body.Close() // A RoundTripper must, and err says more.
@@ -65,7 +65,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		x.end(err)
 		return nil, err
 	}
-	x.slot = slot
+	x.claim = claim
 
 	returned := false
 	defer func() {

@@ -72,13 +72,13 @@ func TestWhatIsText(t *testing.T) {
 func TestSecretsAndSuffixes(t *testing.T) {
 	const key = "-----BEGIN OPENSSH PRIVATE KEY-----\nCANARY"
 	tree := treeOf(t, ".env.local", "CANARY", "a/.aws/config", "CANARY", "a/Credentials.JSON", "CANARY", "credentials.go", "package a",
-		"deploy", key, "gcp.json", `{"private_key": "`+key+`"}`, "server.KEY", "CANARY", "x.GO", "package x")
+		"db_secrets.yml", "CANARY", "prod.tfvars.json", "CANARY", "deploy", "# old\n"+key, "gcp.json", `{"private_key": "`+key+`"}`, "server.KEY", "CANARY", "x.GO", "package x")
 	prompt, packed := pack(t, tree)
 	testkit.Lacks(t, prompt, "CANARY")
-	testkit.Equal(t, strings.Count(strings.Join(outcomes(packed), ","), "skipped may hold secrets"), 6)
+	testkit.Equal(t, strings.Count(strings.Join(outcomes(packed), ","), "skipped may hold secrets"), 8)
 
 	prompt, _ = pack(t, tree, otelpack.WithSecrets())
-	testkit.Equal(t, strings.Count(prompt, "CANARY"), 6)
+	testkit.Equal(t, strings.Count(prompt, "CANARY"), 8)
 	prompt, _ = pack(t, tree, otelpack.WithSuffixes(".Go"))
 	testkit.Equal(t, prompt, "==> credentials.go <==\npackage a\n==> x.GO <==\npackage x\n")
 }

@@ -95,11 +95,15 @@ func loadAndSave(ctx context.Context, c console, inputs []string, opts input.Opt
 	if dir.Detour != "" {
 		c.say(dir.Detour)
 	}
+	var sinceErr error
+	if loaded.Since != 0 {
+		sinceErr = dir.Append(record.SinceLine(loaded.Since))
+	}
 	err = spool.Replay(ctx, loaded.Distinct(), func(traces ptrace.Traces) error {
 		line, _ := record.Encoder{KeepContent: true}.Encode(traces) // The spool has left out what was to be.
 		return dir.Append(line)
 	})
-	return loaded.Run, cmp.Or(err, dir.Save(loaded.Run), dir.Close())
+	return loaded.Run, cmp.Or(sinceErr, err, dir.Save(loaded.Run), dir.Close())
 }
 
 // isTraceOf reports whether name is the run in dir, or its trace.

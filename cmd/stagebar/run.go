@@ -74,12 +74,16 @@ func (f *runFlags) run(ctx context.Context, c console, child *capture.Child) err
 	if err != nil {
 		return err
 	}
+	logs, err := otlpenv.ReadTarget(otlpenv.Logs, f.otlp)
+	if err != nil {
+		return usageError("%w", err)
+	}
 	if exit, err := child.Check(); err != nil {
 		return exitError{exit.Code, err}
 	}
 	var exit *capture.Exit
 	run, path, err := recordRun(ctx, f.out, targets, f.encoder, func(p *record.Pipeline) (err error) {
-		exit, err = f.repeat(ctx, c, child, p, targets)
+		exit, err = f.repeat(ctx, c, child, p, targets.Traces, targets.Metrics, logs)
 		return err
 	})
 	if exit == nil {
@@ -94,7 +98,7 @@ func (f *runFlags) run(ctx context.Context, c console, child *capture.Child) err
 }
 
 // repeat stops at the first pass that fails or is interrupted, and returns how the last one ended.
-func (f *runFlags) repeat(ctx context.Context, c console, child *capture.Child, p *record.Pipeline, targets otlpenv.Targets) (*capture.Exit, error) {
+func (f *runFlags) repeat(ctx context.Context, c console, child *capture.Child, p *record.Pipeline, targets ...otlpenv.Target) (*capture.Exit, error) {
 	session, err := capture.Open(p, targets, f.proxies)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package advice_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -66,6 +67,18 @@ func staggered(n int, work func(i int)) {
 	all.Wait()
 }
 
+// arrivingLate lets requests overtake one another, as they do on a real network.
+func arrivingLate(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if late, err := time.ParseDuration(r.URL.Query().Get("late")); err == nil {
+			body, _ := io.ReadAll(r.Body)
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			time.Sleep(late)
+		}
+		next.ServeHTTP(w, r)
+	}
+}
+
 func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 	fast, slow := mock.Config{FirstToken: 100 * ms}, mock.Config{FirstToken: time.Second}
 	models := func(n int) func(context.Context, agent) {
@@ -119,6 +132,12 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 		{"calls together on a server with room", slow, false, models(6), "overlap-pays wire-bound", nil},
 		{"the server queues", mock.Config{FirstToken: time.Second, Slots: 2}, false, models(5),
 			"wire-bound queueing", []string{"server's queue", "blame decoding"}},
+		{"the server queues a burst in another order", mock.Config{FirstToken: 20 * ms, TokenRate: 10, Tokens: 11, Slots: 2}, false, func(ctx context.Context, a agent) {
+			staggered(5, func(i int) { a.post(ctx, fmt.Sprintf("/v1/chat/completions?late=%dms", 10-2*i), `{"stream":true}`) })
+		}, "wire-bound queueing", []string{"3 calls got their first output only after another had ended"}},
+		{"calls together that differ in length", fast, false, func(ctx context.Context, a agent) {
+			staggered(5, func(i int) { a.plain(ctx, "ask", []time.Duration{900, 310, 1400, 470, 730}[i]*ms) })
+		}, "overlap-pays wire-bound", nil},
 		{"the mock queues", mock.Config{FirstToken: time.Second, Slots: 2}, true, models(5), "overlap-pays", nil},
 		{"the client queues", slow, true, func(ctx context.Context, a agent) {
 			a.base.MaxConnsPerHost = 1
@@ -152,7 +171,7 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				a := agent{Agent: testkit.NewAgent(t, exporters.WithSetting("endpoint", map[bool]string{true: "mock"}[c.isMock])), base: testkit.Pipes(t, mock.New(c.server))}
+				a := agent{Agent: testkit.NewAgent(t, exporters.WithSetting("endpoint", map[bool]string{true: "mock"}[c.isMock])), base: testkit.Pipes(t, arrivingLate(mock.New(c.server)))}
 				a.client = &http.Client{Transport: otelocc.NewTransport(a.base, otelocc.WithTracerProvider(a.Traces))}
 				ctx, turn := a.Tracer.Start(t.Context(), "turn")
 				c.work(ctx, a)

@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -13,12 +14,14 @@ import (
 // noise is the delay below which a busy machine explains as much as a queue does.
 const noise = 20 * time.Millisecond
 
+const serverQueueCure = "look at the server's queue, and how many requests it serves at once"
+
 func (s subject) queueing(servers [][]request) []Finding {
 	best := s.beforeSending()
 	if !s.mock {
 		for _, requests := range servers {
 			for _, alike := range groupAlike(requests) {
-				if f := s.atServer(alike); f.Stake > best.Stake {
+				if f := cmp.Or(s.atServer(alike), s.heldBack(alike)); f.Stake > best.Stake {
 					best = f
 				}
 			}
@@ -104,7 +107,11 @@ type side struct {
 func (s subject) atServer(requests []request) Finding {
 	peak := peakLoad(requests)
 	var light, heavy side
+	alone := 0
 	for _, r := range requests {
+		if r.load == 1 {
+			alone++
+		}
 		to := &light
 		if r.load > peak/2 {
 			to = &heavy
@@ -118,8 +125,12 @@ func (s subject) atServer(requests []request) Finding {
 		return Finding{}
 	}
 	usual, loaded := lowerMedian(light.waits), lowerMedian(heavy.waits)
-	grows := loaded > scale(usual, 1.5) && loaded > usual+noise &&
-		(len(light.waits) >= 8 || slices.Max(heavy.waits) > scale(slices.Max(light.waits), 1.25))
+	grows := loaded > scale(usual, 1.5) && loaded > usual+noise
+	if len(light.waits) < 8 {
+		// So few calls differ by chance, and more so where the wait includes the generation.
+		grows = grows && loaded > scale(usual, 1.8) && slices.Max(heavy.waits) > scale(slices.Max(light.waits), 1.25) &&
+			(alone > 1 || requests[0].Has(timeline.Streamed))
+	}
 	moreWork := lowerMedian(heavy.input) > scale(lowerMedian(light.input), 1.5) ||
 		lowerMedian(heavy.output) > scale(lowerMedian(light.output), 1.25)
 	if !grows || moreWork {
@@ -133,6 +144,6 @@ func (s subject) atServer(requests []request) Finding {
 		Stake: s.shareOfCalls(lost),
 		Text: fmt.Sprintf("The wait for the first output grows with occupancy: %s with up to %d in flight, %s with up to %d.",
 			words.Time(usual), peak/2, words.Time(loaded), peak),
-		Next: "look at the server's queue, and how many requests it serves at once",
+		Next: serverQueueCure,
 	}
 }

@@ -37,6 +37,7 @@ const (
 // Attributes that describe a run, on a span or a resource.
 const (
 	FormatKey     = attribute.Key("stagebar.format")
+	SinceKey      = attribute.Key("stagebar.since")
 	PassKey       = attribute.Key("stagebar.pass")
 	SettingPrefix = "stagebar.setting."
 )

@@ -65,13 +65,17 @@ func newMeters(provider metric.MeterProvider) *Meters {
 		metric.WithUnit("{call}"), metric.WithDescription("Calls in flight."))
 	m.Wire.init(counter, conv.Wire)
 	m.Tool.init(counter, conv.Tool)
-	_, errs[1] = meter.Int64ObservableGauge(conv.MetricPeak,
-		metric.WithUnit("{call}"), metric.WithDescription("The most calls in flight during the last minute."),
-		metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
-			m.Wire.observePeak(o)
-			m.Tool.observePeak(o)
+	// The SDK would keep only the first callback given with the instrument, which
+	// can be that of the global provider's placeholder.
+	peak, err := meter.Int64ObservableGauge(conv.MetricPeak,
+		metric.WithUnit("{call}"), metric.WithDescription("The most calls in flight during the last minute."))
+	if errs[1] = err; err == nil {
+		_, errs[1] = meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
+			m.Wire.observePeak(o, peak)
+			m.Tool.observePeak(o, peak)
 			return nil
-		}))
+		}, peak)
+	}
 	m.stageDuration, errs[2] = meter.Float64Histogram(conv.MetricStageDuration,
 		metric.WithUnit("s"), metric.WithDescription("The length of each span of a stage."),
 		metric.WithExplicitBucketBoundaries(stageSeconds...))

@@ -25,6 +25,7 @@ type Occupancy struct {
 
 	mu       sync.Mutex
 	used     bool
+	unseen   int64 // calls that entered before anything read the counter
 	level    int64
 	presumed int64
 	// Reading resets nothing, so any number of readers see the same peak.
@@ -58,19 +59,25 @@ func (o *Occupancy) Confirm() {
 }
 
 func (o *Occupancy) move(ctx context.Context, calls, presumed int64) int64 {
+	seen := calls < 0 || o.counter.Enabled(ctx)
 	o.mu.Lock()
+	if !seen || calls < 0 && o.unseen > 0 {
+		seen, o.unseen = false, o.unseen+calls
+	}
+	o.used = o.used || seen
 	before := o.level - o.presumed
 	o.level += calls
 	o.presumed += presumed
 	o.notePeak(max(before, o.level-o.presumed))
 	level := o.level
 	o.mu.Unlock()
-	o.counter.Add(ctx, calls, o.add...)
+	if seen {
+		o.counter.Add(ctx, calls, o.add...)
+	}
 	return level
 }
 
 func (o *Occupancy) notePeak(level int64) {
-	o.used = true
 	now := time.Now().Unix()
 	second := &o.seconds[uint64(now)%uint64(len(o.seconds))]
 	if second.unix != now {
@@ -79,7 +86,7 @@ func (o *Occupancy) notePeak(level int64) {
 	second.peak = max(second.peak, level)
 }
 
-func (o *Occupancy) observePeak(observer metric.Int64Observer) {
+func (o *Occupancy) observePeak(observer metric.Observer, gauge metric.Int64Observable) {
 	o.mu.Lock()
 	used, peak, now := o.used, o.level, time.Now().Unix()
 	for _, second := range o.seconds {
@@ -89,6 +96,6 @@ func (o *Occupancy) observePeak(observer metric.Int64Observer) {
 	}
 	o.mu.Unlock()
 	if used {
-		observer.Observe(peak, o.stage)
+		observer.ObserveInt64(gauge, peak, o.stage)
 	}
 }

@@ -3,7 +3,6 @@ package otlpenv
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -56,8 +55,8 @@ type Target struct {
 	Protocol Protocol
 }
 
-// Targets is where each signal goes.
-type Targets struct{ Traces, Metrics, Logs Target }
+// Targets is where the signals that we record go.
+type Targets struct{ Traces, Metrics Target }
 
 // Disabled reports whether OTEL_SDK_DISABLED is set.
 func Disabled() bool { return strings.EqualFold(get("OTEL_SDK_DISABLED"), "true") }
@@ -65,13 +64,13 @@ func Disabled() bool { return strings.EqualFold(get("OTEL_SDK_DISABLED"), "true"
 // ReadTargets returns the endpoints that the user has named. If endpoint is not
 // empty, it stands in for all the variables that name one or turn one off.
 func ReadTargets(endpoint string) (Targets, error) {
-	traces, tracesErr := readTarget(Traces, endpoint)
-	metrics, metricsErr := readTarget(Metrics, endpoint)
-	logs, logsErr := readTarget(Logs, endpoint)
-	return Targets{traces, metrics, logs}, cmp.Or(tracesErr, metricsErr, logsErr)
+	traces, tracesErr := ReadTarget(Traces, endpoint)
+	metrics, metricsErr := ReadTarget(Metrics, endpoint)
+	return Targets{traces, metrics}, cmp.Or(tracesErr, metricsErr)
 }
 
-func readTarget(signal Signal, endpoint string) (Target, error) {
+// ReadTarget is [ReadTargets] for one signal.
+func ReadTarget(signal Signal, endpoint string) (Target, error) {
 	target := Target{Signal: signal, Protocol: Protocol(strings.ToLower(signal.Get("PROTOCOL")))}
 	// People paste the traces URL where a base is wanted.
 	endpoint, whole := strings.TrimSuffix(strings.TrimSuffix(endpoint, "/"), Traces.Path()), false
@@ -94,7 +93,7 @@ func readTarget(signal Signal, endpoint string) (Target, error) {
 	u, err := url.Parse(endpoint)
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		// It is not quoted, as it may hold a key.
-		return target, errors.New("the OTLP endpoint is not a URL such as http://localhost:4318")
+		return target, fmt.Errorf("the OTLP endpoint for %s is not a URL such as http://localhost:4318", signal)
 	}
 	switch target.Protocol {
 	case "":
@@ -103,7 +102,7 @@ func readTarget(signal Signal, endpoint string) (Target, error) {
 		}
 	case GRPC, Protobuf, JSON:
 	default:
-		return target, fmt.Errorf("%sPROTOCOL is %q; use %s, %s or %s", Prefix, target.Protocol, GRPC, Protobuf, JSON)
+		return target, fmt.Errorf("%sPROTOCOL is %q for %s; use %s, %s or %s", Prefix, target.Protocol, signal, GRPC, Protobuf, JSON)
 	}
 	if target.URL = u; !whole && target.Protocol != GRPC {
 		u.Path = strings.TrimSuffix(u.Path, "/") + signal.Path()

@@ -41,3 +41,12 @@ func (e Encoder) Encode(traces ptrace.Traces) (line []byte, records dialect.Batc
 	line, _ = (&ptrace.JSONMarshaler{}).MarshalTraces(traces) // It writes to memory.
 	return append(line, '\n'), dialect.Read(traces)
 }
+
+// SinceLine returns the line that opens a run which goes on from an earlier one.
+// It has no span, only the time at which that one ended.
+func SinceLine(since int64) []byte {
+	traces := ptrace.NewTraces()
+	traces.ResourceSpans().AppendEmpty().Resource().Attributes().PutInt(string(conv.SinceKey), since)
+	line, _ := Encoder{}.Encode(traces)
+	return line
+}

@@ -72,15 +72,16 @@ type intake struct {
 	spanLimit int
 	wake      chan struct{}
 
-	mu      sync.Mutex
-	closed  bool
-	open    map[spanKey]openSpan
-	batches []*batch // the last may still be filling
-	filling *batch
-	waiting int
-	dropped int64
-	inRun   int // spans taken for the current run
-	rollDue bool
+	mu        sync.Mutex
+	closed    bool
+	open      map[spanKey]openSpan
+	untracked int64    // open spans beyond maxOpen
+	batches   []*batch // the last may still be filling
+	filling   *batch
+	waiting   int
+	dropped   int64
+	inRun     int // spans taken for the current run
+	rollDue   bool
 }
 
 func (in *intake) started(span sdktrace.ReadOnlySpan) {
@@ -89,12 +90,17 @@ func (in *intake) started(span sdktrace.ReadOnlySpan) {
 	defer in.mu.Unlock()
 	if !in.closed && len(in.open) < maxOpen {
 		in.open[key] = openSpan{span, firstCopy}
+	} else if !in.closed {
+		in.untracked++
 	}
 }
 
 func (in *intake) ended(span sdktrace.ReadOnlySpan) {
 	key, parent := keyOf(span), span.Parent()
 	in.mu.Lock()
+	if _, tracked := in.open[key]; !tracked && in.untracked > 0 {
+		in.untracked--
+	}
 	delete(in.open, key)
 	full := in.add(span)
 	betweenTurns := len(in.open) == 0 && (!parent.IsValid() || parent.IsRemote())
@@ -178,7 +184,7 @@ func (in *intake) close() {
 	in.copyOpen(true)
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.closed, in.open = true, nil
+	in.closed, in.open, in.dropped = true, nil, in.dropped+in.untracked
 }
 
 // take returns the waiting batches, and how many spans were dropped since the last time.

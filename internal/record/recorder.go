@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,6 +29,7 @@ const (
 	CollectorWait = 3 * time.Second
 
 	writeEvery  = 200 * time.Millisecond
+	rollNote    = "The agent went on into the next run, where any span that is unfinished here may have ended."
 	batcherNote = "The exporter was behind a batcher, where it cannot see open, unsampled or dropped spans, " +
 		"so it is unknown whether any were lost. Register it as a span processor."
 )
@@ -145,7 +147,7 @@ func (r *Recorder) work() {
 func (r *Recorder) drain() {
 	batches, dropped := r.intake.take()
 	if dropped > 0 {
-		r.store.fail(dropped, errors.New("the disk does not keep up"))
+		r.store.fail(dropped, errors.New("too many were open, or waiting for the disk"))
 	}
 	if len(batches) > 0 {
 		r.store.recover()
@@ -154,6 +156,7 @@ func (r *Recorder) drain() {
 		// A quarter leaves room for the derived files, and for a few earlier runs.
 		if b.startsRun || r.config.DiskLimit > 0 && r.store.dir.Size() > r.config.DiskLimit/4 {
 			context := r.context(false)
+			context.Notes = append(slices.Clip(context.Notes), rollNote)
 			r.store.roll(context)
 			r.forwardBase += context.Lost.Forward.N()
 			r.prune()
@@ -208,17 +211,28 @@ func (r *Recorder) save(ending bool) (*result.Run, error) {
 
 // ForceFlush writes the folder as it stands, and then waits a while for the collector.
 func (r *Recorder) ForceFlush(ctx context.Context) error {
-	r.intake.copyOpen(true)
-	r.mu.Lock()
+	saved := make(chan error, 1)
+	go func() { saved <- r.flush() }()
 	var err error
-	if r.final == nil {
-		_, err = r.save(false)
+	select {
+	case err = <-saved:
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	r.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, CollectorWait)
 	defer cancel()
 	for _, f := range r.forwarders {
 		err = errors.Join(err, f.flush(ctx))
+	}
+	return err
+}
+
+func (r *Recorder) flush() (err error) {
+	r.intake.copyOpen(true)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.final == nil {
+		_, err = r.save(false)
 	}
 	return err
 }

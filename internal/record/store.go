@@ -23,6 +23,7 @@ type store struct {
 	dir      *rundir.Dir
 	records  [][]timeline.Span
 	settings map[string]string
+	since    int64 // when the run before this one ended, if this process rolled it
 	written  int64 // finished spans in the trace file
 	lost     int64 // in this run
 	allLost  int64 // since the start
@@ -90,13 +91,15 @@ func (s *store) analyze(context result.Context) *result.Run {
 			spans = append(spans, &records[i])
 		}
 	}
-	context.Settings = maps.Clone(s.settings)
+	context.Settings, context.Since = maps.Clone(s.settings), s.since
 	return result.New(spans, context)
 }
 
 // roll saves the run into earlier/, and starts the next.
 func (s *store) roll(context result.Context) {
-	if err := cmp.Or(s.dir.Save(s.analyze(context)), s.dir.Roll()); err != nil {
+	run := s.analyze(context)
+	s.since = run.Start + int64(run.Rows.Wall())
+	if err := cmp.Or(s.dir.Save(run), s.dir.Roll(), s.dir.Append(SinceLine(s.since))); err != nil {
 		s.fail(0, err)
 	}
 	s.records, s.written, s.lost = nil, 0, 0

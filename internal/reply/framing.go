@@ -140,14 +140,18 @@ func (r *Reader) dispatch() {
 	}
 }
 
-// flush reads a last event that no blank line followed. A cut one is not valid
-// JSON, and is passed over.
-func (r *Reader) flush() {
-	if f := &r.frames; f.state == inLine {
+// flush reads a last event that no blank line followed, and reports whether the
+// body stopped inside one.
+func (r *Reader) flush() (torn bool) {
+	f := &r.frames
+	if f.state == inLine {
 		f.state = between
 		r.field(f.line)
 	}
+	data := bytes.TrimSpace(f.data)
+	torn = f.state == inDocument || bytes.HasPrefix(data, []byte("{")) && !bytes.HasSuffix(data, []byte("}"))
 	r.dispatch()
+	return torn
 }
 
 func tooDeep(data []byte) bool { return len(data) > maxDepth && jsonscan.Depth(data) > maxDepth }

@@ -31,7 +31,15 @@ func readChat(r *Reader, event gjson.Result) {
 				"function_call.name", "function_call.arguments",
 				"content.0.text", "content.0.thinking.0.text")...)
 		}
-		r.finish(choice.Get("finish_reason"))
+		reason, bit := choice.Get("finish_reason"), uint64(1)<<(choice.Get("index").Uint()%64)
+		if reason.Str == "error" {
+			r.fail(choice.Get("error"))
+		}
+		if r.finish(reason); reason.Str != "" {
+			r.finished |= bit
+		}
+		r.begun |= bit
+		r.facts.Finished = r.finished == r.begun
 		return true
 	})
 	// [DONE] should follow, though some imitations just end the body.

@@ -31,6 +31,7 @@ type Facts struct {
 	HasToken  bool
 	Finished  bool // the model has said its last
 	Trailing  bool // but the format has more events to come
+	Cut       bool // it stops inside an event, or a stream has none
 	Abandoned bool // reading stopped, so how the reply ends is unknown
 	Model     string
 	Finish    string // the finish reason
@@ -58,13 +59,14 @@ type Reader struct {
 	// Text, if set, collects the answer. Instrumentation leaves it nil.
 	Text *strings.Builder
 
-	facts     Facts
-	expected  API // by the path
-	format    *format
-	strangers int
-	uncached  maybe.Int // Anthropic's input without the cache
-	frames    framer
-	inflater  *inflater
+	facts           Facts
+	expected        API // by the path
+	format          *format
+	strangers       int
+	begun, finished uint64    // a bit for each of OpenAI's choices
+	uncached        maybe.Int // Anthropic's input without the cache
+	frames          framer
+	inflater        *inflater
 }
 
 // Begin prepares for a reply with the given Content-Type and Content-Encoding.
@@ -103,8 +105,10 @@ func (r *Reader) End() Facts {
 		r.inflater.stop()
 		r.inflater = nil
 	}
-	r.flush()
+	torn := r.flush()
 	facts := r.facts
+	facts.Cut = (r.expected != "" || r.format != nil) && !facts.Abandoned &&
+		(torn || facts.Streamed && !facts.HasEvent && r.strangers == 0)
 	if facts.Abandoned {
 		facts.Usage, facts.Finish = Usage{}, ""
 	} else if facts.Streamed && !facts.Finished {
@@ -145,10 +149,14 @@ func (r *Reader) event(data []byte) {
 	if (r.expected != "" || r.format != nil) && strings.Contains(text, `"error"`) {
 		if failure := event.Get("error"); failure.IsObject() || failure.Str != "" {
 			r.fail(failure)
+		} else if event.Get("type").Str == "error" {
+			r.fail(event)
 		}
 	}
 	if r.format == nil {
-		r.stranger()
+		if event.Get("type").Str != "ping" {
+			r.stranger()
+		}
 		return
 	}
 	r.facts.HasEvent = true

@@ -29,8 +29,6 @@ func readResponses(r *Reader, event gjson.Result) {
 		r.noteModel(event, "response.model")
 	case kind == "response.completed", kind == "response.incomplete", kind == "response.failed":
 		endResponse(r, event.Get("response"))
-	case kind == "error":
-		r.fail(event)
 	}
 }
 

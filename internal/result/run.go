@@ -32,7 +32,8 @@ type Context struct {
 	Lost     Lost
 	Notes    []string
 	Files    []File
-	Running  bool // the process was still recording
+	Since    int64 // Unix nanoseconds; what came before is in an earlier run
+	Running  bool  // the process was still recording
 }
 
 // Lost counts the spans that did not reach trace.jsonl, and the collector.
@@ -47,9 +48,17 @@ type Trouble struct {
 	Unfinished int `json:"unfinished"`
 }
 
-// New analyses spans.
+// New analyses spans, and takes the slice over.
 func New(spans []*timeline.Span, context Context) *Run {
 	r := &Run{Context: context}
+	// A session's root span can be weeks older than this run, whose stages would
+	// then seem to be a sliver of it.
+	for i, s := range spans {
+		if s.Stage == conv.NoStage && s.Start < r.Since {
+			spans[i] = new(*s)
+			spans[i].Start = min(r.Since, s.Closes())
+		}
+	}
 	passes := timeline.SplitPasses(spans)
 	if len(passes) > 1 {
 		rows := make([]timeline.Rows, len(passes))

@@ -28,9 +28,12 @@ var (
 	contentWords = set(`prompt completion message content input output argument arg result reply answer question
 		text instruction query statement body header document command cmd definition choice reasoning thinking
 		thought template parameter param metadata description stacktrace payload context snippet chunk diff patch
-		password secret apikey authorization cookie credential stdout stderr`)
+		password secret apikey authorization cookie credential stdout stderr
+		msg history transcript`)
 	// These do so only at the end: "gen_ai.response.model" is no reply.
-	lastWords = set(`request response error token key tool call object value data event fragment`)
+	lastWords = set(`request response error token key tool call object value data event fragment system raw json`)
+	// These only look as if they did.
+	conventional = set(`gen_ai.system db.system rpc.system messaging.system llm.system`)
 	// And these at the end say that it is only about content.
 	aboutWords = set(`id type name reason count length size version mode`)
 )
@@ -39,6 +42,9 @@ var (
 func Traces(traces ptrace.Traces) {
 	for _, resource := range traces.ResourceSpans().All() {
 		attributes(resource.Resource().Attributes())
+		for _, scope := range resource.ScopeSpans().All() {
+			attributes(scope.Scope().Attributes())
+		}
 	}
 	for span := range dialect.Spans(traces) {
 		span.SetName(withoutQueries(span.Name()))
@@ -50,6 +56,7 @@ func Traces(traces ptrace.Traces) {
 			}
 		}
 		for _, event := range span.Events().All() {
+			event.SetName(withoutQueries(event.Name()))
 			attributes(event.Attributes())
 		}
 		for _, link := range span.Links().All() {
@@ -65,7 +72,7 @@ func attributes(attrs pcommon.Map) {
 			return false
 		default:
 		}
-		if !strings.HasPrefix(key, "stagebar.") && !dialect.Reads(key) && holdsContent(key) {
+		if !strings.HasPrefix(key, "stagebar.") && !dialect.Reads(key) && !conventional[key] && holdsContent(key) {
 			return true
 		}
 		clean(value)
@@ -95,7 +102,7 @@ func holdsContent(key string) bool {
 			continue
 		}
 		if isLetter(key[start]) {
-			word = strings.TrimSuffix(strings.ToLower(key[start:i]), "s")
+			word = singular(strings.ToLower(key[start:i]))
 			found = found || contentWords[word]
 		}
 		start = i
@@ -106,10 +113,18 @@ func holdsContent(key string) bool {
 	return found && !about || lastWords[word]
 }
 
+func singular(word string) string {
+	if stem, ok := strings.CutSuffix(word, "ies"); ok && stem != "cook" {
+		return stem + "y"
+	}
+	return strings.TrimSuffix(word, "s")
+}
+
 func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
 
 var (
-	query    = regexp.MustCompile(`((?:://|(?:^|\s)/)[^\s?#"]*)[?#][^\s"]+`)
+	// A query that is not escaped can hold anything, so all that follows it goes too.
+	query    = regexp.MustCompile(`(?s)((?:://|(?:^|\s)/)[^\s?#]*)[?#].+`)
 	userinfo = regexp.MustCompile(`://[^\s/]*@`)
 )
 

@@ -24,35 +24,57 @@ type hunkLine struct {
 
 var hunkHeader = regexp.MustCompile(`^@@+ *-(\d{1,9})(?:,(\d{1,9}))?(?: +\+\d+(?:,(\d{1,9}))?)?`)
 
-// readHunk reads the hunk at p.at. Its counts only help to tell it from the prose
-// or the file header that follows, since models get them wrong.
-func (p *parser) readHunk() Hunk {
+// readHunk reads the hunk at p.at, and reports whether its counts were met. They
+// only help to tell it from the prose or the header that follows, since models
+// get them wrong.
+func (p *parser) readHunk(header string) (h Hunk, counted bool) {
 	h, oldLeft, newLeft := Hunk{stated: -1}, -1, -1
-	if m := hunkHeader.FindStringSubmatch(p.lines[p.at]); m != nil {
+	if m := hunkHeader.FindStringSubmatch(header); m != nil {
 		h.stated, oldLeft, newLeft = number(m[1]), number(m[2]), number(m[3])
 		h.insertsAfter = oldLeft == 0
 	}
-	start := p.at + 1
-	end := p.hunkLimit(start, oldLeft, newLeft)
-	lastChange := p.lastChange(start, end, oldLeft, newLeft)
+	end := p.hunkLimit(p.at, oldLeft, newLeft)
+	lastChange := p.lastChange(p.at, end, oldLeft, newLeft)
+	fenced := p.fence != "" && isFence(p.line(end))
 
-	for p.at = start; p.at < end; p.at++ {
-		line := hunkLine{op: ' ', text: p.lines[p.at], hasCR: p.hasCR[p.at] && !p.crlf}
-		if isMarker(line.text) {
+	for ; p.at < end; p.at++ {
+		text := p.lines[p.at]
+		if isMarker(text) {
 			h.markBareEnd()
 			continue
 		}
-		if hasOp(line.text) {
-			line.op, line.text = line.text[0], line.text[1:]
-		}
-		// After the last change, only well-formed context is sure to be context.
-		if p.at > lastChange && (line.op != ' ' || line.text == p.lines[p.at] && !p.contextFollows(end)) {
+		if p.at > lastChange && !p.isTrailingContext(end, fenced, newLeft > 0 && oldLeft <= newLeft) {
 			break
 		}
+		line := hunkLine{op: ' ', text: text, hasCR: p.hasCR[p.at] && !p.crlf}
+		if hasOp(text) {
+			line.op, line.text = text[0], text[1:]
+		}
 		h.lines = append(h.lines, line)
+		oldLeft, newLeft = consume(text, oldLeft, newLeft)
 	}
-	p.at = end
-	return h
+	return h, h.stated >= 0 && oldLeft <= 0 && newLeft <= 0
+}
+
+// isTrailingContext judges the current line, which comes after the last change.
+// Context that has lost its space still tells where the hunk belongs.
+func (p *parser) isTrailingContext(end int, fenced, expected bool) bool {
+	line, next := p.lines[p.at], ""
+	if p.at+1 < end {
+		next = p.lines[p.at+1]
+	}
+	switch {
+	case line == "":
+		return strings.HasPrefix(next, " ") && !isFence(strings.TrimSpace(next)) || fenced && next != ""
+	case hasOp(line):
+		return line[0] == ' '
+	}
+	return fenced || expected && !isSentence(line)
+}
+
+// isSentence knows the prose that a model may put right after a hunk.
+func isSentence(line string) bool {
+	return line[0] >= 'A' && line[0] <= 'Z' && strings.ContainsAny(line[len(line)-1:], ".:!") || strings.HasPrefix(line, "*** ")
 }
 
 func number(digits string) int {
@@ -66,14 +88,9 @@ func hasOp(line string) bool    { return line != "" && strings.IndexByte(" -+", 
 func isChange(line string) bool { return hasOp(line) && line[0] != ' ' }
 func isMarker(line string) bool { return strings.HasPrefix(line, `\ `) }
 
-// isListItem knows Markdown's bullets and rules, which begin as a removal does.
+// isListItem knows Markdown's bullets and rules, which begin as a change does.
 func isListItem(line string) bool {
-	return len(line) > 2 && line[:2] == "- " && line[2] != ' ' || line == "---"
-}
-
-// contextFollows reports whether the current line is blank context that lost its space.
-func (p *parser) contextFollows(end int) bool {
-	return p.lines[p.at] == "" && p.at+1 < end && strings.HasPrefix(p.lines[p.at+1], " ")
+	return len(line) > 2 && isChange(line) && line[1] == ' ' && line[2] != ' ' || line == "---"
 }
 
 func consume(line string, oldLeft, newLeft int) (int, int) {
@@ -92,13 +109,16 @@ func consume(line string, oldLeft, newLeft int) (int, int) {
 func (p *parser) hunkLimit(at, oldLeft, newLeft int) int {
 	for ; at < len(p.lines); at++ {
 		line := p.lines[at]
-		for _, boundary := range []string{"@@", "diff ", "```", "~~~"} {
+		for _, boundary := range []string{"@@", "diff -", "```", "~~~"} {
 			if strings.HasPrefix(line, boundary) {
 				return at
 			}
 		}
 		if line == "-- " && oldLeft == 0 && newLeft == 0 { // the signature of git format-patch
 			return at
+		}
+		if strings.HasPrefix(line, "+++ b/") && strings.HasPrefix(p.line(at+1), "@@") && (oldLeft != 0 || newLeft != 1) {
+			return at // half a header
 		}
 		// Removing "-- x" and adding "++ y" looks like a file header.
 		if p.namesFiles(at) {
@@ -128,7 +148,7 @@ func (p *parser) lastChange(start, end, oldLeft, newLeft int) int {
 			counted := oldLeft == 0 && newLeft == 0
 			newParagraph := line == "" && p.line(at+1) != "" && !hasOp(p.line(at+1))
 			// Inside a closed fence there is no prose.
-			if (counted || newParagraph) && !strings.HasPrefix(p.line(end), "```") {
+			if (counted || newParagraph) && (p.fence == "" || !isFence(p.line(end))) {
 				return last
 			}
 		}

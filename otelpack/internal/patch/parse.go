@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -39,8 +40,9 @@ type parser struct {
 	hasCR  []bool
 	at     int
 	files  []File
-	inHead bool // between "diff --git" and its first hunk
-	crlf   bool // the patch itself has CRLF endings
+	inHead bool   // between "diff --git" and its first hunk
+	fence  string // the line that opened the fence that we are in
+	crlf   bool   // the patch itself has CRLF endings
 }
 
 // Parse finds the diffs in text.
@@ -88,23 +90,58 @@ func (p *parser) step() error {
 		p.inHead, p.crlf = true, p.hasCR[p.at]
 	case p.namesFiles(p.at):
 		p.readNames()
-		p.at++
-	case strings.HasPrefix(line, "@@"):
-		if len(p.files) == 0 {
-			return errors.New("a hunk comes before any --- and +++ lines that name its file")
+		if p.at += 2; isChange(p.line(p.at)) && !p.namesFiles(p.at) { // The @@ was left out.
+			return p.addHunk("")
 		}
-		p.inHead = false
-		file := &p.files[len(p.files)-1]
-		file.Hunks = append(file.Hunks, p.readHunk())
 		return nil
+	case strings.HasPrefix(line, "@@"):
+		p.at++
+		return p.addHunk(line)
 	case line == "GIT binary patch", strings.HasPrefix(line, "Binary files ") && strings.HasSuffix(line, " differ"):
 		return errors.New("binary patches are not supported")
+	case isFence(line) && p.fence == "":
+		p.fence = line
+	case isFence(line):
+		p.fence = ""
+	case p.isStray(line):
+		return errors.New("this looks like a change, but it is indented or outside any hunk")
 	case p.inHead:
 		if err := p.readGitHeader(line); err != nil {
 			return err
 		}
 	}
 	p.at++
+	return nil
+}
+
+func isFence(line string) bool {
+	return strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~")
+}
+
+// isStray reports whether passing over a line as prose could leave a change half made.
+func (p *parser) isStray(line string) bool {
+	if strings.HasPrefix(strings.TrimSpace(line), "--- ") && strings.HasPrefix(strings.TrimSpace(p.line(p.at+1)), "+++ ") {
+		return true
+	}
+	if len(p.files) == 0 || !isChange(line) || strings.Trim(line, "- ") == "" {
+		return false
+	}
+	if p.fence != "" { // Another fence may hold a command, or code.
+		return strings.Contains(p.fence, "diff") || strings.Contains(p.fence, "patch") || strings.Trim(p.fence, "`~ ") == ""
+	}
+	return line[0] == '+' || !isListItem(line) && !strings.HasPrefix(line, "--")
+}
+
+func (p *parser) addHunk(header string) error {
+	if len(p.files) == 0 {
+		return errors.New("a hunk comes before any --- and +++ lines that name its file")
+	}
+	hunk, counted := p.readHunk(header)
+	if p.fence != "" && !counted && !slices.ContainsFunc(p.lines[p.at:], isFence) {
+		return errors.New("the text is cut off inside this hunk")
+	}
+	file := &p.files[len(p.files)-1]
+	file.Hunks, p.inHead = append(file.Hunks, hunk), false
 	return nil
 }
 
@@ -119,7 +156,8 @@ func (p *parser) readNames() {
 		p.inHead = false
 		// A header with no hunks, such as a rename's, may come before another file's names.
 		last := &p.files[len(p.files)-1]
-		if last.named && strings.HasSuffix(named.New, last.New) {
+		if last.named && strings.HasSuffix(named.New, last.New) ||
+			last.prefixed && (last.Old == "" && strings.HasSuffix(named.New, "/"+last.New) || last.New == "" && strings.HasSuffix(named.Old, "/"+last.Old)) {
 			return
 		}
 		if !last.named && (last.Old+last.New == "" || last.mentions(named.Old) || last.mentions(named.New)) {
@@ -185,8 +223,11 @@ func pathPair(old, updated string) File {
 	file := File{Old: old, New: updated}
 	bareOld, hasA := strings.CutPrefix(old, "a/")
 	bareNew, hasB := strings.CutPrefix(updated, "b/")
-	if (hasA || old == "") && (hasB || updated == "") {
+	switch {
+	case (hasA || old == "") && (hasB || updated == ""), old != updated && bareOld == bareNew:
 		file = File{Old: bareOld, New: bareNew, prefixed: true}
+	case len(old) > 2 && len(updated) > 2 && old[0] != updated[0] && old[1] == '/' && old[1:] == updated[1:]:
+		file = File{Old: old[2:], New: old[2:], prefixed: true} // git's other prefixes, such as i/ and w/
 	}
 	return file
 }

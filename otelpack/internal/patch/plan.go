@@ -66,8 +66,18 @@ func (p *plan) add(ctx context.Context, f File) error {
 	if err != nil {
 		return err
 	}
-	if oldPath != "" && newPath != "" && present.exists && !f.prefixed && !f.named {
-		oldPath, old = newPath, present // as from "diff -u f.orig f"
+	if oldPath != "" && newPath != "" && !f.prefixed && !f.named {
+		if old.exists && strings.HasPrefix(newPath, oldPath) { // as from "diff -u f f.new"
+			newPath, present = oldPath, old
+		} else if present.exists { // as from "diff -u f.orig f"
+			oldPath, old = newPath, present
+		}
+	}
+	if _, patched := p.after[oldPath]; patched && !f.exact {
+		// Its lines may be counted in the file as it was, or as it is now.
+		for i := range f.Hunks {
+			f.Hunks[i].stated = -1
+		}
 	}
 	if f.copies || f.named && f.exact { // git's renames and copies start from the tree as it was.
 		old = p.before[oldPath]

@@ -3,6 +3,7 @@ package text
 import (
 	"bytes"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -10,43 +11,38 @@ import (
 var (
 	secretNames = []string{
 		".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".git-credentials", ".dockercfg",
-		".vault-token", ".s3cfg", ".boto", ".my.cnf", "kubeconfig", "credentials", "secrets",
+		".vault-token", ".s3cfg", ".boto", ".my.cnf", "kubeconfig", ".dev.vars",
 		"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk",
 	}
 	secretExtensions = []string{
 		".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdbx", ".tfvars", ".tfstate",
 	}
-	// These are secret as data files, though not as source code.
-	secretStems = []string{
-		"credentials", ".credentials", "secret", ".secret", "client_secret", "application_default_credentials",
-		"service-account", "service_account", "serviceaccount",
-	}
-	dataExtensions = []string{".json", ".yaml", ".yml", ".toml", ".ini", ".xml", ".csv", ".properties"}
+	// Names with these words are secret as data files, though not as source code.
+	secretWords    = regexp.MustCompile(`(^|[._-])(credentials|secrets?|service[-_]?account)($|[._-])|^\.?token\.`)
+	dataExtensions = []string{"", ".json", ".yaml", ".yml", ".toml", ".ini", ".xml", ".csv", ".txt", ".properties", ".conf"}
+	// A copy of a secret file is one too.
+	copyExtensions = []string{".local", ".backup", ".bak", ".old", ".json"}
 	secretPlaces   = []string{"/.ssh/", "/.gnupg/", "/.aws/", "/.kube/config", "/.docker/config.json"}
 )
 
 // IsSecretPath reports whether a file with that slash-separated path usually holds secrets.
 func IsSecretPath(file string) bool {
-	name := strings.ToLower(path.Base(file))
-	extension := path.Ext(name)
-	switch {
-	case strings.HasPrefix(name, ".env"), slices.Contains(secretNames, name), slices.Contains(secretExtensions, extension):
-		return true
-	case slices.Contains(dataExtensions, extension) &&
-		slices.ContainsFunc(secretStems, func(stem string) bool { return strings.HasPrefix(name, stem) }):
-		return true
-	}
-	return (strings.HasPrefix(file, ".") || strings.Contains(file, "/.")) &&
-		slices.ContainsFunc(secretPlaces, func(place string) bool { return strings.Contains("/"+file, place) })
+	return isSecretName(strings.ToLower(path.Base(file))) ||
+		(strings.HasPrefix(file, ".") || strings.Contains(file, "/.")) &&
+			slices.ContainsFunc(secretPlaces, func(place string) bool { return strings.Contains("/"+file, place) })
 }
 
-// isPrivateKey knows a key by its first line, or by its field in a cloud key
+func isSecretName(name string) bool {
+	extension := path.Ext(name)
+	return strings.HasPrefix(name, ".env") || slices.Contains(secretNames, name) || slices.Contains(secretExtensions, extension) ||
+		slices.Contains(dataExtensions, extension) && secretWords.MatchString(name) ||
+		slices.Contains(copyExtensions, extension) && isSecretName(strings.TrimSuffix(name, extension))
+}
+
+// isPrivateKey knows a key by a line of its own, or by its field in a cloud key
 // file. Source code that only mentions one is packed.
 func isPrivateKey(head []byte) bool {
-	head = bytes.TrimSpace(head)
-	if bytes.HasPrefix(head, []byte("{")) {
-		return bytes.Contains(head, []byte(`"private_key"`)) && bytes.Contains(head, []byte("PRIVATE KEY-----"))
-	}
-	first, _, _ := bytes.Cut(head, []byte("\n"))
-	return bytes.HasPrefix(first, []byte("-----BEGIN ")) && bytes.Contains(first, []byte("PRIVATE KEY"))
+	return bytes.Contains(head, []byte("PRIVATE KEY")) && privateKey.Match(head)
 }
+
+var privateKey = regexp.MustCompile(`(?m)^\s*-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*$|"private_key":\s*"-----BEGIN `)

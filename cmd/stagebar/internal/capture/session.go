@@ -44,14 +44,14 @@ type Session struct {
 }
 
 // Open starts the receiver and the proxies on loopback. The session must be closed.
-func Open(pipeline *record.Pipeline, targets otlpenv.Targets, proxies []Proxy) (_ *Session, err error) {
+func Open(pipeline *record.Pipeline, targets []otlpenv.Target, proxies []Proxy) (_ *Session, err error) {
 	s := &Session{pipeline: pipeline, relays: map[otlpenv.Signal]*relay.Queue{}, upstream: http.DefaultTransport.(*http.Transport).Clone()}
 	defer func() {
 		if err != nil {
 			s.Close()
 		}
 	}()
-	for _, target := range []otlpenv.Target{targets.Traces, targets.Metrics, targets.Logs} {
+	for _, target := range targets {
 		if target.URL == nil {
 			continue
 		}

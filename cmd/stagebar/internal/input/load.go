@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
@@ -38,6 +39,7 @@ type loader struct {
 	spans    []*timeline.Span
 	settings map[string]map[string]bool // each setting's values
 	services map[string]bool
+	since    atomic.Int64
 }
 
 // Load reads the inputs as one run. If also is not nil, it gets their spans too.
@@ -83,6 +85,10 @@ func (l *loader) add(traces ptrace.Traces) error {
 	traces.ResourceSpans().RemoveIf(func(resource ptrace.ResourceSpans) bool {
 		if format, ok := resource.Resource().Attributes().Get(string(conv.FormatKey)); ok {
 			err = cmp.Or(err, checkFormat(format.Int()))
+		}
+		if since, ok := resource.Resource().Attributes().Get(string(conv.SinceKey)); ok {
+			l.since.Store(since.Int())
+			return true
 		}
 		services = append(services, dialect.Service(resource))
 		return l.Service != "" && dialect.Service(resource) != l.Service
@@ -132,7 +138,7 @@ func (l *loader) finish(folders []Folder) (loaded Loaded, err error) {
 	}
 	for _, folder := range folders {
 		if len(folders) == 1 {
-			context.Files = folder.Files
+			context.Files, context.Since = folder.Files, l.since.Load()
 		}
 		if s := folder.Summary; s != nil {
 			context.Notes = append(context.Notes, s.Notes...)

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/jsonscan"
@@ -82,6 +83,9 @@ func (w *wire) newRequest(ctx context.Context, prompt *io.SectionReader) (*http.
 		w.Say(fmt.Sprintf("sending %s of source code to %s, in %s", words.Count(prompt.Size(), "byte"),
 			w.Endpoint, words.Count(w.Runs+w.Warmup, "pass")))
 	})
+	_, span := trace.SpanFromContext(ctx).TracerProvider().Tracer(conv.Module).Start(ctx, "encode request",
+		trace.WithAttributes(conv.StageKey.String(conv.Pack.String())))
+	defer span.End()
 	text, err := io.ReadAll(prompt)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,58 @@
+package advice
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// heldBack finds a server's queue in a burst. Calls sent together arrive in any
+// order, so their loads say nothing. But one that waited for a slot gets its first
+// output just the usual wait after another has ended.
+func (s subject) heldBack(requests []request) Finding {
+	usual, ends := time.Duration(math.MaxInt64), make([]int64, len(requests))
+	for i, r := range requests {
+		wait, _ := r.wait()
+		usual, ends[i] = min(usual, wait), r.End
+	}
+	slices.Sort(ends)
+	leeway := int64(max(noise/2, usual/8))
+	if requests[0].Has(timeline.Streamed) {
+		leeway = int64(noise + usual/2)
+	}
+	// Where calls end all the time, anything comes just after an end.
+	var covered int64
+	for i := 1; i < len(ends); i++ {
+		covered += min(ends[i]-ends[i-1], 2*leeway)
+	}
+	if 2*covered > ends[len(ends)-1]-requests[0].sent {
+		return Finding{}
+	}
+
+	var slow, held int
+	var lost, longest time.Duration
+	for _, r := range requests {
+		wait, _ := r.wait()
+		if wait <= scale(usual, 1.5)+noise {
+			continue
+		}
+		slow++
+		freed := r.sent + int64(wait-usual)
+		if at, _ := slices.BinarySearch(ends, max(freed-leeway, r.sent)); at < len(ends) && ends[at] <= freed+leeway && ends[at] < r.End {
+			held, lost, longest = held+1, lost+wait-usual, max(longest, wait)
+		}
+	}
+	if held < 2 || 5*held < 4*slow {
+		return Finding{}
+	}
+	return Finding{
+		Stake: s.shareOfCalls(lost),
+		Text: fmt.Sprintf("With up to %d in flight, %s got their first output only after another had ended: after up to %s, against %s.",
+			peakLoad(requests), words.Count(held, "call"), words.Time(longest), words.Time(usual)),
+		Next: serverQueueCure,
+	}
+}
