@@ -48,6 +48,27 @@ func TestTheGate(t *testing.T) {
 	s.exits(1, "diff", "base", "slow", "--fail-over", "think=1%")
 }
 
+func TestTheGateSeesEveryPass(t *testing.T) {
+	passes := func(last ...string) string {
+		var spans []string
+		for i := 1; i <= 5; i++ {
+			spans = append(spans, fmt.Sprintf("%d 1 0 %[1]d00 %[1]d50 run stagebar.pass=%[1]d", i), fmt.Sprintf("%d 2 1 %[1]d00 %[1]d50 call %s", i, model))
+		}
+		return otlp("x", append(spans, last...)...)
+	}
+	s := newShell(t, "base", passes(), "skipped", passes("6 1 0 600 601 run stagebar.pass=6"),
+		"hung", passes("6 1 0 600 9600 run stagebar.pass=6 stagebar.unfinished=true", "6 2 1 600 9600 stuck stagebar.unfinished=true "+model))
+	testkit.Has(t, s.exits(1, "diff", "base", "skipped", "--fail-over", "10%").stderr, "more passes with no calls")
+	testkit.Has(t, s.exits(1, "diff", "base", "hung", "--fail-over", "10%").stderr, "more unfinished")
+	testkit.Has(t, s.ok("report", "hung"), "median of 5 passes", "interrupted after 9.00 s, with stuck (9.00 s) open")
+}
+
+func TestWholeNumbersWithDecimalsAndTotals(t *testing.T) {
+	s := newShell(t, "teeth", "t_s,in_flight\n0.000,2.000\n0.550,0.000\n", "bar", "stage,ms\nwalk_pack,800\nsum,200\nTotal ms,1000\n")
+	testkit.Equal(t, s.json("occupancy.peak", "report", "teeth"), "2")
+	testkit.Equal(t, s.json("[wall_ms,findings.#.id]", "report", "bar"), `[1000,["local-bound"]]`)
+}
+
 func TestRunsThatDifferAreNoSamplesOfOneThing(t *testing.T) {
 	s := newShell(t)
 	s.side("mixed", model+" stagebar.setting.model=a", 1, 2)
@@ -131,7 +152,7 @@ func TestCSVFilesAsPeopleSaveThem(t *testing.T) {
 func TestAmbiguousCSVFilesAreRefused(t *testing.T) {
 	for cause, content := range map[string]string{
 		`line 2: "1.234" can have decimals or thousands`: "stage;ms;bytes\nwalk;1.234;1\n", "line 2 has more cells": "stage,ms,bytes\nwalk,1,5,100\n",
-		`line 3: "-1" is not a number`: "stage,ms,bytes\n\nwalk,-1,1\n", "comes twice": "stage,ms\na,1\na,2\n", "no rows": "stage,ms,bytes\n",
+		`line 3: "-1" is not a number`: "stage,ms,bytes\n\nwalk,-1,1\n", "comes twice": "stage,ms\na,1\na,2\n", "not the sum of the others": "stage,ms\na,1\nwall,5\n", "no rows": "stage,ms,bytes\n",
 		"goes backwards": "t_s,in_flight\n2,1\n1,0\n", "not a whole number": "t_s,in_flight\n0,1.5\n", "written as the others are": "stage;ms\na;1,5\nb;2.5\n",
 	} {
 		newShell(t, "in.csv", content).refuses(1, cause, "report", "in.csv")

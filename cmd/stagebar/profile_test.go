@@ -120,11 +120,13 @@ func TestAPatchNeverChangesTheTree(t *testing.T) {
 
 func TestTwoCheckoutsAndTwoMocksAreOneSetting(t *testing.T) {
 	s := newShell(t, "one/a.go", "package a\n")
-	for _, args := range []string{"-C one init -q", "-C one add .", "-C one -c user.name=t -c user.email=t@example.com commit -qm first", "clone -q one two"} {
+	for _, args := range []string{"-C one init -q", "-C one add .", "-C one -c user.name=t -c user.email=t@example.com commit -qm first",
+		"-C one -c user.name=t -c user.email=t@example.com commit -qm second --allow-empty", "clone -q --depth 1 --no-local one two"} {
 		git := exec.Command("git", strings.Fields(args)...)
 		git.Dir = s.dir
 		testkit.Must(t, git.Run())
 	}
+	testkit.Write(t, s.dir, "two/.pytest_cache/.gitignore", "*\n")
 	s.ok("profile", "one", "--out", "a", "--endpoint", s.mock(), "--model", "m")
 	s.ok("profile", "two", "--out", "b", "--endpoint", s.mock(), "--model", "m")
 	testkit.Equal(t, s.json("changed_settings", "diff", "a", "b"), "[]")

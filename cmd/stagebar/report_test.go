@@ -210,3 +210,36 @@ func TestAJaegerWithoutAPIv3(t *testing.T) {
 	s.refuses(1, "no such trace", "report", jaeger.URL+"/base/trace/abc")
 	s.refuses(1, "--service", "report", jaeger.URL)
 }
+
+func TestToolsThatHadToRunInOrderAreNoCandidates(t *testing.T) {
+	const tool = " stagebar.stage=tool"
+	loop := func(first string, middle ...string) string {
+		return otlp("x", append(middle, "1 1 0 0 9010 turn", "1 2 1 0 10 ask gen_ai.operation.name="+first, "1 3 1 9000 9010 ask "+model)...)
+	}
+	for trace, offered := range map[string]bool{
+		loop("chat", "1 4 1 10 4000 a"+tool, "1 5 1 4000 9000 b"+tool):                                           true,
+		loop("embeddings", "1 4 1 10 4000 a"+tool, "1 5 1 4000 9000 b"+tool):                                     false,
+		loop("chat", "1 4 1 10 4000 a error.type=timeout"+tool, "1 5 1 4000 9000 a"+tool):                        false,
+		loop("chat", "1 4 1 10 4000 a"+tool, "1 5 1 4000 9000 b"+tool, "1 6 5 4000 8900 ok stagebar.stage=wait"): false,
+		// The same loop as the first, inside a sub-agent.
+		strings.Replace(loop("chat", "1 4 1 10 4000 a"+tool, "1 5 1 4000 9000 b"+tool), `"turn","attributes":[`,
+			`"turn","attributes":[{"key":"stagebar.stage","value":{"stringValue":"tool"}}`, 1): true,
+	} {
+		out := newShell(t, "t", trace).ok("report", "t")
+		testkit.Has(t, out, "[serial]")
+		testkit.Equal(t, strings.Contains(out, "overlap a"), offered)
+	}
+}
+
+func TestWorkInNoStageStillBoundsAPrediction(t *testing.T) {
+	s := newShell(t, "t", otlp("x", "1 1 0 0 1000 turn", "1 2 1 0 1000 ask "+model, "1 3 1 5 905 index"))
+	testkit.Equal(t, s.json("predicted_ms", "whatif", "t", "--scale", "wire=0.5"), "905")
+}
+
+func TestAFolderThatHasLostItsTraceSaysSo(t *testing.T) {
+	saved := testkit.Folder{T: t, Dir: testdata("format1")}
+	s := newShell(t, "shared/summary.json", saved.Text("summary.json"), "shared/pack_graph.csv", saved.Text("pack_graph.csv"),
+		"cut/summary.json", saved.Text("summary.json"), "cut/trace.jsonl", manyCalls(2))
+	testkit.Has(t, s.ok("report", "shared"), "measures no model", "tree=shop")
+	testkit.Has(t, s.ok("report", "cut"), "has been cut short")
+}

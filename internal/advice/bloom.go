@@ -21,7 +21,7 @@ func (s subject) errorsBloom(servers [][]request) []Finding {
 			best = f
 		}
 	}
-	if best.Stake == 0 || s.mock {
+	if best.Stake == 0 {
 		return nil
 	}
 	return []Finding{best}

@@ -50,3 +50,8 @@ func Findings(t *timeline.Timeline, mock bool) []Finding {
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Stake, a.Stake) })
 	return findings
 }
+
+// FromRows returns what stage times alone can show. Whether their wire was live is unknown.
+func FromRows(rows timeline.Rows) []Finding {
+	return subject{Timeline: &timeline.Timeline{Rows: rows}, active: rows.Active()}.localBound()
+}

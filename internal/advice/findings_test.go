@@ -134,7 +134,7 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 			"wire-bound queueing", []string{"server's queue", "blame decoding"}},
 		{"the server queues a burst in another order", mock.Config{FirstToken: 20 * ms, TokenRate: 10, Tokens: 11, Slots: 2}, false, func(ctx context.Context, a agent) {
 			staggered(5, func(i int) { a.post(ctx, fmt.Sprintf("/v1/chat/completions?late=%dms", 10-2*i), `{"stream":true}`) })
-		}, "wire-bound queueing", []string{"3 calls got their first output only after another had ended"}},
+		}, "wire-bound queueing", []string{"the first output of 3 calls came only after another had ended"}},
 		{"calls together that differ in length", fast, false, func(ctx context.Context, a agent) {
 			staggered(5, func(i int) { a.plain(ctx, "ask", []time.Duration{900, 310, 1400, 470, 730}[i]*ms) })
 		}, "overlap-pays wire-bound", nil},

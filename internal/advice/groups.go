@@ -52,13 +52,15 @@ func Candidates(t *timeline.Timeline) (groups []Group) {
 // eachCandidate lends each group to visit.
 func eachCandidate(t *timeline.Timeline, visit func(Group)) {
 	since := map[scope]Group{} // an entry exists once the scope has had a model call
+	waits := realWaits(t.Nodes)
 	seen := make([]int32, len(t.Turns))
 	for _, c := range t.Calls {
 		key := scope{c.Turn, c.Within}
 		tools, asked := since[key]
 		switch {
+		case c.Has(timeline.Embeds):
 		case c.Stage == conv.Wire:
-			if len(tools) > 1 && ranInTurn(t.Nodes, tools) {
+			if len(tools) > 1 && ranInTurn(t.Nodes, tools) && !hadToWait(t.Nodes, tools, waits[c.Turn]) {
 				visit(tools)
 			}
 			since[key] = tools[:0]
@@ -69,6 +71,41 @@ func eachCandidate(t *timeline.Timeline, visit func(Group)) {
 			delete(since, scope{c.Turn, timeline.None})
 		}
 	}
+}
+
+// realWaits returns, for each turn, when it began to wait on a person. Some agents
+// mark every tool with a wait, which is over at once if nobody is asked.
+func realWaits(nodes []timeline.Node) map[int32][]int64 {
+	waits := map[int32][]int64{}
+	for i := range nodes {
+		if n := &nodes[i]; n.Stage == conv.Wait && n.Length() > 5*noise {
+			waits[n.Turn] = append(waits[n.Turn], n.Start)
+		}
+	}
+	for _, starts := range waits {
+		slices.Sort(starts)
+	}
+	return waits
+}
+
+// hadToWait reports whether a person's answer or a retry put the tools in order.
+func hadToWait(nodes []timeline.Node, tools Group, waits []int64) bool {
+	if at, _ := slices.BinarySearch(waits, nodes[tools[0]].Start); at < len(waits) && waits[at] < nodes[tools[len(tools)-1]].End {
+		return true
+	}
+	var failed map[string]bool
+	for _, i := range tools {
+		if failed[nodes[i].Name] {
+			return true
+		}
+		if nodes[i].Has(timeline.Failed) {
+			if failed == nil {
+				failed = map[string]bool{}
+			}
+			failed[nodes[i].Name] = true
+		}
+	}
+	return false
 }
 
 // ranInTurn reports whether any of the nodes started after another had ended.

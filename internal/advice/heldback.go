@@ -20,9 +20,10 @@ func (s subject) heldBack(requests []request) Finding {
 		usual, ends[i] = min(usual, wait), r.End
 	}
 	slices.Sort(ends)
-	leeway := int64(max(noise/2, usual/8))
+	// Unless the reply is streamed, one slow call may just have had more to do.
+	leeway, enough := int64(max(noise/2, usual/8)), 2
 	if requests[0].Has(timeline.Streamed) {
-		leeway = int64(noise + usual/2)
+		leeway, enough = int64(noise+usual/8), 1
 	}
 	// Where calls end all the time, anything comes just after an end.
 	var covered int64
@@ -46,12 +47,12 @@ func (s subject) heldBack(requests []request) Finding {
 			held, lost, longest = held+1, lost+wait-usual, max(longest, wait)
 		}
 	}
-	if held < 2 || 5*held < 4*slow {
+	if held < enough || 5*held < 4*slow {
 		return Finding{}
 	}
 	return Finding{
 		Stake: s.shareOfCalls(lost),
-		Text: fmt.Sprintf("With up to %d in flight, %s got their first output only after another had ended: after up to %s, against %s.",
+		Text: fmt.Sprintf("With up to %d in flight, the first output of %s came only after another had ended: after up to %s, against %s.",
 			peakLoad(requests), words.Count(held, "call"), words.Time(longest), words.Time(usual)),
 		Next: serverQueueCure,
 	}

@@ -38,19 +38,20 @@ func (s subject) queueing(servers [][]request) []Finding {
 func (s subject) beforeSending() Finding {
 	var phases [conv.Send]time.Duration
 	var lost, total time.Duration
-	var lastEnd int64
-	together := false
+	together, lastEnd := false, map[int32]int64{}
 	for _, c := range s.Calls {
-		if c.Within == timeline.None {
-			together = together || lastEnd > c.Start+c.Slop()
-			lastEnd, total = max(lastEnd, c.End), total+c.Length()
+		together = together || lastEnd[c.Within] > c.Start+c.Slop()
+		lastEnd[c.Within] = max(lastEnd[c.Within], c.End)
+		if c.Kind == conv.ToolCall && c.Facts().Phases[conv.Queue].N() < int64(time.Millisecond) {
+			continue
 		}
+		total += c.Length()
 		for phase := range phases {
 			length := time.Duration(c.Facts().Phases[phase].N())
 			phases[phase], lost = phases[phase]+length, lost+length
 		}
 	}
-	if !together && s.Occupancy.Peak() < 2 || lost < noise || float64(lost) < largeShare*float64(total) {
+	if !together && s.Occupancy.Peak() < 2 || lost < noise || float64(lost) < largeShare*float64(total) || !s.holds(s.shareOfCalls(lost), largeShare/2) {
 		return Finding{}
 	}
 	worst := conv.Phase(slices.Index(phases[:], slices.Max(phases[:])))

@@ -150,15 +150,19 @@ func (r *replay) withoutEchoes(children []int32) []int32 {
 		reaches[at] = r.plans[i].reach
 	}
 	slices.Sort(reaches)
-	var running int64
+	var running, runningSince int64
 	return slices.DeleteFunc(children, func(i int32) bool {
-		p := &r.plans[i]
-		for ; len(staged) > 0 && r.nodes[staged[0]].Start+coincidence < r.nodes[i].Start; staged = staged[1:] {
-			running = max(running, r.plans[staged[0]].reach)
+		n, p := &r.nodes[i], &r.plans[i]
+		for ; len(staged) > 0 && r.nodes[staged[0]].Start < n.Start; staged = staged[1:] {
+			if reach := r.plans[staged[0]].reach; reach > running {
+				running, runningSince = reach, r.nodes[staged[0]].Start
+			}
 		}
+		// One that starts about when the staged sibling does is a branch of the same fork.
+		inPassing := p.reach <= running && n.Start-runningSince > max(coincidence, (p.reach-n.Start)/4)
 		near, _ := slices.BinarySearch(reaches, p.reach-coincidence)
 		p.echo = !p.staged && p.group == 0 &&
-			(p.reach <= running || near < len(reaches) && reaches[near] <= p.reach+coincidence)
+			(inPassing || near < len(reaches) && reaches[near] <= p.reach+coincidence)
 		return p.echo
 	})
 }

@@ -11,7 +11,7 @@ import (
 
 // The findings in this file follow from the shape of the loop, turn by turn.
 
-// loop sums up the outermost calls of one turn.
+// loop sums up the calls of one turn.
 type loop struct {
 	calls, tools int32
 	overlaps     bool // counting the time in a queue
@@ -21,8 +21,16 @@ type loop struct {
 
 func (s subject) loops() []loop {
 	loops := make([]loop, len(s.Turns))
+	// A tool that holds a sub-agent stands for the calls in it.
+	counts := func(c timeline.Call) bool { return c.Within == timeline.None || c.Kind != conv.HTTPCall }
+	holders := map[int32]bool{}
 	for _, c := range s.Calls {
-		if c.Within != timeline.None || c.Stage == conv.Wait {
+		if c.Within != timeline.None && counts(c) {
+			holders[c.Within] = true
+		}
+	}
+	for _, c := range s.Calls {
+		if !counts(c) || holders[c.Index] || c.Stage == conv.Wait {
 			continue
 		}
 		l := &loops[c.Turn]

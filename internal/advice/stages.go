@@ -18,7 +18,8 @@ func (s subject) ofActive(part time.Duration) string {
 }
 
 func (s subject) localBound() []Finding {
-	local := s.Rows.Stage(conv.Walk) + s.Rows.Stage(conv.Pack)
+	// Other tools' files time the two as one.
+	local := s.Rows.Stage(conv.Walk) + s.Rows.Stage(conv.Pack) + s.Rows.Get("walk_pack").Time
 	if !s.holds(local, ownsShare) {
 		return nil
 	}

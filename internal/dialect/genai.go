@@ -2,10 +2,12 @@ package dialect
 
 import (
 	"cmp"
+	"strings"
 
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/timeline"
 )
 
 var (
@@ -56,6 +58,9 @@ func genAIModel(s *source, r *record) {
 	cached := s.count(genCacheRead).Plus(s.count(genCacheCreation, genCacheWrite))
 	if r.InputTokens.Known() && cached.N() > r.InputTokens.N() {
 		r.InputTokens = r.InputTokens.Plus(cached)
+	}
+	if strings.Contains(strings.ToLower(s.text(genOperation, llmRequestType, inferenceKind, aiOperation)), "embed") {
+		r.Flags |= timeline.Embeds
 	}
 	r.Phases[conv.FirstToken] = s.seconds(genFirstChunk, genClientChunk)
 	if s.has(genStream) || r.Phases[conv.FirstToken].Known() {

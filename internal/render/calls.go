@@ -39,11 +39,6 @@ func notable(calls []timeline.Call) []timeline.Call {
 	return top
 }
 
-// CallName returns what to call a call, which for an unnamed one is its model or server.
-func CallName(c timeline.Call) string {
-	return cmp.Or(c.Name, c.Facts().Model, c.Facts().Server, c.Stage.String())
-}
-
 func (p *Page) calls(r *result.Run, summary result.Summary) {
 	if len(r.Calls) == 0 {
 		return
@@ -51,7 +46,7 @@ func (p *Page) calls(r *result.Run, summary result.Summary) {
 	calls := notable(r.Calls)
 	rows := [][]string{{"call", "kind", "start", "total", "first byte", "", ""}}
 	for _, c := range calls {
-		name, token, status := CallName(c), "", c.ErrorType()
+		name, token, status := c.Label(), "", c.ErrorType()
 		if c.Within != timeline.None {
 			name = "  " + name
 		}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -80,6 +81,17 @@ func Notes(r *result.Run, summary result.Summary) (notes []string) {
 		note(true, "This is the median of %d passes, which took from %s to %s.",
 			len(walls), words.Time(slices.Min(walls)), words.Time(slices.Max(walls)))
 	}
+	for _, pass := range r.Interrupted {
+		var open []string
+		for _, c := range pass.Calls {
+			if c.Has(timeline.Unfinished) || c.ErrorType() == conv.ErrorCanceled {
+				open = append(open, fmt.Sprintf("%s (%s)", c.Label(), words.Time(c.Length())))
+			}
+		}
+		note(true, "One more pass was interrupted after %s, with %s open, and is not in these figures.",
+			words.Time(pass.Rows.Wall()), cmp.Or(words.List(open, 3), "no call"))
+	}
+	note(r.Backwards > 0, "Clock trouble: %s ended before starting, and took no time here.", words.Count(r.Backwards, "span"))
 	note(!r.Bare && r.Spans == 0, "No spans were recorded.")
 	note(r.IsMock(), "The endpoint is the mock, so this measures no model.")
 	note(!r.IsMock() && r.Spans > 0 && summary.Wire.ModelCalls.N() == 0,
@@ -172,7 +184,7 @@ func (p *Page) findings(r *result.Run) {
 	}
 	if len(r.Findings) == 0 && r.Spans > 0 {
 		p.Gap()
-		p.Line("No findings: nothing stands out.")
+		p.Wrap("", "No findings. To rank what a change would buy, try stagebar whatif.")
 	}
 }
 

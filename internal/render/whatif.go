@@ -27,7 +27,7 @@ func describeChange(r *result.Run, change advice.Change) string {
 func assumptions(predictions []advice.Prediction) []string {
 	lines := []string{"Spans carry order, not dependencies: each is taken to start as long after the sibling that it followed as it did before."}
 	if slices.ContainsFunc(predictions, func(p advice.Prediction) bool { return len(p.Change.Overlap) > 0 }) {
-		lines = append(lines, "Calls to overlap may still share state, and the prediction assumes a server that does not queue.")
+		lines = append(lines, "Calls to overlap may still share state, and the prediction assumes a server that does not queue, and a client with room for them all.")
 	}
 	return lines
 }

@@ -22,6 +22,8 @@ type Run struct {
 	Shown    int // the pass in the timeline, from 1
 	// AllPasses counts what went wrong in every pass, and not only the one shown.
 	AllPasses Trouble
+	// Interrupted has the passes that did not run to their end, and count for no median.
+	Interrupted []*timeline.Timeline
 	// Bare says that the run came from CSV files, and has only rows or occupancy.
 	Bare bool
 }
@@ -44,8 +46,9 @@ type Lost struct {
 
 // Trouble counts the calls, stages and passes that did not end well.
 type Trouble struct {
-	Errors     int `json:"errors"`
-	Unfinished int `json:"unfinished"`
+	Errors       int `json:"errors"`
+	Unfinished   int `json:"unfinished"`
+	WithoutCalls int `json:"without_calls"` // passes that made no call
 }
 
 // New analyses spans, and takes the slice over.
@@ -59,7 +62,12 @@ func New(spans []*timeline.Span, context Context) *Run {
 			spans[i].Start = min(r.Since, s.Closes())
 		}
 	}
-	passes := timeline.SplitPasses(spans)
+	passes, interrupted := timeline.SplitPasses(spans)
+	for _, pass := range interrupted {
+		t := timeline.Analyze(pass)
+		r.AllPasses.add(t)
+		r.Interrupted = append(r.Interrupted, t)
+	}
 	if len(passes) > 1 {
 		rows := make([]timeline.Rows, len(passes))
 		for i, pass := range passes {
@@ -98,6 +106,9 @@ func MedianPass(passes []timeline.Rows) int {
 }
 
 func (trouble *Trouble) add(t *timeline.Timeline) {
+	if len(t.Calls) == 0 {
+		trouble.WithoutCalls++
+	}
 	for _, n := range t.Nodes {
 		switch {
 		case n.Stage == conv.NoStage && n.Pass == 0:

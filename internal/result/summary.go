@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/advice"
 	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/timeline"
@@ -77,6 +78,11 @@ type Finding struct {
 // Millis returns a duration as milliseconds with three decimals.
 func Millis(d time.Duration) float64 { return words.Millis(d.Round(time.Microsecond)) }
 
+// FromMillis is the reverse of [Millis].
+func FromMillis(ms float64) time.Duration {
+	return time.Duration(math.Round(ms * float64(time.Millisecond)))
+}
+
 // Summary returns the run's totals.
 func (r *Run) Summary() Summary {
 	s := Summary{
@@ -141,4 +147,13 @@ func (r *Run) wireTotals() WireTotals {
 	}
 	w.ModelCalls, w.WithoutTokens = maybe.Of(models), maybe.Of(silent)
 	return w
+}
+
+// Restore gives a bare run what its saved summary still knows.
+func (r *Run) Restore(s Summary, files []File) {
+	r.Context = Context{Settings: s.Settings, Lost: s.Lost, Notes: s.Notes, Files: files}
+	r.AllPasses, r.Findings = s.Passes.Trouble, nil
+	for _, f := range s.Findings {
+		r.Findings = append(r.Findings, advice.Finding{ID: f.ID, Text: f.Text, Next: f.Next, NotYet: f.NotYet, Stake: FromMillis(f.StakeMS)})
+	}
 }

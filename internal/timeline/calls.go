@@ -20,8 +20,10 @@ type Call struct {
 // Length returns the time from the call's start to its end.
 func (n *Node) Length() time.Duration { return time.Duration(n.End - n.Start) }
 
-// Label returns the node's name, or its stage if it has none.
-func (n *Node) Label() string { return cmp.Or(n.Name, n.Span.Stage.String()) }
+// Label returns what to call the node. A call with no name goes by its model or server.
+func (n *Node) Label() string {
+	return cmp.Or(n.Name, n.Facts().Model, n.Facts().Server, n.Span.Stage.String())
+}
 
 // Joined returns the count in flight once the call had joined, if it did.
 func (c Call) Joined() maybe.Int {

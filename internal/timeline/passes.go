@@ -10,8 +10,8 @@ import (
 //
 // A span belongs to the pass of its trace, or else to the last pass that began
 // before it: a child process need not continue the trace that it is given. A
-// pass that was interrupted is left out, if any other ran to its end.
-func SplitPasses(spans []*Span) [][]*Span {
+// pass that was interrupted is kept apart, if any other ran to its end.
+func SplitPasses(spans []*Span) (whole, interrupted [][]*Span) {
 	var roots []*Span
 	for _, s := range spans {
 		if s.Pass > 0 {
@@ -19,7 +19,7 @@ func SplitPasses(spans []*Span) [][]*Span {
 		}
 	}
 	if len(roots) == 0 {
-		return nil
+		return nil, nil
 	}
 	roots = Distinct(roots)
 	slices.SortStableFunc(roots, func(a, b *Span) int { return cmp.Compare(a.Start, b.Start) })
@@ -40,19 +40,20 @@ func SplitPasses(spans []*Span) [][]*Span {
 			pass = after - 1
 		}
 		if pass == None {
-			return nil
+			return nil, nil
 		}
 		passes[pass] = append(passes[pass], s)
 	}
 
-	var whole [][]*Span
 	for i, root := range roots {
-		if !root.Has(Unfinished) {
+		if root.Has(Unfinished) {
+			interrupted = append(interrupted, passes[i])
+		} else {
 			whole = append(whole, passes[i])
 		}
 	}
 	if len(whole) == 0 {
-		return passes
+		return passes, nil
 	}
-	return whole
+	return whole, interrupted
 }

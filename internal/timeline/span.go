@@ -41,6 +41,7 @@ const (
 	ForeignHTTP     // another library's HTTP client span, which is no call
 	EndsWithRequest // a model span that stays open while its sibling tools run
 	HoldsTools      // a model span that stays open while its child tools run
+	Embeds          // a model call that generates nothing, and so asks for no tools
 	FailsParent     // if it failed, so did the call above it
 )
 

@@ -10,9 +10,10 @@ import (
 
 // Timeline is everything that can be computed from a set of spans.
 type Timeline struct {
-	Start int64 // Unix nanoseconds
-	Spans int
-	Rows  Rows
+	Start     int64 // Unix nanoseconds
+	Spans     int
+	Backwards int // spans that end before they start
+	Rows      Rows
 
 	Occupancy          Steps
 	WirePeak, ToolPeak int
@@ -33,6 +34,7 @@ func Analyze(spans []*Span) *Timeline {
 	spans = distinct(spans, scratch)
 	nodes := arrange(spans, findParents(spans), scratch)
 	t := &Timeline{Spans: len(nodes)}
+	t.mendEnds(nodes)
 	nodes = adoptProxied(nodes)
 	resolveCalls(nodes)
 	endAtReply(nodes)
@@ -47,6 +49,20 @@ func Analyze(spans []*Span) *Timeline {
 	t.shareTime(t.linkRetries(), scratch)
 	t.countFlight(scratch)
 	return t
+}
+
+// mendEnds lets a span with no end last as long as its parent.
+func (t *Timeline) mendEnds(nodes []Node) {
+	for i := range nodes {
+		switch n := &nodes[i]; {
+		case n.Span.End >= n.Start:
+		case n.Span.End != 0:
+			t.Backwards++
+		case n.Up != None:
+			n.End = max(n.Start, nodes[n.Up].End)
+			n.amend(func(span *Span, _ *Detail) { span.End = n.End })
+		}
+	}
 }
 
 // Row is one line of pack_graph.csv.

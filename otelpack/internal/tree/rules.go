@@ -154,7 +154,8 @@ func (b *ruleBook) record(files ...ruleFile) {
 				rules = append(rules, line)
 			}
 		}
-		if len(rules) > 0 {
+		// Tools' caches hide themselves so, and come and go.
+		if len(rules) > 0 && (file.folder == b.prefix || !slices.Equal(rules, []string{"*"})) {
 			b.mu.Lock()
 			b.inForce = append(b.inForce, file.folder+"\x00"+strings.Join(rules, "\n"))
 			b.mu.Unlock()

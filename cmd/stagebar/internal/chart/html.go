@@ -110,7 +110,7 @@ func HTML(w io.Writer, r *result.Run) error {
 
 func describeCall(c timeline.Call, origin int64) pageCall {
 	at := func(nanos int64) float64 { return result.Millis(time.Duration(nanos - origin)) }
-	call := pageCall{Name: words.Plain(render.CallName(c)), Nested: c.Within != timeline.None, Bad: c.Status() != "ok"}
+	call := pageCall{Name: words.Plain(c.Label()), Nested: c.Within != timeline.None, Bad: c.Status() != "ok"}
 	facts := c.Facts()
 	details := []string{
 		call.Name, fmt.Sprintf("%s call, stage %s: %s %s", c.Kind, c.Stage, c.Status(), words.Plain(c.ErrorType())),

@@ -146,7 +146,7 @@ func (d *Diff) change(name string) Change {
 	if c.Before == nil || c.After == nil {
 		return c
 	}
-	c.DeltaMS = new(result.Millis(fromMillis(c.After.MS - c.Before.MS)))
+	c.DeltaMS = new(result.Millis(result.FromMillis(c.After.MS - c.Before.MS)))
 	if d.Tested {
 		test := benchmath.AssumeNothing.Compare(c.Before.sample, c.After.sample)
 		c.P, c.Significant = &test.P, test.P < benchmath.DefaultThresholds.CompareAlpha
@@ -171,7 +171,7 @@ func (s *Side) estimate(name string) *Estimate {
 	}
 	e := &Estimate{sample: benchmath.NewSample(values, &benchmath.DefaultThresholds), Bytes: s.median().Get(name).Bytes}
 	summary := benchmath.AssumeNothing.Summary(e.sample, 0.95)
-	if e.MS = result.Millis(fromMillis(summary.Center)); !math.IsInf(summary.Lo, 0) && !math.IsInf(summary.Hi, 0) {
+	if e.MS = result.Millis(result.FromMillis(summary.Center)); !math.IsInf(summary.Lo, 0) && !math.IsInf(summary.Hi, 0) {
 		e.Low, e.High = &summary.Lo, &summary.Hi
 	}
 	return e

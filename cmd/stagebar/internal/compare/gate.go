@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -64,7 +66,7 @@ func (d *Diff) Judge(limits []Limit, allowUntested bool) {
 		}
 		if c := d.Times[at]; (c.Significant || !d.Tested) && *c.DeltaMS > c.Before.MS*limit.Percent/100 {
 			slower = append(slower, fmt.Sprintf("%s went from %s to %s, which is past the limit of %g%%",
-				c.Name, words.Time(fromMillis(c.Before.MS)), words.Time(fromMillis(c.After.MS)), limit.Percent))
+				c.Name, words.Time(result.FromMillis(c.Before.MS)), words.Time(result.FromMillis(c.After.MS)), limit.Percent))
 		}
 	}
 	switch {
@@ -79,17 +81,22 @@ func (d *Diff) Judge(limits []Limit, allowUntested bool) {
 
 func (d *Diff) brokenness() (reasons []string) {
 	before, after := d.before, d.after
-	if before.calls() > 0 && after.lacksCalls {
-		reasons = append(reasons, "the new side has no calls, where the old had some")
-	} else if wire := after.Summary.Wire.Calls; before.Summary.Wire.Calls.N() > 0 && wire.Known() && wire.N() == 0 {
-		reasons = append(reasons, "the new side has no calls on the wire, where the old had some")
+	vanished := func(where string, old, updated maybe.Int) {
+		if old.N() > 0 && updated.Known() && updated.N() == 0 {
+			reasons = append(reasons, fmt.Sprintf("the new side has no calls %s, where the old had some", where))
+		}
 	}
+	vanished("on the wire", d.Before.Wire.Calls, d.After.Wire.Calls)
+	vanished("to tools", d.Before.Tool.Calls, d.After.Tool.Calls)
 	// The sides may have different numbers of passes.
 	more := func(what string, old, updated int64) {
 		if updated*before.passes > old*after.passes {
 			reasons = append(reasons, fmt.Sprintf("the new side has more %s: %d in %s, against %d in %d",
 				what, updated, words.Count(after.passes, "pass"), old, before.passes))
 		}
+	}
+	if len(reasons) == 0 && d.Before.Wire.Calls.Known() {
+		more("passes with no calls", before.withoutCalls, after.withoutCalls)
 	}
 	more("errors", before.errors, after.errors)
 	more("unfinished calls", before.unfinished, after.unfinished)

@@ -6,9 +6,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"time"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
 	"github.com/stagebar/stagebar/internal/conv"
@@ -25,7 +23,7 @@ type Side struct {
 
 	// These add up over all the passes of all its runs.
 	passes, errors, unfinished, lost int64
-	lacksCalls                       bool // some run has none
+	withoutCalls                     int64
 	mixed                            []string
 }
 
@@ -55,7 +53,7 @@ func LoadSide(ctx context.Context, name string, opts input.Options) (*Side, erro
 	for _, run := range runs {
 		side.passes, side.errors = side.passes+run.passes, side.errors+run.errors
 		side.unfinished, side.lost = side.unfinished+run.unfinished, side.lost+run.lost
-		side.lacksCalls = side.lacksCalls || run.lacksCalls
+		side.withoutCalls += run.withoutCalls
 		for _, change := range changedSettings(median.Summary.Settings, run.Summary.Settings) {
 			if !slices.Contains(side.mixed, change.Key) {
 				side.mixed = append(side.mixed, change.Key)
@@ -97,23 +95,17 @@ func loadRun(ctx context.Context, name string, opts input.Options) (*Side, error
 	side.passes, side.lost = int64(max(s.Passes.Count, 1)), s.Lost.Local.N()
 	side.errors = max(int64(s.Passes.Errors), s.Wire.Errors.N()+s.Tool.Errors.N())
 	side.unfinished = max(int64(s.Passes.Unfinished), s.Wire.Unfinished.N()+s.Tool.Unfinished.N())
-	side.lacksCalls = s.Wire.Calls.Known() && side.calls() == 0
+	side.withoutCalls = int64(s.Passes.WithoutCalls)
 	return side, nil
 }
-
-func (s *Side) calls() int64 { return s.Summary.Wire.Calls.N() + s.Summary.Tool.Calls.N() }
 
 func rowsOf(s result.Summary) (rows timeline.Rows) {
 	totals := maps.Clone(s.Stages)
 	maps.Copy(totals, s.Phases)
 	for _, name := range conv.RowNames() {
 		if total, ok := totals[name]; ok {
-			rows = append(rows, timeline.Row{Name: name, Time: fromMillis(total.MS), Bytes: total.Bytes})
+			rows = append(rows, timeline.Row{Name: name, Time: result.FromMillis(total.MS), Bytes: total.Bytes})
 		}
 	}
 	return rows
-}
-
-func fromMillis(ms float64) time.Duration {
-	return time.Duration(math.Round(ms * float64(time.Millisecond)))
 }

@@ -73,7 +73,13 @@ func Load(ctx context.Context, inputs []string, opts Options, also Consumer) (Lo
 		}
 	}
 	if len(bare) > 0 {
+		if opts.Trace != "" || opts.Service != "" || len(opts.Rules) > 0 {
+			return Loaded{}, errors.New("a CSV file has no spans for --trace, --service or --stage to choose from")
+		}
 		run, err := joinBare(bare, traces)
+		if saved := folders[0]; err == nil && saved.Summary != nil {
+			run.Restore(*saved.Summary, saved.Files)
+		}
 		return Loaded{Run: run}, err
 	}
 	return l.finish(folders)
@@ -148,7 +154,13 @@ func (l *loader) finish(folders []Folder) (loaded Loaded, err error) {
 			}
 		}
 	}
-	return Loaded{result.New(spans, context), spans}, nil
+	run := result.New(spans, context)
+	if s := folders[0].Summary; len(folders) == 1 && s != nil && l.Trace == "" && l.Service == "" && s.Lost.Local.N() == 0 &&
+		(s.Passes.Count > max(len(run.Passes), 1) || s.Passes.Count <= 1 && s.Spans.N() > int64(run.Spans)) {
+		run.Lost.Local = maybe.Int{}
+		run.Notes = append(run.Notes, fmt.Sprintf("%s has fewer spans than %s counts, so it has been cut short.", conv.FileTrace, conv.FileSummary))
+	}
+	return Loaded{run, spans}, nil
 }
 
 // addLost does not trust a zero that was written while the run still went on.

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/sheet"
+	"github.com/stagebar/stagebar/internal/advice"
 	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/render"
@@ -33,6 +35,7 @@ func (s *scanner) readTable(in io.Reader) error {
 	if err == nil && len(passes) > 0 {
 		run.SetPasses(passes)
 		run.Rows = passes[max(run.Shown, 1)-1]
+		run.Findings = advice.FromRows(run.Rows)
 	} else if errors.Is(err, sheet.ErrNoHeader) {
 		run.Occupancy, err = readOccupancy(text)
 	}
@@ -54,17 +57,13 @@ func readPasses(text string) (passes []timeline.Rows, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// A row that a spreadsheet has summed is no stage.
-	table.Rows = slices.DeleteFunc(table.Rows, func(row sheet.Row) bool {
-		return slices.Contains([]string{"total", "totals", "grand total", "sum"}, strings.ToLower(strings.TrimSuffix(row.Cells[0], ":")))
-	})
 	millis, err := table.Decimals(1)
 	if err != nil {
 		return nil, err
 	}
 	index := map[string]int{}
 	for i, row := range table.Rows {
-		stage, err := readStage(row, millis[i])
+		stage, err := readStage(table, row, millis[i])
 		if err != nil {
 			return nil, err
 		}
@@ -80,7 +79,10 @@ func readPasses(text string) (passes []timeline.Rows, err error) {
 		}
 		*pass = append(*pass, stage)
 	}
-	for _, pass := range passes {
+	for i, pass := range passes {
+		if passes[i], err = withoutTotal(pass); err != nil {
+			return nil, err
+		}
 		// Dotted rows are parts of a wire row. Without one they would count for nothing.
 		if slices.ContainsFunc(pass, timeline.Row.IsPhase) && !slices.ContainsFunc(pass, func(r timeline.Row) bool { return r.Name == conv.Wire.String() }) {
 			return nil, errors.New("it has wire.* rows, but no wire row that they add up to")
@@ -89,7 +91,29 @@ func readPasses(text string) (passes []timeline.Rows, err error) {
 	return passes, nil
 }
 
-func readStage(row sheet.Row, millis float64) (stage timeline.Row, err error) {
+var totalName = regexp.MustCompile(`(?i)^((grand )?totals?|wall|active)\b|^(sum)$`)
+
+// withoutTotal drops a row in which someone has added the stages up.
+func withoutTotal(rows timeline.Rows) (timeline.Rows, error) {
+	for i, row := range rows {
+		name := totalName.FindStringSubmatch(row.Name)
+		if name == nil {
+			continue
+		}
+		others, all := slices.Delete(slices.Clone(rows), i, i+1), -row.Time
+		for _, row := range rows { // A spreadsheet's sum has the phases in it too.
+			all += row.Time
+		}
+		if slack := row.Time/200 + time.Microsecond; (others.Wall()-row.Time).Abs() <= slack || (all-row.Time).Abs() <= slack {
+			return others, nil
+		} else if name[3] == "" {
+			return nil, fmt.Errorf("the row %.40q is not the sum of the others; remove it, or give the stage another name", row.Name)
+		}
+	}
+	return rows, nil
+}
+
+func readStage(table *sheet.Table, row sheet.Row, millis float64) (stage timeline.Row, err error) {
 	if stage.Name = render.CellText(row.Cells[0]); stage.Name == "" {
 		return stage, fmt.Errorf("line %d: the stage has no name", row.Line)
 	}
@@ -99,7 +123,7 @@ func readStage(row sheet.Row, millis float64) (stage timeline.Row, err error) {
 	if stage.Time, err = duration(row, millis, time.Millisecond); err != nil {
 		return stage, err
 	}
-	stage.Bytes, err = count(row, 2)
+	stage.Bytes, err = count(table, row, 2)
 	return stage, err
 }
 
@@ -110,11 +134,11 @@ func duration(row sheet.Row, value float64, unit time.Duration) (time.Duration, 
 	return time.Duration(math.Round(value * float64(unit))), nil
 }
 
-func count(row sheet.Row, column int) (maybe.Int, error) {
+func count(table *sheet.Table, row sheet.Row, column int) (maybe.Int, error) {
 	if row.Cells[column] == "" {
 		return maybe.Int{}, nil
 	}
-	n, err := row.Whole(column)
+	n, err := table.Whole(row, column)
 	return maybe.Of(n), err
 }
 
@@ -132,7 +156,7 @@ func readOccupancy(text string) (steps timeline.Steps, err error) {
 		if err != nil {
 			return nil, err
 		}
-		level, err := row.Whole(1)
+		level, err := table.Whole(row, 1)
 		if err != nil {
 			return nil, err
 		}
@@ -152,10 +176,10 @@ func readFiles(text string) ([]result.File, error) {
 	files := make([]result.File, len(table.Rows))
 	for i, row := range table.Rows {
 		files[i] = result.File{Path: render.CellText(row.Cells[0]), Status: row.Cells[3], Reason: render.CellText(row.Cells[4])}
-		if files[i].Bytes, err = count(row, 1); err != nil {
+		if files[i].Bytes, err = count(table, row, 1); err != nil {
 			return nil, err
 		}
-		packed, err := count(row, 2)
+		packed, err := count(table, row, 2)
 		if err != nil {
 			return nil, err
 		}

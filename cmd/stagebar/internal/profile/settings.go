@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,16 +53,37 @@ func (p *profiler) learntSettings() (settings []attribute.KeyValue) {
 	return settings
 }
 
-// treeName is the same for two checkouts of a repository: its first commit, and
-// the way down to root. Outside one, it is the folder's name.
+// treeName is the same for two checkouts of a repository, and names the way down
+// to root. Outside one, it is the folder's name.
 func treeName(ctx context.Context, root string) string {
-	git := func(args ...string) string {
-		out, _ := exec.CommandContext(ctx, "git", append([]string{"-C", root}, args...)...).Output() // Nothing, without a commit.
-		return strings.TrimSpace(string(out))
-	}
-	if first := git("rev-list", "--max-parents=0", "--first-parent", "HEAD"); len(first) >= 12 {
-		return strings.TrimSuffix("git:"+first[:12]+"/"+git("rev-parse", "--show-prefix"), "/")
+	if id := repositoryID(ctx, root, 4); id != "" {
+		return strings.TrimSuffix(fmt.Sprintf("git:%.6x/%s", sha256.Sum256([]byte(id)), git(ctx, root, "rev-parse", "--show-prefix")), "/")
 	}
 	absolute, _ := filepath.Abs(root) // The walk reports a root that is not there.
 	return filepath.Base(absolute)
+}
+
+// remote takes the host and the path from https://user@host:1/path.git or user@host:path.
+var remote = regexp.MustCompile(`^(?:\w+://)?(?:[^/]*@)?([^/:]{2,})(?::\d+/|[:/])/?(.+?)(?:\.git)?/?$`)
+
+// repositoryID prefers the origin to the first commit, which a shallow clone lacks.
+func repositoryID(ctx context.Context, dir string, hops int) string {
+	origin := strings.TrimPrefix(git(ctx, dir, "config", "--get", "remote.origin.url"), "file://")
+	if filepath.IsAbs(origin) && hops > 0 {
+		if id := repositoryID(ctx, origin, hops-1); id != "" {
+			return id
+		}
+	} else if match := remote.FindStringSubmatch(origin); match != nil && strings.Contains(origin, ":") {
+		return strings.ToLower(match[1] + "/" + match[2])
+	}
+	return git(ctx, dir, "rev-list", "--max-parents=0", "--first-parent", "HEAD")
+}
+
+// git returns nothing where git fails, as it does outside a repository.
+func git(ctx context.Context, dir string, args ...string) string {
+	out, err := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...).Output()
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSpace(string(out))
 }

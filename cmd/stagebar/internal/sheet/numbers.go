@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -30,12 +31,9 @@ func (t *Table) Decimals(column int) ([]float64, error) {
 			mark = decimalMark(cell)
 		}
 	}
-	if mark == 0 && doubtful != nil {
-		// Spreadsheets separate by semicolons exactly where the comma is decimal.
+	if t.mark = mark; mark == 0 && doubtful != nil {
 		cell := doubtful.Cells[column]
-		if mark = '.'; t.separator == ';' {
-			mark = ','
-		}
+		mark = t.likelyMark()
 		if strings.IndexByte(cell, mark) < 0 {
 			return nil, fmt.Errorf("line %d: %q can have decimals or thousands; write it with no thousands mark, or with a fourth decimal",
 				doubtful.Line, cell)
@@ -52,16 +50,25 @@ func (t *Table) Decimals(column int) ([]float64, error) {
 }
 
 // Whole returns a cell as a whole number of zero or more.
-func (row Row) Whole(column int) (int64, error) {
+func (t *Table) Whole(row Row, column int) (int64, error) {
 	cell := plainDigits.Replace(row.Cells[column])
+	mark := decimalMark(cell)
 	if eitherWay.MatchString(cell) {
-		cell = cell[:len(cell)-4] + cell[len(cell)-3:]
+		mark = cmp.Or(t.mark, t.likelyMark())
 	}
-	value, ok := parse(cell, decimalMark(cell))
+	value, ok := parse(cell, mark)
 	if !ok || value != math.Trunc(value) || value > 1<<53 {
 		return 0, fmt.Errorf("line %d: %.40q is not a whole number of zero or more", row.Line, row.Cells[column])
 	}
 	return int64(value), nil
+}
+
+// likelyMark goes by this: spreadsheets separate by semicolons where the comma is decimal.
+func (t *Table) likelyMark() byte {
+	if t.separator == ';' {
+		return ','
+	}
+	return '.'
 }
 
 // decimalMark returns the mark that a number shows to be decimal, or 0.

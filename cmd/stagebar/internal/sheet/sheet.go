@@ -20,6 +20,7 @@ var ErrNoHeader = errors.New("no row has the expected column names")
 type Table struct {
 	Rows      []Row
 	separator rune
+	mark      byte // the decimal mark, once a column has shown it
 }
 
 // Row has a cell for each column that was asked for, in that order.
