@@ -46,9 +46,9 @@ func handled(t *testing.T) func() []string {
 	}
 }
 
-func emit(tracer trace.Tracer, n int, attrs ...attribute.KeyValue) {
+func emit(tracer trace.Tracer, n int) {
 	for range n {
-		_, span := tracer.Start(context.Background(), "work", trace.WithAttributes(attrs...))
+		_, span := tracer.Start(context.Background(), "work")
 		span.End()
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"time"
@@ -26,7 +25,8 @@ func ExampleNewTransport() {
 	req, _ := http.NewRequestWithContext(ctx, http.MethodGet, server.URL, nil)
 	res, err := client.Do(req)
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	_, _ = io.Copy(io.Discard, res.Body) // The call ends with its body.
 	_ = res.Body.Close()

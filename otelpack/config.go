@@ -4,12 +4,10 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/instrument"
 	"github.com/stagebar/stagebar/otelpack/internal/tree"
 )
-
-// DefaultCap is the size in bytes at which [Pack] stops, unless [WithCap] sets another.
-const DefaultCap = 750_000
 
 type config struct {
 	providers instrument.Providers
@@ -23,7 +21,7 @@ type config struct {
 	outputDir string
 }
 
-func newConfig() config { return config{walk: tree.Options{Ignores: true}, cap: DefaultCap} }
+func newConfig() config { return config{walk: tree.Options{Ignores: true}, cap: conv.DefaultCap} }
 
 // WalkOption configures [Walk].
 type WalkOption interface{ applyWalk(*config) }
@@ -93,7 +91,8 @@ func WithSizes() WalkOption {
 	return walkOption(func(c *config) { c.walk.Sizes = true })
 }
 
-// WithCap limits the whole prompt, headers included, to n bytes. 0 is no cap.
+// WithCap limits the whole prompt, headers included, to n bytes. The default is
+// 750,000, and 0 is no cap.
 func WithCap(n int64) PackOption {
 	return packOption(func(c *config) { c.cap = n })
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -120,7 +119,7 @@ func BenchmarkTenTimesTheFiles(b *testing.B) {
 
 func BenchmarkTokens(b *testing.B) {
 	needs(b, "repomix", "time")
-	s, root := newShell(b), goSource()
+	s, root := newShell(b).with("REPOMIX_TOKEN_CACHE=0"), goSource() // Both count, and neither looks counts up on disk.
 	var ours, peer float64
 	times := race(b,
 		func() {
@@ -215,7 +214,8 @@ func BenchmarkProxy(b *testing.B) {
 		for i, url := range []string{proxied, direct} {
 			start := time.Now()
 			res := must(http.Post(url+"/v1/chat/completions", "application/json", strings.NewReader(`{"stream":true}`)))
-			for in := bufio.NewReader(res.Body); !bytes.Contains(must(in.ReadBytes('\n')), []byte("tick")); {
+			for in, line := bufio.NewReader(res.Body), ""; !strings.Contains(line, "tick"); {
+				line = must(in.ReadString('\n'))
 			}
 			firstToken[i] = append(firstToken[i], time.Since(start).Seconds()*1e3)
 			must(io.Copy(io.Discard, res.Body))

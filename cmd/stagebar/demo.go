@@ -16,7 +16,6 @@ import (
 	"github.com/stagebar/stagebar/internal/record"
 	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/words"
-	"github.com/stagebar/stagebar/otelpack"
 )
 
 func demoCommand(c console) *cobra.Command {
@@ -75,7 +74,7 @@ func (e *experiments) ignores(ctx context.Context) error {
 	}
 	var runs [2]demo.Named
 	for i, name := range []string{"naive", "ignores"} {
-		cfg := profile.Config{Root: root, Ignores: i == 1, Cap: otelpack.DefaultCap, Runs: defaultRuns, Warmup: 1, Say: e.say, OnStage: func(string) {}}
+		cfg := profile.Config{Root: root, Ignores: i == 1, Cap: conv.DefaultCap, Runs: defaultRuns, Warmup: 1, Say: e.say, OnStage: func(string) {}}
 		runs[i], err = e.record(ctx, name, cfg.Settings(ctx), func(p *record.Pipeline) error { return profile.Run(ctx, cfg, p) })
 		if err != nil {
 			return err

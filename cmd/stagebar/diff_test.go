@@ -83,11 +83,11 @@ func TestNoiseAloneTripsTheGateRarely(t *testing.T) {
 	for range trials {
 		dir := t.TempDir()
 		for _, name := range []string{"a", "b"} {
-			text := "pass,stage,ms,bytes\n"
+			text := []byte("pass,stage,ms,bytes\n")
 			for pass := range 6 {
-				text += fmt.Sprintf("%d,wire,%.3f,\n", pass, 100+40*r.ExpFloat64())
+				text = fmt.Appendf(text, "%d,wire,%.3f,\n", pass, 100+40*r.ExpFloat64())
 			}
-			testkit.Write(t, dir, name, text)
+			testkit.Write(t, dir, name, string(text))
 		}
 		var out strings.Builder
 		switch execute([]string{"diff", dir + "/a", dir + "/b", "--fail-over", "0%"}, console{nil, &out, &out}) {

@@ -136,12 +136,10 @@ func fits(t *testing.T, text string, width int) {
 	}
 }
 
-var commands = []string{"demo", "profile", "run", "report", "diff", "whatif", "plot", "push", "mock"}
-
 func TestHelpVersionAndCompletion(t *testing.T) {
 	s := newShell(t)
-	for _, name := range commands {
-		testkit.Has(t, s.ok(name, "--help"), "Examples:\n  stagebar "+name)
+	for _, cmd := range rootCommand(console{}).Commands() {
+		testkit.Has(t, s.ok(cmd.Name(), "--help"), "Examples:\n  stagebar "+cmd.Name())
 	}
 	testkit.Has(t, s.ok("--version"), "stagebar version ")
 	testkit.Has(t, s.ok("completion", "bash"), "__start_stagebar")

@@ -15,9 +15,9 @@ import (
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/profile"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/tokens"
+	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/record"
 	"github.com/stagebar/stagebar/internal/render"
-	"github.com/stagebar/stagebar/otelpack"
 )
 
 // defaultRuns is the fewest passes that give diff an interval.
@@ -45,7 +45,7 @@ PACK_ROOT, PACK_IGNORES and PACK_CAP give defaults. A flag beats a variable.`,
   stagebar profile --endpoint http://localhost:8080/v1 --model qwen --cap 20kB`,
 		Args: takes(0, 1, "one folder at most; to turn ignores off, write --ignores=false"),
 	}
-	f := &profileFlags{recording: recordingFlags(cmd, "stagebar-out"), Config: profile.Config{Cap: otelpack.DefaultCap, Runs: defaultRuns, Warmup: 1}}
+	f := &profileFlags{recording: recordingFlags(cmd, "stagebar-out"), Config: profile.Config{Cap: conv.DefaultCap, Runs: defaultRuns, Warmup: 1}}
 	flags := cmd.Flags()
 	flags.BoolVar(&f.Ignores, "ignores", true, "follow ignore rules; --ignores=false skips only .git")
 	flags.StringArrayVar(&f.Patterns, "ignore", nil, "also ignore `PATTERN`, in gitignore syntax; repeatable")

@@ -30,8 +30,7 @@ func usageError(format string, args ...any) error {
 	return exitError{statusUsage, fmt.Errorf(format, args...)}
 }
 
-func execute(args []string, c console) int {
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { c.say(err.Error()) }))
+func rootCommand(c console) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "stagebar",
 		Short: "See which stage of an agent owns the seconds, and how many calls were in flight",
@@ -43,6 +42,12 @@ func execute(args []string, c console) int {
 	cobra.EnableCommandSorting = false
 	root.AddCommand(demoCommand(c), profileCommand(c), runCommand(c), reportCommand(c), diffCommand(c),
 		whatifCommand(c), plotCommand(c), pushCommand(c), mockCommand(c))
+	return root
+}
+
+func execute(args []string, c console) int {
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { c.say(err.Error()) }))
+	root := rootCommand(c)
 	root.SetArgs(args)
 	root.SetIn(c.stdin)
 	root.SetOut(c.stdout)

@@ -6,6 +6,9 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 )
 
+// DefaultCap is the size in bytes at which the pack stage stops.
+const DefaultCap = 750_000
+
 // Stage is a part of an agent's work that can own time.
 type Stage uint8
 

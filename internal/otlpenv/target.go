@@ -1,4 +1,3 @@
-// Package otlpenv reads the OTEL_* variables that the SDK leaves to the program.
 package otlpenv
 
 import (

@@ -55,7 +55,7 @@ func absorbRepeats(nodes []Node) {
 // closest to the request, and there is one for each attempt.
 func unwrapModels(nodes []Node) {
 	inside := map[int32][]int32{}
-	for i := len(nodes) - 1; i >= 0; i-- {
+	for i := range slices.Backward(nodes) {
 		n := &nodes[i]
 		requests := inside[int32(i)]
 		delete(inside, int32(i))

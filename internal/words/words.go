@@ -1,4 +1,3 @@
-// Package words puts numbers and users' names into text for people.
 package words
 
 import (

@@ -1,4 +1,3 @@
-// Package chart draws runs as PNG, SVG and an HTML page.
 package chart
 
 import (

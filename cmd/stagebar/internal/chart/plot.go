@@ -68,7 +68,7 @@ func Plot(w io.Writer, format string, series []Series) error {
 	tiles := draw.Tiles{Rows: len(panels), Cols: 1, PadY: pad, PadTop: pad, PadBottom: pad, PadLeft: pad, PadRight: legendWidth}
 	page := draw.New(canvas)
 	page.SetColor(rgb(0xffffff))
-	page.Fill(page.Rectangle.Path())
+	page.Fill(page.Path())
 	for i, row := range plot.Align(grid, tiles, page) {
 		panels[i].Draw(row[0])
 		margin := row[0]
@@ -161,7 +161,7 @@ func plotBars(series []Series) (*panel, error) {
 					p.legend.Add(label(row.Name), box)
 				}
 			}
-			box.Color, box.LineStyle.Width, x = rgb(colorOf(row.Name, max(slices.Index(names, row.Name), 0))), 0, right
+			box.Color, box.Width, x = rgb(colorOf(row.Name, max(slices.Index(names, row.Name), 0))), 0, right
 			box.LineStyle.Color = box.Color
 			p.Add(box)
 		}

@@ -1,4 +1,3 @@
-// Package demo has the two experiments of "stagebar demo".
 package demo
 
 import (

@@ -1,4 +1,3 @@
-// Package sheet reads small CSV tables that may have been through a spreadsheet.
 package sheet
 
 import (

@@ -1,4 +1,3 @@
-// Package tokens estimates the tokens of source code with the o200k_base encoding.
 package tokens
 
 import (

@@ -1,0 +1,23 @@
+version: "2"
+run:
+  build-tags: [stack]
+linters:
+  default: standard
+  enable: [errorlint, gocritic, misspell, modernize, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  settings:
+    errcheck:
+      exclude-functions:
+        - (io.Closer).Close
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/stagebar/stagebar]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

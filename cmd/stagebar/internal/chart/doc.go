@@ -1,0 +1,2 @@
+// Package chart draws runs as PNG, SVG and an HTML page.
+package chart

@@ -1,0 +1,3 @@
+// Package compare says what changed between two runs, and whether it is more
+// than noise.
+package compare

@@ -1,0 +1,2 @@
+// Package demo has the two experiments of "stagebar demo".
+package demo

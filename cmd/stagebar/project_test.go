@@ -1,0 +1,123 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+
+	"github.com/stagebar/stagebar/internal/testkit"
+)
+
+func goTool(t *testing.T, args ...string) string {
+	out, err := exec.Command("go", append([]string{"-C", testkit.Root()}, args...)...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("go %v: %v\n%s", args, err, out)
+	}
+	return string(out)
+}
+
+func TestDependencyRules(t *testing.T) {
+	heavy := []string{"spf13/", "gonum.org/", "tiktoken", "vbauerster/", "golang.org/x/perf", "stagebar/cmd/", "stagebar/internal/mock"}
+	testkit.Has(t, goTool(t, "list", "-deps", "./cmd/stagebar"), append(heavy, "otel/sdk")...)
+	testkit.Lacks(t, goTool(t, "list", "-deps", "./exporters"), heavy...)
+	testkit.Lacks(t, goTool(t, "list", "-deps", "./otelocc", "./otelpack"), append(heavy, "otel/sdk", "collector/pdata", "grpc")...)
+}
+
+// manual returns each page's text by its path.
+func manual(t *testing.T) map[string]string {
+	pages := map[string]string{}
+	for _, path := range append(must(filepath.Glob(filepath.Join(testkit.Root(), "docs", "*.md"))), filepath.Join(testkit.Root(), "README.md")) {
+		pages[path] = testkit.Read(t, path)
+	}
+	return pages
+}
+
+func blocks(t *testing.T, info string) (found []string) {
+	for _, page := range manual(t) {
+		for _, match := range regexp.MustCompile("(?s)```"+info+"\n(.*?)```").FindAllStringSubmatch(page, -1) {
+			found = append(found, match[1])
+		}
+	}
+	if len(found) == 0 {
+		t.Fatal("the manual has no block of ", info)
+	}
+	return found
+}
+
+func TestTheManualsCodeCompiles(t *testing.T) {
+	source := `package main
+import ("bytes"; "context"; "net/http"; "os"; "time"; sdktrace "go.opentelemetry.io/otel/sdk/trace")
+` + blocks(t, "go imports")[0] + `
+var (ctx context.Context; tp *sdktrace.TracerProvider; sampler sdktrace.Sampler; reply []byte; search func(context.Context, *http.Client) error)
+func main() {}
+`
+	for _, block := range blocks(t, "go") {
+		if strings.Contains(block, "client :=") {
+			block += "_ = client\n"
+		}
+		source += "func _() error {\n" + block + "return nil\n}\n"
+	}
+	dir := testkit.Write(t, t.TempDir(), "main.go", source)
+	goTool(t, "build", "-o", os.DevNull, filepath.Join(dir, "main.go"))
+}
+
+func TestTheManualsCommandsRun(t *testing.T) {
+	for _, block := range blocks(t, "sh tested") {
+		s := newShell(t, "docs/a.md", "text", "main.go", "package main")
+		for line := range strings.Lines(block) {
+			line, _, _ = strings.Cut(line, " #")
+			s.ok(strings.Fields(line)[1:]...)
+		}
+	}
+}
+
+var (
+	flagName    = regexp.MustCompile(`--[a-z][a-z-]+`)
+	commandLine = regexp.MustCompile("stagebar (demo|profile|run|report|diff|whatif|plot|push|mock) ([^`\n]*)")
+)
+
+func TestTheManualHasEveryFlagAndNoOther(t *testing.T) {
+	reference := flagName.FindAllString(testkit.Read(t, testkit.Root(), "docs", "commands.md"), -1)
+	flags, all := map[string][]string{}, []string{"--help"}
+	for _, cmd := range rootCommand(console{}).Commands() {
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) { flags[cmd.Name()] = append(flags[cmd.Name()], "--"+flag.Name) })
+		all = append(all, flags[cmd.Name()]...)
+	}
+	testkit.Equal(t, slices.Compact(slices.Sorted(slices.Values(reference))), slices.Compact(slices.Sorted(slices.Values(all))))
+
+	for path, page := range manual(t) {
+		for _, match := range commandLine.FindAllStringSubmatch(page, -1) {
+			own, _, _ := strings.Cut(match[2], "-- ")
+			for _, flag := range flagName.FindAllString(own, -1) {
+				if !slices.Contains(flags[match[1]], flag) {
+					t.Errorf("%s: %s has no %s", path, match[1], flag)
+				}
+			}
+		}
+	}
+}
+
+func TestTheManualHasEveryNameAndNoBrokenLink(t *testing.T) {
+	files := testkit.Read(t, testkit.Root(), "docs", "files.md")
+	for _, quoted := range regexp.MustCompile(`"stagebar\.[a-z_.]+"`).FindAllString(testkit.Read(t, testkit.Root(), "internal", "conv", "names.go"), -1) {
+		testkit.Has(t, files, must(strconv.Unquote(quoted)))
+	}
+	for column := range (testkit.Folder{T: t, Dir: testdata("format1")}).Table("calls.csv")[0] {
+		testkit.Has(t, files, fmt.Sprintf("`%s`", column))
+	}
+	for path, page := range manual(t) {
+		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(page, -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
+				t.Error(err)
+			}
+		}
+	}
+}

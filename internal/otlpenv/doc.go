@@ -1,0 +1,2 @@
+// Package otlpenv reads the OTEL_* variables that the SDK leaves to the program.
+package otlpenv

@@ -1,0 +1,2 @@
+// Package words puts numbers and users' names into text for people.
+package words
