@@ -38,7 +38,7 @@ func Start(ctx context.Context, name string, opts ...Option) (context.Context, *
 		opt.applyCall(&cfg)
 	}
 	c := &Call{meters: cfg.providers.Meters(), start: clock.Now()}
-	c.ctx, c.span = cfg.providers.Tracer(scopeName).Start(ctx, strings.TrimSpace(conv.SpanTool+" "+name),
+	c.ctx, c.span = cfg.providers.Start(ctx, scopeName, strings.TrimSpace(conv.SpanTool+" "+name),
 		trace.WithTimestamp(c.start), trace.WithAttributes(
 			conv.StageKey.String(conv.Tool.String()),
 			semconv.GenAIOperationNameExecuteTool,

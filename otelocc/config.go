@@ -38,7 +38,8 @@ type option func(*config)
 func (o option) applyTransport(c *config) { o(c) }
 func (o option) applyCall(c *config)      { o(c) }
 
-// WithTracerProvider records spans with provider. The default, and nil, is the global one.
+// WithTracerProvider records spans with provider. The default, and nil, is the
+// global one or, if none is set, that of the span in the context.
 func WithTracerProvider(provider trace.TracerProvider) Option {
 	return option(func(c *config) { c.providers.Traces = provider })
 }

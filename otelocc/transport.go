@@ -100,7 +100,7 @@ var errNoResponse = errors.New("the base transport gave no response")
 func (t *Transport) newExchange(req *http.Request) *exchange {
 	x := &exchange{transport: t, request: req, meters: t.providers.Meters(), start: clock.Now()}
 	x.phaseStart = x.start
-	x.ctx, x.span = t.providers.Tracer(scopeName).Start(req.Context(), spanName(req.Context()),
+	x.ctx, x.span = t.providers.Start(req.Context(), scopeName, spanName(req.Context()),
 		trace.WithTimestamp(x.start), trace.WithAttributes(x.describeRequest()...))
 	x.observed = x.span.IsRecording() || x.meters.Enabled(x.ctx)
 	return x

@@ -53,7 +53,8 @@ func (o walkOption) applyWalk(c *config)   { o(c) }
 func (o packOption) applyPack(c *config)   { o(c) }
 func (o applyOption) applyApply(c *config) { o(c) }
 
-// WithTracerProvider records spans with provider. The default, and nil, is the global one.
+// WithTracerProvider records spans with provider. The default, and nil, is the
+// global one or, if none is set, that of the span in the context.
 func WithTracerProvider(provider trace.TracerProvider) Option {
 	return option(func(c *config) { c.providers.Traces = provider })
 }

@@ -141,3 +141,12 @@ func TestStartNestsAndLeavesUnknownBytesUnknown(t *testing.T) {
 		testkit.Equal(t, agent.Finish().Summary("[wall_ms,active_ms,stages.pack,passes.errors]"), `[1001,1,{"ms":1,"bytes":null},0]`)
 	})
 }
+
+func TestWithNoGlobalProviderTheParentsIsUsed(t *testing.T) {
+	agent := testkit.NewAgent(t)
+	ctx, turn := agent.Tracer.Start(t.Context(), "turn")
+	_, span := otelpack.Start(ctx, otelpack.StageParse)
+	span.End()
+	turn.End()
+	testkit.Equal(t, agent.Finish().Summary("spans"), "2")
+}

@@ -53,7 +53,7 @@ func Start(ctx context.Context, stage Stage, opts ...Option) (context.Context, *
 
 func (c *config) start(ctx context.Context, stage Stage) (context.Context, *Span) {
 	s := &Span{meters: c.providers.Meters(), stage: conv.ParseStage(string(stage)), start: clock.Now()}
-	s.ctx, s.span = c.providers.Tracer(scopeName).Start(ctx, string(stage),
+	s.ctx, s.span = c.providers.Start(ctx, scopeName, string(stage),
 		trace.WithTimestamp(s.start), trace.WithAttributes(conv.StageKey.String(string(stage))))
 	return s.ctx, s
 }

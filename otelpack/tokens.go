@@ -17,7 +17,7 @@ import (
 // tokens counts the tokens of what was packed. It reads the files a second time,
 // so that the pack is timed alone and the prompt is never held in memory.
 func (c *config) tokens(ctx context.Context, root string, files []PackedFile) (int64, error) {
-	ctx, span := c.providers.Tracer(scopeName).Start(ctx, conv.SpanTokens)
+	ctx, span := c.providers.Start(ctx, scopeName, conv.SpanTokens)
 	defer span.End()
 
 	var total, next atomic.Int64

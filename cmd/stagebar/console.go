@@ -64,8 +64,8 @@ func (c console) progress(steps int) (step func(name string), done func()) {
 	current.Store(new(""))
 	begin := make(chan any)
 	timer := time.AfterFunc(300*time.Millisecond, func() { close(begin) })
-	bars := mpb.New(mpb.WithOutput(c.stderr), mpb.WithWidth(40), mpb.WithRenderDelay(begin))
-	bar := bars.AddBar(int64(steps)+1, mpb.BarRemoveOnComplete(),
+	bars := mpb.New(mpb.WithOutput(c.stderr), mpb.WithWidth(30), mpb.WithRenderDelay(begin))
+	bar := bars.AddBar(int64(steps)+1, mpb.BarRemoveOnComplete(), mpb.PrependDecorators(decor.Elapsed(decor.ET_STYLE_GO)),
 		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return *current.Load() })))
 	return func(name string) { current.Store(&name); bar.Increment() }, func() {
 		timer.Stop()
@@ -83,10 +83,14 @@ func untilInterrupt(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 // writeFile makes the whole content first, so that a failure leaves an old file as it was.
-func writeFile(path string, write func(io.Writer) error) error {
+func (c console) writeFile(path string, write func(io.Writer) error) error {
 	var content bytes.Buffer
 	if err := write(&content); err != nil {
 		return err
 	}
-	return os.WriteFile(path, content.Bytes(), 0o666)
+	if err := os.WriteFile(path, content.Bytes(), 0o666); err != nil {
+		return err
+	}
+	c.say("wrote " + path)
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,7 +47,7 @@ func newShell(t testing.TB, files ...string) shell {
 }
 
 func (s shell) with(env ...string) shell {
-	s.env = append(s.env[:len(s.env):len(s.env)], env...)
+	s.env = append(slices.Clip(s.env), env...)
 	return s
 }
 

@@ -38,7 +38,7 @@ func plotCommand(c console) *cobra.Command {
 			}
 			series = append(series, chart.Series{Label: label, Run: run.Run})
 		}
-		return writeFile(file, func(w io.Writer) error { return chart.Plot(w, format, series) })
+		return c.writeFile(file, func(w io.Writer) error { return chart.Plot(w, format, series) })
 	}
 	return cmd
 }

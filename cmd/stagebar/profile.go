@@ -156,13 +156,13 @@ func (f *profileFlags) run(ctx context.Context, c console) error {
 	run, path, err := recordRun(ctx, f.out, targets, record.Encoder{Settings: f.Settings(ctx)}, func(p *record.Pipeline) error {
 		return f.measure(ctx, c, p)
 	})
-	if run == nil || err != nil && run.Spans == 0 {
+	if run == nil {
 		return err
+	} else if err != nil && run.Spans == 0 {
+		return fmt.Errorf("%w (in the warm-up, so nothing was recorded; any earlier run is in %s)", err, filepath.Join(path, conv.DirEarlier))
 	}
 	printErr := render.ReportWidth(c.stdout, run, widthOf(c.stdout))
-	if err == nil {
-		c.say("the run is in " + path)
-	}
+	c.say("the run is in " + path)
 	return cmp.Or(err, printErr)
 }
 

@@ -82,6 +82,7 @@ node_modules/,,0,skipped,built-in: node_modules/
 	// A second run sees neither run folder.
 	before := run.Text("files.csv")
 	s.ok("profile", "--save-prompt", "prompt.txt")
+	testkit.Has(t, s.exits(0, "profile", "--ignore", "doc/", "--out", t.TempDir()).stderr, "--ignore doc/ left nothing out")
 	testkit.Equal(t, run.Text("files.csv"), before)
 }
 

@@ -71,7 +71,7 @@ func main() {}
 
 func TestTheManualsCommandsRun(t *testing.T) {
 	for _, block := range blocks(t, "sh tested") {
-		s := newShell(t, "docs/a.md", "text", "main.go", "package main")
+		s := newShell(t, "docs/a.md", "text", "cmd/main.go", "package main")
 		for line := range strings.Lines(block) {
 			line, _, _ = strings.Cut(line, " #")
 			s.ok(strings.Fields(line)[1:]...)

@@ -40,7 +40,7 @@ input. The content tells the format. Several inputs make one run.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		run, err := loadAndSave(cmd.Context(), c, args, *opts, *out, *keepContent)
 		if err == nil && *html != "" {
-			err = writeFile(*html, func(w io.Writer) error { return chart.HTML(w, run) })
+			err = c.writeFile(*html, func(w io.Writer) error { return chart.HTML(w, run) })
 		}
 		switch {
 		case err != nil:

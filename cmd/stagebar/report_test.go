@@ -243,3 +243,8 @@ func TestAFolderThatHasLostItsTraceSaysSo(t *testing.T) {
 	testkit.Has(t, s.ok("report", "shared"), "measures no model", "tree=shop")
 	testkit.Has(t, s.ok("report", "cut"), "has been cut short")
 }
+
+func TestAPassShrinksWithACommandThatBeganItsOwnTrace(t *testing.T) {
+	s := newShell(t, "t", otlp("x", "1 1 0 0 1000 run stagebar.pass=1", "2 1 0 300 900 turn", "2 2 1 300 900 ask "+model))
+	testkit.Equal(t, s.json("predicted_ms", "whatif", "t", "--scale", "wire=0.5"), "700")
+}

@@ -110,7 +110,7 @@ func (f *runFlags) repeat(ctx context.Context, c console, child *capture.Child, 
 	}
 	session.Close()
 	if number <= f.runs && exit.Code != 0 {
-		c.say(fmt.Sprintf("the command ended with status %d, so it was not repeated", exit.Code))
+		c.say(fmt.Sprintf("the command ended with status %d, so the repeats stopped after %d of %d", exit.Code, number-1+f.warmup, f.runs+f.warmup))
 	}
 	if !session.Arrived() && err == nil {
 		p.Recorder.Describe(nil, nothingArrived)

@@ -158,5 +158,8 @@ func TestNodeAgents(t *testing.T) {
 		testkit.Equal(t, s.run(name).Summary("[wire.calls,wire.input_tokens,wire.errors,tool.calls,occupancy.peak]"), fmt.Sprintf("[2,%d,0,%s,1]", first+second, c.tools))
 		testkit.Lacks(t, s.run(name).Text("trace.jsonl"), "CANARY", "plan the change")
 	}
+	for _, name := range []string{"proxy", "receiver", "both"} { // Each call takes at least 50 ms.
+		testkit.Equal(t, gjson.Parse(s.json("saved_ms", "whatif", name, "--scale", "wire=0")).Num >= 95, true)
+	}
 	testkit.Has(t, gjson.Parse(s.run("both").Summary(`findings.#(id=="serial").next`)).Str, "overlap search and fetch")
 }

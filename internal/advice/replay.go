@@ -26,7 +26,8 @@ type plan struct {
 	factor float64
 	group  int32 // from 1
 	staged bool  // it is or holds a staged span
-	echo   bool  // it only waits for a sibling
+	placed bool
+	echo   bool // it only waits for a sibling
 	// reach is the last end in the subtree, as recorded.
 	reach int64
 	// These are new: the offset from the parent's start, and the others from the node's.
@@ -53,13 +54,35 @@ func newReplay(nodes []timeline.Node, change Change) *replay {
 	for i, n := range slices.Backward(nodes) {
 		p := &r.plans[i]
 		p.length, p.newReach = r.layOut(int32(i), n.Start, n.End, p.factor)
-		if n.Up != timeline.None {
-			up := &r.plans[n.Up]
+		if parent := r.parent(int32(i)); parent != timeline.None {
+			up := &r.plans[parent]
 			up.reach, up.staged = max(up.reach, p.reach), up.staged || p.staged
 		}
 	}
 	_, r.wall = r.layOut(timeline.None, nodes[0].Start, nodes[0].Start, 1)
 	return r
+}
+
+// parent makes the span around a whole pass the parent of the other roots. A
+// command need not continue the trace that it is given, but the pass waits for it.
+func (r *replay) parent(i int32) int32 {
+	if r.nodes[i].Up == timeline.None && i > 0 && r.nodes[0].Pass > 0 {
+		return 0
+	}
+	return r.nodes[i].Up
+}
+
+func (r *replay) children(parent int32) []int32 {
+	children := slices.Collect(timeline.Children(r.nodes, parent))
+	switch {
+	case r.nodes[0].Pass == 0 || parent > 0:
+	case parent == timeline.None:
+		children = children[:1]
+	default:
+		children = append(children, slices.Collect(timeline.Children(r.nodes, timeline.None))[1:]...)
+		slices.SortStableFunc(children, func(a, b int32) int { return cmp.Compare(r.nodes[a].Start, r.nodes[b].Start) })
+	}
+	return children
 }
 
 // mark puts a group's number on its members. Members that each have a wrapper
@@ -87,7 +110,7 @@ type ending struct {
 
 // layOut places the children of a parent, and returns its new length and reach.
 func (r *replay) layOut(parent int32, start, end int64, factor float64) (length, reach int64) {
-	children := r.withoutEchoes(slices.Collect(timeline.Children(r.nodes, parent)))
+	children := r.withoutEchoes(r.children(parent))
 	var endings []ending
 	for _, child := range children {
 		endings = append(endings, ending{r.nodes[child].End, child, false})
@@ -98,8 +121,8 @@ func (r *replay) layOut(parent int32, start, end int64, factor float64) (length,
 	slices.SortStableFunc(endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
 
 	anchor, newAnchor := start, int64(0)
-	follow := func(at, slop int64, next int32) int64 {
-		for joined := int64(0); len(endings) > 0 && endings[0].at <= at+slop && endings[0].child < next; endings = endings[1:] {
+	follow := func(at, slop int64) int64 {
+		for joined := int64(0); len(endings) > 0 && endings[0].at <= at+slop && r.plans[endings[0].child].placed; endings = endings[1:] {
 			e, p := endings[0], &r.plans[endings[0].child]
 			if joined = max(joined, p.offset+p.length); e.whole {
 				joined = max(joined, p.offset+p.newReach)
@@ -116,7 +139,7 @@ func (r *replay) layOut(parent int32, start, end int64, factor float64) (length,
 		n, p := &r.nodes[child], &r.plans[child]
 		var started bool
 		if p.offset, started = groupStarts[p.group]; !started {
-			p.offset = follow(n.Start, n.Slop(), child)
+			p.offset = follow(n.Start, n.Slop())
 		}
 		if p.group != 0 && !started {
 			if groupStarts == nil {
@@ -124,10 +147,10 @@ func (r *replay) layOut(parent int32, start, end int64, factor float64) (length,
 			}
 			groupStarts[p.group] = p.offset
 		}
-		reach = max(reach, p.offset+p.newReach)
+		p.placed, reach = true, max(reach, p.offset+p.newReach)
 	}
 	// Clocks can put a child's end a moment after that of the parent that waited for it.
-	last := follow(end, min(int64(time.Millisecond)-1, (end-start)/100), int32(len(r.nodes)))
+	last := follow(end, min(int64(time.Millisecond)-1, (end-start)/100))
 	if anchor <= end {
 		last = max(last, length)
 	}
@@ -178,11 +201,11 @@ func (r *replay) spans() (spans []*timeline.Span) {
 		}
 		*s = *n.Span
 		s.Start, s.Stage, s.Kind = r.nodes[0].Start+p.offset, n.Stage, n.Kind
-		if n.Up != timeline.None {
-			up := &placed[n.Up]
+		if parent := r.parent(int32(i)); parent != timeline.None {
+			up := &placed[parent]
 			s.Trace, s.Parent, s.Start = up.Trace, up.ID, up.Start+p.offset
 		}
-		s.End = s.Start + p.length
+		s.ID, s.End = uint64(i+1), s.Start+p.length
 		s.Flags &= timeline.Failed | timeline.Measured
 		spans = append(spans, s)
 	}

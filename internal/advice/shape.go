@@ -65,9 +65,9 @@ func (s subject) serial() []Finding {
 		return nil
 	}
 	f := Finding{ID: "serial", Text: fmt.Sprintf("Occupancy never left one: %s ran back to back.", words.Count(sum.calls, "call"))}
-	if len(s.Turns) > 1 {
+	if allTurns > 1 {
 		f.Text = fmt.Sprintf("Occupancy never left one within %s of %d: %s ran back to back.",
-			words.Count(serialTurns, "turn"), len(s.Turns), words.Count(sum.calls, "call"))
+			words.Count(serialTurns, "turn"), allTurns, words.Count(sum.calls, "call"))
 	}
 
 	var candidates Group // one of each name

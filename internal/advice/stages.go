@@ -108,7 +108,8 @@ func (s subject) unclaimed() []Finding {
 			other -= holder.Time
 		}
 	}
-	if !s.holds(other, unclaimedShare) {
+	// Where nothing arrived from a command, the report has better advice.
+	if !s.holds(other, unclaimedShare) || len(s.Nodes) == 1 && s.Nodes[0].Pass > 0 {
 		return nil
 	}
 	var gaps []string
@@ -119,6 +120,8 @@ func (s subject) unclaimed() []Finding {
 		text := fmt.Sprintf("%s at %.3fs in %q", words.Time(gap.Length), gap.At.Seconds(), gap.Inside)
 		if gap.After != "" {
 			text += fmt.Sprintf(" after %q", gap.After)
+		} else if gap.At == 0 && s.Nodes[0].Pass > 0 {
+			text += " (its start-up)"
 		}
 		gaps = append(gaps, text)
 	}

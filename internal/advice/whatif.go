@@ -50,6 +50,10 @@ func Levers(t *timeline.Timeline) (levers []Prediction) {
 			levers = append(levers, predict(t, Change{Scale: map[conv.Stage]float64{stage: 0.5}}, unchanged))
 		}
 	}
-	slices.SortStableFunc(levers, func(a, b Prediction) int { return cmp.Compare(a.Wall, b.Wall) })
+	// In a near tie the overlap wins, since it needs nothing to get faster.
+	rank := func(p Prediction) time.Duration {
+		return p.Wall - time.Duration(min(len(p.Change.Overlap), 1))*p.Wall/200
+	}
+	slices.SortStableFunc(levers, func(a, b Prediction) int { return cmp.Compare(rank(a), rank(b)) })
 	return levers
 }

@@ -59,6 +59,7 @@ const (
 // The settings that the report reads, and the endpoint's value for the mock.
 const (
 	SettingEndpoint = "endpoint"
+	SettingCap      = "cap"
 	SettingIgnores  = "ignores"
 	EndpointMock    = "mock"
 )

@@ -1,6 +1,8 @@
 package instrument
 
 import (
+	"context"
+
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
@@ -12,12 +14,18 @@ type Providers struct {
 	Metrics metric.MeterProvider
 }
 
-// Tracer returns the tracer for an instrumentation scope.
-func (p Providers) Tracer(scope string) trace.Tracer {
-	if p.Traces == nil {
-		return otel.Tracer(scope)
+// Start starts a span in an instrumentation scope. If the agent has set no global
+// provider, the span around it has the one to use.
+func (p Providers) Start(ctx context.Context, scope, name string, opts ...trace.SpanStartOption) (context.Context, trace.Span) {
+	if p.Traces != nil {
+		return p.Traces.Tracer(scope).Start(ctx, name, opts...)
 	}
-	return p.Traces.Tracer(scope)
+	inner, span := otel.Tracer(scope).Start(ctx, name, opts...)
+	// A provider that does nothing gives a span no id of its own.
+	if parent := trace.SpanFromContext(ctx); parent.IsRecording() && span.SpanContext().SpanID() == parent.SpanContext().SpanID() {
+		return parent.TracerProvider().Tracer(scope).Start(ctx, name, opts...)
+	}
+	return inner, span
 }
 
 // Meters returns the instruments to use now. It looks the global provider up

@@ -61,7 +61,7 @@ func (p *Page) calls(r *result.Run, summary result.Summary) {
 		}
 		rows = append(rows, []string{
 			name, c.Kind.String(), fmt.Sprintf("%.3fs", time.Duration(c.Start-r.Start).Seconds()),
-			words.Time(c.Length()), knownTime(c.Facts().Until(conv.FirstByte)), token, clip(status, 12),
+			words.Time(c.Length()), knownTime(c.Facts().Until(conv.FirstByte)), token, clip(status, 18),
 		})
 	}
 	p.Gap()

@@ -27,7 +27,11 @@ func (p *Page) files(r *result.Run) {
 	p.Gap()
 
 	if total.PackedBytes > 0 {
-		p.Wrap("took the cap  ", leaders(folders, func(f result.Folder) int64 { return f.PackedBytes },
+		label := "took the cap  "
+		if r.Settings[conv.SettingCap] == "0" {
+			label = "in the prompt "
+		}
+		p.Wrap(label, leaders(folders, func(f result.Folder) int64 { return f.PackedBytes },
 			func(n int64) string { return words.Share(n, total.PackedBytes) }))
 		largest := slices.MaxFunc(r.Files, func(a, b result.File) int { return cmp.Compare(a.PackedBytes, b.PackedBytes) })
 		p.Wrap("largest file  ", fmt.Sprintf("%s (%s)", largest.Path, words.Share(largest.PackedBytes, total.PackedBytes)))

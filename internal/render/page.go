@@ -109,4 +109,16 @@ func (p *Page) Table(layout string, rows [][]string) {
 	}
 }
 
+// Narrowed returns rows without the given columns, if the page is narrow.
+func (p *Page) Narrowed(rows [][]string, columns ...int) [][]string {
+	if p.Width < 60 {
+		for _, row := range rows {
+			for _, column := range columns {
+				row[column] = ""
+			}
+		}
+	}
+	return rows
+}
+
 func clip(text string, width int) string { return cells.Truncate(text, width, "...") }

@@ -56,7 +56,19 @@ func Headline(r *result.Run) (parts []string) {
 		}
 	}
 	if !r.Bare {
-		parts = append(parts, words.Count(len(r.Calls), "call"))
+		calls, inTools := 0, 0
+		for _, c := range r.Calls {
+			if c.Kind == conv.HTTPCall && c.Stage != conv.Wire {
+				inTools++
+			} else {
+				calls++
+			}
+		}
+		text := words.Count(calls, "call")
+		if inTools > 0 {
+			text += fmt.Sprintf(" (+%d inside tools)", inTools)
+		}
+		parts = append(parts, text)
 	}
 	if peak := r.Occupancy.Peak(); !r.Bare || len(r.Occupancy) > 0 {
 		if parts = append(parts, fmt.Sprint("peak in flight ", peak)); peak > 1 {
@@ -78,7 +90,7 @@ func Notes(r *result.Run, summary result.Summary) (notes []string) {
 		for i, pass := range r.Passes {
 			walls[i] = pass.Wall()
 		}
-		note(true, "This is the median of %d passes, which took from %s to %s.",
+		note(true, "By wall time, this is the median of %d passes, which took %s to %s.",
 			len(walls), words.Time(slices.Min(walls)), words.Time(slices.Max(walls)))
 	}
 	for _, pass := range r.Interrupted {
@@ -96,9 +108,9 @@ func Notes(r *result.Run, summary result.Summary) (notes []string) {
 	note(r.IsMock(), "The endpoint is the mock, so this measures no model.")
 	note(!r.IsMock() && r.Spans > 0 && summary.Wire.ModelCalls.N() == 0,
 		"There is no model call among the %s.", words.Count(r.Spans, "span"))
-	note(r.AllPasses.Errors > 0, "Failed: %d of the calls, stages or passes.", r.AllPasses.Errors)
-	note(r.AllPasses.Unfinished > 0, "Unfinished: %d of the calls, stages or passes. Their times are lower bounds.",
-		r.AllPasses.Unfinished)
+	note(r.AllPasses.Errors > 0, "Failed: %s, counting calls, stages and whole passes.", words.Count(r.AllPasses.Errors, "span"))
+	note(r.AllPasses.Unfinished > 0 && len(r.Interrupted) == 0, "Unfinished: %s, whose times are lower bounds.",
+		words.Count(r.AllPasses.Unfinished, "span"))
 	note(r.Lost.Local.N() > 0, "Lost: %s did not reach %s.", words.Count(r.Lost.Local.N(), "span"), conv.FileTrace)
 	note(r.Lost.Forward.N() > 0, "Not forwarded: %s did not reach the collector.", words.Count(r.Lost.Forward.N(), "span"))
 	return append(notes, r.Notes...)

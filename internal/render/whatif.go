@@ -56,7 +56,7 @@ func WhatIf(w io.Writer, r *result.Run, predictions []advice.Prediction, width i
 			rows = append(rows, []string{describeChange(r, lever.Change), words.Time(lever.Wall), saving(lever.Wall)})
 		}
 		p.Gap()
-		p.Table("Lrl", rows)
+		p.Table("Lrl", p.Narrowed(rows, 1))
 	}
 	p.Gap()
 	p.Wrap("", strings.Join(assumptions(predictions), " "))

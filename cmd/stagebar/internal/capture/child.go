@@ -59,11 +59,8 @@ func (c *Child) run(env []string) (Exit, error) {
 	if err := cmd.Start(); err != nil {
 		return failedStart(err), err
 	}
-	ended := make(chan struct{})
-	go func() {
-		_ = cmd.Wait() // The state says how it ended.
-		close(ended)
-	}()
+	ended := make(chan int)
+	go func() { ended <- wait(cmd) }()
 	var exit Exit
 	for running := true; running; {
 		select {
@@ -72,14 +69,11 @@ func (c *Child) run(env []string) (Exit, error) {
 			if !childGotItToo(s) {
 				_ = cmd.Process.Signal(s) // It may just have ended.
 			}
-		case <-ended:
+		case exit.Code = <-ended:
 			running = false
 		}
 	}
-	exit.Code = cmd.ProcessState.ExitCode()
-	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		exit.Code = 128 + int(status.Signal())
-	}
+	_ = cmd.Process.Release()
 	exit.Interrupted = exit.Stop && exit.Code != 0
 	return exit, nil
 }

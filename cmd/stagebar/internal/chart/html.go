@@ -37,7 +37,7 @@ type page struct {
 	Notes    []string
 	Findings []advice.Finding
 	Stages   []pageStage
-	Phases   []pageStage
+	Legend   []pageStage
 	Folders  [][]string
 	Data     pageData
 }
@@ -78,7 +78,7 @@ func HTML(w io.Writer, r *result.Run) error {
 		Data: pageData{Wall: result.Millis(r.Rows.Wall()), Peak: r.Occupancy.Peak(), Steps: [][2]float64{}, Calls: []pageCall{}},
 	}
 	for i, row := range r.Rows {
-		if row.Time == 0 {
+		if row.Time == 0 || row.Name == conv.Unphased.Row() && row.Time == r.Rows.Stage(conv.Wire) {
 			continue
 		}
 		stage := pageStage{
@@ -90,9 +90,6 @@ func HTML(w io.Writer, r *result.Run) error {
 		}
 		p.Stages = append(p.Stages, stage)
 	}
-	for phase := range conv.CallPhases {
-		p.Phases = append(p.Phases, pageStage{Name: phase.String(), Color: css(palette[phase.Row()])})
-	}
 	for _, step := range r.Occupancy {
 		p.Data.Steps = append(p.Data.Steps, [2]float64{result.Millis(step.At), float64(step.InFlight)})
 		p.Data.Wall = max(p.Data.Wall, result.Millis(step.At))
@@ -100,12 +97,29 @@ func HTML(w io.Writer, r *result.Run) error {
 	for _, c := range r.Calls[:min(len(r.Calls), mostCalls)] {
 		p.Data.Calls = append(p.Data.Calls, describeCall(c, r.Start))
 	}
+	p.Legend = legendOf(p.Data.Calls)
 	if len(r.Calls) > mostCalls {
 		p.Notes = append(p.Notes, fmt.Sprintf("The waterfall has the first %s.", words.Count(mostCalls, "call")))
 	}
 	_, folders := result.Folders(r.Files, "")
 	p.Folders = render.FolderRows(folders, 10)
 	return pageTemplate.Execute(w, p)
+}
+
+// legendOf lists the colors that the waterfall uses.
+func legendOf(calls []pageCall) (legend []pageStage) {
+	used := map[string]bool{}
+	for _, call := range calls {
+		for _, part := range call.Parts {
+			used[part.Color] = true
+		}
+	}
+	for _, name := range conv.RowNames() {
+		if color := css(palette[name]); used[color] {
+			used[color], legend = false, append(legend, pageStage{Name: name, Color: color})
+		}
+	}
+	return legend
 }
 
 func describeCall(c timeline.Call, origin int64) pageCall {

@@ -62,6 +62,7 @@ func Plot(w io.Writer, format string, series []Series) error {
 	grid := make([][]*plot.Plot, len(panels))
 	for i, p := range panels {
 		p.X.Min, p.X.Max, p.X.Label.Text, p.X.Padding = 0, 1.02*end.Seconds(), "wall seconds", 0
+		p.X.Tick.Marker = timeTicks(end.Seconds())
 		grid[i] = []*plot.Plot{p.Plot}
 	}
 	const pad = 4 * vg.Millimeter
@@ -77,6 +78,20 @@ func Plot(w io.Writer, format string, series []Series) error {
 	}
 	_, err = canvas.WriteTo(w)
 	return err
+}
+
+// timeTicks labels about five round times, where the default can give just two.
+func timeTicks(end float64) (ticks plot.ConstantTicks) {
+	step := math.Pow(10, math.Floor(math.Log10(end/4)))
+	for _, factor := range []float64{2, 2.5} {
+		if end/step > 8 {
+			step *= factor
+		}
+	}
+	for i := 0.0; i*step <= end*1.02; i++ {
+		ticks = append(ticks, plot.Tick{Value: i * step, Label: fmt.Sprintf("%.6g", i*step)})
+	}
+	return ticks
 }
 
 // panel is a plot whose legend stands beside it, where it hides nothing.

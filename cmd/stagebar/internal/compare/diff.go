@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -123,7 +124,9 @@ func changedSettings(before, after map[string]string) (changes []SettingChange) 
 	return changes
 }
 
-func (c SettingChange) String() string { return fmt.Sprintf("%s (%q to %q)", c.Key, c.Before, c.After) }
+func (c SettingChange) String() string {
+	return fmt.Sprintf("%s (from %s to %s)", c.Key, cmp.Or(c.Before, "unset"), cmp.Or(c.After, "unset"))
+}
 
 func (d *Diff) checkMixed() error {
 	for _, side := range []*Side{d.before, d.after} {

@@ -26,7 +26,7 @@ func (d *Diff) intro() []string {
 	switch {
 	case len(d.Times) == 0:
 	case d.Tested:
-		lines = append(lines, fmt.Sprintf("Medians of %d and %d samples; ~ is a change within the noise.", d.Before.Samples, d.After.Samples))
+		lines = append(lines, fmt.Sprintf("Medians of %d and %d samples; ~ is a change within the noise. Each bar is the sample with the median wall time.", d.Before.Samples, d.After.Samples))
 	default:
 		lines = append(lines, fmt.Sprintf("The change is untested: the sides have %d and %d samples, and a test needs %d each.",
 			d.Before.Samples, d.After.Samples, MinSamples))

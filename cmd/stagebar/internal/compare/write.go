@@ -13,15 +13,17 @@ import (
 // WriteText writes the diff for a terminal of that width.
 func (d *Diff) WriteText(w io.Writer, width int) error {
 	p := render.NewPage(width)
-	p.Wrap("before  ", d.Before.Name)
-	p.Wrap("after   ", d.After.Name)
+	if d.Before.Name != "before" || d.After.Name != "after" {
+		p.Wrap("before  ", d.Before.Name)
+		p.Wrap("after   ", d.After.Name)
+	}
 	for _, line := range d.intro() {
 		p.Wrap("", line)
 	}
 	p.Gap()
 	p.Bars(d.bars()...)
 	p.Gap()
-	p.Table("Lrlrlrrl", d.timeTable())
+	p.Table("Lrlrlrrl", p.Narrowed(d.timeTable(), 2, 4))
 	if counts := d.countTable(); counts != nil {
 		p.Gap()
 		p.Table("Lrrr", counts)

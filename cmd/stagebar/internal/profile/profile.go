@@ -10,6 +10,7 @@ import (
 	"os"
 	"runtime/pprof"
 	"slices"
+	"strings"
 
 	"go.opentelemetry.io/otel/metric"
 	metricnoop "go.opentelemetry.io/otel/metric/noop"
@@ -88,6 +89,7 @@ func Run(ctx context.Context, cfg Config, pipeline *record.Pipeline) error {
 		}
 		err = p.pass(ctx, number, with)
 	}
+	p.checkPatterns()
 	pipeline.Recorder.Describe(p.files(), p.notes...)
 	if cfg.Prompt != nil && p.packed.Files != nil {
 		_, copyErr := io.Copy(cfg.Prompt, io.NewSectionReader(p.prompt, 0, p.packed.Bytes))
@@ -122,7 +124,7 @@ func (p *profiler) pass(ctx context.Context, number int, with providers) (err er
 	// The label lets pprof -tagfocus pick a stage's samples.
 	stage := func(stage conv.Stage, work func(context.Context) error) {
 		if err == nil {
-			p.OnStage(stage.String())
+			p.OnStage(p.describe(number, stage))
 			pprof.Do(ctx, pprof.Labels("stage", stage.String()), func(ctx context.Context) { err = work(ctx) })
 		}
 	}
@@ -149,6 +151,27 @@ func (p *profiler) pass(ctx context.Context, number int, with providers) (err er
 		return p.apply(ctx, patch, traces, metrics, otelpack.WithOutputDir(output))
 	})
 	return err
+}
+
+func (c Config) describe(pass int, stage conv.Stage) string {
+	text := fmt.Sprintf("pass %d of %d: %s", pass, c.Runs, stage)
+	if pass < 1 {
+		text = "warm-up: " + stage.String()
+	}
+	if stage == conv.Pack && c.CountTokens != nil {
+		text += " and count tokens"
+	}
+	return text
+}
+
+// checkPatterns tells of a rule that left nothing out, which is likely a typing error.
+func (p *profiler) checkPatterns() {
+	for _, pattern := range p.Patterns {
+		if p.Ignores && p.tree != nil && !strings.HasPrefix(pattern, "!") &&
+			!slices.ContainsFunc(p.tree.Skipped, func(skip otelpack.Skip) bool { return strings.HasSuffix(skip.Reason, ": "+pattern) }) {
+			p.Say(fmt.Sprintf("--ignore %s left nothing out", pattern))
+		}
+	}
 }
 
 func (c Config) walkOptions() []otelpack.WalkOption {
