@@ -13,8 +13,7 @@ import (
 //
 // Spans carry order, not dependencies, so this is the model: a span starts as
 // long after the siblings that it followed as it did before, and a parent ends
-// as long after its children. A span followed those that had ended since the
-// last sibling started. If none had, it is another branch of the same fork.
+// as long after its children.
 type replay struct {
 	nodes []timeline.Node
 	plans []plan
@@ -25,6 +24,7 @@ type replay struct {
 type plan struct {
 	factor float64
 	group  int32 // from 1
+	step   int32 // the same for siblings that are as far along their branches
 	staged bool  // it is or holds a staged span
 	placed bool
 	echo   bool // it only waits for a sibling
@@ -101,45 +101,16 @@ func (r *replay) mark(group Group, number int32) {
 	}
 }
 
-// ending is a time that a later sibling may have waited for.
-type ending struct {
-	at    int64
-	child int32
-	whole bool // it is the end of the child's subtree, which outlived the child
-}
-
 // layOut places the children of a parent, and returns its new length and reach.
 func (r *replay) layOut(parent int32, start, end int64, factor float64) (length, reach int64) {
 	children := r.withoutEchoes(r.children(parent))
-	var endings []ending
-	for _, child := range children {
-		endings = append(endings, ending{r.nodes[child].End, child, false})
-		if r.plans[child].reach > r.nodes[child].End {
-			endings = append(endings, ending{r.plans[child].reach, child, true})
-		}
-	}
-	slices.SortStableFunc(endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
-
-	anchor, newAnchor := start, int64(0)
-	follow := func(at, slop int64) int64 {
-		for joined := int64(0); len(endings) > 0 && endings[0].at <= at+slop && r.plans[endings[0].child].placed; endings = endings[1:] {
-			e, p := endings[0], &r.plans[endings[0].child]
-			if joined = max(joined, p.offset+p.length); e.whole {
-				joined = max(joined, p.offset+p.newReach)
-			}
-			anchor, newAnchor, length = e.at, joined, max(length, joined)
-		}
-		if at < anchor {
-			return newAnchor + at - anchor
-		}
-		return newAnchor + scale(at-anchor, factor)
-	}
+	order := newSiblings(r, children, start, factor)
 	var groupStarts map[int32]int64
 	for _, child := range children {
-		n, p := &r.nodes[child], &r.plans[child]
+		p := &r.plans[child]
 		var started bool
 		if p.offset, started = groupStarts[p.group]; !started {
-			p.offset = follow(n.Start, n.Slop())
+			p.offset = order.start(child)
 		}
 		if p.group != 0 && !started {
 			if groupStarts == nil {
@@ -147,14 +118,11 @@ func (r *replay) layOut(parent int32, start, end int64, factor float64) (length,
 			}
 			groupStarts[p.group] = p.offset
 		}
-		p.placed, reach = true, max(reach, p.offset+p.newReach)
+		p.placed, p.step, reach = true, order.step, max(reach, p.offset+p.newReach)
 	}
 	// Clocks can put a child's end a moment after that of the parent that waited for it.
-	last := follow(end, min(int64(time.Millisecond)-1, (end-start)/100))
-	if anchor <= end {
-		last = max(last, length)
-	}
-	return last, max(reach, last)
+	length = order.end(end, min(int64(time.Millisecond)-1, (end-start)/100))
+	return length, max(reach, length)
 }
 
 // coincidence is how close two times are when one span is waiting for another.

@@ -29,6 +29,7 @@ type loop struct {
 	tracer  trace.Tracer
 	scale   map[conv.Stage]float64
 	overlap bool
+	flat    bool
 }
 
 func (l loop) stage(ctx context.Context, r *rand.Rand, stage conv.Stage, name string, inside func(context.Context)) {
@@ -84,12 +85,39 @@ func (l loop) tool(ctx context.Context, seed uint64, name string, wrapped bool, 
 	})
 }
 
+// fanOut forks branches that take the same steps, with no span around any branch.
+func (l loop) fanOut(ctx context.Context, seed uint64) {
+	r := rand.New(rand.NewPCG(seed, 7))
+	for range 1 + r.IntN(3) {
+		l.stage(ctx, r, conv.Wire, "plan", nil)
+		steps := make([]conv.Stage, 2+r.IntN(3))
+		for i := range steps {
+			steps[i] = []conv.Stage{conv.Pack, conv.Wire, conv.Tool}[r.IntN(3)]
+		}
+		var branches sync.WaitGroup
+		for range 2 + r.IntN(3) {
+			own := rand.New(rand.NewPCG(r.Uint64(), 8))
+			branches.Go(func() {
+				for _, stage := range steps {
+					l.stage(ctx, own, stage, stage.String(), nil)
+				}
+			})
+		}
+		branches.Wait()
+	}
+	l.stage(ctx, r, conv.Wire, "recap", nil)
+}
+
 func record(t *testing.T, seed uint64, l loop) (recorded *timeline.Timeline) {
 	synctest.Test(t, func(t *testing.T) {
 		agent := testkit.NewAgent(t)
 		l.tracer = agent.Tracer
 		ctx, turn := l.tracer.Start(t.Context(), "turn")
-		l.run(ctx, seed, 0)
+		if l.flat {
+			l.fanOut(ctx, seed)
+		} else {
+			l.run(ctx, seed, 0)
+		}
 		turn.End()
 		var spans []*timeline.Span
 		for line := range strings.Lines(agent.Finish().Text("trace.jsonl")) {
@@ -123,6 +151,18 @@ func TestPredictionsEqualTheChangedAgent(t *testing.T) {
 			predicted, measured := advice.Predict(before, change), record(t, seed, changed).Rows
 			if math.Abs(float64(predicted.Wall-measured.Wall())) > 2e3 || math.Abs(float64(predicted.Rows().Stage(conv.Wire)-measured.Stage(conv.Wire))) > 2e3 { // rounding
 				t.Errorf("seed %d, %+v: predicted %v, and measured %v", seed, changed, predicted.Wall, measured.Wall())
+			}
+		}
+	}
+}
+
+func TestBranchesWithNoSpanOfTheirOwnDoNotWaitForEachOther(t *testing.T) {
+	for seed := range uint64(40) {
+		before := record(t, seed, loop{flat: true})
+		for _, scale := range []map[conv.Stage]float64{{conv.Wire: 0.5}, {conv.Wire: 3, conv.Tool: 0.25}} {
+			predicted := advice.Predict(before, advice.Change{Scale: scale}).Wall
+			if measured := record(t, seed, loop{flat: true, scale: scale}).Rows.Wall(); (predicted - measured).Abs() > 2*time.Microsecond {
+				t.Errorf("seed %d, %v: predicted %v, and measured %v", seed, scale, predicted, measured)
 			}
 		}
 	}
