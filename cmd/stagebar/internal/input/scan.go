@@ -85,7 +85,7 @@ func withoutPath(err error) error {
 
 func (s *scanner) read(source io.Reader) error {
 	const sniff = 4096
-	in := bufio.NewReader(source)
+	in := bufio.NewReaderSize(source, jobSize)
 	if magic, _ := in.Peek(2); string(magic) == "\x1f\x8b" {
 		plain, err := gzip.NewReader(in)
 		if err != nil {
@@ -95,7 +95,7 @@ func (s *scanner) read(source io.Reader) error {
 	} else {
 		source = in
 	}
-	in = bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), 256<<10)
+	in = bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), sniff)
 	head, _ := in.Peek(sniff) // A read error comes again with the next read.
 	text := bytes.TrimSpace(head)
 
