@@ -3,6 +3,7 @@ package advice
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/timeline"
@@ -40,9 +41,13 @@ func (s subject) holds(part time.Duration, share float64) bool {
 // server was the mock, about which there is nothing to advise.
 func Findings(t *timeline.Timeline, mock bool) []Finding {
 	s := subject{t, t.Rows.Active(), mock}
+	var serial []Finding
+	var shape sync.WaitGroup // This and the loads each go over every call.
+	shape.Go(func() { serial = s.serial() })
 	servers := s.loadsByServer()
 	trouble := slices.Concat(s.queueing(servers), s.errorsBloom(servers))
-	findings := slices.Concat(s.localBound(), s.wireBound(), s.retries(), s.unclaimed(), s.serial(), trouble)
+	shape.Wait()
+	findings := slices.Concat(s.localBound(), s.wireBound(), s.retries(), s.unclaimed(), serial, trouble)
 	// Time spent in a queue, or on an error, is no gain from overlap.
 	if len(trouble) == 0 {
 		findings = append(findings, s.overlapPays()...)

@@ -52,6 +52,7 @@ func Candidates(t *timeline.Timeline) (groups []Group) {
 // eachCandidate lends each group to visit.
 func eachCandidate(t *timeline.Timeline, visit func(Group)) {
 	since := map[scope]Group{} // an entry exists once the scope has had a model call
+	var spare Group            // from a turn that is over
 	waits := realWaits(t.Nodes)
 	seen := make([]int32, len(t.Turns))
 	for _, c := range t.Calls {
@@ -63,11 +64,15 @@ func eachCandidate(t *timeline.Timeline, visit func(Group)) {
 			if len(tools) > 1 && ranInTurn(t.Nodes, tools) && !hadToWait(t.Nodes, tools, waits[c.Turn]) {
 				visit(tools)
 			}
+			if tools == nil {
+				tools, spare = spare, nil
+			}
 			since[key] = tools[:0]
 		case asked && c.Kind == conv.ToolCall && c.Stage != conv.Wait:
 			since[key] = append(tools, c.Index)
 		}
 		if seen[c.Turn]++; seen[c.Turn] == t.Turns[c.Turn].Calls {
+			spare = since[scope{c.Turn, timeline.None}]
 			delete(since, scope{c.Turn, timeline.None})
 		}
 	}

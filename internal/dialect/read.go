@@ -17,6 +17,7 @@ import (
 type record struct {
 	timeline.Span
 	timeline.Labels
+	timeline.Size
 	timeline.Counts
 	Phases timeline.Phases
 }
@@ -123,7 +124,8 @@ func (r *reader) read(span ptrace.Span) {
 
 // detail shares what it can with the spans before.
 func (r *reader) detail(rec *record) *timeline.Detail {
-	if rec.Counts == (timeline.Counts{}) && rec.Labels == (timeline.Labels{}) && rec.Phases == (timeline.Phases{}) {
+	if rec.Counts == (timeline.Counts{}) && rec.Labels == (timeline.Labels{}) &&
+		rec.Phases == (timeline.Phases{}) && rec.Size == (timeline.Size{}) {
 		return nil
 	}
 	labels := r.labels[rec.Labels]
@@ -131,17 +133,22 @@ func (r *reader) detail(rec *record) *timeline.Detail {
 		labels = &timeline.Labels{Model: r.intern(rec.Model), Server: r.intern(rec.Server), Error: r.intern(rec.Error)}
 		r.labels[rec.Labels] = labels
 	}
-	last := &r.last[rec.Stage]
-	detail := timeline.Detail{Labels: labels, Counts: rec.Counts}
-	if *last != nil && *(*last).Phases == rec.Phases {
-		detail.Phases = (*last).Phases
-	} else {
-		detail.Phases = new(rec.Phases)
+	var last timeline.Detail
+	if r.last[rec.Stage] != nil {
+		last = *r.last[rec.Stage]
 	}
-	if *last == nil || **last != detail {
-		*last = new(detail)
+	r.last[rec.Stage] = share(r.last[rec.Stage], timeline.Detail{
+		Phases: share(last.Phases, rec.Phases), Labels: labels, Size: share(last.Size, rec.Size), Counts: rec.Counts,
+	})
+	return r.last[rec.Stage]
+}
+
+// share returns last if it holds value already, and otherwise a new copy.
+func share[T comparable](last *T, value T) *T {
+	if last != nil && *last == value {
+		return last
 	}
-	return *last
+	return new(value)
 }
 
 // maxText bounds the memory that one name can take.

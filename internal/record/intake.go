@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	batchSize = 256
+	// The records of a batch are one allocation, and this many just fill a size class.
+	batchSize = 255
 	// From this many waiting spans on, whoever ends a span helps to encode. A
 	// burst then costs the agent a few microseconds a span, and little memory.
 	helpFrom = 16 * batchSize

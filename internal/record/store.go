@@ -21,7 +21,7 @@ const largeRun = 500_000
 // store is the current run, on disk and in memory. It is not safe for concurrent use.
 type store struct {
 	dir      *rundir.Dir
-	records  [][]timeline.Span
+	records  timeline.Records
 	settings map[string]string
 	since    int64 // when the run before this one ended, if this process rolled it
 	written  int64 // finished spans in the trace file
@@ -77,22 +77,12 @@ func (s *store) recover() {
 }
 
 func (s *store) analyze(context result.Context) *result.Run {
-	count := 0
-	for _, records := range s.records {
-		count += len(records)
-	}
-	if count >= largeRun {
+	if s.records.Len() >= largeRun {
 		// The analysis needs a few large slices, which cannot use the gaps that recording has left.
 		debug.FreeOSMemory()
 	}
-	spans := make([]*timeline.Span, 0, count)
-	for _, records := range s.records {
-		for i := range records {
-			spans = append(spans, &records[i])
-		}
-	}
 	context.Settings, context.Since = maps.Clone(s.settings), s.since
-	return result.New(spans, context)
+	return result.New(s.records.Spans(), context)
 }
 
 // roll saves the run into earlier/, and starts the next.

@@ -86,12 +86,12 @@ func knownTime(nanoseconds maybe.Int) string {
 }
 
 func (p *Page) turns(r *result.Run) {
-	turns := r.SlowestTurns()
-	if len(turns) < 2 {
+	turns, count := r.SlowestTurns(mostTurns)
+	if count < 2 {
 		return
 	}
-	rows := [][]string{{"slowest turns of " + Number(maybe.Of(len(turns))), "wall", "calls", "peak", "trace"}}
-	for _, turn := range turns[:min(len(turns), mostTurns)] {
+	rows := [][]string{{"slowest turns of " + Number(maybe.Of(count)), "wall", "calls", "peak", "trace"}}
+	for _, turn := range turns {
 		root := r.Nodes[turn.Root]
 		name := root.Label()
 		if turn.Bare {

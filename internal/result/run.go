@@ -121,17 +121,22 @@ func (trouble *Trouble) add(t *timeline.Timeline) {
 // IsMock reports whether the run's server was the mock.
 func (r *Run) IsMock() bool { return r.Settings[conv.SettingEndpoint] == conv.EndpointMock }
 
-// SlowestTurns returns the run's turns, the slowest first. A command's root span
-// with nothing in it is no turn of the agent.
-func (r *Run) SlowestTurns() []timeline.Turn {
-	turns := slices.DeleteFunc(slices.Clone(r.Turns), func(turn timeline.Turn) bool {
-		root := r.Nodes[turn.Root]
-		return len(r.Turns) > 1 && root.Pass > 0 && root.Last == turn.Root
-	})
-	slices.SortFunc(turns, func(a, b timeline.Turn) int {
-		return cmp.Or(cmp.Compare(b.Wall(), a.Wall()), cmp.Compare(a.Root, b.Root))
-	})
-	return turns
+// SlowestTurns returns up to most of the run's turns, the slowest first, and how
+// many it has. A command's root span with nothing in it is no turn of the agent.
+func (r *Run) SlowestTurns(most int) (slowest []timeline.Turn, count int) {
+	for _, turn := range r.Turns {
+		if root := &r.Nodes[turn.Root]; len(r.Turns) > 1 && root.Pass > 0 && root.Last == turn.Root {
+			continue
+		}
+		count++
+		at, _ := slices.BinarySearchFunc(slowest, turn, func(a, b timeline.Turn) int {
+			return cmp.Or(cmp.Compare(b.Wall(), a.Wall()), cmp.Compare(a.Root, b.Root))
+		})
+		if at < most {
+			slowest = slices.Insert(slowest[:min(len(slowest), most-1)], at, turn)
+		}
+	}
+	return slowest, count
 }
 
 // PromptTokens returns the estimate that was made of the packed prompt, if any.

@@ -52,17 +52,20 @@ func (c Call) ErrorType() string {
 	return cmp.Or(c.Facts().Error, conv.ErrorOther)
 }
 
-func (t *Timeline) listCalls(order []moment) {
+func (t *Timeline) listCalls(starts []moment) {
+	count := 0
 	for i := range t.Nodes {
 		if n := &t.Nodes[i]; n.Kind != conv.NoCall {
-			order = append(order, moment{at: n.Start, node: int32(i)})
+			count++
 			t.Turns[n.Turn].Calls++
 		}
 	}
-	sortMoments(order, byStep)
-	t.Calls = make([]Call, len(order))
-	for i, m := range order {
-		t.Calls[i] = Call{Node: &t.Nodes[m.node], Index: m.node}
+	t.Calls = make([]Call, 0, count)
+	for _, m := range starts {
+		if n := &t.Nodes[m.node]; n.Kind != conv.NoCall {
+			n.call = int32(len(t.Calls))
+			t.Calls = append(t.Calls, Call{Node: n, Index: m.node})
+		}
 	}
 }
 

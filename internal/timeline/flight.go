@@ -15,11 +15,7 @@ const (
 
 // countFlight computes occupancy: over all calls, within each turn, and for
 // the wire and the tools alone.
-func (t *Timeline) countFlight(scratch []moment) {
-	callOf := make([]int32, len(t.Nodes))
-	for i, c := range t.Calls {
-		callOf[c.Index] = int32(i)
-	}
+func (t *Timeline) countFlight(starts []moment) {
 	var (
 		level, wireLevel, toolLevel int
 		turnLevel                   = make([]int32, len(t.Turns))
@@ -45,14 +41,13 @@ func (t *Timeline) countFlight(scratch []moment) {
 		}
 	})
 
-	moments := t.flights(scratch)
-	t.Occupancy = make(Steps, 0, len(moments))
-	sweep(moments, func(m moment) {
+	t.Occupancy = make(Steps, 0, 2*len(t.Calls))
+	sweeper{list: t.flights(), each: func(m moment) {
 		n, delta := &t.Nodes[m.node], 1
 		if now = m.at; m.what == lands {
 			delta = -1
 		} else if n.Kind != conv.NoCall && counts(m.node) {
-			joined = append(joined, callOf[m.node])
+			joined = append(joined, n.call)
 		}
 		all.move(m.node, delta)
 		if n.Stage == conv.Wire || n.Stage == conv.Wait {
@@ -61,7 +56,7 @@ func (t *Timeline) countFlight(scratch []moment) {
 		if n.Kind == conv.ToolCall || n.Stage == conv.Wait {
 			tools.move(m.node, delta)
 		}
-	}, func(now, _ int64) {
+	}, settle: func(now, _ int64) {
 		last := 0
 		if len(t.Occupancy) > 0 {
 			last = t.Occupancy[len(t.Occupancy)-1].InFlight
@@ -77,32 +72,32 @@ func (t *Timeline) countFlight(scratch []moment) {
 		}
 		touched, joined = touched[:0], joined[:0]
 		t.WirePeak, t.ToolPeak = max(t.WirePeak, wireLevel), max(t.ToolPeak, toolLevel)
-	})
+	}}.sweep(starts)
 }
 
-// flights lists when each call leaves the client's queue and ends, and when
-// each wait on a person starts and ends.
-func (t *Timeline) flights(moments []moment) []moment {
+// flights lists when a call leaves the client's queue and ends, and when a wait
+// on a person starts and ends.
+func (t *Timeline) flights() func(int32, []moment) []moment {
 	// A call whose start was rounded down takes off once the calls that ended
 	// within that millisecond have landed.
 	lastEndIn := map[int64]int64{}
-	for _, c := range t.Calls {
-		queue := c.Facts().Phases[conv.Queue].N()
-		if c.stillQueued() || queue > 0 && queue >= c.End-c.Start {
-			continue
+	return func(node int32, moments []moment) []moment {
+		n := &t.Nodes[node]
+		start, queue := n.Start, n.Facts().Phases[conv.Queue].N()
+		switch {
+		case n.Kind == conv.NoCall:
+			if n.Stage != conv.Wait {
+				return moments
+			}
+		case n.stillQueued() || queue > 0 && queue >= n.End-n.Start:
+			return moments
+		case n.Slop() > 0:
+			start = min(max(start+queue, lastEndIn[n.Start]), n.End)
+			millisecond := n.End - n.End%int64(time.Millisecond)
+			lastEndIn[millisecond] = max(lastEndIn[millisecond], n.End)
+		default:
+			start += queue
 		}
-		start := c.Start + queue
-		if c.Slop() > 0 {
-			start = min(max(start, lastEndIn[c.Start]), c.End)
-			millisecond := c.End - c.End%int64(time.Millisecond)
-			lastEndIn[millisecond] = max(lastEndIn[millisecond], c.End)
-		}
-		moments = append(moments, moment{start, c.Index, takesOff}, moment{c.End, c.Index, lands})
+		return append(moments, moment{start, node, takesOff}, moment{n.End, node, lands})
 	}
-	for i := range t.Nodes {
-		if n := &t.Nodes[i]; n.Stage == conv.Wait && n.Kind == conv.NoCall {
-			moments = append(moments, moment{n.Start, int32(i), takesOff}, moment{n.End, int32(i), lands})
-		}
-	}
-	return moments
 }

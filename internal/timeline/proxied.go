@@ -33,9 +33,9 @@ func adoptProxied(nodes []Node) []Node {
 			models = append(models, int32(i))
 		}
 	}
-	byStart := func(a, b int32) int { return cmp.Or(cmp.Compare(nodes[a].Start, nodes[b].Start), cmp.Compare(a, b)) }
-	slices.SortFunc(orphans, byStart)
-	slices.SortFunc(models, byStart)
+	earlier := func(a, b int32) int { return cmp.Or(cmp.Compare(nodes[a].Start, nodes[b].Start), cmp.Compare(a, b)) }
+	slices.SortFunc(orphans, earlier)
+	slices.SortFunc(models, earlier)
 
 	spans, parents := make([]*Span, len(nodes)), make([]int32, len(nodes))
 	for i, n := range nodes {

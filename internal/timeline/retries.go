@@ -14,12 +14,9 @@ import (
 // client does not number its attempts.
 const maxInferredBackoff = time.Minute
 
-// backoff is the sleep between two attempts. It stands in the tree where the
-// failed attempt does.
-type backoff struct {
-	node       int32
-	start, end int64
-}
+// backoffs has, by the node of a failed attempt, when the sleep after it ended.
+// The sleep stands in the tree where that attempt does.
+type backoffs map[int32]int64
 
 // sameRequest holds what the attempts of one request have in common.
 type sameRequest struct {
@@ -29,7 +26,8 @@ type sameRequest struct {
 }
 
 // linkRetries numbers the attempts, and returns the sleeps between them.
-func (t *Timeline) linkRetries() (sleeps []backoff) {
+func (t *Timeline) linkRetries() backoffs {
+	sleeps := backoffs{}
 	var failures []*Call
 	for i := range t.Calls {
 		if c := &t.Calls[i]; c.Kind.IsRequest() && c.Has(Failed) {
@@ -69,7 +67,7 @@ func (t *Timeline) linkRetries() (sleeps []backoff) {
 		waiting[key] = candidates[:len(candidates)-1]
 		failed.Retried = true
 		if failed.Stage == conv.Wire && failed.End < c.Start {
-			sleeps = append(sleeps, backoff{failed.Index, failed.End, c.Start})
+			sleeps[failed.Index] = c.Start
 		}
 	}
 	return sleeps

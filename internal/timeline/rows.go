@@ -28,7 +28,7 @@ func (t *Timeline) tabulate(buckets [bucketCount]float64, wall int64) Rows {
 		n := &t.Nodes[i]
 		sum, facts := &sums[n.Stage], n.Facts()
 		sum.occurred = true
-		sum.bytes = sum.bytes.Plus(n.Bytes.Or(facts.BytesOut.Plus(facts.BytesIn)))
+		sum.bytes = sum.bytes.Plus(facts.Bytes.Or(facts.BytesOut.Plus(facts.BytesIn)))
 		sum.files = sum.files.Plus(facts.Files)
 		if n.Stage == conv.Wire {
 			sent, received = sent.Plus(facts.BytesOut), received.Plus(facts.BytesIn)

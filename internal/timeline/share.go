@@ -20,7 +20,7 @@ const (
 )
 
 // shareTime gives each instant in equal parts to the staged spans that own it.
-func (t *Timeline) shareTime(sleeps []backoff, scratch []moment) {
+func (t *Timeline) shareTime(starts []moment, sleeps backoffs) {
 	var (
 		time      [bucketCount]float64
 		owners    [bucketCount]int
@@ -34,7 +34,7 @@ func (t *Timeline) shareTime(sleeps []backoff, scratch []moment) {
 		owners[filling[node]-1] += delta
 		allOwners += delta
 	})
-	sweep(t.ownership(sleeps, scratch), func(m moment) {
+	sweeper{list: t.ownership(sleeps), each: func(m moment) {
 		n := &t.Nodes[m.node]
 		if m.what == spanOpens || m.what == spanCloses {
 			open.toggle(m.node)
@@ -48,7 +48,7 @@ func (t *Timeline) shareTime(sleeps []backoff, scratch []moment) {
 		} else {
 			others.lastOwner = n
 		}
-	}, func(now, next int64) {
+	}, settle: func(now, next int64) {
 		end = next
 		length := float64(next - now)
 		if allOwners > 0 {
@@ -62,23 +62,26 @@ func (t *Timeline) shareTime(sleeps []backoff, scratch []moment) {
 		} else {
 			time[stageBucket(conv.Idle)] += length
 		}
-	})
+	}}.sweep(starts)
 	others.finish()
 	t.Rows = t.tabulate(time, end-t.Start)
 }
 
-// ownership lists when each node starts and stops filling a bucket. A span that
+// ownership lists when a node starts and stops filling a bucket. A span that
 // is staged from end to end needs no moments for being open: while it is, it or
 // a span below it owns the time.
-func (t *Timeline) ownership(sleeps []backoff, moments []moment) []moment {
+func (t *Timeline) ownership(sleeps backoffs) func(int32, []moment) []moment {
 	var stretches []Stretch
-	for i := range t.Nodes {
-		n, node := &t.Nodes[i], int32(i)
+	return func(node int32, moments []moment) []moment {
+		n := &t.Nodes[node]
+		if woke, slept := sleeps[node]; slept {
+			moments = append(moments, moment{n.End, node, int8(conv.Backoff)}, moment{woke, node, stopsOwning})
+		}
 		if n.Stage == conv.NoStage || n.End != n.Closes() || n.End == n.Start {
 			moments = append(moments, moment{n.Start, node, spanOpens}, moment{n.Closes(), node, spanCloses})
 		}
 		if n.Stage == conv.NoStage || n.End == n.Start {
-			continue
+			return moments
 		}
 		if n.Stage == conv.Wire {
 			stretches = n.Stretches(stretches[:0])
@@ -88,23 +91,6 @@ func (t *Timeline) ownership(sleeps []backoff, moments []moment) []moment {
 		} else {
 			moments = append(moments, moment{n.Start, node, stageBucket(n.Stage)})
 		}
-		moments = append(moments, moment{n.End, node, stopsOwning})
+		return append(moments, moment{n.End, node, stopsOwning})
 	}
-	for _, sleep := range sleeps {
-		moments = append(moments, moment{sleep.start, sleep.node, int8(conv.Backoff)}, moment{sleep.end, sleep.node, stopsOwning})
-	}
-	return moments
-}
-
-// momentsFor estimates how many moments ownership will list.
-func momentsFor(spans []*Span) int {
-	count := 2 * len(spans)
-	for _, s := range spans {
-		for _, length := range s.Facts().Phases[:conv.Stream] {
-			if s.Stage == conv.Wire && length.N() > 0 {
-				count++
-			}
-		}
-	}
-	return count + count/32
 }

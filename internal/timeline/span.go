@@ -19,12 +19,33 @@ type Span struct {
 	ID, Parent uint64 // Parent is 0 for a root
 	Start, End int64  // Unix nanoseconds
 	Name       string // for a call, without the span's prefix
-	Bytes      maybe.Int
 	Detail     *Detail
 	Pass       int32 // above 0 on the span that holds one pass of repeated work
 	Stage      conv.Stage
 	Kind       conv.Kind
 	Flags      Flags
+}
+
+// Records are spans in the batches in which they were read.
+type Records [][]Span
+
+// Len returns the number of spans.
+func (r Records) Len() (count int) {
+	for _, batch := range r {
+		count += len(batch)
+	}
+	return count
+}
+
+// Spans lists the spans of every batch.
+func (r Records) Spans() []*Span {
+	spans := make([]*Span, 0, r.Len())
+	for _, batch := range r {
+		for i := range batch {
+			spans = append(spans, &batch[i])
+		}
+	}
+	return spans
 }
 
 // Flags are facts about a span that take one bit.
@@ -48,11 +69,12 @@ const (
 // Has reports whether the span has any of the flags.
 func (s *Span) Has(flags Flags) bool { return s.Flags&flags != 0 }
 
-// Detail holds the figures of a call, and the counts of a local stage. Many
-// spans share their phases, their labels or all of it. Neither pointer is nil.
+// Detail holds the figures of a call, and the size of a local stage. Many
+// spans share some parts, or all of it. No pointer is nil.
 type Detail struct {
 	Phases *Phases
 	*Labels
+	*Size
 	Counts
 }
 
@@ -62,14 +84,17 @@ type Phases [conv.CallPhases]maybe.Int
 // Labels say whom a call went to, and how it failed.
 type Labels struct{ Model, Server, Error string }
 
-// Counts are a span's other figures.
+// Size is how much a stage has handled.
+type Size struct{ Bytes, Files maybe.Int }
+
+// Counts are a call's other figures.
 type Counts struct {
 	BytesOut, BytesIn         maybe.Int
 	InputTokens, OutputTokens maybe.Int
-	Attempt, Files            maybe.Int
+	Attempt                   maybe.Int
 }
 
-var noDetail = Detail{Phases: &Phases{}, Labels: &Labels{}}
+var noDetail = Detail{Phases: &Phases{}, Labels: &Labels{}, Size: &Size{}}
 
 // Facts returns the span's Detail, or an empty one. It must not be changed.
 func (s *Span) Facts() *Detail {

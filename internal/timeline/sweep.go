@@ -1,62 +1,53 @@
 package timeline
 
-import (
-	"cmp"
-	"slices"
-	"sync"
-)
-
-// moment is something that happens to a node during a sweep.
-type moment struct {
-	at   int64
-	node int32
-	what int8
+// sweeper passes over the moments of a run in order of time. It holds only those
+// of the nodes that are open, and a window more.
+type sweeper struct {
+	// list appends a node's moments, none of which is before its start.
+	list func(node int32, into []moment) []moment
+	each func(moment)
+	// settle follows the moments of each instant, and gets the time of the next.
+	settle func(now, next int64)
 }
 
-func byStep(a, b moment) int { return cmp.Or(cmp.Compare(a.what, b.what), cmp.Compare(a.node, b.node)) }
+const leastWindow = 16
 
-// sortMoments sorts by time, and then by tie. Sorting is most of an analysis, so a
-// long slice is split around a middling time, and its halves are sorted at once.
-func sortMoments(moments []moment, tie func(a, b moment) int) {
-	order := func(a, b moment) int {
-		if a.at != b.at {
-			return cmp.Compare(a.at, b.at)
+// sweep takes the nodes by start.
+func (s sweeper) sweep(starts []moment) {
+	var (
+		waiting []moment
+		now     int64
+		begun   bool
+	)
+	for len(starts) > 0 {
+		// The window grows with what the last one left, so that sorting that again stays cheap.
+		window := min(len(starts), max(leastWindow, len(waiting)))
+		for _, start := range starts[:window] {
+			waiting = s.list(start.node, waiting)
 		}
-		return tie(a, b)
-	}
-	var sample [101]int64
-	if len(moments) < 100*len(sample) {
-		slices.SortFunc(moments, order)
-		return
-	}
-	for i := range sample {
-		sample[i] = moments[i*(len(moments)/len(sample))].at
-	}
-	slices.Sort(sample[:])
-	low, high := 0, len(moments)
-	for pivot := sample[len(sample)/2]; low < high; {
-		if moments[low].at < pivot {
-			low++
-		} else if high--; moments[high].at < pivot {
-			moments[low], moments[high] = moments[high], moments[low]
+		starts = starts[window:]
+		sortMoments(waiting, byStep)
+		due := 0
+		for ; due < len(waiting) && (len(starts) == 0 || waiting[due].at < starts[0].at); due++ {
+			m := waiting[due]
+			if begun && m.at != now {
+				s.settle(now, m.at)
+			}
+			now, begun = m.at, true
+			s.each(m)
 		}
+		waiting = waiting[:copy(waiting, waiting[due:])]
 	}
-	var early sync.WaitGroup
-	early.Go(func() { slices.SortFunc(moments[:low], order) })
-	slices.SortFunc(moments[low:], order)
-	early.Wait()
+	if begun {
+		s.settle(now, now)
+	}
 }
 
-// sweep calls each for every moment in order of time, and then settle once for
-// each instant, with the time of the next one.
-func sweep(moments []moment, each func(moment), settle func(now, next int64)) {
-	sortMoments(moments, byStep)
-	for i, m := range moments {
-		each(m)
-		if i+1 == len(moments) {
-			settle(m.at, m.at)
-		} else if next := moments[i+1].at; next != m.at {
-			settle(m.at, next)
-		}
+// byStart lists the nodes in the order in which they start.
+func byStart(nodes []Node, starts []moment) []moment {
+	for i := range nodes {
+		starts = append(starts, moment{at: nodes[i].Start, node: int32(i)})
 	}
+	sortMany(starts, byStep)
+	return starts
 }

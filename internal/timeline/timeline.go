@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/conv"
@@ -29,8 +30,8 @@ type Timeline struct {
 // Analyze computes the timeline of spans. A span that is given twice counts
 // once: the finished copy wins, or else the latest.
 func Analyze(spans []*Span) *Timeline {
-	// Each step sorts moments in this one slice, the largest that it needs.
-	scratch := make([]moment, 0, momentsFor(spans))
+	// Each step that orders the spans does so in this one slice.
+	scratch := make([]moment, 0, len(spans))
 	spans = distinct(spans, scratch)
 	nodes := arrange(spans, findParents(spans), scratch)
 	t := &Timeline{Spans: len(nodes)}
@@ -39,15 +40,17 @@ func Analyze(spans []*Span) *Timeline {
 	resolveCalls(nodes)
 	endAtReply(nodes)
 	t.Nodes = nodes
-	for i, n := range nodes {
-		if i == 0 || n.Start < t.Start {
-			t.Start = n.Start
-		}
+	starts := byStart(nodes, scratch)
+	if len(starts) > 0 {
+		t.Start = starts[0].at
 	}
 	t.findTurns()
-	t.listCalls(scratch)
-	t.shareTime(t.linkRetries(), scratch)
-	t.countFlight(scratch)
+	t.listCalls(starts)
+	sleeps := t.linkRetries()
+	var flight sync.WaitGroup
+	flight.Go(func() { t.countFlight(starts) })
+	t.shareTime(starts, sleeps)
+	flight.Wait()
 	return t
 }
 

@@ -24,7 +24,7 @@ func span(id, parent uint64, stage conv.Stage, kind conv.Kind, start, end int64)
 }
 
 func detail() *timeline.Detail {
-	return &timeline.Detail{Phases: &timeline.Phases{}, Labels: &timeline.Labels{}}
+	return &timeline.Detail{Phases: &timeline.Phases{}, Labels: &timeline.Labels{}, Size: &timeline.Size{}}
 }
 
 // randomSpans makes a forest in which children may outlive their parents.

@@ -1,9 +1,7 @@
 package timeline
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/binary"
 	"slices"
 
 	"github.com/stagebar/stagebar/internal/conv"
@@ -21,6 +19,7 @@ type Node struct {
 	Last   int32 // the subtree is the nodes from this one to Last
 	Within int32 // the nearest call above
 	Turn   int32
+	call   int32 // its place among the calls, if it is one
 	Stage  conv.Stage
 	Kind   conv.Kind
 }
@@ -31,48 +30,9 @@ func (s *Span) Closes() int64 { return max(s.Start, s.End) }
 // amend gives the node a span of its own to change.
 func (n *Node) amend(change func(*Span, *Detail)) {
 	span, detail := *n.Span, *n.Facts()
-	span.Detail, detail.Phases, detail.Labels = &detail, new(*detail.Phases), new(*detail.Labels)
+	span.Detail, detail.Phases, detail.Labels, detail.Size = &detail, new(*detail.Phases), new(*detail.Labels), new(*detail.Size)
 	change(&span, &detail)
 	n.Span = &span
-}
-
-// lead is the first half of a trace's id, as a number that sorts as the id does.
-func (id *TraceID) lead() int64 { return int64(binary.BigEndian.Uint64(id[:]) ^ 1<<63) }
-
-func compareIDs(a *Span, trace TraceID, id uint64) int {
-	if a.Trace != trace {
-		return bytes.Compare(a.Trace[:], trace[:])
-	}
-	return cmp.Compare(a.ID, id)
-}
-
-// Distinct returns one copy of each span, ordered by id.
-func Distinct(spans []*Span) []*Span { return distinct(spans, nil) }
-
-func distinct(spans []*Span, order []moment) []*Span {
-	for i, s := range spans {
-		order = append(order, moment{at: s.Trace.lead(), node: int32(i)})
-	}
-	sortMoments(order, func(x, y moment) int {
-		a, b := spans[x.node], spans[y.node]
-		if c := compareIDs(a, b.Trace, b.ID); c != 0 {
-			return c
-		}
-		return cmp.Or(cmp.Compare(a.Flags&Unfinished, b.Flags&Unfinished),
-			cmp.Compare(b.End, a.End), cmp.Compare(b.Start, a.Start), cmp.Compare(a.Name, b.Name))
-	})
-	sorted := make([]*Span, len(spans))
-	for i, m := range order {
-		sorted[i] = spans[m.node]
-	}
-	return slices.CompactFunc(sorted, func(a, b *Span) bool {
-		return a.ID != 0 && a.ID == b.ID && a.Trace == b.Trace
-	})
-}
-
-// Find returns the place of a span in the result of [Distinct].
-func Find(spans []*Span, trace TraceID, id uint64) (at int, found bool) {
-	return slices.BinarySearchFunc(spans, id, func(s *Span, id uint64) int { return compareIDs(s, trace, id) })
 }
 
 // findParents returns the index of each distinct span's parent.
@@ -93,9 +53,9 @@ func findParents(spans []*Span) (parents []int32) {
 	return parents
 }
 
-// breakCycles makes a root of the earliest span in each loop of parents.
-func breakCycles(spans []*Span, parents []int32) {
-	reachedFrom := make([]int32, len(spans))
+// breakCycles makes a root of the earliest span in each loop of parents. It
+// writes its marks in reachedFrom, which must be all zeros.
+func breakCycles(spans []*Span, parents, reachedFrom []int32) {
 	for i := range spans {
 		mark, at := int32(i+1), int32(i)
 		for at != None && reachedFrom[at] == 0 {
@@ -115,36 +75,36 @@ func breakCycles(spans []*Span, parents []int32) {
 	}
 }
 
-// arrange lays the tree out in preorder, so that each subtree is a range. It
-// uses no recursion: a chain of parents can be as long as the run.
+// arrange lays the tree out in preorder, so that each subtree is a range. It uses
+// parents up, and no recursion: a chain of parents can be as long as the run.
 func arrange(spans []*Span, parents []int32, order []moment) []Node {
-	breakCycles(spans, parents)
+	firstChild := make([]int32, len(spans))
+	breakCycles(spans, parents, firstChild)
 	for i, s := range spans {
-		order = append(order, moment{at: s.Start, node: int32(i)})
+		order, firstChild[i] = append(order, moment{at: s.Start, node: int32(i)}), None
 	}
-	sortMoments(order, func(a, b moment) int {
+	sortMany(order, func(a, b moment) int {
 		return cmp.Or(cmp.Compare(spans[a.node].End, spans[b.node].End), cmp.Compare(a.node, b.node))
 	})
-	// These two are indexed by span+1, and slot 0 stands for the roots' parent.
-	firstChild, nextSibling := make([]int32, len(spans)+1), make([]int32, len(spans)+1)
+	firstRoot, nextSibling := int32(None), parents
 	for _, m := range slices.Backward(order) {
-		nextSibling[m.node+1] = firstChild[parents[m.node]+1]
-		firstChild[parents[m.node]+1] = m.node + 1
+		first := &firstRoot
+		if parent := parents[m.node]; parent != None {
+			first = &firstChild[parent]
+		}
+		nextSibling[m.node], *first = *first, m.node
 	}
 
 	nodes := make([]Node, 0, len(spans))
-	for slot, up := firstChild[0], int32(None); slot != 0; {
-		s, at := spans[slot-1], int32(len(nodes))
-		nodes = append(nodes, Node{Span: s, End: s.Closes(), Up: up, Last: at, Stage: s.Stage, Kind: s.Kind})
-		if firstChild[slot] != 0 {
-			slot, up = firstChild[slot], at
-			continue
-		}
-		for nextSibling[slot] == 0 && up != None {
+	var resume []int32 // the next sibling of each node above
+	for next, up := firstRoot, int32(None); next != None; {
+		s, at := spans[next], int32(len(nodes))
+		nodes = append(nodes, Node{Span: s, End: s.Closes(), Up: up, Stage: s.Stage, Kind: s.Kind})
+		resume, next, up = append(resume, nextSibling[next]), firstChild[next], at
+		for next == None && up != None {
 			nodes[up].Last = at
-			slot, up = parents[slot-1]+1, nodes[up].Up
+			resume, next, up = resume[:len(resume)-1], resume[len(resume)-1], nodes[up].Up
 		}
-		slot = nextSibling[slot]
 	}
 	findEnclosingCalls(nodes)
 	return nodes

@@ -36,7 +36,7 @@ type loader struct {
 	also Consumer
 
 	mu       sync.Mutex
-	spans    []*timeline.Span
+	records  timeline.Records
 	settings map[string]map[string]bool // each setting's values
 	services map[string]bool
 	since    atomic.Int64
@@ -106,9 +106,7 @@ func (l *loader) add(traces ptrace.Traces) error {
 	batch := dialect.Read(traces)
 
 	l.mu.Lock()
-	for i := range batch.Spans {
-		l.spans = append(l.spans, &batch.Spans[i])
-	}
+	l.records = append(l.records, batch.Spans)
 	for key, value := range batch.Settings {
 		if l.settings[key] == nil {
 			l.settings[key] = map[string]bool{}
@@ -126,11 +124,12 @@ func (l *loader) add(traces ptrace.Traces) error {
 }
 
 func (l *loader) finish(folders []Folder) (loaded Loaded, err error) {
-	if l.Service != "" && len(l.spans) == 0 {
+	spans := l.records.Spans()
+	empty := len(spans) == 0
+	if l.Service != "" && empty {
 		return loaded, fmt.Errorf("no span is of the service %q; there are spans of %s",
 			l.Service, cmp.Or(words.List(slices.Sorted(maps.Keys(l.services)), 10), "no named service"))
 	}
-	spans := l.spans
 	if l.Trace != "" {
 		traces, err := chooseTurn(spans, l.Trace)
 		if err != nil {
@@ -149,7 +148,7 @@ func (l *loader) finish(folders []Folder) (loaded Loaded, err error) {
 		if s := folder.Summary; s != nil {
 			context.Notes = append(context.Notes, s.Notes...)
 			context.Lost.Local, context.Lost.Forward = addLost(context.Lost.Local, s.Lost.Local, s.Running), addLost(context.Lost.Forward, s.Lost.Forward, s.Running)
-			if len(l.spans) == 0 {
+			if empty {
 				context.Settings = s.Settings
 			}
 		}
@@ -175,7 +174,7 @@ func addLost(total, lost maybe.Int, running bool) maybe.Int {
 func chooseTurn(spans []*timeline.Span, id string) (map[timeline.TraceID]bool, error) {
 	run := result.Run{Timeline: timeline.Analyze(spans)}
 	turn := int32(timeline.None)
-	if turns := run.SlowestTurns(); strings.EqualFold(id, "slowest") && len(turns) > 0 {
+	if turns, _ := run.SlowestTurns(1); strings.EqualFold(id, "slowest") && len(turns) > 0 {
 		turn = run.Nodes[turns[0].Root].Turn
 	} else {
 		prefix := strings.TrimPrefix(strings.ToLower(id), "0x")

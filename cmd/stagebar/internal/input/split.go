@@ -55,11 +55,10 @@ func (sp *splitter) next() (job, error) {
 	sp.read += filled - seen
 
 	documents, rest, err := sp.split(buffer[:filled], seen)
-	if len(documents) > 0 {
-		sp.current = append((*buffers.Get().(*[]byte))[:0], rest...)
-	} else if sp.current = buffer[:len(rest)]; len(rest) < filled {
-		copy(sp.current, rest)
+	if sp.current = buffer; len(documents) > 0 {
+		sp.current = *buffers.Get().(*[]byte)
 	}
+	sp.current = append(sp.current[:0], rest...)
 	return job{documents, &buffer}, cmp.Or(err, readFailure(readErr, sp.read))
 }
 
