@@ -55,10 +55,15 @@ func (sp *splitter) next() (job, error) {
 	sp.read += filled - seen
 
 	documents, rest, err := sp.split(buffer[:filled], seen)
-	if sp.current = buffer; len(documents) > 0 {
+	switch {
+	case len(documents) > 0:
 		sp.current = *buffers.Get().(*[]byte)
+		sp.current = append(sp.current[:0], rest...)
+	case len(rest) < filled:
+		sp.current = buffer[:copy(buffer, rest)]
+	default: // A long document stays where it is.
+		sp.current = rest
 	}
-	sp.current = append(sp.current[:0], rest...)
 	return job{documents, &buffer}, cmp.Or(err, readFailure(readErr, sp.read))
 }
 
