@@ -8,6 +8,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/rank"
 	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
@@ -26,12 +27,7 @@ func notable(calls []timeline.Call) []timeline.Call {
 	}
 	var top []timeline.Call
 	for _, c := range calls {
-		if len(top) == mostCalls && ranksBefore(c, top[mostCalls-1]) > 0 {
-			continue
-		}
-		if at, _ := slices.BinarySearchFunc(top, c, ranksBefore); at < mostCalls {
-			top = slices.Insert(top[:min(len(top), mostCalls-1)], at, c)
-		}
+		top = rank.Keep(top, c, mostCalls, ranksBefore)
 	}
 	slices.SortFunc(top, func(a, b timeline.Call) int {
 		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.Index, b.Index))

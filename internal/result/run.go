@@ -7,6 +7,7 @@ import (
 	"github.com/stagebar/stagebar/internal/advice"
 	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/rank"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
@@ -129,12 +130,9 @@ func (r *Run) SlowestTurns(most int) (slowest []timeline.Turn, count int) {
 			continue
 		}
 		count++
-		at, _ := slices.BinarySearchFunc(slowest, turn, func(a, b timeline.Turn) int {
+		slowest = rank.Keep(slowest, turn, most, func(a, b timeline.Turn) int {
 			return cmp.Or(cmp.Compare(b.Wall(), a.Wall()), cmp.Compare(a.Root, b.Root))
 		})
-		if at < most {
-			slowest = slices.Insert(slowest[:min(len(slowest), most-1)], at, turn)
-		}
 	}
 	return slowest, count
 }

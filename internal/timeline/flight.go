@@ -42,7 +42,7 @@ func (t *Timeline) countFlight(starts []moment) {
 	})
 
 	t.Occupancy = make(Steps, 0, 2*len(t.Calls))
-	sweeper{list: t.flights(), each: func(m moment) {
+	sweep(starts, t.flights(), func(m moment) {
 		n, delta := &t.Nodes[m.node], 1
 		if now = m.at; m.what == lands {
 			delta = -1
@@ -56,7 +56,7 @@ func (t *Timeline) countFlight(starts []moment) {
 		if n.Kind == conv.ToolCall || n.Stage == conv.Wait {
 			tools.move(m.node, delta)
 		}
-	}, settle: func(now, _ int64) {
+	}, func(now, _ int64) {
 		last := 0
 		if len(t.Occupancy) > 0 {
 			last = t.Occupancy[len(t.Occupancy)-1].InFlight
@@ -72,12 +72,12 @@ func (t *Timeline) countFlight(starts []moment) {
 		}
 		touched, joined = touched[:0], joined[:0]
 		t.WirePeak, t.ToolPeak = max(t.WirePeak, wireLevel), max(t.ToolPeak, toolLevel)
-	}}.sweep(starts)
+	})
 }
 
 // flights lists when a call leaves the client's queue and ends, and when a wait
 // on a person starts and ends.
-func (t *Timeline) flights() func(int32, []moment) []moment {
+func (t *Timeline) flights() lister {
 	// A call whose start was rounded down takes off once the calls that ended
 	// within that millisecond have landed.
 	lastEndIn := map[int64]int64{}

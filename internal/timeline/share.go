@@ -34,7 +34,7 @@ func (t *Timeline) shareTime(starts []moment, sleeps backoffs) {
 		owners[filling[node]-1] += delta
 		allOwners += delta
 	})
-	sweeper{list: t.ownership(sleeps), each: func(m moment) {
+	sweep(starts, t.ownership(sleeps), func(m moment) {
 		n := &t.Nodes[m.node]
 		if m.what == spanOpens || m.what == spanCloses {
 			open.toggle(m.node)
@@ -48,7 +48,7 @@ func (t *Timeline) shareTime(starts []moment, sleeps backoffs) {
 		} else {
 			others.lastOwner = n
 		}
-	}, settle: func(now, next int64) {
+	}, func(now, next int64) {
 		end = next
 		length := float64(next - now)
 		if allOwners > 0 {
@@ -62,7 +62,7 @@ func (t *Timeline) shareTime(starts []moment, sleeps backoffs) {
 		} else {
 			time[stageBucket(conv.Idle)] += length
 		}
-	}}.sweep(starts)
+	})
 	others.finish()
 	t.Rows = t.tabulate(time, end-t.Start)
 }
@@ -70,7 +70,7 @@ func (t *Timeline) shareTime(starts []moment, sleeps backoffs) {
 // ownership lists when a node starts and stops filling a bucket. A span that
 // is staged from end to end needs no moments for being open: while it is, it or
 // a span below it owns the time.
-func (t *Timeline) ownership(sleeps backoffs) func(int32, []moment) []moment {
+func (t *Timeline) ownership(sleeps backoffs) lister {
 	var stretches []Stretch
 	return func(node int32, moments []moment) []moment {
 		n := &t.Nodes[node]

@@ -1,19 +1,14 @@
 package timeline
 
-// sweeper passes over the moments of a run in order of time. It holds only those
-// of the nodes that are open, and a window more.
-type sweeper struct {
-	// list appends a node's moments, none of which is before its start.
-	list func(node int32, into []moment) []moment
-	each func(moment)
-	// settle follows the moments of each instant, and gets the time of the next.
-	settle func(now, next int64)
-}
+// lister appends a node's moments, none of which is before its start.
+type lister func(node int32, into []moment) []moment
 
 const leastWindow = 16
 
-// sweep takes the nodes by start.
-func (s sweeper) sweep(starts []moment) {
+// sweep calls each for every moment in order of time, and then settle once for
+// each instant, with the time of the next one. It takes the nodes by start, and
+// holds only the moments of those that are open, and a window more.
+func sweep(starts []moment, list lister, each func(moment), settle func(now, next int64)) {
 	var (
 		waiting []moment
 		now     int64
@@ -23,7 +18,7 @@ func (s sweeper) sweep(starts []moment) {
 		// The window grows with what the last one left, so that sorting that again stays cheap.
 		window := min(len(starts), max(leastWindow, len(waiting)))
 		for _, start := range starts[:window] {
-			waiting = s.list(start.node, waiting)
+			waiting = list(start.node, waiting)
 		}
 		starts = starts[window:]
 		sortMoments(waiting, byStep)
@@ -31,15 +26,15 @@ func (s sweeper) sweep(starts []moment) {
 		for ; due < len(waiting) && (len(starts) == 0 || waiting[due].at < starts[0].at); due++ {
 			m := waiting[due]
 			if begun && m.at != now {
-				s.settle(now, m.at)
+				settle(now, m.at)
 			}
 			now, begun = m.at, true
-			s.each(m)
+			each(m)
 		}
 		waiting = waiting[:copy(waiting, waiting[due:])]
 	}
 	if begun {
-		s.settle(now, now)
+		settle(now, now)
 	}
 }
 

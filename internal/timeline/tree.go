@@ -27,10 +27,10 @@ type Node struct {
 // Closes returns when the span itself ended, which is never before its start.
 func (s *Span) Closes() int64 { return max(s.Start, s.End) }
 
-// amend gives the node a span of its own to change.
+// amend gives the node a span of its own to change. Only the Size stays shared.
 func (n *Node) amend(change func(*Span, *Detail)) {
 	span, detail := *n.Span, *n.Facts()
-	span.Detail, detail.Phases, detail.Labels, detail.Size = &detail, new(*detail.Phases), new(*detail.Labels), new(*detail.Size)
+	span.Detail, detail.Phases, detail.Labels = &detail, new(*detail.Phases), new(*detail.Labels)
 	change(&span, &detail)
 	n.Span = &span
 }

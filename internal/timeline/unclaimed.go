@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/stagebar/stagebar/internal/rank"
 )
 
 const keptGaps = 3
@@ -49,15 +51,9 @@ func (u *unclaimed) closeGap() {
 		return
 	}
 	u.byName[u.gap.Inside] += u.gap.Length
-	gaps := u.timeline.Gaps
-	at := len(gaps)
-	for at > 0 && gaps[at-1].Length < u.gap.Length {
-		at--
-	}
-	if at < keptGaps {
-		gaps = slices.Insert(gaps, at, u.gap)
-		u.timeline.Gaps = gaps[:min(len(gaps), keptGaps)]
-	}
+	u.timeline.Gaps = rank.Keep(u.timeline.Gaps, u.gap, keptGaps, func(a, b Gap) int {
+		return cmp.Or(cmp.Compare(b.Length, a.Length), cmp.Compare(a.At, b.At))
+	})
 }
 
 func (u *unclaimed) finish() {

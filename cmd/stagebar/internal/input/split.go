@@ -26,7 +26,7 @@ type job struct {
 	buffer    *[]byte
 }
 
-// buffers spares the collector a second copy of the whole input.
+// buffers spares the garbage collector a second copy of the whole input.
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // release lets the buffer be read into again.
