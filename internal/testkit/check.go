@@ -82,12 +82,17 @@ func Root() string {
 }
 
 // Shared returns the folder of other people's test files, which is beside the
-// repository and not in it. Without it the test is skipped.
+// repository and not in it. Without it the test is skipped. In a full run, a
+// folder that is there must be whole: a missing file then fails the test.
 func Shared(t testing.TB) string {
 	t.Helper()
 	dir := filepath.Join(Root(), "..", "shared")
-	if _, err := os.Stat(filepath.Join(dir, "outside")); err != nil {
-		t.Skip("there is no ../shared/outside")
+	needed := filepath.Join(dir, "outside")
+	if os.Getenv("STAGEBAR_FULL") != "" {
+		needed = dir
+	}
+	if _, err := os.Stat(needed); err != nil {
+		t.Skip(err)
 	}
 	return dir
 }
