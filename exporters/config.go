@@ -8,15 +8,15 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/stagebar/stagebar/internal/dialect"
-	"github.com/stagebar/stagebar/internal/record"
+	"github.com/stagebar/stagebar/internal/recorder"
 )
 
 type config struct {
-	record.Config
+	recorder.Config
 	err error
 }
 
-func newConfig(opts []Option) (record.Config, error) {
+func newConfig(opts []Option) (recorder.Config, error) {
 	var c config
 	c.Settings = map[string]string{}
 	for _, opt := range opts {

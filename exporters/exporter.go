@@ -5,14 +5,14 @@ import (
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
-	"github.com/stagebar/stagebar/internal/record"
+	"github.com/stagebar/stagebar/internal/recorder"
 )
 
 // Exporter writes a run folder. Register it as a span processor.
 //
 // It is a span exporter too, for set-ups that take nothing else. Behind a batcher
 // it cannot see open, unsampled or dropped spans, and the report says so.
-type Exporter struct{ recorder *record.Recorder }
+type Exporter struct{ recorder *recorder.Recorder }
 
 var (
 	_ sdktrace.SpanProcessor = (*Exporter)(nil)
@@ -29,11 +29,11 @@ func New(dir string, opts ...Option) (*Exporter, error) {
 	if err != nil {
 		return nil, err
 	}
-	recorder, err := record.New(dir, config)
+	r, err := recorder.New(dir, config)
 	if err != nil {
 		return nil, err
 	}
-	return &Exporter{recorder}, nil
+	return &Exporter{r}, nil
 }
 
 // OnStart notes an open span, so that it is recorded even if it never ends.

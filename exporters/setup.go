@@ -6,7 +6,7 @@ import (
 	"go.opentelemetry.io/otel"
 
 	"github.com/stagebar/stagebar/internal/otlpenv"
-	"github.com/stagebar/stagebar/internal/record"
+	"github.com/stagebar/stagebar/internal/recorder"
 )
 
 // Setup is for an agent without OpenTelemetry. It starts a run as [New] does, and
@@ -28,7 +28,7 @@ func Setup(ctx context.Context, dir string, opts ...Option) (shutdown func(conte
 	if err != nil {
 		return nil, err
 	}
-	pipeline, err := record.NewPipeline(ctx, dir, config, targets)
+	pipeline, err := recorder.NewPipeline(ctx, dir, config, targets)
 	if err != nil {
 		return nil, err
 	}

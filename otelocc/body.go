@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 func hasNoBody(req *http.Request, res *http.Response) bool {
@@ -83,7 +83,7 @@ func (x *exchange) receive(p []byte) {
 	if !x.reading || x.request.Method != http.MethodPost {
 		return
 	}
-	if x.phase == conv.Stream {
+	if x.phase == names.Stream {
 		x.reply.Feed(p)
 		return
 	}
@@ -94,7 +94,7 @@ func (x *exchange) receive(p []byte) {
 		x.firstChunk = now.Sub(x.start)
 	}
 	if token {
-		x.enter(conv.Stream, now)
-		x.event(conv.EventFirstToken, now)
+		x.enter(names.Stream, now)
+		x.event(names.EventFirstToken, now)
 	}
 }

@@ -10,9 +10,9 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/errtype"
 	"github.com/stagebar/stagebar/internal/instrument"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // Call is a tool call in progress. Its methods are safe for concurrent use.
@@ -38,9 +38,9 @@ func Start(ctx context.Context, name string, opts ...Option) (context.Context, *
 		opt.applyCall(&cfg)
 	}
 	c := &Call{meters: cfg.providers.Meters(), start: clock.Now()}
-	c.ctx, c.span = cfg.providers.Start(ctx, scopeName, strings.TrimSpace(conv.SpanTool+" "+name),
+	c.ctx, c.span = cfg.providers.Start(ctx, scopeName, strings.TrimSpace(names.SpanTool+" "+name),
 		trace.WithTimestamp(c.start), trace.WithAttributes(
-			conv.StageKey.String(conv.Tool.String()),
+			names.StageKey.String(names.Tool.String()),
 			semconv.GenAIOperationNameExecuteTool,
 			semconv.GenAIToolName(name)))
 
@@ -54,7 +54,7 @@ func Start(ctx context.Context, name string, opts ...Option) (context.Context, *
 		queue = clock.Now().Sub(c.start)
 	}
 	c.flew = true
-	c.span.SetAttributes(phaseLength(conv.Queue, queue), conv.InFlightKey.Int64(c.meters.Tool.Enter(c.ctx)))
+	c.span.SetAttributes(phaseLength(names.Queue, queue), names.InFlightKey.Int64(c.meters.Tool.Enter(c.ctx)))
 	return c.ctx, c
 }
 
@@ -73,10 +73,10 @@ func (c *Call) End() {
 		if c.flew {
 			c.meters.Tool.Leave(c.ctx)
 		} else {
-			c.span.SetAttributes(phaseLength(conv.Queue, end.Sub(c.start)))
+			c.span.SetAttributes(phaseLength(names.Queue, end.Sub(c.start)))
 		}
 		c.claim.release()
-		c.meters.RecordStage(c.ctx, conv.Tool, end.Sub(c.start))
+		c.meters.RecordStage(c.ctx, names.Tool, end.Sub(c.start))
 		c.span.End(trace.WithTimestamp(end))
 	})
 }

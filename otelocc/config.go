@@ -7,11 +7,11 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/instrument"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
-const scopeName = conv.Module + "/otelocc"
+const scopeName = names.Module + "/otelocc"
 
 type config struct {
 	providers   instrument.Providers
@@ -71,12 +71,12 @@ type nameKey struct{}
 // ContextWithName names the HTTP calls made with the returned context: their
 // spans are called "wire NAME".
 func ContextWithName(ctx context.Context, name string) context.Context {
-	return context.WithValue(ctx, nameKey{}, conv.Wire.String()+" "+name)
+	return context.WithValue(ctx, nameKey{}, names.Wire.String()+" "+name)
 }
 
 func spanName(ctx context.Context) string {
 	if name, _ := ctx.Value(nameKey{}).(string); len(name) > len("wire ") {
 		return name
 	}
-	return conv.Wire.String()
+	return names.Wire.String()
 }

@@ -16,10 +16,10 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/errtype"
 	"github.com/stagebar/stagebar/internal/instrument"
-	"github.com/stagebar/stagebar/internal/reply"
+	"github.com/stagebar/stagebar/internal/modelapi"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // exchange is one request and its reply.
@@ -34,7 +34,7 @@ type exchange struct {
 	meters      *instrument.Meters
 	claim       *claim
 	start       time.Time
-	route       reply.Route
+	route       modelapi.Route
 	cleanURL    url.URL
 	observed    bool // anything records the call
 	bodyless    bool
@@ -46,7 +46,7 @@ type exchange struct {
 	mu         sync.Mutex
 	ended      bool
 	flight     flightState
-	phase      conv.Phase
+	phase      names.Phase
 	phaseStart time.Time
 	asked      time.Time // when the base was handed the request
 	hooked     bool      // the base has fired a hook for this request
@@ -57,7 +57,7 @@ type exchange struct {
 	firstChunk time.Duration
 	received   int64
 	reading    bool
-	reply      reply.Reader
+	reply      modelapi.Reader
 	unwatch    func() bool
 	unread     *time.Timer
 	attrs      []attribute.KeyValue // waiting to be set on the span
@@ -81,7 +81,7 @@ func (x *exchange) end(cause error) {
 	if x.unread != nil {
 		x.unread.Stop()
 	}
-	var facts reply.Facts
+	var facts modelapi.Facts
 	if x.reading {
 		facts = x.reply.End()
 	}
@@ -98,7 +98,7 @@ func (x *exchange) end(cause error) {
 	}
 	errorType := x.judge(cause, facts)
 	x.describeOutcome(facts, errorType, end.Sub(x.start))
-	x.meters.RecordStage(x.ctx, conv.Wire, end.Sub(x.start))
+	x.meters.RecordStage(x.ctx, names.Wire, end.Sub(x.start))
 	at := []trace.SpanEndOption{trace.WithTimestamp(end)}
 	if x.child != nil {
 		x.child.End(at...)
@@ -115,7 +115,7 @@ func (x *exchange) now() time.Time {
 }
 
 // judge returns the call's error.type, or nothing if it succeeded.
-func (x *exchange) judge(cause error, facts reply.Facts) string {
+func (x *exchange) judge(cause error, facts modelapi.Facts) string {
 	if !x.answered {
 		return x.errorType(cause)
 	}
@@ -130,17 +130,17 @@ func (x *exchange) judge(cause error, facts reply.Facts) string {
 	case facts.Error != "":
 		return facts.Error
 	case whole && facts.Cut && !facts.Finished:
-		return conv.ErrorTruncated
+		return names.ErrorTruncated
 	case facts.Finished && (!facts.Trailing || !broken), x.received > 0 && x.received == x.response.ContentLength && !midStream:
 		return ""
 	case whole && midStream:
-		return conv.ErrorTruncated
+		return names.ErrorTruncated
 	case whole:
 		return ""
 	case !stopped || x.request.Context().Err() != nil && (midStream || facts.Streamed):
 		return x.errorType(cause)
 	case midStream:
-		return conv.ErrorClosedEarly
+		return names.ErrorClosedEarly
 	}
 	return ""
 }
@@ -153,7 +153,7 @@ func (x *exchange) errorType(err error) string {
 		return errtype.Of(ctx.Err())
 	}
 	if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
-		return conv.ErrorTimeout
+		return names.ErrorTimeout
 	}
 	return errtype.Of(err)
 }

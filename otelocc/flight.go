@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 type flightState uint8
@@ -20,7 +20,7 @@ const (
 func (x *exchange) takeOff() {
 	switch x.flight {
 	case grounded:
-		x.note(conv.InFlightKey.Int64(x.meters.Wire.Enter(x.ctx)))
+		x.note(names.InFlightKey.Int64(x.meters.Wire.Enter(x.ctx)))
 	case presumed:
 		x.meters.Wire.Confirm()
 	case flying:

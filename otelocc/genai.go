@@ -11,7 +11,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/reply"
+	"github.com/stagebar/stagebar/internal/modelapi"
 )
 
 // modelKey is what the calls to one model have in common.
@@ -20,10 +20,10 @@ type modelKey struct {
 	address, port                            attribute.KeyValue
 }
 
-func (x *exchange) modelKey(api reply.API, requested string, facts reply.Facts) modelKey {
+func (x *exchange) modelKey(api modelapi.API, requested string, facts modelapi.Facts) modelKey {
 	address, port := x.server()
 	return modelKey{
-		cmp.Or(x.route.Operation, api.Operation()), api.Provider(x.request.URL), reply.ModelName(requested), facts.Model, address, port,
+		cmp.Or(x.route.Operation, api.Operation()), api.Provider(x.request.URL), modelapi.ModelName(requested), facts.Model, address, port,
 	}
 }
 
@@ -70,7 +70,7 @@ func (c *modelCache) get(key modelKey) *modelAttributes {
 }
 
 // describeModel notes the gen_ai.* attributes, and records the conventional metrics.
-func (x *exchange) describeModel(key modelKey, facts reply.Facts, errorType string, length time.Duration) {
+func (x *exchange) describeModel(key modelKey, facts modelapi.Facts, errorType string, length time.Duration) {
 	m, usage := x.transport.models.get(key), facts.Usage
 	x.note(m.span...)
 	x.noteCount(semconv.GenAIUsageInputTokensKey, usage.Input)

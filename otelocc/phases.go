@@ -8,10 +8,10 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
-func phaseLength(phase conv.Phase, length time.Duration) attribute.KeyValue {
+func phaseLength(phase names.Phase, length time.Duration) attribute.KeyValue {
 	return phase.Key().Float64(float64(length) / float64(time.Millisecond))
 }
 
@@ -20,9 +20,9 @@ func phaseLength(phase conv.Phase, length time.Duration) attribute.KeyValue {
 func (x *exchange) hooks() *httptrace.ClientTrace {
 	x.trace = httptrace.ClientTrace{
 		GetConn:           func(string) { x.locked(x.queueing) },
-		DNSStart:          func(httptrace.DNSStartInfo) { x.dialing(conv.DNS) },
-		ConnectStart:      func(_, _ string) { x.dialing(conv.Connect) },
-		TLSHandshakeStart: func() { x.dialing(conv.TLS) },
+		DNSStart:          func(httptrace.DNSStartInfo) { x.dialing(names.DNS) },
+		ConnectStart:      func(_, _ string) { x.dialing(names.Connect) },
+		TLSHandshakeStart: func() { x.dialing(names.TLS) },
 		GotConn:           x.gotConn,
 		WroteHeaderField:  x.wroteHeader,
 		WroteRequest:      func(httptrace.WroteRequestInfo) { x.locked(x.wroteRequest) },
@@ -56,7 +56,7 @@ func (x *exchange) note(attrs ...attribute.KeyValue) {
 }
 
 // enter ends the current phase and begins a later one.
-func (x *exchange) enter(phase conv.Phase, at time.Time) {
+func (x *exchange) enter(phase names.Phase, at time.Time) {
 	if phase <= x.phase {
 		return
 	}
@@ -79,7 +79,7 @@ func (x *exchange) sending() {
 		x.asked = clock.Now()
 		if !x.transport.hasHooks.Load() {
 			x.flight = presumed
-			x.note(phaseLength(conv.Queue, x.asked.Sub(x.start)), conv.InFlightKey.Int64(x.meters.Wire.Presume(x.ctx)))
+			x.note(phaseLength(names.Queue, x.asked.Sub(x.start)), names.InFlightKey.Int64(x.meters.Wire.Presume(x.ctx)))
 		}
 	})
 }
@@ -93,7 +93,7 @@ func (x *exchange) queueing() {
 	}
 }
 
-func (x *exchange) dialing(phase conv.Phase) {
+func (x *exchange) dialing(phase names.Phase) {
 	x.locked(func() {
 		if phase > x.phase {
 			x.enter(phase, clock.Now())
@@ -111,27 +111,27 @@ func (x *exchange) gotConn(info httptrace.GotConnInfo) {
 			holders.forget(x.conn, x)
 		}
 		x.conn = info.Conn
-		if x.phase < conv.Send {
-			x.note(conv.ReusedKey.Bool(info.Reused))
+		if x.phase < names.Send {
+			x.note(names.ReusedKey.Bool(info.Reused))
 		}
 		switch {
-		case x.phase >= conv.Send:
-		case x.phase == conv.Queue && info.Reused && !info.WasIdle:
+		case x.phase >= names.Send:
+		case x.phase == names.Queue && info.Reused && !info.WasIdle:
 			// On a busy HTTP/2 connection it may still wait for a stream. Its first header will tell.
 			x.asked = clock.Now()
 			return
 		case !info.Reused:
-			if x.phase == conv.Queue { // A dialer that fires no hooks made it.
-				x.enter(conv.Connect, x.asked)
+			if x.phase == names.Queue { // A dialer that fires no hooks made it.
+				x.enter(names.Connect, x.asked)
 			}
-			x.event(conv.EventConnected, clock.Now())
+			x.event(names.EventConnected, clock.Now())
 		}
 		x.startSending()
 	})
 }
 
 func (x *exchange) startSending() {
-	x.enter(conv.Send, clock.Now())
+	x.enter(names.Send, clock.Now())
 	x.takeOff()
 }
 
@@ -139,7 +139,7 @@ func (x *exchange) startSending() {
 func (x *exchange) wroteHeader(name string, _ []string) {
 	if name == "Host" || name == ":authority" {
 		x.locked(func() {
-			if x.phase == conv.Queue {
+			if x.phase == names.Queue {
 				x.startSending()
 			}
 			x.holdsConn = name == "Host" && holders.claim(x.conn, x)
@@ -147,7 +147,7 @@ func (x *exchange) wroteHeader(name string, _ []string) {
 	}
 }
 
-func (x *exchange) wroteRequest() { x.enter(conv.FirstByte, x.now()) }
+func (x *exchange) wroteRequest() { x.enter(names.FirstByte, x.now()) }
 
 // gotHeaders stamps the first byte. httptrace's hook for that fires on a 103 too.
 func (x *exchange) gotHeaders() {
@@ -161,12 +161,12 @@ func (x *exchange) gotHeaders() {
 			x.takeOff()
 		}
 		now := x.now()
-		if x.phase == conv.Queue {
-			x.enter(conv.FirstByte, x.asked)
+		if x.phase == names.Queue {
+			x.enter(names.FirstByte, x.asked)
 		}
-		x.enter(conv.FirstByte, now)
-		x.enter(conv.FirstToken, now)
-		x.event(conv.EventFirstByte, now)
+		x.enter(names.FirstByte, now)
+		x.enter(names.FirstToken, now)
+		x.event(names.EventFirstByte, now)
 	})
 }
 
@@ -174,13 +174,13 @@ func (x *exchange) gotHeaders() {
 // never came belongs to none.
 func (x *exchange) closePhases(end time.Time) {
 	switch {
-	case x.phase == conv.Queue && !x.hooked && !x.asked.IsZero():
-		x.enter(conv.FirstByte, x.asked)
-	case x.phase == conv.FirstByte:
-	case x.phase == conv.FirstToken:
-		x.phase = conv.Stream
+	case x.phase == names.Queue && !x.hooked && !x.asked.IsZero():
+		x.enter(names.FirstByte, x.asked)
+	case x.phase == names.FirstByte:
+	case x.phase == names.FirstToken:
+		x.phase = names.Stream
 		fallthrough
 	default:
-		x.enter(conv.Unphased, end)
+		x.enter(names.Unphased, end)
 	}
 }

@@ -3,7 +3,7 @@ package otelpack
 import (
 	"context"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/otelpack/internal/patch"
 )
 
@@ -47,6 +47,6 @@ func Apply(ctx context.Context, root string, diff []byte, opts ...ApplyOption) (
 	for _, file := range files {
 		applied.Hunks += len(file.Hunks)
 	}
-	span.span.SetAttributes(conv.FilesKey.Int(len(applied.Files)))
+	span.span.SetAttributes(names.FilesKey.Int(len(applied.Files)))
 	return applied, nil
 }

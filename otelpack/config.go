@@ -4,8 +4,8 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/instrument"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/otelpack/internal/tree"
 )
 
@@ -21,7 +21,7 @@ type config struct {
 	outputDir string
 }
 
-func newConfig() config { return config{walk: tree.Options{Ignores: true}, cap: conv.DefaultCap} }
+func newConfig() config { return config{walk: tree.Options{Ignores: true}, cap: names.DefaultCap} }
 
 // WalkOption configures [Walk].
 type WalkOption interface{ applyWalk(*config) }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/otelpack/internal/text"
 )
 
@@ -98,8 +98,8 @@ func (c *config) pack(ctx context.Context, w io.Writer, tree *Tree) (packed Pack
 	}
 	packed.BytesRead = prompt.files.BytesRead
 	span.AddBytes(packed.Bytes)
-	span.span.SetAttributes(conv.BytesReadKey.Int64(packed.BytesRead),
-		conv.FilesKey.Int(included), conv.SkippedKey.Int(len(packed.Files)-included))
+	span.span.SetAttributes(names.BytesReadKey.Int64(packed.BytesRead),
+		names.FilesKey.Int(included), names.SkippedKey.Int(len(packed.Files)-included))
 	return packed, err
 }
 

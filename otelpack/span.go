@@ -8,12 +8,12 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/errtype"
 	"github.com/stagebar/stagebar/internal/instrument"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
-const scopeName = conv.Module + "/otelpack"
+const scopeName = names.Module + "/otelpack"
 
 // Stage is a local part of an agent's work.
 type Stage string
@@ -32,7 +32,7 @@ type Span struct {
 	ctx    context.Context
 	span   trace.Span
 	meters *instrument.Meters
-	stage  conv.Stage
+	stage  names.Stage
 	start  time.Time
 
 	mu      sync.Mutex
@@ -52,9 +52,9 @@ func Start(ctx context.Context, stage Stage, opts ...Option) (context.Context, *
 }
 
 func (c *config) start(ctx context.Context, stage Stage) (context.Context, *Span) {
-	s := &Span{meters: c.providers.Meters(), stage: conv.ParseStage(string(stage)), start: clock.Now()}
+	s := &Span{meters: c.providers.Meters(), stage: names.ParseStage(string(stage)), start: clock.Now()}
 	s.ctx, s.span = c.providers.Start(ctx, scopeName, string(stage),
-		trace.WithTimestamp(s.start), trace.WithAttributes(conv.StageKey.String(string(stage))))
+		trace.WithTimestamp(s.start), trace.WithAttributes(names.StageKey.String(string(stage))))
 	return s.ctx, s
 }
 
@@ -85,7 +85,7 @@ func (s *Span) End() {
 		return
 	}
 	if counted {
-		s.span.SetAttributes(conv.BytesKey.Int64(bytes))
+		s.span.SetAttributes(names.BytesKey.Int64(bytes))
 	}
 	s.meters.RecordStage(s.ctx, s.stage, end.Sub(s.start))
 	s.span.End(trace.WithTimestamp(end))

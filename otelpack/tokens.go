@@ -9,15 +9,15 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/errtype"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/otelpack/internal/text"
 )
 
 // tokens counts the tokens of what was packed. It reads the files a second time,
 // so that the pack is timed alone and the prompt is never held in memory.
 func (c *config) tokens(ctx context.Context, root string, files []PackedFile) (int64, error) {
-	ctx, span := c.providers.Start(ctx, scopeName, conv.SpanTokens)
+	ctx, span := c.providers.Start(ctx, scopeName, names.SpanTokens)
 	defer span.End()
 
 	var total, next atomic.Int64
@@ -41,7 +41,7 @@ func (c *config) tokens(ctx context.Context, root string, files []PackedFile) (i
 		errtype.Mark(span, errtype.Of(err))
 		return -1, fmt.Errorf("cannot count tokens: %w", err)
 	}
-	span.SetAttributes(conv.TokensKey.Int64(total.Load()))
+	span.SetAttributes(names.TokensKey.Int64(total.Load()))
 	return total.Load(), nil
 }
 

@@ -3,7 +3,7 @@ package otelpack
 import (
 	"context"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/otelpack/internal/tree"
 )
 
@@ -64,6 +64,6 @@ func Walk(ctx context.Context, root string, opts ...WalkOption) (*Tree, error) {
 	if cfg.walk.Sizes {
 		span.AddBytes(bytes)
 	}
-	span.span.SetAttributes(conv.FilesKey.Int(len(t.Files)), conv.SkippedKey.Int(len(t.Skipped)))
+	span.span.SetAttributes(names.FilesKey.Int(len(t.Files)), names.SkippedKey.Int(len(t.Skipped)))
 	return t, nil
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/demo"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/profile"
 	"github.com/stagebar/stagebar/internal/advice"
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/otlpenv"
-	"github.com/stagebar/stagebar/internal/record"
+	"github.com/stagebar/stagebar/internal/recorder"
 	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -53,8 +53,8 @@ type experiments struct {
 	page    *render.Page
 }
 
-func (e *experiments) record(ctx context.Context, name string, settings map[string]string, work func(*record.Pipeline) error) (demo.Named, error) {
-	run, _, err := recordRun(ctx, filepath.Join(e.out, name), e.targets, record.Encoder{Settings: settings}, work)
+func (e *experiments) record(ctx context.Context, name string, settings map[string]string, work func(*recorder.Pipeline) error) (demo.Named, error) {
+	run, _, err := recordRun(ctx, filepath.Join(e.out, name), e.targets, recorder.Encoder{Settings: settings}, work)
 	if err == nil && run.Lost.Forward.N() > 0 { // Waiting for it three more times would only be slow.
 		e.targets = otlpenv.Targets{}
 		e.say("the other runs are not forwarded; send them later with stagebar push")
@@ -74,8 +74,8 @@ func (e *experiments) ignores(ctx context.Context) error {
 	}
 	var runs [2]demo.Named
 	for i, name := range []string{"naive", "ignores"} {
-		cfg := profile.Config{Root: root, Ignores: i == 1, Cap: conv.DefaultCap, Runs: defaultRuns, Warmup: 1, Say: e.say, OnStage: func(string) {}}
-		runs[i], err = e.record(ctx, name, cfg.Settings(ctx), func(p *record.Pipeline) error { return profile.Run(ctx, cfg, p) })
+		cfg := profile.Config{Root: root, Ignores: i == 1, Cap: names.DefaultCap, Runs: defaultRuns, Warmup: 1, Say: e.say, OnStage: func(string) {}}
+		runs[i], err = e.record(ctx, name, cfg.Settings(ctx), func(p *recorder.Pipeline) error { return profile.Run(ctx, cfg, p) })
 		if err != nil {
 			return err
 		}
@@ -89,8 +89,8 @@ func (e *experiments) ignores(ctx context.Context) error {
 func (e *experiments) overlap(ctx context.Context) (err error) {
 	var runs [2]demo.Named
 	for i, name := range []string{"serial", "overlap"} {
-		settings := map[string]string{conv.SettingEndpoint: conv.EndpointMock, "tools": name}
-		runs[i], err = e.record(ctx, name, settings, func(p *record.Pipeline) error { return demo.Loop(ctx, p, i+1) })
+		settings := map[string]string{names.SettingEndpoint: names.EndpointMock, "tools": name}
+		runs[i], err = e.record(ctx, name, settings, func(p *recorder.Pipeline) error { return demo.Loop(ctx, p, i+1) })
 		if err != nil {
 			return err
 		}

@@ -15,8 +15,8 @@ import (
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/profile"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/tokens"
-	"github.com/stagebar/stagebar/internal/conv"
-	"github.com/stagebar/stagebar/internal/record"
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/recorder"
 	"github.com/stagebar/stagebar/internal/render"
 )
 
@@ -45,7 +45,7 @@ PACK_ROOT, PACK_IGNORES and PACK_CAP give defaults. A flag beats a variable.`,
   stagebar profile --endpoint http://localhost:8080/v1 --model qwen --cap 20kB`,
 		Args: takes(0, 1, "one folder at most; to turn ignores off, write --ignores=false"),
 	}
-	f := &profileFlags{recording: recordingFlags(cmd, "stagebar-out"), Config: profile.Config{Cap: conv.DefaultCap, Runs: defaultRuns, Warmup: 1}}
+	f := &profileFlags{recording: recordingFlags(cmd, "stagebar-out"), Config: profile.Config{Cap: names.DefaultCap, Runs: defaultRuns, Warmup: 1}}
 	flags := cmd.Flags()
 	flags.BoolVar(&f.Ignores, "ignores", true, "follow ignore rules; --ignores=false skips only .git")
 	flags.StringArrayVar(&f.Patterns, "ignore", nil, "also ignore `PATTERN`, in gitignore syntax; repeatable")
@@ -153,20 +153,20 @@ func (f *profileFlags) run(ctx context.Context, c console) error {
 		defer file.Close()
 		f.Prompt, f.OwnPaths = file, append(f.OwnPaths, f.savePrompt)
 	}
-	run, path, err := recordRun(ctx, f.out, targets, record.Encoder{Settings: f.Settings(ctx)}, func(p *record.Pipeline) error {
+	run, path, err := recordRun(ctx, f.out, targets, recorder.Encoder{Settings: f.Settings(ctx)}, func(p *recorder.Pipeline) error {
 		return f.measure(ctx, c, p)
 	})
 	if run == nil {
 		return err
 	} else if err != nil && run.Spans == 0 {
-		return fmt.Errorf("%w (in the warm-up, so nothing was recorded; any earlier run is in %s)", err, filepath.Join(path, conv.DirEarlier))
+		return fmt.Errorf("%w (in the warm-up, so nothing was recorded; any earlier run is in %s)", err, filepath.Join(path, names.DirEarlier))
 	}
 	printErr := render.ReportWidth(c.stdout, run, widthOf(c.stdout))
 	c.say("the run is in " + path)
 	return cmp.Or(err, printErr)
 }
 
-func (f *profileFlags) measure(ctx context.Context, c console, pipeline *record.Pipeline) (err error) {
+func (f *profileFlags) measure(ctx context.Context, c console, pipeline *recorder.Pipeline) (err error) {
 	if f.cpuProfile != "" {
 		file, createErr := os.Create(f.cpuProfile)
 		if createErr == nil {

@@ -107,7 +107,7 @@ func TestTheManualHasEveryFlagAndNoOther(t *testing.T) {
 
 func TestTheManualHasEveryNameAndNoBrokenLink(t *testing.T) {
 	files := testkit.Read(t, testkit.Root(), "docs", "files.md")
-	for _, quoted := range regexp.MustCompile(`"stagebar\.[a-z_.]+"`).FindAllString(testkit.Read(t, testkit.Root(), "internal", "conv", "names.go"), -1) {
+	for _, quoted := range regexp.MustCompile(`"stagebar\.[a-z_.]+"`).FindAllString(testkit.Read(t, testkit.Root(), "internal", "names", "names.go"), -1) {
 		testkit.Has(t, files, must(strconv.Unquote(quoted)))
 	}
 	for column := range (testkit.Folder{T: t, Dir: testdata("format1")}).Table("calls.csv")[0] {

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -41,13 +41,13 @@ variables give the protocol, the headers and the certificates.`,
 	return cmd
 }
 
-func push(ctx context.Context, c console, inputs []string, opts input.Options, pusher *relay.Pusher) error {
-	spool, err := input.NewSpool(true)
+func push(ctx context.Context, c console, inputs []string, opts traceio.Options, pusher *relay.Pusher) error {
+	spool, err := traceio.NewSpool(true)
 	if err != nil {
 		return err
 	}
 	defer spool.Close()
-	run, err := input.Load(ctx, inputs, opts, spool.Add)
+	run, err := traceio.Load(ctx, inputs, opts, spool.Add)
 	if err != nil {
 		return err
 	} else if run.Bare {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stagebar/stagebar/internal/otlpenv"
-	"github.com/stagebar/stagebar/internal/record"
+	"github.com/stagebar/stagebar/internal/recorder"
 	"github.com/stagebar/stagebar/internal/result"
 )
 
@@ -40,10 +40,10 @@ var errInterrupted = errors.New("interrupted")
 
 // recordRun records work in dir, and returns the run even if the work failed. A
 // collector that is down is no failure: the report has the count.
-func recordRun(ctx context.Context, dir string, targets otlpenv.Targets, encoder record.Encoder,
-	work func(*record.Pipeline) error,
+func recordRun(ctx context.Context, dir string, targets otlpenv.Targets, encoder recorder.Encoder,
+	work func(*recorder.Pipeline) error,
 ) (run *result.Run, path string, err error) {
-	pipeline, err := record.NewPipeline(ctx, dir, record.Config{Encoder: encoder}, targets)
+	pipeline, err := recorder.NewPipeline(ctx, dir, recorder.Config{Encoder: encoder}, targets)
 	if err != nil {
 		return nil, "", err
 	}

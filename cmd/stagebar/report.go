@@ -12,12 +12,12 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/chart"
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
-	"github.com/stagebar/stagebar/internal/conv"
-	"github.com/stagebar/stagebar/internal/record"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/recorder"
 	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/result"
-	"github.com/stagebar/stagebar/internal/rundir"
+	"github.com/stagebar/stagebar/internal/runfile"
 )
 
 func reportCommand(c console) *cobra.Command {
@@ -54,41 +54,41 @@ input. The content tells the format. Several inputs make one run.`,
 }
 
 func keepContentFlag(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("keep-content", false, "keep prompts, replies and URL queries in "+conv.FileTrace)
+	return cmd.Flags().Bool("keep-content", false, "keep prompts, replies and URL queries in "+names.FileTrace)
 }
 
 var errNoSpans = errors.New("a CSV file has no spans, which this needs; give a run folder or a trace")
 
-func loadAndSave(ctx context.Context, c console, inputs []string, opts input.Options, out string, keepContent bool) (*result.Run, error) {
+func loadAndSave(ctx context.Context, c console, inputs []string, opts traceio.Options, out string, keepContent bool) (*result.Run, error) {
 	if out == "" {
-		loaded, err := input.Load(ctx, inputs, opts, nil)
+		loaded, err := traceio.Load(ctx, inputs, opts, nil)
 		return loaded.Run, err
 	}
 	// A run is rebuilt in place, as after a kill, only if it is to stay the same run.
 	if len(inputs) == 1 && isTraceOf(inputs[0], out) && opts.Trace == "" && opts.Service == "" && len(opts.Rules) == 0 {
-		loaded, err := input.Load(ctx, inputs, opts, nil)
+		loaded, err := traceio.Load(ctx, inputs, opts, nil)
 		if err != nil {
 			return nil, err
 		}
-		dir, err := rundir.Reopen(out)
+		dir, err := runfile.Reopen(out)
 		if err != nil {
 			return nil, err
 		}
 		return loaded.Run, cmp.Or(dir.Save(loaded.Run), dir.Close())
 	}
 
-	spool, err := input.NewSpool(keepContent)
+	spool, err := traceio.NewSpool(keepContent)
 	if err != nil {
 		return nil, err
 	}
 	defer spool.Close()
-	loaded, err := input.Load(ctx, inputs, opts, spool.Add)
+	loaded, err := traceio.Load(ctx, inputs, opts, spool.Add)
 	if err != nil {
 		return nil, err
 	} else if loaded.Bare {
 		return nil, errNoSpans
 	}
-	dir, err := rundir.Create(out)
+	dir, err := runfile.Create(out)
 	if err != nil {
 		return nil, err
 	}
@@ -97,10 +97,10 @@ func loadAndSave(ctx context.Context, c console, inputs []string, opts input.Opt
 	}
 	var sinceErr error
 	if loaded.Since != 0 {
-		sinceErr = dir.Append(record.SinceLine(loaded.Since))
+		sinceErr = dir.Append(recorder.SinceLine(loaded.Since))
 	}
 	err = spool.Replay(ctx, loaded.Distinct(), func(traces ptrace.Traces) error {
-		line, _ := record.Encoder{KeepContent: true}.Encode(traces) // The spool has left out what was to be.
+		line, _ := recorder.Encoder{KeepContent: true}.Encode(traces) // The spool has left out what was to be.
 		return dir.Append(line)
 	})
 	return loaded.Run, cmp.Or(sinceErr, err, dir.Save(loaded.Run), dir.Close())
@@ -108,8 +108,8 @@ func loadAndSave(ctx context.Context, c console, inputs []string, opts input.Opt
 
 // isTraceOf reports whether name is the run in dir, or its trace.
 func isTraceOf(name, dir string) bool {
-	trace, err := os.Stat(filepath.Join(dir, conv.FileTrace))
-	for _, path := range []string{name, filepath.Join(name, conv.FileTrace)} {
+	trace, err := os.Stat(filepath.Join(dir, names.FileTrace))
+	for _, path := range []string{name, filepath.Join(name, names.FileTrace)} {
 		if info, statErr := os.Stat(path); err == nil && statErr == nil && os.SameFile(info, trace) {
 			return true
 		}

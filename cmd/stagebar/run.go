@@ -10,7 +10,7 @@ import (
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture"
 	"github.com/stagebar/stagebar/internal/otlpenv"
-	"github.com/stagebar/stagebar/internal/record"
+	"github.com/stagebar/stagebar/internal/recorder"
 	"github.com/stagebar/stagebar/internal/render"
 )
 
@@ -20,7 +20,7 @@ const nothingArrived = "No spans arrived from the command. Its telemetry may be 
 
 type runFlags struct {
 	*recording
-	encoder      record.Encoder
+	encoder      recorder.Encoder
 	proxies      []capture.Proxy
 	runs, warmup int
 }
@@ -41,7 +41,7 @@ can change an agent's behaviour, so it is never set unless you ask.`,
 		Args: takes(1, -1, "a command after --"),
 	}
 	cmd.Flags().SetInterspersed(false) // What follows the command is the command's.
-	f := &runFlags{recording: recordingFlags(cmd, "stagebar-out"), runs: 1, encoder: record.Encoder{Settings: map[string]string{}}}
+	f := &runFlags{recording: recordingFlags(cmd, "stagebar-out"), runs: 1, encoder: recorder.Encoder{Settings: map[string]string{}}}
 	proxies := cmd.Flags().StringArray("proxy", nil, "put a measuring proxy before URL, and set VAR to it (`VAR=URL`); repeatable")
 	countFlag(cmd, &f.runs, "runs", 1, "times to run the command")
 	countFlag(cmd, &f.warmup, "warmup", 0, "times to run it first, unrecorded")
@@ -82,7 +82,7 @@ func (f *runFlags) run(ctx context.Context, c console, child *capture.Child) err
 		return exitError{exit.Code, err}
 	}
 	var exit *capture.Exit
-	run, path, err := recordRun(ctx, f.out, targets, f.encoder, func(p *record.Pipeline) (err error) {
+	run, path, err := recordRun(ctx, f.out, targets, f.encoder, func(p *recorder.Pipeline) (err error) {
 		exit, err = f.repeat(ctx, c, child, p, targets.Traces, targets.Metrics, logs)
 		return err
 	})
@@ -98,7 +98,7 @@ func (f *runFlags) run(ctx context.Context, c console, child *capture.Child) err
 }
 
 // repeat stops at the first pass that fails or is interrupted, and returns how the last one ended.
-func (f *runFlags) repeat(ctx context.Context, c console, child *capture.Child, p *record.Pipeline, targets ...otlpenv.Target) (*capture.Exit, error) {
+func (f *runFlags) repeat(ctx context.Context, c console, child *capture.Child, p *recorder.Pipeline, targets ...otlpenv.Target) (*capture.Exit, error) {
 	session, err := capture.Open(p, targets, f.proxies)
 	if err != nil {
 		return nil, err

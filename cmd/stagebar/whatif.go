@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
 	"github.com/stagebar/stagebar/internal/advice"
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/render"
 )
 
@@ -28,24 +28,24 @@ by the time that each would save.`,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	overlaps := cmd.Flags().StringArray("overlap", nil, "start the calls `NAME,NAME` together; repeatable")
-	change := advice.Change{Scale: map[conv.Stage]float64{}}
+	change := advice.Change{Scale: map[names.Stage]float64{}}
 	cmd.Flags().Var(value{kind: "STAGE=FACTOR", set: func(text string) error { return parseScale(text, change.Scale) }},
 		"scale", "multiply a stage's time; repeatable")
 	opts := inputFlags(cmd, c)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		run, err := input.Load(cmd.Context(), args, *opts, nil)
+		run, err := traceio.Load(cmd.Context(), args, *opts, nil)
 		if err != nil {
 			return err
 		} else if run.Bare {
 			return errNoSpans
 		}
 		for _, list := range *overlaps {
-			names := strings.Split(list, ",")
-			for i := range names {
-				names[i] = strings.TrimSpace(names[i])
+			labels := strings.Split(list, ",")
+			for i := range labels {
+				labels[i] = strings.TrimSpace(labels[i])
 			}
-			groups, err := advice.Named(run.Timeline, names)
+			groups, err := advice.Named(run.Timeline, labels)
 			if err != nil {
 				return err
 			}
@@ -65,16 +65,16 @@ by the time that each would save.`,
 	return cmd
 }
 
-func parseScale(text string, into map[conv.Stage]float64) error {
+func parseScale(text string, into map[names.Stage]float64) error {
 	for pair := range strings.SplitSeq(text, ",") {
 		name, number, _ := strings.Cut(pair, "=")
 		factor, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
 		if inRange := factor >= 0 && factor <= maxFactor; err != nil || !inRange {
 			return errors.New("it is not a change such as wire=0.5, with a factor from 0 to 1000")
 		}
-		stage := conv.ParseStage(strings.ToLower(strings.TrimSpace(name)))
-		if stage == conv.NoStage {
-			return fmt.Errorf("%q is no stage; use one of %s", name, strings.Join(conv.SpanStages(), ", "))
+		stage := names.ParseStage(strings.ToLower(strings.TrimSpace(name)))
+		if stage == names.NoStage {
+			return fmt.Errorf("%q is no stage; use one of %s", name, strings.Join(names.SpanStages(), ", "))
 		}
 		into[stage] = factor
 	}

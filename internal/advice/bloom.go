@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -28,7 +28,7 @@ func (s subject) errorsBloom(servers [][]request) []Finding {
 }
 
 func refused(r request) bool {
-	return r.Has(timeline.Failed) && r.ErrorType() != conv.ErrorCanceled && r.ErrorType() != conv.ErrorClosedEarly
+	return r.Has(timeline.Failed) && r.ErrorType() != names.ErrorCanceled && r.ErrorType() != names.ErrorClosedEarly
 }
 
 func (s subject) bloomAt(requests []request) Finding {

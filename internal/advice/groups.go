@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -27,16 +27,16 @@ func (g Group) saving(nodes []timeline.Node) time.Duration {
 }
 
 // Names returns the distinct names in groups, in order of appearance.
-func Names(t *timeline.Timeline, groups []Group) (names []string) {
+func Names(t *timeline.Timeline, groups []Group) (labels []string) {
 	seen := map[string]bool{}
 	for _, group := range groups {
 		for _, i := range group {
 			if name := t.Nodes[i].Label(); !seen[name] {
-				seen[name], names = true, append(names, name)
+				seen[name], labels = true, append(labels, name)
 			}
 		}
 	}
-	return names
+	return labels
 }
 
 // scope is one loop: a turn, or the inside of a tool that holds a sub-agent.
@@ -60,7 +60,7 @@ func eachCandidate(t *timeline.Timeline, visit func(Group)) {
 		tools, asked := since[key]
 		switch {
 		case c.Has(timeline.Embeds):
-		case c.Stage == conv.Wire:
+		case c.Stage == names.Wire:
 			if len(tools) > 1 && ranInTurn(t.Nodes, tools) && !hadToWait(t.Nodes, tools, waits[c.Turn]) {
 				visit(tools)
 			}
@@ -68,7 +68,7 @@ func eachCandidate(t *timeline.Timeline, visit func(Group)) {
 				tools, spare = spare, nil
 			}
 			since[key] = tools[:0]
-		case asked && c.Kind == conv.ToolCall && c.Stage != conv.Wait:
+		case asked && c.Kind == names.ToolCall && c.Stage != names.Wait:
 			since[key] = append(tools, c.Index)
 		}
 		if seen[c.Turn]++; seen[c.Turn] == t.Turns[c.Turn].Calls {
@@ -83,7 +83,7 @@ func eachCandidate(t *timeline.Timeline, visit func(Group)) {
 func realWaits(nodes []timeline.Node) map[int32][]int64 {
 	waits := map[int32][]int64{}
 	for i := range nodes {
-		if n := &nodes[i]; n.Stage == conv.Wait && n.Length() > 5*noise {
+		if n := &nodes[i]; n.Stage == names.Wait && n.Length() > 5*noise {
 			waits[n.Turn] = append(waits[n.Turn], n.Start)
 		}
 	}
@@ -126,18 +126,18 @@ func ranInTurn(nodes []timeline.Node, group Group) bool {
 }
 
 // Named returns the calls and stages with the given names, a group for each round of the loop.
-func Named(t *timeline.Timeline, names []string) ([]Group, error) {
+func Named(t *timeline.Timeline, labels []string) ([]Group, error) {
 	var steps []int32 // the outermost with such a name, and the wire calls between them
-	named := func(i int32) bool { return slices.Contains(names, t.Nodes[i].Label()) }
+	named := func(i int32) bool { return slices.Contains(labels, t.Nodes[i].Label()) }
 	for i := int32(0); int(i) < len(t.Nodes); i++ {
 		if n := &t.Nodes[i]; named(i) {
 			steps, i = append(steps, i), n.Last
-		} else if n.Stage == conv.Wire {
+		} else if n.Stage == names.Wire {
 			steps = append(steps, i)
 		}
 	}
 	slices.SortStableFunc(steps, func(a, b int32) int { return cmp.Compare(t.Nodes[a].Start, t.Nodes[b].Start) })
-	for _, name := range names {
+	for _, name := range labels {
 		if !slices.ContainsFunc(t.Nodes, func(n timeline.Node) bool { return n.Label() == name }) {
 			var calls Group
 			for _, c := range t.Calls {
@@ -152,7 +152,7 @@ func Named(t *timeline.Timeline, names []string) ([]Group, error) {
 			return groups, nil
 		}
 	}
-	return nil, fmt.Errorf("no turn has two of %s side by side, so there is nothing to overlap", words.List(names, 10))
+	return nil, fmt.Errorf("no turn has two of %s side by side, so there is nothing to overlap", words.List(labels, 10))
 }
 
 // rounds cuts the named steps into groups at each other wire call. With

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
@@ -36,7 +36,7 @@ func (s subject) loadsByServer() (servers [][]request) {
 	for i := range s.Calls {
 		if c := &s.Calls[i]; reached(c) {
 			facts := c.Facts()
-			sent := c.Start + facts.Until(conv.Send).Or(facts.Phases[conv.Queue]).N()
+			sent := c.Start + facts.Until(names.Send).Or(facts.Phases[names.Queue]).N()
 			byServer[facts.Server] = append(byServer[facts.Server], request{Call: c, sent: sent})
 		}
 	}
@@ -70,7 +70,7 @@ func withLoads(requests []request) []request {
 
 // wait returns the time from sending until the first output, if that is known.
 func (r request) wait() (time.Duration, bool) {
-	first := r.Facts().Until(conv.FirstToken).Or(r.Facts().Until(conv.FirstByte))
+	first := r.Facts().Until(names.FirstToken).Or(r.Facts().Until(names.FirstByte))
 	return time.Duration(r.Start + first.N() - r.sent), first.Known() && !r.Has(timeline.Failed)
 }
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -36,13 +36,13 @@ func (s subject) queueing(servers [][]request) []Finding {
 
 // beforeSending looks for time lost in the client's queue and on new connections.
 func (s subject) beforeSending() Finding {
-	var phases [conv.Send]time.Duration
+	var phases [names.Send]time.Duration
 	var lost, total time.Duration
 	together, lastEnd := false, map[int32]int64{}
 	for _, c := range s.Calls {
 		together = together || lastEnd[c.Within] > c.Start+c.Slop()
 		lastEnd[c.Within] = max(lastEnd[c.Within], c.End)
-		if c.Kind == conv.ToolCall && c.Facts().Phases[conv.Queue].N() < int64(time.Millisecond) {
+		if c.Kind == names.ToolCall && c.Facts().Phases[names.Queue].N() < int64(time.Millisecond) {
 			continue
 		}
 		total += c.Length()
@@ -54,7 +54,7 @@ func (s subject) beforeSending() Finding {
 	if !together && s.Occupancy.Peak() < 2 || lost < noise || float64(lost) < largeShare*float64(total) || !s.holds(s.shareOfCalls(lost), largeShare/2) {
 		return Finding{}
 	}
-	worst := conv.Phase(slices.Index(phases[:], slices.Max(phases[:])))
+	worst := names.Phase(slices.Index(phases[:], slices.Max(phases[:])))
 	return Finding{
 		Stake: s.shareOfCalls(lost),
 		Text: fmt.Sprintf("Calls overlapped, and spent %s of their %s before they were sent, %s of it in %s.",

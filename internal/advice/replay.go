@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
@@ -41,7 +41,7 @@ func newReplay(nodes []timeline.Node, change Change) *replay {
 	}
 	for i, n := range nodes {
 		p := &r.plans[i]
-		p.factor, p.reach, p.staged = 1, n.End, n.Stage != conv.NoStage
+		p.factor, p.reach, p.staged = 1, n.End, n.Stage != names.NoStage
 		if factor, ok := change.Scale[n.Stage]; ok {
 			p.factor = factor
 		} else if !p.staged && n.Up != timeline.None {

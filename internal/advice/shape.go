@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -22,7 +22,7 @@ type loop struct {
 func (s subject) loops() []loop {
 	loops := make([]loop, len(s.Turns))
 	// A tool that holds a sub-agent stands for the calls in it.
-	counts := func(c timeline.Call) bool { return c.Within == timeline.None || c.Kind != conv.HTTPCall }
+	counts := func(c timeline.Call) bool { return c.Within == timeline.None || c.Kind != names.HTTPCall }
 	holders := map[int32]bool{}
 	for _, c := range s.Calls {
 		if c.Within != timeline.None && counts(c) {
@@ -30,7 +30,7 @@ func (s subject) loops() []loop {
 		}
 	}
 	for _, c := range s.Calls {
-		if !counts(c) || holders[c.Index] || c.Stage == conv.Wait {
+		if !counts(c) || holders[c.Index] || c.Stage == names.Wait {
 			continue
 		}
 		l := &loops[c.Turn]
@@ -40,7 +40,7 @@ func (s subject) loops() []loop {
 			continue
 		}
 		l.calls++
-		if c.Kind == conv.ToolCall {
+		if c.Kind == names.ToolCall {
 			l.tools++
 		}
 	}
@@ -88,8 +88,8 @@ func (s subject) serial() []Finding {
 	case len(candidates) > 0:
 		f.Next = fmt.Sprintf("overlap %s, to save about %s; check first that they share no state",
 			words.List(Names(s.Timeline, []Group{candidates}), 4), words.Time(f.Stake))
-		if f.Stake > s.Rows.Stage(conv.Wire)/2 {
-			f.NotYet = fmt.Sprintf("buy a faster model: twice the speed saves only %s", words.Time(s.Rows.Stage(conv.Wire)/2))
+		if f.Stake > s.Rows.Stage(names.Wire)/2 {
+			f.NotYet = fmt.Sprintf("buy a faster model: twice the speed saves only %s", words.Time(s.Rows.Stage(names.Wire)/2))
 		}
 	case sum.tools > 0 && requests > 0:
 		f.Text += " The loop is serial by need: each call could have needed the one before."

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // siblings works out what each child of one parent followed, in order of start.
@@ -39,7 +39,7 @@ type ending struct {
 // move is a branch going on from one of its steps.
 type move struct {
 	step     int32
-	from, to conv.Stage
+	from, to names.Stage
 }
 
 func newSiblings(r *replay, children []int32, start int64, factor float64) siblings {

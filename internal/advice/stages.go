@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -19,7 +19,7 @@ func (s subject) ofActive(part time.Duration) string {
 
 func (s subject) localBound() []Finding {
 	// Other tools' files time the two as one.
-	local := s.Rows.Stage(conv.Walk) + s.Rows.Stage(conv.Pack) + s.Rows.Get("walk_pack").Time
+	local := s.Rows.Stage(names.Walk) + s.Rows.Stage(names.Pack) + s.Rows.Get("walk_pack").Time
 	if !s.holds(local, ownsShare) {
 		return nil
 	}
@@ -32,40 +32,40 @@ func (s subject) localBound() []Finding {
 }
 
 var phaseCures = [...]string{
-	conv.Queue:      "the client's own limit on calls or connections",
-	conv.DNS:        "the resolver, and whether connections are reused",
-	conv.Connect:    "the network, and whether connections are reused",
-	conv.TLS:        "whether connections are reused",
-	conv.Send:       "the size of the prompt, and the uplink",
-	conv.FirstByte:  "the size of the prompt, its caching, and the server's load",
-	conv.FirstToken: "the size of the prompt, its caching, and reasoning that is not shown",
-	conv.Stream:     "the length of the reply, and the speed of decoding",
-	conv.Backoff:    "the status that caused the retries",
+	names.Queue:      "the client's own limit on calls or connections",
+	names.DNS:        "the resolver, and whether connections are reused",
+	names.Connect:    "the network, and whether connections are reused",
+	names.TLS:        "whether connections are reused",
+	names.Send:       "the size of the prompt, and the uplink",
+	names.FirstByte:  "the size of the prompt, its caching, and the server's load",
+	names.FirstToken: "the size of the prompt, its caching, and reasoning that is not shown",
+	names.Stream:     "the length of the reply, and the speed of decoding",
+	names.Backoff:    "the status that caused the retries",
 }
 
 func (s subject) wireBound() []Finding {
-	wire := s.Rows.Stage(conv.Wire)
-	if s.mock || !s.holds(wire-s.Rows.Phase(conv.Queue)-s.Rows.Phase(conv.Backoff), ownsShare) {
+	wire := s.Rows.Stage(names.Wire)
+	if s.mock || !s.holds(wire-s.Rows.Phase(names.Queue)-s.Rows.Phase(names.Backoff), ownsShare) {
 		return nil
 	}
-	owner := conv.Unphased
-	for phase := range conv.Unphased {
+	owner := names.Unphased
+	for phase := range names.Unphased {
 		if s.Rows.Phase(phase) > s.Rows.Phase(owner) {
 			owner = phase
 		}
 	}
 	f := Finding{ID: "wire-bound", Stake: wire, Text: fmt.Sprintf("The wire owns %s.", s.ofActive(wire))}
-	if owner == conv.Unphased {
+	if owner == names.Unphased {
 		f.Text += " Most of it is in no known phase."
 		f.Next = "find the phase that owns it, with otelocc's transport or stagebar run --proxy"
-		if slices.ContainsFunc(s.Calls, func(c timeline.Call) bool { return c.Stage == conv.Wire && c.Has(timeline.Measured) }) {
+		if slices.ContainsFunc(s.Calls, func(c timeline.Call) bool { return c.Stage == names.Wire && c.Has(timeline.Measured) }) {
 			f.Next = "look at the calls that got no first byte"
 		}
 		return []Finding{f}
 	}
 	f.Text += fmt.Sprintf(" Its largest phase is %s, with %s.", owner, words.Time(s.Rows.Phase(owner)))
 	f.Next = "look at " + phaseCures[owner]
-	if owner == conv.FirstByte && !slices.ContainsFunc(s.Calls, func(c timeline.Call) bool { return c.Has(timeline.Streamed) }) {
+	if owner == names.FirstByte && !slices.ContainsFunc(s.Calls, func(c timeline.Call) bool { return c.Has(timeline.Streamed) }) {
 		f.Next = "look at the server's work: in a reply that is not streamed, first byte includes all of it"
 	}
 	return []Finding{f}
@@ -75,7 +75,7 @@ func (s subject) retries() []Finding {
 	var failed, all time.Duration
 	attempts, causes := 0, map[string]bool{}
 	for _, c := range s.Calls {
-		if c.Stage != conv.Wire {
+		if c.Stage != names.Wire {
 			continue
 		}
 		if all += c.Length(); c.Retried {
@@ -87,8 +87,8 @@ func (s subject) retries() []Finding {
 	if attempts == 0 {
 		return nil
 	}
-	backoff := s.Rows.Phase(conv.Backoff)
-	stake := backoff + scale(s.Rows.Stage(conv.Wire)-backoff, float64(failed)/float64(max(all, 1)))
+	backoff := s.Rows.Phase(names.Backoff)
+	stake := backoff + scale(s.Rows.Stage(names.Wire)-backoff, float64(failed)/float64(max(all, 1)))
 	if !s.holds(stake, largeShare) {
 		return nil
 	}
@@ -102,9 +102,9 @@ func (s subject) retries() []Finding {
 }
 
 func (s subject) unclaimed() []Finding {
-	other := s.Rows.Stage(conv.Other)
+	other := s.Rows.Stage(names.Other)
 	for _, holder := range s.Unclaimed {
-		if holder.Name == conv.SpanTokens { // The user asked for it, and knows what it is.
+		if holder.Name == names.SpanTokens { // The user asked for it, and knows what it is.
 			other -= holder.Time
 		}
 	}
@@ -114,7 +114,7 @@ func (s subject) unclaimed() []Finding {
 	}
 	var gaps []string
 	for _, gap := range s.Gaps {
-		if gap.Inside == conv.SpanTokens || len(gaps) > 0 && 20*gap.Length < other {
+		if gap.Inside == names.SpanTokens || len(gaps) > 0 && 20*gap.Length < other {
 			continue
 		}
 		text := fmt.Sprintf("%s at %.3fs in %q", words.Time(gap.Length), gap.At.Seconds(), gap.Inside)

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
 // Change is something that could be different about a run.
 type Change struct {
-	Scale   map[conv.Stage]float64 // factors on the stages' own time
+	Scale   map[names.Stage]float64 // factors on the stages' own time
 	Overlap []Group
 }
 
@@ -45,9 +45,9 @@ func Levers(t *timeline.Timeline) (levers []Prediction) {
 	if groups := Candidates(t); len(groups) > 0 {
 		levers = append(levers, predict(t, Change{Overlap: groups}, unchanged))
 	}
-	for stage := conv.Walk; stage < conv.Wait; stage++ {
+	for stage := names.Walk; stage < names.Wait; stage++ {
 		if t.Rows.Stage(stage) > 0 {
-			levers = append(levers, predict(t, Change{Scale: map[conv.Stage]float64{stage: 0.5}}, unchanged))
+			levers = append(levers, predict(t, Change{Scale: map[names.Stage]float64{stage: 0.5}}, unchanged))
 		}
 	}
 	// In a near tie the overlap wins, since it needs nothing to get faster.

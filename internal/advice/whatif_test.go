@@ -17,8 +17,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stagebar/stagebar/internal/advice"
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/dialect"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/testkit"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
@@ -27,12 +27,12 @@ import (
 // be run again with a change.
 type loop struct {
 	tracer  trace.Tracer
-	scale   map[conv.Stage]float64
+	scale   map[names.Stage]float64
 	overlap bool
 	flat    bool
 }
 
-func (l loop) stage(ctx context.Context, r *rand.Rand, stage conv.Stage, name string, inside func(context.Context)) {
+func (l loop) stage(ctx context.Context, r *rand.Rand, stage names.Stage, name string, inside func(context.Context)) {
 	ctx, span := l.tracer.Start(ctx, name, trace.WithAttributes(attribute.String("stagebar.stage", stage.String())))
 	defer span.End()
 	factor, ok := l.scale[stage]
@@ -47,7 +47,7 @@ func (l loop) stage(ctx context.Context, r *rand.Rand, stage conv.Stage, name st
 
 func (l loop) run(ctx context.Context, seed uint64, depth int) {
 	r := rand.New(rand.NewPCG(seed, 5))
-	l.stage(ctx, r, conv.Pack, "pack", nil)
+	l.stage(ctx, r, names.Pack, "pack", nil)
 	for range 1 + r.IntN(3) {
 		l.ask(ctx, r)
 		time.Sleep(time.Duration(r.IntN(20)*(1-depth)) * ms) // Inside a tool it would be the tool's time.
@@ -68,8 +68,8 @@ func (l loop) run(ctx context.Context, seed uint64, depth int) {
 func (l loop) ask(ctx context.Context, r *rand.Rand) {
 	ctx, span := l.tracer.Start(ctx, "step")
 	defer span.End()
-	l.stage(ctx, r, conv.Wire, "ask", nil)
-	l.stage(ctx, r, conv.Parse, "parse", nil)
+	l.stage(ctx, r, names.Wire, "ask", nil)
+	l.stage(ctx, r, names.Parse, "parse", nil)
 }
 
 func (l loop) tool(ctx context.Context, seed uint64, name string, wrapped bool, depth int) {
@@ -78,7 +78,7 @@ func (l loop) tool(ctx context.Context, seed uint64, name string, wrapped bool, 
 		ctx, span = l.tracer.Start(ctx, "dispatch")
 		defer span.End()
 	}
-	l.stage(ctx, rand.New(rand.NewPCG(seed, 6)), conv.Tool, name, func(ctx context.Context) {
+	l.stage(ctx, rand.New(rand.NewPCG(seed, 6)), names.Tool, name, func(ctx context.Context) {
 		if depth == 0 && seed%4 == 0 { // a sub-agent
 			l.run(ctx, seed, 1)
 		}
@@ -89,10 +89,10 @@ func (l loop) tool(ctx context.Context, seed uint64, name string, wrapped bool, 
 func (l loop) fanOut(ctx context.Context, seed uint64) {
 	r := rand.New(rand.NewPCG(seed, 7))
 	for range 1 + r.IntN(3) {
-		l.stage(ctx, r, conv.Wire, "plan", nil)
-		steps := make([]conv.Stage, 2+r.IntN(3))
+		l.stage(ctx, r, names.Wire, "plan", nil)
+		steps := make([]names.Stage, 2+r.IntN(3))
 		for i := range steps {
-			steps[i] = []conv.Stage{conv.Pack, conv.Wire, conv.Tool}[r.IntN(3)]
+			steps[i] = []names.Stage{names.Pack, names.Wire, names.Tool}[r.IntN(3)]
 		}
 		var branches sync.WaitGroup
 		for range 2 + r.IntN(3) {
@@ -105,7 +105,7 @@ func (l loop) fanOut(ctx context.Context, seed uint64) {
 		}
 		branches.Wait()
 	}
-	l.stage(ctx, r, conv.Wire, "recap", nil)
+	l.stage(ctx, r, names.Wire, "recap", nil)
 }
 
 func record(t *testing.T, seed uint64, l loop) (recorded *timeline.Timeline) {
@@ -125,7 +125,7 @@ func record(t *testing.T, seed uint64, l loop) (recorded *timeline.Timeline) {
 			testkit.Must(t, err)
 			for _, span := range dialect.Read(traces).Spans {
 				// Plain requests inside a tool would be the tool's time.
-				span.Kind = map[conv.Kind]conv.Kind{conv.HTTPCall: conv.ModelCall, conv.ToolCall: conv.ToolCall}[span.Kind]
+				span.Kind = map[names.Kind]names.Kind{names.HTTPCall: names.ModelCall, names.ToolCall: names.ToolCall}[span.Kind]
 				spans = append(spans, &span)
 			}
 		}
@@ -139,17 +139,17 @@ func TestPredictionsEqualTheChangedAgent(t *testing.T) {
 		before := record(t, seed, loop{})
 		testkit.Equal(t, advice.Predict(before, advice.Change{}).Rows().Wall(), before.Rows.Wall())
 		for _, changed := range []loop{
-			{scale: map[conv.Stage]float64{conv.Wire: 0.5}},
-			{scale: map[conv.Stage]float64{conv.Wire: 3, conv.Tool: 0.25}},
+			{scale: map[names.Stage]float64{names.Wire: 0.5}},
+			{scale: map[names.Stage]float64{names.Wire: 3, names.Tool: 0.25}},
 			{overlap: true},
-			{overlap: true, scale: map[conv.Stage]float64{conv.Wire: 0.5}},
+			{overlap: true, scale: map[names.Stage]float64{names.Wire: 0.5}},
 		} {
 			change := advice.Change{Scale: changed.scale}
 			if changed.overlap {
 				change.Overlap = advice.Candidates(before)
 			}
 			predicted, measured := advice.Predict(before, change), record(t, seed, changed).Rows
-			if math.Abs(float64(predicted.Wall-measured.Wall())) > 2e3 || math.Abs(float64(predicted.Rows().Stage(conv.Wire)-measured.Stage(conv.Wire))) > 2e3 { // rounding
+			if math.Abs(float64(predicted.Wall-measured.Wall())) > 2e3 || math.Abs(float64(predicted.Rows().Stage(names.Wire)-measured.Stage(names.Wire))) > 2e3 { // rounding
 				t.Errorf("seed %d, %+v: predicted %v, and measured %v", seed, changed, predicted.Wall, measured.Wall())
 			}
 		}
@@ -159,7 +159,7 @@ func TestPredictionsEqualTheChangedAgent(t *testing.T) {
 func TestBranchesWithNoSpanOfTheirOwnDoNotWaitForEachOther(t *testing.T) {
 	for seed := range uint64(40) {
 		before := record(t, seed, loop{flat: true})
-		for _, scale := range []map[conv.Stage]float64{{conv.Wire: 0.5}, {conv.Wire: 3, conv.Tool: 0.25}} {
+		for _, scale := range []map[names.Stage]float64{{names.Wire: 0.5}, {names.Wire: 3, names.Tool: 0.25}} {
 			predicted := advice.Predict(before, advice.Change{Scale: scale}).Wall
 			if measured := record(t, seed, loop{flat: true, scale: scale}).Rows.Wall(); (predicted - measured).Abs() > 2*time.Microsecond {
 				t.Errorf("seed %d, %v: predicted %v, and measured %v", seed, scale, predicted, measured)

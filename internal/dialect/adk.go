@@ -1,7 +1,7 @@
 package dialect
 
 import (
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
@@ -15,7 +15,7 @@ func adk(s *source, r *record) bool {
 		return true
 	}
 	known := genAI(s, r)
-	if r.Kind == conv.ModelCall {
+	if r.Kind == names.ModelCall {
 		r.Flags |= timeline.HoldsTools
 	}
 	return known

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
@@ -22,11 +22,11 @@ var (
 
 // opencodeTools apply to opencode alone: in another program on the AI SDK, a
 // tool called "read" may do anything.
-var opencodeTools = map[string]conv.Stage{
-	"glob": conv.Walk, "grep": conv.Walk, "list": conv.Walk,
-	"read": conv.Pack,
-	"edit": conv.Apply, "multiedit": conv.Apply, "write": conv.Apply, "patch": conv.Apply, "apply_patch": conv.Apply,
-	"question": conv.Wait,
+var opencodeTools = map[string]names.Stage{
+	"glob": names.Walk, "grep": names.Walk, "list": names.Walk,
+	"read": names.Pack,
+	"edit": names.Apply, "multiedit": names.Apply, "write": names.Apply, "patch": names.Apply, "apply_patch": names.Apply,
+	"question": names.Wait,
 }
 
 // aiSDK reads Vercel's AI SDK up to version 6. Later ones follow the conventions.
@@ -41,7 +41,7 @@ func aiSDK(s *source, r *record) bool {
 		r.Model = cmp.Or(r.Model, s.text(aiModel))
 		r.InputTokens = r.InputTokens.Or(s.count(aiInput, aiPrompt, aiEmbedded))
 		r.OutputTokens = r.OutputTokens.Or(s.count(aiOutput, aiCompletion))
-		r.Phases[conv.FirstToken] = s.millis(aiFirstChunk)
+		r.Phases[names.FirstToken] = s.millis(aiFirstChunk)
 		r.streamed(streams)
 		if streams {
 			r.Flags |= timeline.EndsWithRequest
@@ -51,7 +51,7 @@ func aiSDK(s *source, r *record) bool {
 }
 
 // toolsOf returns the well-known tools of a producer that only its service name tells.
-func toolsOf(s *source) map[string]conv.Stage {
+func toolsOf(s *source) map[string]names.Stage {
 	if s.service == "opencode" || s.scope == "opencode" {
 		return opencodeTools
 	}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
@@ -21,11 +21,11 @@ var (
 	claudeStatus        = reads("status_code")
 )
 
-var claudeTools = map[string]conv.Stage{
-	"Glob": conv.Walk, "Grep": conv.Walk, "LS": conv.Walk,
-	"Read": conv.Pack, "NotebookRead": conv.Pack,
-	"Edit": conv.Apply, "MultiEdit": conv.Apply, "Write": conv.Apply, "NotebookEdit": conv.Apply,
-	"AskUserQuestion": conv.Wait,
+var claudeTools = map[string]names.Stage{
+	"Glob": names.Walk, "Grep": names.Walk, "LS": names.Walk,
+	"Read": names.Pack, "NotebookRead": names.Pack,
+	"Edit": names.Apply, "MultiEdit": names.Apply, "Write": names.Apply, "NotebookEdit": names.Apply,
+	"AskUserQuestion": names.Wait,
 }
 
 // claudeCode reads Claude Code's trace beta.
@@ -43,7 +43,7 @@ func claudeCode(s *source, r *record) bool {
 		}
 		r.OutputTokens = s.count(claudeOutput).Or(r.OutputTokens)
 		r.Attempt = s.count(claudeAttempt)
-		if r.Phases[conv.FirstToken] = s.millis(claudeFirstToken); s.has(claudeFirstToken) {
+		if r.Phases[names.FirstToken] = s.millis(claudeFirstToken); s.has(claudeFirstToken) {
 			r.streamed(true)
 		}
 	case "tool":
@@ -51,7 +51,7 @@ func claudeCode(s *source, r *record) bool {
 	case "tool.execution":
 		r.Flags |= timeline.FailsParent
 	case "tool.blocked_on_user":
-		r.Stage = conv.Wait
+		r.Stage = names.Wait
 	}
 	if s.text(claudeSuccess) == "false" {
 		r.Flags |= timeline.Failed

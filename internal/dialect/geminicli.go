@@ -1,12 +1,12 @@
 package dialect
 
-import "github.com/stagebar/stagebar/internal/conv"
+import "github.com/stagebar/stagebar/internal/names"
 
-var geminiTools = map[string]conv.Stage{
-	"glob": conv.Walk, "list_directory": conv.Walk, "search_file_content": conv.Walk, "grep_search": conv.Walk,
-	"read_file": conv.Pack, "read_many_files": conv.Pack,
-	"replace": conv.Apply, "write_file": conv.Apply,
-	"ask_user": conv.Wait,
+var geminiTools = map[string]names.Stage{
+	"glob": names.Walk, "list_directory": names.Walk, "search_file_content": names.Walk, "grep_search": names.Walk,
+	"read_file": names.Pack, "read_many_files": names.Pack,
+	"replace": names.Apply, "write_file": names.Apply,
+	"ask_user": names.Wait,
 }
 
 // geminiCLI reads Gemini CLI, which has operation names of its own.

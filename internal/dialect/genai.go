@@ -6,7 +6,7 @@ import (
 
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
@@ -34,7 +34,7 @@ func genAI(s *source, r *record) bool {
 	switch s.text(genOperation) {
 	case "chat", "generate_content", "text_completion", "embeddings":
 		genAIModel(s, r)
-	case conv.SpanTool:
+	case names.SpanTool:
 		r.tool(cmp.Or(s.text(genToolName), callName(s.name)), toolsOf(s))
 	case "":
 		switch {
@@ -62,8 +62,8 @@ func genAIModel(s *source, r *record) {
 	if strings.Contains(strings.ToLower(s.text(genOperation, llmRequestType, inferenceKind, aiOperation)), "embed") {
 		r.Flags |= timeline.Embeds
 	}
-	r.Phases[conv.FirstToken] = s.seconds(genFirstChunk, genClientChunk)
-	if s.has(genStream) || r.Phases[conv.FirstToken].Known() {
+	r.Phases[names.FirstToken] = s.seconds(genFirstChunk, genClientChunk)
+	if s.has(genStream) || r.Phases[names.FirstToken].Known() {
 		r.streamed(s.isTrue(genStream) || !s.has(genStream))
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
@@ -22,7 +22,7 @@ var (
 
 // network reads the general conventions: servers, errors and HTTP clients.
 func network(s *source, r *record, kind ptrace.SpanKind) {
-	if r.Kind == conv.NoCall {
+	if r.Kind == names.NoCall {
 		if kind != ptrace.SpanKindClient || !s.has(httpMethod) && !s.has(oldHTTPMethod) {
 			return
 		}

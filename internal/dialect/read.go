@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
@@ -22,12 +22,12 @@ type record struct {
 	Phases timeline.Phases
 }
 
-func (r *record) model() { r.Kind, r.Stage = conv.ModelCall, conv.Wire }
+func (r *record) model() { r.Kind, r.Stage = names.ModelCall, names.Wire }
 
 // tool makes the span a tool call. Well-known tools of its producer have a
 // stage of their own.
-func (r *record) tool(name string, stages map[string]conv.Stage) {
-	r.Kind, r.Stage = conv.ToolCall, conv.Tool
+func (r *record) tool(name string, stages map[string]names.Stage) {
+	r.Kind, r.Stage = names.ToolCall, names.Tool
 	if name != "" {
 		r.Name = name
 	}
@@ -75,11 +75,11 @@ type reader struct {
 	record record
 	texts  map[string]string
 	labels map[timeline.Labels]*timeline.Labels
-	last   [conv.Other]*timeline.Detail // by stage
+	last   [names.Other]*timeline.Detail // by stage
 }
 
 func (r *reader) noteSetting(name string, value pcommon.Value) {
-	if setting, ok := strings.CutPrefix(name, conv.SettingPrefix); ok {
+	if setting, ok := strings.CutPrefix(name, names.SettingPrefix); ok {
 		if r.Settings == nil {
 			r.Settings = map[string]string{}
 		}

@@ -7,20 +7,20 @@ import (
 	"github.com/tidwall/match"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // Rule gives a stage to the spans whose name matches a pattern.
 type Rule struct {
 	pattern string
-	stage   conv.Stage
+	stage   names.Stage
 }
 
 // NewRule checks a user's rule. In pattern, * is any text and ? any character.
 func NewRule(pattern, stage string) (Rule, error) {
-	rule := Rule{pattern, conv.ParseStage(strings.ToLower(strings.TrimSpace(stage)))}
-	if rule.stage == conv.NoStage {
-		return rule, fmt.Errorf("%q is no stage; use one of %s", stage, strings.Join(conv.SpanStages(), ", "))
+	rule := Rule{pattern, names.ParseStage(strings.ToLower(strings.TrimSpace(stage)))}
+	if rule.stage == names.NoStage {
+		return rule, fmt.Errorf("%q is no stage; use one of %s", stage, strings.Join(names.SpanStages(), ", "))
 	}
 	if pattern == "" {
 		return rule, fmt.Errorf("the pattern for stage %s is empty", rule.stage)
@@ -45,9 +45,9 @@ func (rules Rules) Apply(traces ptrace.Traces) {
 			if !match.Match(span.Name(), rule.pattern) && !match.Match(record.Name, rule.pattern) {
 				continue
 			}
-			span.Attributes().PutStr(string(conv.StageKey), rule.stage.String())
-			if rule.stage == conv.Wire && !record.Kind.IsRequest() {
-				span.Attributes().PutStr(string(conv.KindKey), conv.ModelCall.String())
+			span.Attributes().PutStr(string(names.StageKey), rule.stage.String())
+			if rule.stage == names.Wire && !record.Kind.IsRequest() {
+				span.Attributes().PutStr(string(names.KindKey), names.ModelCall.String())
 			}
 			break
 		}

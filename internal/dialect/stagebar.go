@@ -4,25 +4,25 @@ import (
 	"math"
 	"strings"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
 var (
-	ownStage      = reads(conv.StageKey)
-	ownKind       = reads(conv.KindKey)
-	ownBytes      = reads(conv.BytesKey)
-	ownFiles      = reads(conv.FilesKey)
-	ownTokens     = reads(conv.TokensKey)
-	ownPass       = reads(conv.PassKey)
-	ownUnfinished = reads(conv.UnfinishedKey)
-	ownAttempt    = reads(conv.AttemptKey)
-	ownBytesOut   = reads(conv.BytesOutKey)
-	ownBytesIn    = reads(conv.BytesInKey)
-	ownStreamed   = reads(conv.StreamedKey)
-	ownProxied    = reads(conv.ProxiedKey)
-	ownPhases     = func() (phases [conv.CallPhases]key) {
-		for phase := range conv.CallPhases {
+	ownStage      = reads(names.StageKey)
+	ownKind       = reads(names.KindKey)
+	ownBytes      = reads(names.BytesKey)
+	ownFiles      = reads(names.FilesKey)
+	ownTokens     = reads(names.TokensKey)
+	ownPass       = reads(names.PassKey)
+	ownUnfinished = reads(names.UnfinishedKey)
+	ownAttempt    = reads(names.AttemptKey)
+	ownBytesOut   = reads(names.BytesOutKey)
+	ownBytesIn    = reads(names.BytesInKey)
+	ownStreamed   = reads(names.StreamedKey)
+	ownProxied    = reads(names.ProxiedKey)
+	ownPhases     = func() (phases [names.CallPhases]key) {
+		for phase := range names.CallPhases {
 			phases[phase] = reads(phase.Key())
 		}
 		return phases
@@ -37,20 +37,20 @@ func stagebar(s *source, r *record) {
 		r.Flags |= timeline.Unfinished
 	}
 	r.InputTokens = r.InputTokens.Or(s.count(ownTokens))
-	stage := conv.ParseStage(strings.ToLower(strings.TrimSpace(s.text(ownStage))))
-	if stage == conv.NoStage {
+	stage := names.ParseStage(strings.ToLower(strings.TrimSpace(s.text(ownStage))))
+	if stage == names.NoStage {
 		return
 	}
 	r.Stage, r.Bytes, r.Files = stage, s.count(ownBytes), s.count(ownFiles)
-	switch kind := conv.ParseKind(s.text(ownKind)); {
-	case kind != conv.NoCall:
+	switch kind := names.ParseKind(s.text(ownKind)); {
+	case kind != names.NoCall:
 		r.Kind = kind
-	case stage == conv.Tool:
-		r.Kind = conv.ToolCall
-	case stage == conv.Wire && r.Kind == conv.NoCall:
-		r.Kind = conv.HTTPCall
+	case stage == names.Tool:
+		r.Kind = names.ToolCall
+	case stage == names.Wire && r.Kind == names.NoCall:
+		r.Kind = names.HTTPCall
 	}
-	if r.Kind == conv.NoCall {
+	if r.Kind == names.NoCall {
 		return
 	}
 	r.Name = callName(r.Name)
@@ -61,10 +61,10 @@ func stagebar(s *source, r *record) {
 	if s.isTrue(ownProxied) {
 		r.Flags |= timeline.Proxied
 	}
-	if s.scope == conv.Module+"/otelocc" {
+	if s.scope == names.Module+"/otelocc" {
 		r.Flags |= timeline.Measured
 	}
-	if r.Has(timeline.Measured) || s.has(ownPhases[conv.FirstByte]) {
+	if r.Has(timeline.Measured) || s.has(ownPhases[names.FirstByte]) {
 		for phase, k := range ownPhases {
 			r.Phases[phase] = s.millis(k)
 		}
@@ -74,7 +74,7 @@ func stagebar(s *source, r *record) {
 // callName returns NAME from "wire NAME" and "execute_tool NAME".
 func callName(spanName string) string {
 	prefix, name, _ := strings.Cut(spanName, " ")
-	if prefix == conv.Wire.String() || prefix == conv.SpanTool && name != "" {
+	if prefix == names.Wire.String() || prefix == names.SpanTool && name != "" {
 		return name
 	}
 	return spanName

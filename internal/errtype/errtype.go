@@ -15,7 +15,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // Of returns the value of error.type for err.
@@ -23,19 +23,19 @@ func Of(err error) string {
 	var timeout net.Error
 	switch {
 	case errors.Is(err, context.Canceled):
-		return conv.ErrorCanceled
+		return names.ErrorCanceled
 	case is[*net.DNSError](err):
-		return conv.ErrorDNS
+		return names.ErrorDNS
 	case errors.Is(err, context.DeadlineExceeded), errors.As(err, &timeout) && timeout.Timeout():
-		return conv.ErrorTimeout
+		return names.ErrorTimeout
 	case errors.Is(err, syscall.ECONNREFUSED):
-		return conv.ErrorRefused
+		return names.ErrorRefused
 	case errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
-		return conv.ErrorReset
+		return names.ErrorReset
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
-		return conv.ErrorTruncated
+		return names.ErrorTruncated
 	case is[*tls.CertificateVerificationError](err), is[tls.RecordHeaderError](err), is[tls.AlertError](err):
-		return conv.ErrorTLS
+		return names.ErrorTLS
 	}
 	return typeName(err)
 }
@@ -54,7 +54,7 @@ func typeName(err error) string {
 			return name
 		}
 	}
-	return conv.ErrorOther
+	return names.ErrorOther
 }
 
 // Mark records on span that it failed with the given error.type.

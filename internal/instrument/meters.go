@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/semconv/v1.41.0/genaiconv"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // Meters holds stagebar's instruments on one meter provider.
@@ -57,17 +57,17 @@ func metersOf(provider metric.MeterProvider) *Meters {
 }
 
 func newMeters(provider metric.MeterProvider) *Meters {
-	meter := provider.Meter(conv.Module)
+	meter := provider.Meter(names.Module)
 	m := &Meters{}
 	var errs [6]error
 	var counter metric.Int64UpDownCounter
-	counter, errs[0] = meter.Int64UpDownCounter(conv.MetricOccupancy,
+	counter, errs[0] = meter.Int64UpDownCounter(names.MetricOccupancy,
 		metric.WithUnit("{call}"), metric.WithDescription("Calls in flight."))
-	m.Wire.init(counter, conv.Wire)
-	m.Tool.init(counter, conv.Tool)
+	m.Wire.init(counter, names.Wire)
+	m.Tool.init(counter, names.Tool)
 	// The SDK would keep only the first callback given with the instrument, which
 	// can be that of the global provider's placeholder.
-	peak, err := meter.Int64ObservableGauge(conv.MetricPeak,
+	peak, err := meter.Int64ObservableGauge(names.MetricPeak,
 		metric.WithUnit("{call}"), metric.WithDescription("The most calls in flight during the last minute."))
 	if errs[1] = err; err == nil {
 		_, errs[1] = meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
@@ -76,7 +76,7 @@ func newMeters(provider metric.MeterProvider) *Meters {
 			return nil
 		}, peak)
 	}
-	m.stageDuration, errs[2] = meter.Float64Histogram(conv.MetricStageDuration,
+	m.stageDuration, errs[2] = meter.Float64Histogram(names.MetricStageDuration,
 		metric.WithUnit("s"), metric.WithDescription("The length of each span of a stage."),
 		metric.WithExplicitBucketBoundaries(stageSeconds...))
 	m.ModelDuration, errs[3] = genaiconv.NewClientOperationDuration(meter,
@@ -92,15 +92,15 @@ func newMeters(provider metric.MeterProvider) *Meters {
 }
 
 // stageOptions is built once, because an attribute set allocates.
-var stageOptions = func() (options [conv.Other][]metric.RecordOption) {
-	for stage := range conv.Other {
+var stageOptions = func() (options [names.Other][]metric.RecordOption) {
+	for stage := range names.Other {
 		options[stage] = []metric.RecordOption{withStage(stage)}
 	}
 	return options
 }()
 
-func withStage(stage conv.Stage) metric.MeasurementOption {
-	return metric.WithAttributeSet(attribute.NewSet(conv.StageKey.String(stage.String())))
+func withStage(stage names.Stage) metric.MeasurementOption {
+	return metric.WithAttributeSet(attribute.NewSet(names.StageKey.String(stage.String())))
 }
 
 // Enabled reports whether anything reads the measurements.
@@ -109,8 +109,8 @@ func (m *Meters) Enabled(ctx context.Context) bool {
 }
 
 // RecordStage adds one span to the stage histogram.
-func (m *Meters) RecordStage(ctx context.Context, stage conv.Stage, length time.Duration) {
-	if stage != conv.NoStage {
+func (m *Meters) RecordStage(ctx context.Context, stage names.Stage, length time.Duration) {
+	if stage != names.NoStage {
 		m.stageDuration.Record(ctx, length.Seconds(), stageOptions[stage]...)
 	}
 }

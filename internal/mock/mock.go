@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/stagebar/stagebar/internal/reply"
+	"github.com/stagebar/stagebar/internal/modelapi"
 )
 
 const (
@@ -61,7 +61,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Server", ServerName)
 	var serve func(context.Context, http.ResponseWriter)
 	var err error
-	switch route := reply.RouteOf(r.URL.Path); {
+	switch route := modelapi.RouteOf(r.URL.Path); {
 	case r.Method != http.MethodPost:
 		w.Header().Set("Allow", http.MethodPost)
 		refuse(w, http.StatusMethodNotAllowed, "the mock answers POST only")

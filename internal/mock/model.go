@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/reply"
+	"github.com/stagebar/stagebar/internal/modelapi"
 )
 
 const word = "tick "
@@ -22,26 +22,26 @@ type modelRequest struct {
 	} `json:"stream_options"`
 }
 
-func speaks(route reply.Route) bool {
+func speaks(route modelapi.Route) bool {
 	_, ok := scripts[route.API]
 	return ok && route.Operation != "embeddings"
 }
 
-func (s *server) model(w http.ResponseWriter, r *http.Request, route reply.Route) (func(context.Context, http.ResponseWriter), error) {
+func (s *server) model(w http.ResponseWriter, r *http.Request, route modelapi.Route) (func(context.Context, http.ResponseWriter), error) {
 	var request modelRequest
 	size, err := decode(w, r, &request)
 	if err != nil {
 		return nil, err
 	}
 	script := scripts[route.API]
-	streams := route.API == reply.Ollama || strings.HasSuffix(r.URL.Path, ":streamGenerateContent")
+	streams := route.API == modelapi.Ollama || strings.HasSuffix(r.URL.Path, ":streamGenerateContent")
 	if request.Stream != nil {
 		streams = *request.Stream
 	}
 	switch {
-	case route.API == reply.Gemini && r.URL.Query().Get("alt") != "sse":
+	case route.API == modelapi.Gemini && r.URL.Query().Get("alt") != "sse":
 		script = geminiArray
-	case route.API == reply.OpenAIChat && request.StreamOptions.IncludeUsage:
+	case route.API == modelapi.OpenAIChat && request.StreamOptions.IncludeUsage:
 		script = chatWithUsage
 	case strings.HasSuffix(r.URL.Path, "/api/generate"):
 		script = ollamaGenerate

@@ -5,7 +5,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/stagebar/stagebar/internal/reply"
+	"github.com/stagebar/stagebar/internal/modelapi"
 )
 
 // script is one format's reply, streamed and whole, with $NAMES to fill in.
@@ -29,12 +29,12 @@ func events(documents ...string) string {
 	return b.String()
 }
 
-var scripts = map[reply.API]script{
-	reply.OpenAIChat:      chat(),
-	reply.OpenAIResponses: responses,
-	reply.Anthropic:       anthropic,
-	reply.Gemini:          {eventStream, "", events(geminiToken), events(geminiLast(`""`)), geminiLast("$TEXT")},
-	reply.Ollama:          ollama(`"message":{"role":"assistant","content":%}`),
+var scripts = map[modelapi.API]script{
+	modelapi.OpenAIChat:      chat(),
+	modelapi.OpenAIResponses: responses,
+	modelapi.Anthropic:       anthropic,
+	modelapi.Gemini:          {eventStream, "", events(geminiToken), events(geminiLast(`""`)), geminiLast("$TEXT")},
+	modelapi.Ollama:          ollama(`"message":{"role":"assistant","content":%}`),
 }
 
 var (

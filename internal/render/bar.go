@@ -7,15 +7,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
 var stageMarks = map[string]byte{
-	conv.Walk.String(): 'w', conv.Pack.String(): 'p', conv.Wire.String(): '#', conv.Parse.String(): 'r',
-	conv.Tool.String(): 't', conv.Apply.String(): 'a', conv.Wait.String(): '?', conv.Other.String(): 'o',
-	conv.Idle.String(): '.',
+	names.Walk.String(): 'w', names.Pack.String(): 'p', names.Wire.String(): '#', names.Parse.String(): 'r',
+	names.Tool.String(): 't', names.Apply.String(): 'a', names.Wait.String(): '?', names.Other.String(): 'o',
+	names.Idle.String(): '.',
 }
 
 // spareMarks are for the stage names in other people's CSV files.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/rank"
 	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/timeline"
@@ -46,7 +46,7 @@ func (p *Page) calls(r *result.Run, summary result.Summary) {
 		if c.Within != timeline.None {
 			name = "  " + name
 		}
-		if first := c.Facts().Until(conv.FirstToken); first.Known() {
+		if first := c.Facts().Until(names.FirstToken); first.Known() {
 			rows[0][5], token = "first token", knownTime(first)
 		}
 		if c.Has(timeline.Unfinished) {
@@ -57,13 +57,13 @@ func (p *Page) calls(r *result.Run, summary result.Summary) {
 		}
 		rows = append(rows, []string{
 			name, c.Kind.String(), fmt.Sprintf("%.3fs", time.Duration(c.Start-r.Start).Seconds()),
-			words.Time(c.Length()), knownTime(c.Facts().Until(conv.FirstByte)), token, clip(status, 18),
+			words.Time(c.Length()), knownTime(c.Facts().Until(names.FirstByte)), token, clip(status, 18),
 		})
 	}
 	p.Gap()
 	p.Table("Llrrrrl", rows)
 	if len(calls) < len(r.Calls) {
-		p.Wrap("", fmt.Sprintf("These are the slowest of %s; %s has all.", words.Count(len(r.Calls), "call"), conv.FileCalls))
+		p.Wrap("", fmt.Sprintf("These are the slowest of %s; %s has all.", words.Count(len(r.Calls), "call"), names.FileCalls))
 	}
 	if wire := summary.Wire; wire.ModelCalls.N() > 0 {
 		text := fmt.Sprintf("%s in, %s out", Number(wire.InputTokens), Number(wire.OutputTokens))

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
@@ -73,10 +73,10 @@ func Calls(w io.Writer, r *result.Run) error {
 			streamed = strconv.FormatBool(c.Has(timeline.Streamed))
 		}
 		out.text(c.Name, c.Stage.String(), c.Kind.String()).millis(time.Duration(c.Start-r.Start)).count(c.Joined()).
-			nanos(facts.Phases[conv.Queue], facts.Until(conv.FirstByte), facts.Until(conv.FirstToken)).millis(c.Length()).
+			nanos(facts.Phases[names.Queue], facts.Until(names.FirstByte), facts.Until(names.FirstToken)).millis(c.Length()).
 			count(facts.BytesOut, facts.BytesIn, facts.InputTokens, facts.OutputTokens).
 			text(c.Status(), c.ErrorType()).count(attempt).text(streamed, facts.Model, facts.Server).id(c.Trace).
-			nanos(facts.Phases[conv.DNS : conv.Send+1]...).nanos(facts.Phases[conv.Stream]).endRow()
+			nanos(facts.Phases[names.DNS : names.Send+1]...).nanos(facts.Phases[names.Stream]).endRow()
 	}
 	return out.Flush()
 }

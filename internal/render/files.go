@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -28,7 +28,7 @@ func (p *Page) files(r *result.Run) {
 
 	if total.PackedBytes > 0 {
 		label := "took the cap  "
-		if r.Settings[conv.SettingCap] == "0" {
+		if r.Settings[names.SettingCap] == "0" {
 			label = "in the prompt "
 		}
 		p.Wrap(label, leaders(folders, func(f result.Folder) int64 { return f.PackedBytes },
@@ -48,7 +48,7 @@ func (p *Page) files(r *result.Run) {
 	}
 	if folder, ok := result.Dominant(r.Files); ok {
 		where := "add this line to .stagebarignore:"
-		if r.Settings[conv.SettingIgnores] == "off" {
+		if r.Settings[names.SettingIgnores] == "off" {
 			where = "turn ignores on, with this line in .stagebarignore:"
 		}
 		p.Gap()
@@ -62,11 +62,11 @@ func (p *Page) files(r *result.Run) {
 func leaders(folders []result.Folder, amount func(result.Folder) int64, show func(int64) string) string {
 	folders = slices.DeleteFunc(slices.Clone(folders), func(f result.Folder) bool { return amount(f) == 0 })
 	slices.SortStableFunc(folders, func(a, b result.Folder) int { return cmp.Compare(amount(b), amount(a)) })
-	names := make([]string, len(folders))
+	labels := make([]string, len(folders))
 	for i, f := range folders {
-		names[i] = fmt.Sprintf("%s (%s)", f.Path, show(amount(f)))
+		labels[i] = fmt.Sprintf("%s (%s)", f.Path, show(amount(f)))
 	}
-	return words.List(names, 3)
+	return words.List(labels, 3)
 }
 
 // FolderRows returns the path, files, bytes and packed bytes of the first few folders.

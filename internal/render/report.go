@@ -12,8 +12,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/stagebar/stagebar/internal/advice"
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
@@ -58,7 +58,7 @@ func Headline(r *result.Run) (parts []string) {
 	if !r.Bare {
 		calls, inTools := 0, 0
 		for _, c := range r.Calls {
-			if c.Kind == conv.HTTPCall && c.Stage != conv.Wire {
+			if c.Kind == names.HTTPCall && c.Stage != names.Wire {
 				inTools++
 			} else {
 				calls++
@@ -96,7 +96,7 @@ func Notes(r *result.Run, summary result.Summary) (notes []string) {
 	for _, pass := range r.Interrupted {
 		var open []string
 		for _, c := range pass.Calls {
-			if c.Has(timeline.Unfinished) || c.ErrorType() == conv.ErrorCanceled {
+			if c.Has(timeline.Unfinished) || c.ErrorType() == names.ErrorCanceled {
 				open = append(open, fmt.Sprintf("%s (%s)", c.Label(), words.Time(c.Length())))
 			}
 		}
@@ -111,7 +111,7 @@ func Notes(r *result.Run, summary result.Summary) (notes []string) {
 	note(r.AllPasses.Errors > 0, "Failed: %s, counting calls, stages and whole passes.", words.Count(r.AllPasses.Errors, "span"))
 	note(r.AllPasses.Unfinished > 0 && len(r.Interrupted) == 0, "Unfinished: %s, whose times are lower bounds.",
 		words.Count(r.AllPasses.Unfinished, "span"))
-	note(r.Lost.Local.N() > 0, "Lost: %s did not reach %s.", words.Count(r.Lost.Local.N(), "span"), conv.FileTrace)
+	note(r.Lost.Local.N() > 0, "Lost: %s did not reach %s.", words.Count(r.Lost.Local.N(), "span"), names.FileTrace)
 	note(r.Lost.Forward.N() > 0, "Not forwarded: %s did not reach the collector.", words.Count(r.Lost.Forward.N(), "span"))
 	return append(notes, r.Notes...)
 }
@@ -124,8 +124,8 @@ func (p *Page) stages(r *result.Run) {
 		name := row.Name
 		if row.IsPhase() {
 			// A phase is worth a line only if it tells the wire's time apart.
-			wire := r.Rows.Stage(conv.Wire)
-			if 50*row.Time < wire || 200*row.Time < wall || row.Time == wire && name == conv.Unphased.Row() {
+			wire := r.Rows.Stage(names.Wire)
+			if 50*row.Time < wire || 200*row.Time < wall || row.Time == wire && name == names.Unphased.Row() {
 				continue
 			}
 			name = "  " + strings.TrimPrefix(name, "wire.")
@@ -147,7 +147,7 @@ func (p *Page) stages(r *result.Run) {
 	if len(rows) > most {
 		p.Line("and %d more", len(rows)-most)
 	}
-	if other := r.Rows.Stage(conv.Other); len(r.Unclaimed) > 0 && 20*other >= wall {
+	if other := r.Rows.Stage(names.Other); len(r.Unclaimed) > 0 && 20*other >= wall {
 		var holders []string
 		for _, holder := range r.Unclaimed[:min(len(r.Unclaimed), 3)] {
 			if len(holders) == 0 || 20*holder.Time >= other {

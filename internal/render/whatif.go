@@ -15,8 +15,8 @@ import (
 
 func describeChange(r *result.Run, change advice.Change) string {
 	var parts []string
-	if names := advice.Names(r.Timeline, change.Overlap); len(names) > 0 {
-		parts = append(parts, "overlap "+words.List(names, 6))
+	if labels := advice.Names(r.Timeline, change.Overlap); len(labels) > 0 {
+		parts = append(parts, "overlap "+words.List(labels, 6))
 	}
 	for _, stage := range slices.Sorted(maps.Keys(change.Scale)) {
 		parts = append(parts, fmt.Sprintf("scale %s=%g", stage, change.Scale[stage]))

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/stagebar/stagebar/internal/advice"
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/rank"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
@@ -56,7 +56,7 @@ func New(spans []*timeline.Span, context Context) *Run {
 	// A session's root span can be weeks older than this run, whose stages would
 	// then seem to be a sliver of it.
 	for i, s := range spans {
-		if s.Stage == conv.NoStage && s.Start < r.Since {
+		if s.Stage == names.NoStage && s.Start < r.Since {
 			spans[i] = new(*s)
 			spans[i].Start = min(r.Since, s.Closes())
 		}
@@ -110,7 +110,7 @@ func (trouble *Trouble) add(t *timeline.Timeline) {
 	}
 	for _, n := range t.Nodes {
 		switch {
-		case n.Stage == conv.NoStage && n.Pass == 0:
+		case n.Stage == names.NoStage && n.Pass == 0:
 		case n.Has(timeline.Unfinished):
 			trouble.Unfinished++
 		case n.Has(timeline.Failed):
@@ -120,7 +120,7 @@ func (trouble *Trouble) add(t *timeline.Timeline) {
 }
 
 // IsMock reports whether the run's server was the mock.
-func (r *Run) IsMock() bool { return r.Settings[conv.SettingEndpoint] == conv.EndpointMock }
+func (r *Run) IsMock() bool { return r.Settings[names.SettingEndpoint] == names.EndpointMock }
 
 // SlowestTurns returns up to most of the run's turns, the slowest first, and how
 // many it has. A command's root span with nothing in it is no turn of the agent.
@@ -140,7 +140,7 @@ func (r *Run) SlowestTurns(most int) (slowest []timeline.Turn, count int) {
 // PromptTokens returns the estimate that was made of the packed prompt, if any.
 func (r *Run) PromptTokens() (tokens maybe.Int) {
 	for _, n := range r.Nodes {
-		if n.Kind == conv.NoCall && n.Name == conv.SpanTokens {
+		if n.Kind == names.NoCall && n.Name == names.SpanTokens {
 			tokens = tokens.Plus(n.Facts().InputTokens)
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/advice"
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -86,7 +86,7 @@ func FromMillis(ms float64) time.Duration {
 // Summary returns the run's totals.
 func (r *Run) Summary() Summary {
 	s := Summary{
-		Format: conv.Format, Stages: map[string]StageTotals{}, Phases: map[string]StageTotals{},
+		Format: names.Format, Stages: map[string]StageTotals{}, Phases: map[string]StageTotals{},
 		Passes:   PassTotals{max(len(r.Passes), 1), max(r.Shown, 1), r.AllPasses},
 		Findings: []Finding{}, Settings: r.Settings, Lost: r.Lost, Notes: r.Notes, Running: r.Running,
 	}
@@ -112,7 +112,7 @@ func (r *Run) Summary() Summary {
 	if !r.Bare {
 		s.Spans = maybe.Of(r.Spans)
 		s.Wire = r.wireTotals()
-		s.Tool = r.callTotals(r.ToolPeak, func(c timeline.Call) bool { return c.Kind == conv.ToolCall })
+		s.Tool = r.callTotals(r.ToolPeak, func(c timeline.Call) bool { return c.Kind == names.ToolCall })
 	}
 	return s
 }
@@ -133,10 +133,10 @@ func (r *Run) callTotals(peak int, counts func(timeline.Call) bool) CallTotals {
 }
 
 func (r *Run) wireTotals() WireTotals {
-	w := WireTotals{CallTotals: r.callTotals(r.WirePeak, func(c timeline.Call) bool { return c.Stage == conv.Wire })}
+	w := WireTotals{CallTotals: r.callTotals(r.WirePeak, func(c timeline.Call) bool { return c.Stage == names.Wire })}
 	var models, silent int
 	for _, c := range r.Calls {
-		if c.Kind != conv.ModelCall {
+		if c.Kind != names.ModelCall {
 			continue
 		}
 		facts := c.Facts()

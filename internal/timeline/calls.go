@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // Call is one model, tool or HTTP call.
@@ -49,20 +49,20 @@ func (c Call) ErrorType() string {
 	if !c.Has(Failed) {
 		return ""
 	}
-	return cmp.Or(c.Facts().Error, conv.ErrorOther)
+	return cmp.Or(c.Facts().Error, names.ErrorOther)
 }
 
 func (t *Timeline) listCalls(starts []moment) {
 	count := 0
 	for i := range t.Nodes {
-		if n := &t.Nodes[i]; n.Kind != conv.NoCall {
+		if n := &t.Nodes[i]; n.Kind != names.NoCall {
 			count++
 			t.Turns[n.Turn].Calls++
 		}
 	}
 	t.Calls = make([]Call, 0, count)
 	for _, m := range starts {
-		if n := &t.Nodes[m.node]; n.Kind != conv.NoCall {
+		if n := &t.Nodes[m.node]; n.Kind != names.NoCall {
 			n.call = int32(len(t.Calls))
 			t.Calls = append(t.Calls, Call{Node: n, Index: m.node})
 		}
@@ -71,27 +71,27 @@ func (t *Timeline) listCalls(starts []moment) {
 
 // Stretch is the part of a call that one phase takes.
 type Stretch struct {
-	Phase      conv.Phase
+	Phase      names.Phase
 	Start, End int64
 }
 
 // Stretches appends the call's phases, end to end, to into.
 func (n *Node) Stretches(into []Stretch) []Stretch {
 	phases, at := n.Facts().Phases, n.Start
-	add := func(phase conv.Phase, length int64) {
+	add := func(phase names.Phase, length int64) {
 		if length = min(length, n.End-at); length > 0 {
 			into = append(into, Stretch{phase, at, at + length})
 			at += length
 		}
 	}
-	for phase := range conv.Stream {
+	for phase := range names.Stream {
 		add(phase, phases[phase].N())
 	}
-	rest := conv.Unphased
-	if phases[conv.Stream].Known() || phases[conv.FirstToken].Known() {
-		rest = conv.Stream
+	rest := names.Unphased
+	if phases[names.Stream].Known() || phases[names.FirstToken].Known() {
+		rest = names.Stream
 	} else if n.stillQueued() {
-		rest = conv.Queue
+		rest = names.Queue
 	}
 	add(rest, n.End-at)
 	return into
@@ -99,5 +99,5 @@ func (n *Node) Stretches(into []Stretch) []Stretch {
 
 // stillQueued relies on otelocc recording the queue as soon as a call leaves it.
 func (n *Node) stillQueued() bool {
-	return n.Has(Measured) && n.Has(Unfinished) && !n.Facts().Phases[conv.Queue].Known()
+	return n.Has(Measured) && n.Has(Unfinished) && !n.Facts().Phases[names.Queue].Known()
 }

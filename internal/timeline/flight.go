@@ -3,7 +3,7 @@ package timeline
 import (
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // What can happen in the sweep of calls. Within an instant they come in this
@@ -22,7 +22,7 @@ func (t *Timeline) countFlight(starts []moment) {
 		touched, joined             []int32
 	)
 	// A wait is in each frontier only to hide the call above it.
-	counts := func(node int32) bool { return t.Nodes[node].Stage != conv.Wait }
+	counts := func(node int32) bool { return t.Nodes[node].Stage != names.Wait }
 	counter := func(level *int) func(int32, int) {
 		return func(node int32, delta int) {
 			if counts(node) {
@@ -46,14 +46,14 @@ func (t *Timeline) countFlight(starts []moment) {
 		n, delta := &t.Nodes[m.node], 1
 		if now = m.at; m.what == lands {
 			delta = -1
-		} else if n.Kind != conv.NoCall && counts(m.node) {
+		} else if n.Kind != names.NoCall && counts(m.node) {
 			joined = append(joined, n.call)
 		}
 		all.move(m.node, delta)
-		if n.Stage == conv.Wire || n.Stage == conv.Wait {
+		if n.Stage == names.Wire || n.Stage == names.Wait {
 			wire.move(m.node, delta)
 		}
-		if n.Kind == conv.ToolCall || n.Stage == conv.Wait {
+		if n.Kind == names.ToolCall || n.Stage == names.Wait {
 			tools.move(m.node, delta)
 		}
 	}, func(now, _ int64) {
@@ -83,10 +83,10 @@ func (t *Timeline) flights() lister {
 	lastEndIn := map[int64]int64{}
 	return func(node int32, moments []moment) []moment {
 		n := &t.Nodes[node]
-		start, queue := n.Start, n.Facts().Phases[conv.Queue].N()
+		start, queue := n.Start, n.Facts().Phases[names.Queue].N()
 		switch {
-		case n.Kind == conv.NoCall:
-			if n.Stage != conv.Wait {
+		case n.Kind == names.NoCall:
+			if n.Stage != names.Wait {
 				return moments
 			}
 		case n.stillQueued() || queue > 0 && queue >= n.End-n.Start:

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // maxAdopters bounds the search to the model spans that started last.
@@ -71,7 +71,7 @@ func fit(model, request *Node) (slack int64, ok bool) {
 	length := request.End - request.Start
 	covered := min(model.End, request.End) - request.Start
 	// A short plain request beside a model call is another call, such as a token count.
-	unlike := request.Kind != model.Kind && request.Kind != conv.ModelCall && 2*length < model.End-model.Start
+	unlike := request.Kind != model.Kind && request.Kind != names.ModelCall && 2*length < model.End-model.Start
 	slack = request.Start - model.Start + max(model.End-request.End, request.End-model.End)
 	return slack, 2*covered >= length && !unlike
 }

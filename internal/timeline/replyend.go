@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"iter"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // endAtReply ends a model call where its reply ended, for producers that keep
@@ -12,10 +12,10 @@ import (
 func endAtReply(nodes []Node) {
 	for i := range nodes {
 		n := &nodes[i]
-		if n.Kind == conv.ToolCall && n.Within != None && nodes[n.Within].Has(HoldsTools) {
+		if n.Kind == names.ToolCall && n.Within != None && nodes[n.Within].Has(HoldsTools) {
 			nodes[n.Within].endBy(n.Start)
 		}
-		if n.Kind != conv.ModelCall || n.Has(Measured) || !n.Has(Failed|EndsWithRequest) {
+		if n.Kind != names.ModelCall || n.Has(Measured) || !n.Has(Failed|EndsWithRequest) {
 			continue
 		}
 		request := lastRequest(nodes, int32(i))
@@ -25,7 +25,7 @@ func endAtReply(nodes []Node) {
 			n.amend(func(_ *Span, d *Detail) { d.Error = cmp.Or(d.Error, request.Facts().Error) })
 		case !n.Has(EndsWithRequest):
 		// An HTTP span that ends before the first token ended at the headers.
-		case request != nil && request.End >= n.Start+n.Facts().Until(conv.FirstToken).N():
+		case request != nil && request.End >= n.Start+n.Facts().Until(names.FirstToken).N():
 			n.endBy(request.End)
 		default:
 			endAtSiblingTool(nodes, n)
@@ -51,10 +51,10 @@ func lastRequest(nodes []Node, parent int32) (last *Node) {
 func endAtSiblingTool(nodes []Node, n *Node) {
 	for next := int(n.Last) + 1; next < len(nodes); next = int(nodes[next].Last) + 1 {
 		sibling := &nodes[next]
-		if sibling.Up != n.Up || sibling.Start >= n.End || sibling.Kind == conv.ModelCall {
+		if sibling.Up != n.Up || sibling.Start >= n.End || sibling.Kind == names.ModelCall {
 			return
 		}
-		if sibling.Kind == conv.ToolCall && sibling.Trace == n.Trace {
+		if sibling.Kind == names.ToolCall && sibling.Trace == n.Trace {
 			n.endBy(sibling.Start)
 			return
 		}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // sameStart is how far apart two libraries may start their spans of one tool call.
@@ -20,7 +20,7 @@ func resolveCalls(nodes []Node) {
 	findEnclosingCalls(nodes)
 	for i := range nodes {
 		n := &nodes[i]
-		if n.Kind == conv.HTTPCall && n.Within != None && nodes[n.Within].Kind != conv.ModelCall {
+		if n.Kind == names.HTTPCall && n.Within != None && nodes[n.Within].Kind != names.ModelCall {
 			n.Stage = nodes[n.Within].Stage
 		}
 		if n.Has(FailsParent) && n.Has(Failed) && n.Within != None {
@@ -35,18 +35,18 @@ func absorbRepeats(nodes []Node) {
 	for i := range nodes {
 		inner := &nodes[i]
 		inner.Within = enclosingCall(nodes, i)
-		if inner.Kind == conv.NoCall || inner.Within == None {
+		if inner.Kind == names.NoCall || inner.Within == None {
 			continue
 		}
 		outer := &nodes[inner.Within]
 		sameRequest := outer.Has(Measured) && outer.Kind.IsRequest() &&
-			(inner.Has(Proxied) || inner.Kind == conv.ModelCall && outer.Kind == conv.ModelCall)
-		sameTool := inner.Kind == conv.ToolCall && outer.Kind == conv.ToolCall && inner.Up == inner.Within &&
+			(inner.Has(Proxied) || inner.Kind == names.ModelCall && outer.Kind == names.ModelCall)
+		sameTool := inner.Kind == names.ToolCall && outer.Kind == names.ToolCall && inner.Up == inner.Within &&
 			inner.Name == outer.Name && (!inner.Has(Measured) || !outer.Has(Measured)) &&
 			inner.Start-outer.Start <= max(int64(inner.Length())/10, sameStart)
 		if sameRequest || sameTool {
 			inherit(outer, inner, true)
-			inner.Kind, inner.Stage = conv.NoCall, conv.NoStage
+			inner.Kind, inner.Stage = names.NoCall, names.NoStage
 		}
 	}
 }
@@ -64,7 +64,7 @@ func unwrapModels(nodes []Node) {
 		} else if n.Kind.IsRequest() {
 			requests = []int32{int32(i)}
 		}
-		if len(requests) > 0 && n.Within != None && nodes[n.Within].Kind == conv.ModelCall && !nodes[n.Within].Has(Measured) {
+		if len(requests) > 0 && n.Within != None && nodes[n.Within].Kind == names.ModelCall && !nodes[n.Within].Has(Measured) {
 			inside[n.Within] = append(inside[n.Within], requests...)
 		}
 	}
@@ -76,13 +76,13 @@ func unwrap(nodes []Node, wrapper *Node, requests []int32) []int32 {
 	slices.SortFunc(requests, func(a, b int32) int {
 		return cmp.Or(cmp.Compare(nodes[a].End, nodes[b].End), cmp.Compare(a, b))
 	})
-	isModel := func(i int32) bool { return nodes[i].Kind == conv.ModelCall }
+	isModel := func(i int32) bool { return nodes[i].Kind == names.ModelCall }
 	if !slices.ContainsFunc(requests, isModel) {
 		// Requests to other servers, such as for a credential, stay plain.
 		server := nodes[requests[len(requests)-1]].Facts().Server
 		for _, i := range requests {
 			if nodes[i].Facts().Server == server {
-				nodes[i].Kind = conv.ModelCall
+				nodes[i].Kind = names.ModelCall
 			}
 		}
 	}
@@ -96,7 +96,7 @@ func unwrap(nodes []Node, wrapper *Node, requests []int32) []int32 {
 	for _, i := range requests {
 		inherit(&nodes[i], wrapper, i == speaker)
 	}
-	wrapper.Kind, wrapper.Stage = conv.NoCall, conv.NoStage
+	wrapper.Kind, wrapper.Stage = names.NoCall, names.NoStage
 	return []int32{speaker}
 }
 
@@ -111,13 +111,13 @@ func inherit(call, from *Node, withTokens bool) {
 			detail.OutputTokens = detail.OutputTokens.Or(other.OutputTokens)
 		}
 		// The other span counts its first token from its own start.
-		token := from.Start + other.Until(conv.FirstToken).N() - span.Start
-		if withTokens && !span.Has(Measured) && !detail.Phases[conv.FirstToken].Known() &&
-			other.Phases[conv.FirstToken].Known() && token >= 0 && token <= call.End-span.Start {
-			detail.Phases[conv.FirstToken] = maybe.Of(token)
+		token := from.Start + other.Until(names.FirstToken).N() - span.Start
+		if withTokens && !span.Has(Measured) && !detail.Phases[names.FirstToken].Known() &&
+			other.Phases[names.FirstToken].Known() && token >= 0 && token <= call.End-span.Start {
+			detail.Phases[names.FirstToken] = maybe.Of(token)
 		}
 	})
-	if from.Kind == conv.ModelCall {
-		call.Kind = conv.ModelCall
+	if from.Kind == names.ModelCall {
+		call.Kind = names.ModelCall
 	}
 }

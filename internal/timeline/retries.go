@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // maxInferredBackoff is the longest sleep that is taken for backoff when the
@@ -66,7 +66,7 @@ func (t *Timeline) linkRetries() backoffs {
 		}
 		waiting[key] = candidates[:len(candidates)-1]
 		failed.Retried = true
-		if failed.Stage == conv.Wire && failed.End < c.Start {
+		if failed.Stage == names.Wire && failed.End < c.Start {
 			sleeps[failed.Index] = c.Start
 		}
 	}
@@ -78,7 +78,7 @@ func requestOf(c *Call, attempt int32) sameRequest {
 	if c.Has(Measured) { // Other producers may name the server only on success.
 		key.server = c.Facts().Server
 	}
-	if c.Kind != conv.ModelCall || !c.Has(Measured) {
+	if c.Kind != names.ModelCall || !c.Has(Measured) {
 		key.name = c.Name
 	}
 	return key
@@ -88,10 +88,10 @@ func requestOf(c *Call, attempt int32) sameRequest {
 func repeats(c, failed *Call) bool {
 	errorType := failed.ErrorType()
 	status, _ := strconv.Atoi(errorType)
-	final := errorType == conv.ErrorCanceled || errorType == conv.ErrorClosedEarly ||
+	final := errorType == names.ErrorCanceled || errorType == names.ErrorClosedEarly ||
 		status/100 == 4 && !slices.Contains([]int{408, 409, 429}, status)
 	sent := failed.Facts().BytesOut
-	return c.Kind == conv.ModelCall && !final && c.Start-failed.End <= int64(maxInferredBackoff) &&
+	return c.Kind == names.ModelCall && !final && c.Start-failed.End <= int64(maxInferredBackoff) &&
 		(sent.N() == 0 || sent == c.Facts().BytesOut)
 }
 

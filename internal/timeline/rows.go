@@ -6,20 +6,20 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // tabulate rounds the buckets into rows, and adds bytes and file counts.
 func (t *Timeline) tabulate(buckets [bucketCount]float64, wall int64) Rows {
 	phases, stages := buckets[:phaseBuckets], buckets[phaseBuckets:]
 	for _, length := range phases {
-		stages[conv.Wire] += length
+		stages[names.Wire] += length
 	}
 	stageTimes := apportion(stages, time.Duration(wall).Round(time.Microsecond))
-	phaseTimes := apportion(phases, stageTimes[conv.Wire])
+	phaseTimes := apportion(phases, stageTimes[names.Wire])
 
-	var sums [conv.Idle + 1]struct {
+	var sums [names.Idle + 1]struct {
 		occurred     bool
 		bytes, files maybe.Int
 	}
@@ -30,31 +30,31 @@ func (t *Timeline) tabulate(buckets [bucketCount]float64, wall int64) Rows {
 		sum.occurred = true
 		sum.bytes = sum.bytes.Plus(facts.Bytes.Or(facts.BytesOut.Plus(facts.BytesIn)))
 		sum.files = sum.files.Plus(facts.Files)
-		if n.Stage == conv.Wire {
+		if n.Stage == names.Wire {
 			sent, received = sent.Plus(facts.BytesOut), received.Plus(facts.BytesIn)
 		}
 	}
 
 	var rows Rows
 	zero := maybe.Of(0)
-	for stage := conv.Walk; stage <= conv.Idle; stage++ {
+	for stage := names.Walk; stage <= names.Idle; stage++ {
 		sum := sums[stage]
-		if !sum.occurred || stage == conv.Wait {
+		if !sum.occurred || stage == names.Wait {
 			sum.bytes = sum.bytes.Or(zero)
 		}
 		rows = append(rows, Row{stage.String(), stageTimes[stage], sum.bytes, sum.files})
-		if stage != conv.Wire {
+		if stage != names.Wire {
 			continue
 		}
-		for phase := range conv.Unphased + 1 {
+		for phase := range names.Unphased + 1 {
 			row := Row{Name: phase.Row(), Time: phaseTimes[phase]}
 			switch {
 			case !sum.bytes.Known():
-			case phase == conv.Send:
+			case phase == names.Send:
 				row.Bytes = sent.Or(zero)
-			case phase == conv.Stream:
+			case phase == names.Stream:
 				row.Bytes = received.Or(zero)
-			case phase == conv.Unphased:
+			case phase == names.Unphased:
 				row.Bytes = maybe.Of(sum.bytes.N() - sent.N() - received.N())
 			default:
 				row.Bytes = zero

@@ -1,16 +1,16 @@
 package timeline
 
 import (
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // A bucket collects time: one for each phase of the wire, then one for each stage.
 const (
-	phaseBuckets = int8(conv.Unphased) + 1
-	bucketCount  = phaseBuckets + int8(conv.Idle) + 1
+	phaseBuckets = int8(names.Unphased) + 1
+	bucketCount  = phaseBuckets + int8(names.Idle) + 1
 )
 
-func stageBucket(stage conv.Stage) int8 { return phaseBuckets + int8(stage) }
+func stageBucket(stage names.Stage) int8 { return phaseBuckets + int8(stage) }
 
 // What can happen in the sweep, beside a node starting to fill a bucket.
 const (
@@ -57,10 +57,10 @@ func (t *Timeline) shareTime(starts []moment, sleeps backoffs) {
 				time[bucket] += each * float64(owners[bucket])
 			}
 		} else if innermost := open.before(int32(len(t.Nodes))); innermost != None {
-			time[stageBucket(conv.Other)] += length
+			time[stageBucket(names.Other)] += length
 			others.add(&t.Nodes[innermost], now, next)
 		} else {
-			time[stageBucket(conv.Idle)] += length
+			time[stageBucket(names.Idle)] += length
 		}
 	})
 	others.finish()
@@ -75,15 +75,15 @@ func (t *Timeline) ownership(sleeps backoffs) lister {
 	return func(node int32, moments []moment) []moment {
 		n := &t.Nodes[node]
 		if woke, slept := sleeps[node]; slept {
-			moments = append(moments, moment{n.End, node, int8(conv.Backoff)}, moment{woke, node, stopsOwning})
+			moments = append(moments, moment{n.End, node, int8(names.Backoff)}, moment{woke, node, stopsOwning})
 		}
-		if n.Stage == conv.NoStage || n.End != n.Closes() || n.End == n.Start {
+		if n.Stage == names.NoStage || n.End != n.Closes() || n.End == n.Start {
 			moments = append(moments, moment{n.Start, node, spanOpens}, moment{n.Closes(), node, spanCloses})
 		}
-		if n.Stage == conv.NoStage || n.End == n.Start {
+		if n.Stage == names.NoStage || n.End == n.Start {
 			return moments
 		}
-		if n.Stage == conv.Wire {
+		if n.Stage == names.Wire {
 			stretches = n.Stretches(stretches[:0])
 			for _, s := range stretches {
 				moments = append(moments, moment{s.Start, node, int8(s.Phase)})

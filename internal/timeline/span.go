@@ -3,8 +3,8 @@ package timeline
 import (
 	"encoding/hex"
 
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // TraceID identifies a trace.
@@ -21,8 +21,8 @@ type Span struct {
 	Name       string // for a call, without the span's prefix
 	Detail     *Detail
 	Pass       int32 // above 0 on the span that holds one pass of repeated work
-	Stage      conv.Stage
-	Kind       conv.Kind
+	Stage      names.Stage
+	Kind       names.Kind
 	Flags      Flags
 }
 
@@ -79,7 +79,7 @@ type Detail struct {
 }
 
 // Phases is the length of each phase of a call, in nanoseconds.
-type Phases [conv.CallPhases]maybe.Int
+type Phases [names.CallPhases]maybe.Int
 
 // Labels say whom a call went to, and how it failed.
 type Labels struct{ Model, Server, Error string }
@@ -105,7 +105,7 @@ func (s *Span) Facts() *Detail {
 }
 
 // Until returns the time from the call's start to the end of a phase.
-func (d *Detail) Until(phase conv.Phase) maybe.Int {
+func (d *Detail) Until(phase names.Phase) maybe.Int {
 	if !d.Phases[phase].Known() {
 		return maybe.Int{}
 	}

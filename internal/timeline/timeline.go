@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // Timeline is everything that can be computed from a set of spans.
@@ -77,7 +77,7 @@ type Row struct {
 }
 
 // IsPhase reports whether the row is a part of the wire, and so no stage.
-func (r Row) IsPhase() bool { return strings.HasPrefix(r.Name, conv.Wire.String()+".") }
+func (r Row) IsPhase() bool { return strings.HasPrefix(r.Name, names.Wire.String()+".") }
 
 // Rows are the stages in order, with the wire's phases after the wire.
 type Rows []Row
@@ -93,10 +93,10 @@ func (rows Rows) Get(name string) Row {
 }
 
 // Stage returns the time that a stage owns.
-func (rows Rows) Stage(stage conv.Stage) time.Duration { return rows.Get(stage.String()).Time }
+func (rows Rows) Stage(stage names.Stage) time.Duration { return rows.Get(stage.String()).Time }
 
 // Phase returns the time that a phase of the wire owns.
-func (rows Rows) Phase(phase conv.Phase) time.Duration { return rows.Get(phase.Row()).Time }
+func (rows Rows) Phase(phase names.Phase) time.Duration { return rows.Get(phase.Row()).Time }
 
 // Wall returns the time from the first span's start to the last span's end.
 func (rows Rows) Wall() (wall time.Duration) {
@@ -110,7 +110,7 @@ func (rows Rows) Wall() (wall time.Duration) {
 
 // Active returns the wall time less idling and waiting on a person.
 func (rows Rows) Active() time.Duration {
-	return rows.Wall() - rows.Stage(conv.Idle) - rows.Stage(conv.Wait)
+	return rows.Wall() - rows.Stage(names.Idle) - rows.Stage(names.Wait)
 }
 
 // Step is a change in the number of calls in flight.

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/testkit"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
@@ -19,7 +19,7 @@ const (
 	ticks  = 40
 )
 
-func span(id, parent uint64, stage conv.Stage, kind conv.Kind, start, end int64) *timeline.Span {
+func span(id, parent uint64, stage names.Stage, kind names.Kind, start, end int64) *timeline.Span {
 	return &timeline.Span{ID: id, Parent: parent, Stage: stage, Kind: kind, Start: origin + start*tick, End: origin + end*tick}
 }
 
@@ -31,13 +31,13 @@ func detail() *timeline.Detail {
 func randomSpans(r *rand.Rand) (spans []*timeline.Span) {
 	for i := range uint64(1 + r.IntN([]int{6, 25, 150}[r.IntN(3)])) {
 		start := r.Int64N(ticks)
-		s := span(i+1, r.Uint64N(i+1), conv.Stage(r.IntN(int(conv.Other))), conv.NoCall, start, start+r.Int64N(ticks-start+1))
+		s := span(i+1, r.Uint64N(i+1), names.Stage(r.IntN(int(names.Other))), names.NoCall, start, start+r.Int64N(ticks-start+1))
 		switch s.Stage {
-		case conv.Tool:
-			s.Kind, s.Flags = conv.ToolCall, timeline.Measured
-		case conv.Wire:
-			s.Kind, s.Flags, s.Detail = conv.HTTPCall, timeline.Measured, detail()
-			s.Detail.Phases[conv.Queue] = maybe.Of(tick * r.Int64N(3))
+		case names.Tool:
+			s.Kind, s.Flags = names.ToolCall, timeline.Measured
+		case names.Wire:
+			s.Kind, s.Flags, s.Detail = names.HTTPCall, timeline.Measured, detail()
+			s.Detail.Phases[names.Queue] = maybe.Of(tick * r.Int64N(3))
 		default:
 		}
 		spans = append(spans, s)
@@ -46,16 +46,16 @@ func randomSpans(r *rand.Rand) (spans []*timeline.Span) {
 }
 
 // bruteForce follows the definitions word for word, one tick at a time.
-func bruteForce(spans []*timeline.Span) (times map[conv.Stage]float64, levels [ticks]int) {
+func bruteForce(spans []*timeline.Span) (times map[names.Stage]float64, levels [ticks]int) {
 	above := func(s *timeline.Span) (chain []*timeline.Span) {
 		for ; s.Parent != 0; chain = append(chain, s) {
 			s = spans[s.Parent-1]
 		}
 		return chain
 	}
-	stageOf := func(s *timeline.Span) conv.Stage {
-		if s.Kind == conv.HTTPCall && slices.ContainsFunc(above(s), func(a *timeline.Span) bool { return a.Kind == conv.ToolCall }) {
-			return conv.Tool
+	stageOf := func(s *timeline.Span) names.Stage {
+		if s.Kind == names.HTTPCall && slices.ContainsFunc(above(s), func(a *timeline.Span) bool { return a.Kind == names.ToolCall }) {
+			return names.Tool
 		}
 		return s.Stage
 	}
@@ -72,22 +72,22 @@ func bruteForce(spans []*timeline.Span) (times map[conv.Stage]float64, levels [t
 	for _, s := range spans {
 		first, last = min(first, s.Start), max(last, s.End)
 	}
-	times = map[conv.Stage]float64{}
+	times = map[names.Stage]float64{}
 	for now := first; now < last; now += tick {
 		open := func(s *timeline.Span) bool { return s.Start <= now && now < s.End }
-		owners := innermost(func(s *timeline.Span) bool { return open(s) && s.Stage != conv.NoStage })
+		owners := innermost(func(s *timeline.Span) bool { return open(s) && s.Stage != names.NoStage })
 		for _, s := range owners {
 			times[stageOf(s)] += 1 / float64(len(owners))
 		}
 		if len(owners) == 0 && slices.ContainsFunc(spans, open) {
-			times[conv.Other]++
+			times[names.Other]++
 		} else if len(owners) == 0 {
-			times[conv.Idle]++
+			times[names.Idle]++
 		}
 		for _, s := range innermost(func(s *timeline.Span) bool {
-			return open(s) && (s.Stage == conv.Wait || s.Kind != conv.NoCall && now >= s.Start+s.Facts().Phases[conv.Queue].N())
+			return open(s) && (s.Stage == names.Wait || s.Kind != names.NoCall && now >= s.Start+s.Facts().Phases[names.Queue].N())
 		}) {
-			if s.Stage != conv.Wait {
+			if s.Stage != names.Wait {
 				levels[(now-first)/tick]++
 			}
 		}
@@ -103,7 +103,7 @@ func TestAgreesWithBruteForce(t *testing.T) {
 		times, levels := bruteForce(spans)
 
 		var wall float64
-		for stage := conv.Walk; stage <= conv.Idle; stage++ {
+		for stage := names.Walk; stage <= names.Idle; stage++ {
 			if ms := float64(got.Rows.Stage(stage)) / float64(tick); math.Abs(ms-times[stage]) > 0.0011 {
 				t.Fatalf("seed %d: %s has %v ms, want %v", seed, stage, ms, times[stage])
 			}
@@ -111,10 +111,10 @@ func TestAgreesWithBruteForce(t *testing.T) {
 		}
 		testkit.Equal(t, got.Rows.Wall(), time.Duration(math.Round(wall))*time.Millisecond)
 		var phases time.Duration
-		for phase := range conv.Unphased + 1 {
+		for phase := range names.Unphased + 1 {
 			phases += got.Rows.Phase(phase)
 		}
-		testkit.Equal(t, phases, got.Rows.Stage(conv.Wire))
+		testkit.Equal(t, phases, got.Rows.Stage(names.Wire))
 
 		var gotLevels [ticks]int
 		for i, step := range got.Occupancy {
@@ -144,7 +144,7 @@ func TestBrokenTreesStillAddUp(t *testing.T) {
 		for _, s := range spans {
 			// Loops, missing parents, ends before starts, and every dialect's flags.
 			s.Parent, s.End = r.Uint64N(uint64(len(spans))+3), s.End-r.Int64N(4)*tick
-			s.Flags, s.Kind = timeline.Flags(r.Uint32()&r.Uint32()), conv.Kind(r.IntN(4))
+			s.Flags, s.Kind = timeline.Flags(r.Uint32()&r.Uint32()), names.Kind(r.IntN(4))
 			first, last = min(first, s.Start), max(last, s.Start, s.End)
 		}
 		got := timeline.Analyze(spans)
@@ -161,7 +161,7 @@ func TestAChainAsLongAsTheRun(t *testing.T) {
 	const depth = 200_000
 	var spans []*timeline.Span
 	for i := range int64(depth) {
-		spans = append(spans, span(uint64(i+1), uint64(i), conv.Wire, conv.ModelCall, i, 2*depth-i))
+		spans = append(spans, span(uint64(i+1), uint64(i), names.Wire, names.ModelCall, i, 2*depth-i))
 	}
 	got := timeline.Analyze(spans)
 	testkit.Equal(t, len(got.Calls), 1)
@@ -169,7 +169,7 @@ func TestAChainAsLongAsTheRun(t *testing.T) {
 }
 
 func TestTheFinishedOrLatestCopyWins(t *testing.T) {
-	early, late, done := span(1, 0, conv.Tool, conv.ToolCall, 0, 2), span(1, 0, conv.Tool, conv.ToolCall, 0, 9), span(1, 0, conv.Tool, conv.ToolCall, 0, 8)
+	early, late, done := span(1, 0, names.Tool, names.ToolCall, 0, 2), span(1, 0, names.Tool, names.ToolCall, 0, 9), span(1, 0, names.Tool, names.ToolCall, 0, 8)
 	early.Flags, late.Flags = timeline.Unfinished, timeline.Unfinished
 	testkit.Equal(t, timeline.Analyze([]*timeline.Span{late, early}).Rows.Wall(), 9*time.Millisecond)
 	testkit.Equal(t, timeline.Analyze([]*timeline.Span{late, done, early}).Calls[0].Status(), "ok")
@@ -177,8 +177,8 @@ func TestTheFinishedOrLatestCopyWins(t *testing.T) {
 
 func TestRoundedStartsAreNoOverlap(t *testing.T) {
 	peak := func(overlap time.Duration) int {
-		first := &timeline.Span{ID: 1, Stage: conv.Tool, Kind: conv.ToolCall, Start: 100 * tick, End: 200*tick + int64(overlap)}
-		second := &timeline.Span{ID: 2, Stage: conv.Tool, Kind: conv.ToolCall, Start: 200 * tick, End: 300 * tick}
+		first := &timeline.Span{ID: 1, Stage: names.Tool, Kind: names.ToolCall, Start: 100 * tick, End: 200*tick + int64(overlap)}
+		second := &timeline.Span{ID: 2, Stage: names.Tool, Kind: names.ToolCall, Start: 200 * tick, End: 300 * tick}
 		return timeline.Analyze([]*timeline.Span{first, second}).Occupancy.Peak()
 	}
 	testkit.Equal(t, peak(900*time.Microsecond), 1)
@@ -187,8 +187,8 @@ func TestRoundedStartsAreNoOverlap(t *testing.T) {
 
 func TestBareCallsAreOneTurn(t *testing.T) {
 	spans := []*timeline.Span{
-		span(1, 0, conv.Wire, conv.HTTPCall, 0, 5), span(2, 0, conv.Tool, conv.ToolCall, 5, 9),
-		span(3, 0, conv.NoStage, conv.NoCall, 1, 8), span(4, 3, conv.Wire, conv.HTTPCall, 1, 8),
+		span(1, 0, names.Wire, names.HTTPCall, 0, 5), span(2, 0, names.Tool, names.ToolCall, 5, 9),
+		span(3, 0, names.NoStage, names.NoCall, 1, 8), span(4, 3, names.Wire, names.HTTPCall, 1, 8),
 	}
 	spans[0].Trace[0], spans[1].Trace[0] = 1, 2
 	got := timeline.Analyze(spans)
@@ -198,9 +198,9 @@ func TestBareCallsAreOneTurn(t *testing.T) {
 }
 
 func TestProxiedCallsJoinTheAgentsOwn(t *testing.T) {
-	spans := []*timeline.Span{span(1, 0, conv.NoStage, conv.NoCall, 0, 40)}
+	spans := []*timeline.Span{span(1, 0, names.NoStage, names.NoCall, 0, 40)}
 	for i, times := range [][2]int64{{1, 20}, {2, 30}} {
-		own, proxied := span(uint64(2+i), 0, conv.Wire, conv.ModelCall, times[0], times[1]), span(uint64(4+i), 1, conv.Wire, conv.ModelCall, 3, times[1]-1)
+		own, proxied := span(uint64(2+i), 0, names.Wire, names.ModelCall, times[0], times[1]), span(uint64(4+i), 1, names.Wire, names.ModelCall, 3, times[1]-1)
 		own.Trace[0], own.Detail, proxied.Flags = byte(1+i), detail(), timeline.Measured|timeline.Proxied
 		own.Detail.InputTokens = maybe.Of(times[1])
 		spans = append(spans, own, proxied)

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // None is the index of a node that is not there.
@@ -20,8 +20,8 @@ type Node struct {
 	Within int32 // the nearest call above
 	Turn   int32
 	call   int32 // its place among the calls, if it is one
-	Stage  conv.Stage
-	Kind   conv.Kind
+	Stage  names.Stage
+	Kind   names.Kind
 }
 
 // Closes returns when the span itself ended, which is never before its start.
@@ -119,7 +119,7 @@ func findEnclosingCalls(nodes []Node) {
 // enclosingCall needs Within to be right for the node's parent.
 func enclosingCall(nodes []Node, i int) int32 {
 	up := nodes[i].Up
-	if up == None || nodes[up].Kind != conv.NoCall {
+	if up == None || nodes[up].Kind != names.NoCall {
 		return up
 	}
 	return nodes[up].Within

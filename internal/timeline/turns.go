@@ -3,7 +3,7 @@ package timeline
 import (
 	"time"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // Turn is one trace, or all the stages and calls that have no parent span.
@@ -22,7 +22,7 @@ func (t Turn) Wall() time.Duration { return time.Duration(t.End - t.Start) }
 func (t *Timeline) findTurns() {
 	roots := 0
 	for root := range Children(t.Nodes, None) {
-		if n := &t.Nodes[root]; n.Parent != 0 || n.Span.Stage == conv.NoStage {
+		if n := &t.Nodes[root]; n.Parent != 0 || n.Span.Stage == names.NoStage {
 			roots++
 		}
 	}
@@ -32,7 +32,7 @@ func (t *Timeline) findTurns() {
 	for root := range Children(t.Nodes, None) {
 		n := &t.Nodes[root]
 		turn, known := byTrace[n.Trace]
-		isBare := !known && n.Parent == 0 && n.Span.Stage != conv.NoStage
+		isBare := !known && n.Parent == 0 && n.Span.Stage != names.NoStage
 		switch {
 		case isBare && bare != None:
 			turn = bare

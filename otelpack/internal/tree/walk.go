@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // Options say what to leave out, and what to learn of the rest.
@@ -74,9 +74,9 @@ type walker struct {
 // Walk lists root, reading folders in parallel.
 func Walk(ctx context.Context, root string, opts Options) (*Listing, error) {
 	resolved, err := resolve(root)
-	var names []fs.DirEntry
+	var contents []fs.DirEntry
 	if err == nil {
-		names, err = readDir(resolved)
+		contents, err = readDir(resolved)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot walk %s: %w", root, Cause(err))
@@ -95,7 +95,7 @@ func Walk(ctx context.Context, root string, opts Options) (*Listing, error) {
 	}
 
 	w.workers.SetLimit(2 * runtime.GOMAXPROCS(0))
-	listing := &Listing{top: w.list("", names, rules)}
+	listing := &Listing{top: w.list("", contents, rules)}
 	_ = w.workers.Wait() // No worker fails.
 	if listing.count = int(w.count.Load()); w.rules != nil {
 		listing.Rules = w.rules.digest()
@@ -124,23 +124,23 @@ func (w *walker) enter(path string, rules *gitRules) []Entry {
 	if w.ctx.Err() != nil {
 		return nil
 	}
-	names, err := readDir(w.root + path)
+	contents, err := readDir(w.root + path)
 	if err != nil {
 		return []Entry{{Path: path, Size: -1, Skip: "unreadable: " + Cause(err).Error()}}
 	}
-	if w.rules != nil && w.rules.inRepository && has(names, ".git") && gitDir(w.root+path) != "" {
+	if w.rules != nil && w.rules.inRepository && has(contents, ".git") && gitDir(w.root+path) != "" {
 		return []Entry{{Path: path, Size: -1, Skip: "another git repository"}}
 	}
-	return w.list(path, names, rules)
+	return w.list(path, contents, rules)
 }
 
-func (w *walker) list(folder string, names []fs.DirEntry, rules *gitRules) []Entry {
-	if w.rules != nil && has(names, ".gitignore") {
+func (w *walker) list(folder string, contents []fs.DirEntry, rules *gitRules) []Entry {
+	if w.rules != nil && has(contents, ".gitignore") {
 		rules = w.rules.descend(rules, w.root, folder)
 	}
-	holdsRun := has(names, conv.FileLock)
-	entries := make([]Entry, 0, len(names))
-	for _, name := range names {
+	holdsRun := has(contents, names.FileLock)
+	entries := make([]Entry, 0, len(contents))
+	for _, name := range contents {
 		path := folder + name.Name()
 		if name.IsDir() {
 			path += "/"
@@ -185,12 +185,12 @@ func (w *walker) judge(path string, name fs.DirEntry, rules *gitRules) Entry {
 	return e
 }
 
-func has(names []fs.DirEntry, name string) bool {
-	return slices.ContainsFunc(names, func(e fs.DirEntry) bool { return e.Name() == name })
+func has(contents []fs.DirEntry, name string) bool {
+	return slices.ContainsFunc(contents, func(e fs.DirEntry) bool { return e.Name() == name })
 }
 
 func isRunEntry(name string) bool {
-	return name == conv.FileLock || name == conv.DirEarlier || slices.Contains(conv.RunFiles, name)
+	return name == names.FileLock || name == names.DirEarlier || slices.Contains(names.RunFiles, name)
 }
 
 // readDir is os.ReadDir without its sort, since paths sort another way.

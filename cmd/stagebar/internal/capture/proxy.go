@@ -14,8 +14,8 @@ import (
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/errtype"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // Proxy is a variable of the child, and the server that it is to reach through us.
@@ -77,8 +77,8 @@ func (p Proxy) handler(transport http.RoundTripper) http.Handler {
 type markProxied struct{}
 
 func (markProxied) OnStart(_ context.Context, span sdktrace.ReadWriteSpan) {
-	if span.Name() == conv.Wire.String() {
-		span.SetAttributes(conv.ProxiedKey.Bool(true))
+	if span.Name() == names.Wire.String() {
+		span.SetAttributes(names.ProxiedKey.Bool(true))
 	}
 }
 func (markProxied) OnEnd(sdktrace.ReadOnlySpan)      {}

@@ -18,8 +18,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
 	"github.com/stagebar/stagebar/internal/dialect"
 	"github.com/stagebar/stagebar/internal/jsonscan"
 	"github.com/stagebar/stagebar/internal/otlpenv"
@@ -123,13 +123,13 @@ func (r *receiver) accept(signal otlpenv.Signal, body []byte, isJSON bool) (err 
 	if signal != otlpenv.Traces && queue == nil {
 		return nil
 	}
-	if isJSON && jsonscan.Depth(body) > input.MaxDepth {
-		return fmt.Errorf("the JSON is nested deeper than the limit of %d", input.MaxDepth)
+	if isJSON && jsonscan.Depth(body) > traceio.MaxDepth {
+		return fmt.Errorf("the JSON is nested deeper than the limit of %d", traceio.MaxDepth)
 	}
 	message, traces := relay.NewMessage(signal), ptrace.NewTraces()
 	switch {
 	case isJSON && signal == otlpenv.Traces:
-		traces, err = input.DecodeOTLP(body)
+		traces, err = traceio.DecodeOTLP(body)
 		message = ptraceotlp.NewExportRequestFromTraces(traces)
 	case isJSON:
 		err = message.UnmarshalJSON(body)
@@ -145,7 +145,7 @@ func (r *receiver) accept(signal otlpenv.Signal, body []byte, isJSON bool) (err 
 	if queue != nil {
 		r.relay(queue, body, traces)
 	}
-	if err := input.CheckTimes(traces); err != nil {
+	if err := traceio.CheckTimes(traces); err != nil {
 		return err
 	}
 	r.record(traces)
@@ -161,7 +161,7 @@ func (r *receiver) relay(queue *relay.Queue, body []byte, traces ptrace.Traces) 
 		if !sampled(span) {
 			rest := ptrace.NewTraces()
 			traces.CopyTo(rest)
-			if input.Keep(rest, sampled); rest.SpanCount() == 0 {
+			if traceio.Keep(rest, sampled); rest.SpanCount() == 0 {
 				return
 			}
 			traces = rest

@@ -21,10 +21,10 @@ import (
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
 	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/errtype"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/otlpenv"
-	"github.com/stagebar/stagebar/internal/record"
+	"github.com/stagebar/stagebar/internal/recorder"
 	"github.com/stagebar/stagebar/otelocc"
 )
 
@@ -33,7 +33,7 @@ const settle = 100 * time.Millisecond
 
 // Session is the servers around a command, through all of its passes.
 type Session struct {
-	pipeline *record.Pipeline
+	pipeline *recorder.Pipeline
 	receiver *receiver
 	relays   map[otlpenv.Signal]*relay.Queue
 	servers  []*http.Server
@@ -44,7 +44,7 @@ type Session struct {
 }
 
 // Open starts the receiver and the proxies on loopback. The session must be closed.
-func Open(pipeline *record.Pipeline, targets []otlpenv.Target, proxies []Proxy) (_ *Session, err error) {
+func Open(pipeline *recorder.Pipeline, targets []otlpenv.Target, proxies []Proxy) (_ *Session, err error) {
 	s := &Session{pipeline: pipeline, relays: map[otlpenv.Signal]*relay.Queue{}, upstream: http.DefaultTransport.(*http.Transport).Clone()}
 	defer func() {
 		if err != nil {
@@ -148,8 +148,8 @@ func (s *Session) Run(ctx context.Context, child *Child, number int) (Exit, erro
 		return child.run(s.env)
 	}
 	ctx = propagation.TraceContext{}.Extract(ctx, &envcar.Carrier{})
-	ctx, span := s.pipeline.Traces.Tracer(conv.Module).Start(ctx, "run "+child.name(),
-		trace.WithTimestamp(clock.Now()), trace.WithAttributes(conv.PassKey.Int(number)))
+	ctx, span := s.pipeline.Traces.Tracer(names.Module).Start(ctx, "run "+child.name(),
+		trace.WithTimestamp(clock.Now()), trace.WithAttributes(names.PassKey.Int(number)))
 	s.pass.Store(new(span.SpanContext()))
 
 	// The local run is to be whole whatever the sampler has decided to forward.
@@ -162,7 +162,7 @@ func (s *Session) Run(ctx context.Context, child *Child, number int) (Exit, erro
 
 	exit, err := child.run(env)
 	if exit.Interrupted {
-		span.SetAttributes(conv.UnfinishedKey.Bool(true))
+		span.SetAttributes(names.UnfinishedKey.Bool(true))
 	} else if exit.Code != 0 {
 		errtype.Mark(span, "exit_"+strconv.Itoa(exit.Code))
 	}
@@ -175,7 +175,7 @@ func (s *Session) Arrived() bool { return s.arrived.Load() }
 
 // Close finishes the requests that are under way, and sends on what is waiting.
 func (s *Session) Close() {
-	ctx, cancel := context.WithTimeout(context.Background(), record.CollectorWait)
+	ctx, cancel := context.WithTimeout(context.Background(), recorder.CollectorWait)
 	defer cancel()
 	var all sync.WaitGroup
 	for _, server := range s.servers {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/advice"
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/timeline"
@@ -78,7 +78,7 @@ func HTML(w io.Writer, r *result.Run) error {
 		Data: pageData{Wall: result.Millis(r.Rows.Wall()), Peak: r.Occupancy.Peak(), Steps: [][2]float64{}, Calls: []pageCall{}},
 	}
 	for i, row := range r.Rows {
-		if row.Time == 0 || row.Name == conv.Unphased.Row() && row.Time == r.Rows.Stage(conv.Wire) {
+		if row.Time == 0 || row.Name == names.Unphased.Row() && row.Time == r.Rows.Stage(names.Wire) {
 			continue
 		}
 		stage := pageStage{
@@ -114,7 +114,7 @@ func legendOf(calls []pageCall) (legend []pageStage) {
 			used[part.Color] = true
 		}
 	}
-	for _, name := range conv.RowNames() {
+	for _, name := range names.RowNames() {
 		if color := css(palette[name]); used[color] {
 			used[color], legend = false, append(legend, pageStage{Name: name, Color: color})
 		}
@@ -132,7 +132,7 @@ func describeCall(c timeline.Call, origin int64) pageCall {
 	}
 	for _, s := range c.Stretches(nil) {
 		color := palette[s.Phase.Row()]
-		if s.Phase == conv.Unphased {
+		if s.Phase == names.Unphased {
 			color = palette[c.Stage.String()]
 		} else {
 			details = append(details, fmt.Sprintf("  %s: %s", s.Phase, words.Time(time.Duration(s.End-s.Start))))

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
@@ -26,9 +26,9 @@ type Side struct {
 }
 
 // LoadSide reads one run, whose passes are the samples, or a folder of runs, each of which is one.
-func LoadSide(ctx context.Context, name string, opts input.Options) (*Side, error) {
-	paths := input.RunsIn(name)
-	if input.IsRun(name) || len(paths) == 0 {
+func LoadSide(ctx context.Context, name string, opts traceio.Options) (*Side, error) {
+	paths := traceio.RunsIn(name)
+	if traceio.IsRun(name) || len(paths) == 0 {
 		return loadRun(ctx, name, opts)
 	}
 	var runs []*Side
@@ -62,22 +62,22 @@ func LoadSide(ctx context.Context, name string, opts input.Options) (*Side, erro
 }
 
 // loadRun takes a finished run's own figures, unless the options ask for others.
-func loadRun(ctx context.Context, name string, opts input.Options) (*Side, error) {
+func loadRun(ctx context.Context, name string, opts traceio.Options) (*Side, error) {
 	side := &Side{Name: name}
-	var folder input.Folder
+	var folder traceio.Folder
 	var err error
-	if input.IsRun(name) && opts.Trace == "" && opts.Service == "" && len(opts.Rules) == 0 {
-		if folder, err = input.ReadFolder(name); err != nil {
+	if traceio.IsRun(name) && opts.Trace == "" && opts.Service == "" && len(opts.Rules) == 0 {
+		if folder, err = traceio.ReadFolder(name); err != nil {
 			return nil, err
 		}
 	}
 	if folder.Summary != nil && !folder.Summary.Running {
 		side.Summary, side.Files = *folder.Summary, folder.Files
-		if side.Samples, err = input.ReadPasses(name); err != nil {
+		if side.Samples, err = traceio.ReadPasses(name); err != nil {
 			return nil, err
 		}
 	} else {
-		run, err := input.Load(ctx, []string{name}, opts, nil)
+		run, err := traceio.Load(ctx, []string{name}, opts, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -100,7 +100,7 @@ func loadRun(ctx context.Context, name string, opts input.Options) (*Side, error
 func rowsOf(s result.Summary) (rows timeline.Rows) {
 	totals := maps.Clone(s.Stages)
 	maps.Copy(totals, s.Phases)
-	for _, name := range conv.RowNames() {
+	for _, name := range names.RowNames() {
 		if total, ok := totals[name]; ok {
 			rows = append(rows, timeline.Row{Name: name, Time: result.FromMillis(total.MS), Bytes: total.Bytes})
 		}

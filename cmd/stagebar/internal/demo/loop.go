@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/mock"
-	"github.com/stagebar/stagebar/internal/record"
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/recorder"
 	"github.com/stagebar/stagebar/otelocc"
 	"github.com/stagebar/stagebar/otelpack"
 )
@@ -20,13 +20,13 @@ import (
 var toolNames = []string{"tool_search", "tool_fetch"}
 
 type loop struct {
-	*record.Pipeline
+	*recorder.Pipeline
 	url    string
 	client *http.Client
 }
 
 // Loop plans, runs the tools with at most lanes at once, and recaps, against the mock.
-func Loop(ctx context.Context, pipeline *record.Pipeline, lanes int) error {
+func Loop(ctx context.Context, pipeline *recorder.Pipeline, lanes int) error {
 	server, err := mock.Start("127.0.0.1:0", mock.Config{})
 	if err != nil {
 		return err
@@ -35,7 +35,7 @@ func Loop(ctx context.Context, pipeline *record.Pipeline, lanes int) error {
 	l := loop{pipeline, server.URL, &http.Client{Transport: otelocc.NewTransport(&http.Transport{},
 		otelocc.WithTracerProvider(pipeline.Traces), otelocc.WithMeterProvider(pipeline.Metrics))}}
 
-	ctx, turn := pipeline.Traces.Tracer(conv.Module).Start(ctx, "turn")
+	ctx, turn := pipeline.Traces.Tracer(names.Module).Start(ctx, "turn")
 	defer turn.End()
 	if err := l.ask(ctx, "plan", 0.20); err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/stagebar/stagebar/internal/reply"
+	"github.com/stagebar/stagebar/internal/modelapi"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 type Endpoint struct {
 	url   *url.URL
 	model string
-	route reply.Route
+	route modelapi.Route
 }
 
 // ParseEndpoint takes a whole URL, whose path tells the format, or a base URL.
@@ -35,11 +35,11 @@ func ParseEndpoint(address, model, format string) (*Endpoint, error) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("--endpoint is not a URL such as https://api.openai.com/v1")
 	}
-	e := &Endpoint{url: u, route: reply.RouteOf(u.Path)}
+	e := &Endpoint{url: u, route: modelapi.RouteOf(u.Path)}
 	if e.model = cmp.Or(model, e.route.Model); e.model == "" {
 		return nil, errors.New("--endpoint needs --model")
 	}
-	api := reply.API(strings.ToLower(format))
+	api := modelapi.API(strings.ToLower(format))
 	if e.route.API != "" && api != "" && api != e.route.API {
 		return nil, fmt.Errorf("the endpoint's path is of the format %s, and not %s", e.route.API, api)
 	}
@@ -59,36 +59,36 @@ func ParseEndpoint(address, model, format string) (*Endpoint, error) {
 	return e, nil
 }
 
-func guessAPI(u *url.URL) reply.API {
+func guessAPI(u *url.URL) modelapi.API {
 	switch path := strings.TrimSuffix(u.Path, "/"); {
 	case strings.HasSuffix(u.Hostname(), "anthropic.com"):
-		return reply.Anthropic
+		return modelapi.Anthropic
 	case strings.HasSuffix(path, "/v1beta"), strings.HasSuffix(u.Hostname(), "googleapis.com") && !strings.Contains(path, "/openai"):
-		return reply.Gemini
+		return modelapi.Gemini
 	case u.Port() == "11434" && path == "":
-		return reply.Ollama
+		return modelapi.Ollama
 	}
-	return reply.OpenAIChat
+	return modelapi.OpenAIChat
 }
 
 // complete adds the format's path to a base URL.
-func (e *Endpoint) complete(api reply.API) error {
+func (e *Endpoint) complete(api modelapi.API) error {
 	base := strings.TrimSuffix(e.url.Path, "/")
 	switch api {
-	case reply.OpenAIChat:
+	case modelapi.OpenAIChat:
 		e.url.Path = cmp.Or(base, "/v1") + "/chat/completions"
-	case reply.OpenAIResponses:
+	case modelapi.OpenAIResponses:
 		e.url.Path = cmp.Or(base, "/v1") + "/responses"
-	case reply.Anthropic:
+	case modelapi.Anthropic:
 		e.url.Path = strings.TrimSuffix(base, "/v1") + "/v1/messages"
-	case reply.Gemini:
+	case modelapi.Gemini:
 		e.url.Path = cmp.Or(base, "/v1beta") + "/models/" + e.model + ":streamGenerateContent"
-	case reply.Ollama:
+	case modelapi.Ollama:
 		e.url.Path = strings.TrimSuffix(base, "/api") + "/api/chat"
 	default:
 		return fmt.Errorf("--format is %q; use openai, responses, anthropic, gemini or ollama", api)
 	}
-	e.route = reply.Route{API: api, Operation: api.Operation()}
+	e.route = modelapi.Route{API: api, Operation: api.Operation()}
 	return nil
 }
 
@@ -102,14 +102,14 @@ func (e *Endpoint) String() string {
 // keyVariable returns where the format's key is usually kept.
 func (e *Endpoint) keyVariable() string {
 	switch e.route.API {
-	case reply.Anthropic:
+	case modelapi.Anthropic:
 		return "ANTHROPIC_API_KEY"
-	case reply.Gemini:
+	case modelapi.Gemini:
 		if os.Getenv("GEMINI_API_KEY") == "" && os.Getenv("GOOGLE_API_KEY") != "" {
 			return "GOOGLE_API_KEY"
 		}
 		return "GEMINI_API_KEY"
-	case reply.Ollama:
+	case modelapi.Ollama:
 		return "OLLAMA_API_KEY"
 	default:
 		return "OPENAI_API_KEY"
@@ -125,18 +125,18 @@ func (e *Endpoint) newRequest(ctx context.Context, prompt string) (*http.Request
 	keyHeader, keyScheme := "Authorization", "Bearer "
 	var body []byte
 	switch e.route.API {
-	case reply.OpenAIChat:
+	case modelapi.OpenAIChat:
 		body = fmt.Appendf(nil, chat+`,"stream_options":{"include_usage":true},"max_completion_tokens":%[3]d}`, model, text, maxReply)
-	case reply.OpenAIResponses:
+	case modelapi.OpenAIResponses:
 		body = fmt.Appendf(nil, `{"model":%s,"stream":true,"store":false,"input":%s,"max_output_tokens":%d}`, model, text, maxReply)
-	case reply.Anthropic:
+	case modelapi.Anthropic:
 		body = fmt.Appendf(nil, chat+`,"max_tokens":%[3]d}`, model, text, maxReply)
 		header.Set("Anthropic-Version", "2023-06-01")
 		keyHeader, keyScheme = "X-Api-Key", ""
-	case reply.Gemini:
+	case modelapi.Gemini:
 		body = fmt.Appendf(nil, `{"contents":[{"role":"user","parts":[{"text":%s}]}],"generationConfig":{"maxOutputTokens":%d}}`, text, maxReply)
 		keyHeader, keyScheme = "X-Goog-Api-Key", ""
-	case reply.Ollama:
+	case modelapi.Ollama:
 		opening := chat
 		if strings.HasSuffix(e.url.Path, "/generate") {
 			opening = `{"model":%[1]s,"prompt":%[2]s`

@@ -18,10 +18,10 @@ import (
 	tracenoop "go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/errtype"
 	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/record"
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/recorder"
 	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/otelpack"
 )
@@ -65,7 +65,7 @@ type profiler struct {
 }
 
 // Run records the passes with the pipeline. It stops at the first that fails.
-func Run(ctx context.Context, cfg Config, pipeline *record.Pipeline) error {
+func Run(ctx context.Context, cfg Config, pipeline *recorder.Pipeline) error {
 	p := &profiler{Config: cfg}
 	var err error
 	if p.scratch, err = os.MkdirTemp("", "stagebar-"); err != nil {
@@ -109,20 +109,20 @@ func (p *profiler) pass(ctx context.Context, number int, with providers) (err er
 	client := p.wire.client(with)
 	traces, metrics := otelpack.WithTracerProvider(with.traces), otelpack.WithMeterProvider(with.metrics)
 
-	ctx, span := with.traces.Tracer(conv.Module).Start(ctx, "profile",
-		trace.WithTimestamp(clock.Now()), trace.WithAttributes(conv.PassKey.Int(number)))
+	ctx, span := with.traces.Tracer(names.Module).Start(ctx, "profile",
+		trace.WithTimestamp(clock.Now()), trace.WithAttributes(names.PassKey.Int(number)))
 	defer func() {
 		end := clock.Now()
 		span.SetAttributes(p.learntSettings()...)
 		if ctx.Err() != nil {
-			span.SetAttributes(conv.UnfinishedKey.Bool(true))
+			span.SetAttributes(names.UnfinishedKey.Bool(true))
 		} else if err != nil {
 			errtype.Mark(span, errtype.Of(err))
 		}
 		span.End(trace.WithTimestamp(end))
 	}()
 	// The label lets pprof -tagfocus pick a stage's samples.
-	stage := func(stage conv.Stage, work func(context.Context) error) {
+	stage := func(stage names.Stage, work func(context.Context) error) {
 		if err == nil {
 			p.OnStage(p.describe(number, stage))
 			pprof.Do(ctx, pprof.Labels("stage", stage.String()), func(ctx context.Context) { err = work(ctx) })
@@ -131,13 +131,13 @@ func (p *profiler) pass(ctx context.Context, number int, with providers) (err er
 
 	var answer answer
 	patch := p.Patch
-	stage(conv.Walk, func(ctx context.Context) error { return p.walk(ctx, traces, metrics) })
-	stage(conv.Pack, func(ctx context.Context) error { return p.pack(ctx, traces, metrics) })
-	stage(conv.Wire, func(ctx context.Context) (err error) {
+	stage(names.Walk, func(ctx context.Context) error { return p.walk(ctx, traces, metrics) })
+	stage(names.Pack, func(ctx context.Context) error { return p.pack(ctx, traces, metrics) })
+	stage(names.Wire, func(ctx context.Context) (err error) {
 		answer, err = p.wire.send(ctx, client, io.NewSectionReader(p.prompt, 0, p.packed.Bytes))
 		return err
 	})
-	stage(conv.Parse, func(ctx context.Context) error {
+	stage(names.Parse, func(ctx context.Context) error {
 		_, span := otelpack.Start(ctx, otelpack.StageParse, traces, metrics)
 		defer span.End()
 		span.AddBytes(int64(len(answer.body)))
@@ -147,18 +147,18 @@ func (p *profiler) pass(ctx context.Context, number int, with providers) (err er
 		}
 		return err
 	})
-	stage(conv.Apply, func(ctx context.Context) error {
+	stage(names.Apply, func(ctx context.Context) error {
 		return p.apply(ctx, patch, traces, metrics, otelpack.WithOutputDir(output))
 	})
 	return err
 }
 
-func (c Config) describe(pass int, stage conv.Stage) string {
+func (c Config) describe(pass int, stage names.Stage) string {
 	text := fmt.Sprintf("pass %d of %d: %s", pass, c.Runs, stage)
 	if pass < 1 {
 		text = "warm-up: " + stage.String()
 	}
-	if stage == conv.Pack && c.CountTokens != nil {
+	if stage == names.Pack && c.CountTokens != nil {
 		text += " and count tokens"
 	}
 	return text

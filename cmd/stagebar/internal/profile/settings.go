@@ -13,12 +13,12 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 
-	"github.com/stagebar/stagebar/internal/conv"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // Settings returns the variables of the experiment that are known before it starts.
 func (c Config) Settings(ctx context.Context) map[string]string {
-	settings := map[string]string{"tree": treeName(ctx, c.Root), conv.SettingCap: strconv.FormatInt(c.Cap, 10), "suffixes": "all"}
+	settings := map[string]string{"tree": treeName(ctx, c.Root), names.SettingCap: strconv.FormatInt(c.Cap, 10), "suffixes": "all"}
 	if len(c.Suffixes) > 0 {
 		suffixes := strings.Split(strings.ToLower(strings.Join(c.Suffixes, ",")), ",")
 		slices.Sort(suffixes)
@@ -42,13 +42,13 @@ func (c Config) Settings(ctx context.Context) map[string]string {
 // learntSettings returns those that only the work shows: the rules in force, and
 // whether the server is the mock.
 func (p *profiler) learntSettings() (settings []attribute.KeyValue) {
-	settings = append(settings, attribute.String(conv.SettingPrefix+conv.SettingEndpoint, p.wire.name()))
+	settings = append(settings, attribute.String(names.SettingPrefix+names.SettingEndpoint, p.wire.name()))
 	if p.tree != nil {
 		ignores := "off"
 		if p.Ignores {
 			ignores = "on:" + p.tree.Rules
 		}
-		settings = append(settings, attribute.String(conv.SettingPrefix+conv.SettingIgnores, ignores))
+		settings = append(settings, attribute.String(names.SettingPrefix+names.SettingIgnores, ignores))
 	}
 	return settings
 }

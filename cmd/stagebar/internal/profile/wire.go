@@ -14,11 +14,11 @@ import (
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/stagebar/stagebar/internal/conv"
 	"github.com/stagebar/stagebar/internal/jsonscan"
 	"github.com/stagebar/stagebar/internal/mock"
+	"github.com/stagebar/stagebar/internal/modelapi"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/otlpenv"
-	"github.com/stagebar/stagebar/internal/reply"
 	"github.com/stagebar/stagebar/internal/words"
 	"github.com/stagebar/stagebar/otelocc"
 )
@@ -57,7 +57,7 @@ func (w *wire) close() {
 // name returns the endpoint as a setting.
 func (w *wire) name() string {
 	if w.isMock {
-		return conv.EndpointMock
+		return names.EndpointMock
 	}
 	return w.Endpoint.String()
 }
@@ -83,8 +83,8 @@ func (w *wire) newRequest(ctx context.Context, prompt *io.SectionReader) (*http.
 		w.Say(fmt.Sprintf("sending %s of source code to %s, in %s", words.Count(prompt.Size(), "byte"),
 			w.Endpoint, words.Count(w.Runs+w.Warmup, "pass")))
 	})
-	_, span := trace.SpanFromContext(ctx).TracerProvider().Tracer(conv.Module).Start(ctx, "encode request",
-		trace.WithAttributes(conv.StageKey.String(conv.Pack.String())))
+	_, span := trace.SpanFromContext(ctx).TracerProvider().Tracer(names.Module).Start(ctx, "encode request",
+		trace.WithAttributes(names.StageKey.String(names.Pack.String())))
 	defer span.End()
 	text, err := io.ReadAll(prompt)
 	if err != nil {
@@ -137,7 +137,7 @@ func (w *wire) text(a answer) (string, error) {
 		err := json.Unmarshal(a.body, &message)
 		return message.Text, err
 	}
-	reader := reply.Reader{Text: &strings.Builder{}}
+	reader := modelapi.Reader{Text: &strings.Builder{}}
 	reader.Begin(w.Endpoint.route, a.contentType, "")
 	reader.Feed(a.body)
 	switch facts := reader.End(); {

@@ -1,0 +1,40 @@
+package traceio_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
+	"github.com/stagebar/stagebar/internal/testkit"
+)
+
+// Documents and the gaps between them are shorter and longer than one read.
+func TestDocumentsOfAnySizeArriveWhole(t *testing.T) {
+	const documents = 120
+	r := rand.New(rand.NewPCG(1, 2))
+	padding := func(unit string) string { return strings.Repeat(unit, r.IntN(1<<r.IntN(20))) }
+	var text strings.Builder
+	var names []string
+	for i := range documents {
+		names = append(names, fmt.Sprint("span ", i))
+		fmt.Fprintf(&text, `{"resourceSpans":[{"schemaUrl":"%s","scopeSpans":[{"spans":[{"traceId":"%032x","spanId":"%016x",`+
+			`"name":%q,"startTimeUnixNano":"%d","endTimeUnixNano":"9999"}]}]}]}%s`+"\n",
+			padding(`\"}`), 1, i+1, names[i], i+1, padding(" "))
+	}
+	load := func(text string) (traceio.Loaded, error) {
+		return traceio.Load(t.Context(), []string{"-"}, traceio.Options{Stdin: strings.NewReader(text)}, nil)
+	}
+
+	run, err := load(text.String())
+	testkit.Must(t, err)
+	var got []string
+	for _, n := range run.Nodes {
+		got = append(got, n.Name)
+	}
+	testkit.Equal(t, got, names)
+
+	_, err = load(text.String() + "oops")
+	testkit.Has(t, fmt.Sprint(err), fmt.Sprintf("line %d: expected a JSON object", documents+1))
+}

@@ -1,3 +1,0 @@
-// Package conv holds every span, attribute, metric and file name of stagebar,
-// once. Names that OpenTelemetry defines come from its semconv package.
-package conv

@@ -1,0 +1,78 @@
+package names
+
+import "go.opentelemetry.io/otel/attribute"
+
+// Module is the prefix of stagebar's instrumentation scopes.
+const Module = "github.com/stagebar/stagebar"
+
+// Span names, beside those of the stages.
+const (
+	SpanTool   = "execute_tool"
+	SpanTokens = "count_tokens"
+)
+
+// Attributes of any staged span.
+const (
+	StageKey      = attribute.Key("stagebar.stage")
+	BytesKey      = attribute.Key("stagebar.bytes")
+	BytesReadKey  = attribute.Key("stagebar.bytes_read")
+	FilesKey      = attribute.Key("stagebar.files")
+	SkippedKey    = attribute.Key("stagebar.files_skipped")
+	TokensKey     = attribute.Key("stagebar.tokens")
+	UnfinishedKey = attribute.Key("stagebar.unfinished")
+)
+
+// Attributes of a call.
+const (
+	KindKey     = attribute.Key("stagebar.call.kind")
+	InFlightKey = attribute.Key("stagebar.call.in_flight")
+	AttemptKey  = attribute.Key("stagebar.call.attempt")
+	BytesOutKey = attribute.Key("stagebar.wire.bytes_out")
+	BytesInKey  = attribute.Key("stagebar.wire.bytes_in")
+	ReusedKey   = attribute.Key("stagebar.wire.reused")
+	StreamedKey = attribute.Key("stagebar.wire.streamed")
+	ProxiedKey  = attribute.Key("stagebar.wire.proxied")
+)
+
+// Attributes that describe a run, on a span or a resource.
+const (
+	FormatKey     = attribute.Key("stagebar.format")
+	SinceKey      = attribute.Key("stagebar.since")
+	PassKey       = attribute.Key("stagebar.pass")
+	SettingPrefix = "stagebar.setting."
+)
+
+// Events on a wire span.
+const (
+	EventConnected  = "connected"
+	EventFirstByte  = "first_byte"
+	EventFirstToken = "first_token"
+)
+
+// Metrics.
+const (
+	MetricOccupancy     = "stagebar.occupancy"
+	MetricPeak          = "stagebar.occupancy.peak"
+	MetricStageDuration = "stagebar.stage.duration"
+)
+
+// The settings that the report reads, and the endpoint's value for the mock.
+const (
+	SettingEndpoint = "endpoint"
+	SettingCap      = "cap"
+	SettingIgnores  = "ignores"
+	EndpointMock    = "mock"
+)
+
+// Values of error.type, beside HTTP status codes and Go type names.
+const (
+	ErrorCanceled    = "canceled"
+	ErrorTimeout     = "timeout"
+	ErrorDNS         = "dns"
+	ErrorTLS         = "tls"
+	ErrorRefused     = "connection_refused"
+	ErrorReset       = "connection_reset"
+	ErrorTruncated   = "truncated"
+	ErrorClosedEarly = "closed_early"
+	ErrorOther       = "_OTHER"
+)

@@ -1,0 +1,284 @@
+package recorder
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/otel"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
+	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/render"
+	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/runfile"
+)
+
+const (
+	// DefaultSpanLimit is the number of spans after which a run rolls.
+	DefaultSpanLimit = 1_000_000
+	// CollectorWait is the longest that a flush or a shutdown waits for a collector.
+	CollectorWait = 3 * time.Second
+
+	writeEvery  = 200 * time.Millisecond
+	rollNote    = "The agent went on into the next run, where any span that is unfinished here may have ended."
+	batcherNote = "The exporter was behind a batcher, where it cannot see open, unsampled or dropped spans, " +
+		"so it is unknown whether any were lost. Register it as a span processor."
+)
+
+// Config says what a Recorder does beside writing its folder.
+type Config struct {
+	Encoder
+	Forward   []sdktrace.SpanExporter
+	Report    io.Writer
+	SpanLimit int   // 0 for the default
+	DiskLimit int64 // 0 for none
+}
+
+// Recorder is a span processor that writes a run folder.
+type Recorder struct {
+	config     Config
+	intake     intake
+	forwarders []*forwarder
+	stop       chan struct{}
+	stopped    sync.WaitGroup
+	exported   atomic.Bool  // spans came through ExportSpans
+	notRelayed atomic.Int64 // spans that someone else failed to forward
+
+	mu          sync.Mutex // guards what follows, and is held across I/O
+	store       store
+	files       []result.File
+	notes       []string
+	forwardBase int64 // forwarding losses that earlier runs have counted
+	final       *result.Run
+
+	shutdown           sync.Once
+	localErr, relayErr error
+}
+
+// New starts a run in dir.
+func New(dir string, config Config) (*Recorder, error) {
+	folder, err := runfile.Create(dir)
+	if err != nil {
+		return nil, err
+	}
+	if folder.Detour != "" {
+		otel.Handle(errors.New("stagebar: " + folder.Detour))
+	}
+	r := &Recorder{
+		config: config,
+		intake: intake{
+			encoder: config.Encoder, spanLimit: cmp.Or(config.SpanLimit, DefaultSpanLimit),
+			wake: make(chan struct{}, 1), open: map[spanKey]openSpan{},
+		},
+		stop:  make(chan struct{}),
+		store: store{dir: folder, settings: map[string]string{}},
+	}
+	maps.Copy(r.store.settings, config.Settings)
+	r.prune()
+	for _, next := range config.Forward {
+		r.forwarders = append(r.forwarders, newForwarder(next))
+	}
+	r.stopped.Go(r.work)
+	return r, nil
+}
+
+// OnStart keeps the span in sight while it is open.
+func (r *Recorder) OnStart(_ context.Context, span sdktrace.ReadWriteSpan) { r.intake.started(span) }
+
+// OnEnd queues the span, and forwards it if it is sampled.
+func (r *Recorder) OnEnd(span sdktrace.ReadOnlySpan) {
+	r.intake.ended(span)
+	if span.SpanContext().IsSampled() {
+		for _, f := range r.forwarders {
+			f.add(span)
+		}
+	}
+}
+
+// ExportSpans takes spans from a batcher.
+func (r *Recorder) ExportSpans(_ context.Context, spans []sdktrace.ReadOnlySpan) error {
+	r.exported.Store(true)
+	for _, span := range spans {
+		r.OnEnd(span)
+	}
+	return nil
+}
+
+// AddTraces takes over spans from another process. It does not forward them.
+func (r *Recorder) AddTraces(traces ptrace.Traces) { r.intake.addTraces(traces) }
+
+// NotForwarded counts spans from AddTraces that did not reach the collector.
+func (r *Recorder) NotForwarded(spans int64) { r.notRelayed.Add(spans) }
+
+// Describe adds what spans cannot say: the files of a profile, and notes for the reader.
+func (r *Recorder) Describe(files []result.File, notes ...string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.files, r.notes = files, notes
+}
+
+func (r *Recorder) work() {
+	ticker := time.NewTicker(writeEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-r.stop:
+			return
+		case <-ticker.C:
+			r.intake.copyOpen(false)
+		case <-r.intake.wake:
+		}
+		r.mu.Lock()
+		r.drain()
+		r.mu.Unlock()
+	}
+}
+
+// drain moves what is waiting to the store.
+func (r *Recorder) drain() {
+	batches, dropped := r.intake.take()
+	if dropped > 0 {
+		r.store.fail(dropped, errors.New("too many were open, or waiting for the disk"))
+	}
+	if len(batches) > 0 {
+		r.store.recover()
+	}
+	for i, b := range batches {
+		// A quarter leaves room for the derived files, and for a few earlier runs.
+		if b.startsRun || r.config.DiskLimit > 0 && r.store.dir.Size() > r.config.DiskLimit/4 {
+			context := r.context(false)
+			context.Notes = append(slices.Clip(context.Notes), rollNote)
+			r.store.roll(context)
+			r.forwardBase += context.Lost.Forward.N()
+			r.prune()
+		}
+		b.encode(r.config.Encoder)
+		r.store.add(b)
+		r.intake.stored(b)
+		batches[i] = nil
+	}
+}
+
+func (r *Recorder) prune() {
+	if r.config.DiskLimit > 0 {
+		if err := r.store.dir.Prune(r.config.DiskLimit / 2); err != nil {
+			otel.Handle(fmt.Errorf("stagebar: cannot remove an earlier run: %w", err))
+		}
+	}
+}
+
+// context returns what is known beside the spans. At the end, what has not been
+// forwarded yet counts as lost until it has.
+func (r *Recorder) context(ending bool) result.Context {
+	lost := r.notRelayed.Load() - r.forwardBase
+	for _, f := range r.forwarders {
+		failed, unsent := f.counts()
+		if lost += failed; ending {
+			lost += unsent
+		}
+	}
+	context := result.Context{Files: r.files, Notes: r.notes, Lost: result.Lost{Local: maybe.Of(r.store.lost), Forward: maybe.Of(lost)}}
+	if r.exported.Load() {
+		context.Notes = append([]string{batcherNote}, r.notes...)
+		if r.store.lost == 0 {
+			context.Lost.Local = maybe.Int{}
+		}
+	}
+	return context
+}
+
+func (r *Recorder) save(ending bool) (*result.Run, error) {
+	r.drain()
+	r.store.recover()
+	context := r.context(ending)
+	context.Running = !ending
+	run := r.store.analyze(context)
+	err := r.store.dir.Save(run)
+	if err != nil {
+		err = fmt.Errorf("stagebar: %w", err)
+	}
+	return run, err
+}
+
+// ForceFlush writes the folder as it stands, and then waits a while for the collector.
+func (r *Recorder) ForceFlush(ctx context.Context) error {
+	saved := make(chan error, 1)
+	go func() { saved <- r.flush() }()
+	var err error
+	select {
+	case err = <-saved:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	ctx, cancel := context.WithTimeout(ctx, CollectorWait)
+	defer cancel()
+	for _, f := range r.forwarders {
+		err = errors.Join(err, f.flush(ctx))
+	}
+	return err
+}
+
+func (r *Recorder) flush() (err error) {
+	r.intake.copyOpen(true)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.final == nil {
+		_, err = r.save(false)
+	}
+	return err
+}
+
+// Shutdown writes the folder whatever the state of ctx, and then waits a while
+// for the collector. Only the first call does anything, or returns an error.
+func (r *Recorder) Shutdown(ctx context.Context) (err error) {
+	r.shutdown.Do(func() {
+		r.finish(ctx)
+		err = errors.Join(r.localErr, r.relayErr)
+	})
+	return err
+}
+
+func (r *Recorder) finish(ctx context.Context) {
+	r.intake.close()
+	close(r.stop)
+	r.stopped.Wait()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	run, saveErr := r.save(true)
+
+	ctx, cancel := context.WithTimeout(ctx, CollectorWait)
+	defer cancel()
+	var all sync.WaitGroup
+	errs := make([]error, len(r.forwarders))
+	for i, f := range r.forwarders {
+		all.Go(func() { errs[i] = f.shutdown(ctx) })
+	}
+	all.Wait()
+	if lost := r.context(true).Lost; lost != run.Lost {
+		run.Lost = lost
+		saveErr = cmp.Or(saveErr, r.store.dir.SaveSummary(run))
+	}
+	if saveErr != nil && r.store.failure == nil {
+		otel.Handle(saveErr)
+	}
+	r.final, r.store.records = run, nil
+	r.localErr, r.relayErr = errors.Join(r.store.err(), saveErr, r.store.dir.Close()), errors.Join(errs...)
+	if r.config.Report != nil {
+		r.localErr = errors.Join(r.localErr, render.Report(r.config.Report, run))
+	}
+}
+
+// Outcome returns the finished run and its folder, and what went wrong locally.
+// It is valid after Shutdown.
+func (r *Recorder) Outcome() (run *result.Run, dir string, err error) {
+	return r.final, r.store.dir.Path, r.localErr
+}
