@@ -10,11 +10,11 @@ import (
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/demo"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/profile"
-	"github.com/stagebar/stagebar/internal/advice"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/otlpenv"
 	"github.com/stagebar/stagebar/internal/recorder"
 	"github.com/stagebar/stagebar/internal/render"
+	"github.com/stagebar/stagebar/internal/whatif"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -100,7 +100,7 @@ func (e *experiments) overlap(ctx context.Context) (err error) {
 	demo.Stages(e.page, runs[0], runs[1])
 	demo.Teeth(e.page, runs[0], runs[1])
 	demo.Finding(e.page, runs[0])
-	predicted := advice.Predict(runs[0].Timeline, advice.Change{Overlap: advice.Candidates(runs[0].Timeline)})
+	predicted := whatif.Predict(runs[0].Timeline, whatif.Change{Overlap: whatif.Candidates(runs[0].Timeline)})
 	e.page.Gap()
 	e.page.Wrap("", fmt.Sprintf("From serial alone, whatif predicted %s. The overlap run measured %s.",
 		words.Time(predicted.Wall), words.Time(runs[1].Rows.Wall())))

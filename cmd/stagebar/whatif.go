@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
-	"github.com/stagebar/stagebar/internal/advice"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/render"
+	"github.com/stagebar/stagebar/internal/whatif"
 )
 
 const maxFactor = 1000
@@ -28,7 +28,7 @@ by the time that each would save.`,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	overlaps := cmd.Flags().StringArray("overlap", nil, "start the calls `NAME,NAME` together; repeatable")
-	change := advice.Change{Scale: map[names.Stage]float64{}}
+	change := whatif.Change{Scale: map[names.Stage]float64{}}
 	cmd.Flags().Var(value{kind: "STAGE=FACTOR", set: func(text string) error { return parseScale(text, change.Scale) }},
 		"scale", "multiply a stage's time; repeatable")
 	opts := inputFlags(cmd, c)
@@ -45,17 +45,17 @@ by the time that each would save.`,
 			for i := range labels {
 				labels[i] = strings.TrimSpace(labels[i])
 			}
-			groups, err := advice.Named(run.Timeline, labels)
+			groups, err := whatif.Named(run.Timeline, labels)
 			if err != nil {
 				return err
 			}
 			change.Overlap = append(change.Overlap, groups...)
 		}
-		var predictions []advice.Prediction
+		var predictions []whatif.Prediction
 		if len(change.Overlap)+len(change.Scale) == 0 {
-			predictions = advice.Levers(run.Timeline)
+			predictions = whatif.Levers(run.Timeline)
 		} else {
-			predictions = append(predictions, advice.Predict(run.Timeline, change))
+			predictions = append(predictions, whatif.Predict(run.Timeline, change))
 		}
 		if *asJSON {
 			return render.Predictions(c.stdout, run.Run, predictions)

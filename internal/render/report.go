@@ -11,7 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/stagebar/stagebar/internal/advice"
+	"github.com/stagebar/stagebar/internal/findings"
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/result"
@@ -181,7 +181,7 @@ func (p *Page) settings(r *result.Run) {
 }
 
 // Finding adds something that a run shows, and what to do about it.
-func (p *Page) Finding(f advice.Finding) {
+func (p *Page) Finding(f findings.Finding) {
 	p.Gap()
 	p.Wrap("", f.Text+" ["+f.ID+"]")
 	p.Wrap("  next     ", f.Next)

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/advice"
 	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/whatif"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
-func describeChange(r *result.Run, change advice.Change) string {
+func describeChange(r *result.Run, change whatif.Change) string {
 	var parts []string
-	if labels := advice.Names(r.Timeline, change.Overlap); len(labels) > 0 {
+	if labels := whatif.Names(r.Timeline, change.Overlap); len(labels) > 0 {
 		parts = append(parts, "overlap "+words.List(labels, 6))
 	}
 	for _, stage := range slices.Sorted(maps.Keys(change.Scale)) {
@@ -24,16 +24,16 @@ func describeChange(r *result.Run, change advice.Change) string {
 	return strings.Join(parts, "; ")
 }
 
-func assumptions(predictions []advice.Prediction) []string {
+func assumptions(predictions []whatif.Prediction) []string {
 	lines := []string{"Spans carry order, not dependencies: each is taken to start as long after the sibling that it followed as it did before."}
-	if slices.ContainsFunc(predictions, func(p advice.Prediction) bool { return len(p.Change.Overlap) > 0 }) {
+	if slices.ContainsFunc(predictions, func(p whatif.Prediction) bool { return len(p.Change.Overlap) > 0 }) {
 		lines = append(lines, "Calls to overlap may still share state, and the prediction assumes a server that does not queue, and a client with room for them all.")
 	}
 	return lines
 }
 
 // WhatIf writes predictions, the best first, beside the real run.
-func WhatIf(w io.Writer, r *result.Run, predictions []advice.Prediction, width int) error {
+func WhatIf(w io.Writer, r *result.Run, predictions []whatif.Prediction, width int) error {
 	p, wall := NewPage(width), r.Rows.Wall()
 	if len(predictions) == 0 {
 		p.Wrap("", "wall "+words.Time(wall)+", and no stage took any of it, so there is no lever to rank.")
@@ -64,7 +64,7 @@ func WhatIf(w io.Writer, r *result.Run, predictions []advice.Prediction, width i
 }
 
 // Predictions writes them as JSON. The top level has the first.
-func Predictions(w io.Writer, r *result.Run, predictions []advice.Prediction) error {
+func Predictions(w io.Writer, r *result.Run, predictions []whatif.Prediction) error {
 	type lever struct {
 		Change      string  `json:"change"`
 		PredictedMS float64 `json:"predicted_ms"`

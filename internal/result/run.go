@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/stagebar/stagebar/internal/advice"
+	"github.com/stagebar/stagebar/internal/findings"
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/rank"
@@ -16,7 +16,7 @@ import (
 type Run struct {
 	*timeline.Timeline
 	Context
-	Findings []advice.Finding
+	Findings []findings.Finding
 	Passes   []timeline.Rows
 	Shown    int // the pass in the timeline, from 1
 	// AllPasses counts what went wrong in every pass, and not only the one shown.
@@ -83,7 +83,7 @@ func New(spans []*timeline.Span, context Context) *Run {
 		r.Timeline = timeline.Analyze(spans)
 		r.AllPasses.add(r.Timeline)
 	}
-	r.Findings = advice.Findings(r.Timeline, r.IsMock())
+	r.Findings = findings.Of(r.Timeline, r.IsMock())
 	return r
 }
 

@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/advice"
+	"github.com/stagebar/stagebar/internal/findings"
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
@@ -154,6 +154,6 @@ func (r *Run) Restore(s Summary, files []File) {
 	r.Context = Context{Settings: s.Settings, Lost: s.Lost, Notes: s.Notes, Files: files}
 	r.AllPasses, r.Findings = s.Passes.Trouble, nil
 	for _, f := range s.Findings {
-		r.Findings = append(r.Findings, advice.Finding{ID: f.ID, Text: f.Text, Next: f.Next, NotYet: f.NotYet, Stake: FromMillis(f.StakeMS)})
+		r.Findings = append(r.Findings, findings.Finding{ID: f.ID, Text: f.Text, Next: f.Next, NotYet: f.NotYet, Stake: FromMillis(f.StakeMS)})
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/advice"
+	"github.com/stagebar/stagebar/internal/findings"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/result"
@@ -35,7 +35,7 @@ type page struct {
 	Script   template.JS
 	Headline string
 	Notes    []string
-	Findings []advice.Finding
+	Findings []findings.Finding
 	Stages   []pageStage
 	Legend   []pageStage
 	Folders  [][]string

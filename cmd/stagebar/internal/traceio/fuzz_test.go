@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
-	"github.com/stagebar/stagebar/internal/advice"
 	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/testkit"
+	"github.com/stagebar/stagebar/internal/whatif"
 )
 
 // Whatever is read is either refused, or a run that is not empty and can be shown.
@@ -28,7 +28,7 @@ func fuzzLoad(f *testing.F) {
 		testkit.Lacks(t, report.String(), "\x1b", "\r", "\x00")
 		testkit.Must(t, render.Summary(io.Discard, run.Run))
 		testkit.Must(t, render.Calls(io.Discard, run.Run))
-		testkit.Must(t, render.WhatIf(io.Discard, run.Run, advice.Levers(run.Timeline), 80))
+		testkit.Must(t, render.WhatIf(io.Discard, run.Run, whatif.Levers(run.Timeline), 80))
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/sheet"
-	"github.com/stagebar/stagebar/internal/advice"
+	"github.com/stagebar/stagebar/internal/findings"
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/render"
@@ -35,7 +35,7 @@ func (s *scanner) readTable(in io.Reader) error {
 	if err == nil && len(passes) > 0 {
 		run.SetPasses(passes)
 		run.Rows = passes[max(run.Shown, 1)-1]
-		run.Findings = advice.FromRows(run.Rows)
+		run.Findings = findings.FromRows(run.Rows)
 	} else if errors.Is(err, sheet.ErrNoHeader) {
 		run.Occupancy, err = readOccupancy(text)
 	}

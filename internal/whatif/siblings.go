@@ -1,4 +1,4 @@
-package advice
+package whatif
 
 import (
 	"cmp"
@@ -106,3 +106,5 @@ func (s *siblings) offset(at int64) int64 {
 	}
 	return s.newAnchor + scale(at-s.anchor, s.factor)
 }
+
+func scale(length int64, factor float64) int64 { return int64(float64(length)*factor + 0.5) }

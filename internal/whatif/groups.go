@@ -1,4 +1,4 @@
-package advice
+package whatif
 
 import (
 	"cmp"
@@ -14,8 +14,8 @@ import (
 // Group is the nodes, by start, that are to run together.
 type Group []int32
 
-// saving returns what starting the group together would save, were nothing else running.
-func (g Group) saving(nodes []timeline.Node) time.Duration {
+// Saving returns what starting the group together would save, were nothing else running.
+func (g Group) Saving(nodes []timeline.Node) time.Duration {
 	var covered, longest time.Duration
 	var lastEnd int64
 	for _, i := range g {
@@ -45,12 +45,12 @@ type scope struct{ turn, within int32 }
 // Candidates returns the tools that ran one after another between the same two
 // model calls. They were asked for together, so none had another's result as an argument.
 func Candidates(t *timeline.Timeline) (groups []Group) {
-	eachCandidate(t, func(group Group) { groups = append(groups, slices.Clone(group)) })
+	EachCandidate(t, func(group Group) { groups = append(groups, slices.Clone(group)) })
 	return groups
 }
 
-// eachCandidate lends each group to visit.
-func eachCandidate(t *timeline.Timeline, visit func(Group)) {
+// EachCandidate lends each group to visit.
+func EachCandidate(t *timeline.Timeline, visit func(Group)) {
 	since := map[scope]Group{} // an entry exists once the scope has had a model call
 	var spare Group            // from a turn that is over
 	waits := realWaits(t.Nodes)
@@ -78,12 +78,15 @@ func eachCandidate(t *timeline.Timeline, visit func(Group)) {
 	}
 }
 
+// leastWait is the shortest wait in which a person can have answered.
+const leastWait = 100 * time.Millisecond
+
 // realWaits returns, for each turn, when it began to wait on a person. Some agents
 // mark every tool with a wait, which is over at once if nobody is asked.
 func realWaits(nodes []timeline.Node) map[int32][]int64 {
 	waits := map[int32][]int64{}
 	for i := range nodes {
-		if n := &nodes[i]; n.Stage == names.Wait && n.Length() > 5*noise {
+		if n := &nodes[i]; n.Stage == names.Wait && n.Length() > leastWait {
 			waits[n.Turn] = append(waits[n.Turn], n.Start)
 		}
 	}

@@ -1,4 +1,4 @@
-package advice_test
+package whatif_test
 
 import (
 	"context"
@@ -16,12 +16,14 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/stagebar/stagebar/internal/advice"
 	"github.com/stagebar/stagebar/internal/dialect"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/testkit"
 	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/whatif"
 )
+
+const ms = time.Millisecond
 
 // loop is a random agent that forks and joins. The seed fixes its plan, so it can
 // be run again with a change.
@@ -137,18 +139,18 @@ func record(t *testing.T, seed uint64, l loop) (recorded *timeline.Timeline) {
 func TestPredictionsEqualTheChangedAgent(t *testing.T) {
 	for seed := range uint64(40) {
 		before := record(t, seed, loop{})
-		testkit.Equal(t, advice.Predict(before, advice.Change{}).Rows().Wall(), before.Rows.Wall())
+		testkit.Equal(t, whatif.Predict(before, whatif.Change{}).Rows().Wall(), before.Rows.Wall())
 		for _, changed := range []loop{
 			{scale: map[names.Stage]float64{names.Wire: 0.5}},
 			{scale: map[names.Stage]float64{names.Wire: 3, names.Tool: 0.25}},
 			{overlap: true},
 			{overlap: true, scale: map[names.Stage]float64{names.Wire: 0.5}},
 		} {
-			change := advice.Change{Scale: changed.scale}
+			change := whatif.Change{Scale: changed.scale}
 			if changed.overlap {
-				change.Overlap = advice.Candidates(before)
+				change.Overlap = whatif.Candidates(before)
 			}
-			predicted, measured := advice.Predict(before, change), record(t, seed, changed).Rows
+			predicted, measured := whatif.Predict(before, change), record(t, seed, changed).Rows
 			if math.Abs(float64(predicted.Wall-measured.Wall())) > 2e3 || math.Abs(float64(predicted.Rows().Stage(names.Wire)-measured.Stage(names.Wire))) > 2e3 { // rounding
 				t.Errorf("seed %d, %+v: predicted %v, and measured %v", seed, changed, predicted.Wall, measured.Wall())
 			}
@@ -160,7 +162,7 @@ func TestBranchesWithNoSpanOfTheirOwnDoNotWaitForEachOther(t *testing.T) {
 	for seed := range uint64(40) {
 		before := record(t, seed, loop{flat: true})
 		for _, scale := range []map[names.Stage]float64{{names.Wire: 0.5}, {names.Wire: 3, names.Tool: 0.25}} {
-			predicted := advice.Predict(before, advice.Change{Scale: scale}).Wall
+			predicted := whatif.Predict(before, whatif.Change{Scale: scale}).Wall
 			if measured := record(t, seed, loop{flat: true, scale: scale}).Rows.Wall(); (predicted - measured).Abs() > 2*time.Microsecond {
 				t.Errorf("seed %d, %v: predicted %v, and measured %v", seed, scale, predicted, measured)
 			}
@@ -172,12 +174,12 @@ func TestNamedCallsOverlapRoundByRound(t *testing.T) {
 	checked := 0
 	for seed := range uint64(20) {
 		before := record(t, seed, loop{})
-		groups, err := advice.Named(before, []string{"tool0", "tool1", "tool2"})
+		groups, err := whatif.Named(before, []string{"tool0", "tool1", "tool2"})
 		if err != nil || slices.ContainsFunc(before.Calls, func(c timeline.Call) bool { return c.Within != timeline.None }) {
 			continue // A name is missing, or sub-agents have tools of the same names.
 		}
 		checked++
-		testkit.Equal(t, advice.Predict(before, advice.Change{Overlap: groups}).Wall, record(t, seed, loop{overlap: true}).Rows.Wall())
+		testkit.Equal(t, whatif.Predict(before, whatif.Change{Overlap: groups}).Wall, record(t, seed, loop{overlap: true}).Rows.Wall())
 	}
 	testkit.Equal(t, checked > 0, true)
 }

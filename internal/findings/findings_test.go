@@ -1,4 +1,4 @@
-package advice_test
+package findings_test
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package advice
+package findings
 
 import (
 	"cmp"
@@ -37,9 +37,9 @@ func (s subject) holds(part time.Duration, share float64) bool {
 	return part > 0 && float64(part) >= share*float64(s.active)
 }
 
-// Findings returns what the run shows, by the time at stake. mock says that its
+// Of returns what the run shows, by the time at stake. mock says that its
 // server was the mock, about which there is nothing to advise.
-func Findings(t *timeline.Timeline, mock bool) []Finding {
+func Of(t *timeline.Timeline, mock bool) []Finding {
 	s := subject{t, t.Rows.Active(), mock}
 	var serial []Finding
 	var shape sync.WaitGroup // This and the loads each go over every call.

@@ -1,4 +1,4 @@
-package advice
+package findings
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/whatif"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -70,13 +71,13 @@ func (s subject) serial() []Finding {
 			words.Count(serialTurns, "turn"), allTurns, words.Count(sum.calls, "call"))
 	}
 
-	var candidates Group // one of each name
+	var candidates whatif.Group // one of each name
 	named := map[string]bool{}
-	eachCandidate(s.Timeline, func(group Group) {
+	whatif.EachCandidate(s.Timeline, func(group whatif.Group) {
 		if loops[s.Nodes[group[0]].Turn].overlaps {
 			return
 		}
-		f.Stake += group.saving(s.Nodes)
+		f.Stake += group.Saving(s.Nodes)
 		for _, i := range group {
 			if name := s.Nodes[i].Label(); !named[name] {
 				named[name], candidates = true, append(candidates, i)
@@ -87,7 +88,7 @@ func (s subject) serial() []Finding {
 	switch {
 	case len(candidates) > 0:
 		f.Next = fmt.Sprintf("overlap %s, to save about %s; check first that they share no state",
-			words.List(Names(s.Timeline, []Group{candidates}), 4), words.Time(f.Stake))
+			words.List(whatif.Names(s.Timeline, []whatif.Group{candidates}), 4), words.Time(f.Stake))
 		if f.Stake > s.Rows.Stage(names.Wire)/2 {
 			f.NotYet = fmt.Sprintf("buy a faster model: twice the speed saves only %s", words.Time(s.Rows.Stage(names.Wire)/2))
 		}
