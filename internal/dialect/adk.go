@@ -2,7 +2,7 @@ package dialect
 
 import (
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 // adk reads Google's Agent Development Kit, which follows the conventions but
@@ -16,7 +16,7 @@ func adk(s *source, r *record) bool {
 	}
 	known := genAI(s, r)
 	if r.Kind == names.ModelCall {
-		r.Flags |= timeline.HoldsTools
+		r.Flags |= span.HoldsTools
 	}
 	return known
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 var (
@@ -44,7 +44,7 @@ func aiSDK(s *source, r *record) bool {
 		r.Phases[names.FirstToken] = s.millis(aiFirstChunk)
 		r.streamed(streams)
 		if streams {
-			r.Flags |= timeline.EndsWithRequest
+			r.Flags |= span.EndsWithRequest
 		}
 	}
 	return operation != ""

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 var (
@@ -49,12 +49,12 @@ func claudeCode(s *source, r *record) bool {
 	case "tool":
 		r.tool(s.text(claudeTool), claudeTools)
 	case "tool.execution":
-		r.Flags |= timeline.FailsParent
+		r.Flags |= span.FailsParent
 	case "tool.blocked_on_user":
 		r.Stage = names.Wait
 	}
 	if s.text(claudeSuccess) == "false" {
-		r.Flags |= timeline.Failed
+		r.Flags |= span.Failed
 		r.Error = s.count(claudeStatus).String()
 	}
 	return true

@@ -7,7 +7,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 var (
@@ -60,7 +60,7 @@ func genAIModel(s *source, r *record) {
 		r.InputTokens = r.InputTokens.Plus(cached)
 	}
 	if strings.Contains(strings.ToLower(s.text(genOperation, llmRequestType, inferenceKind, aiOperation)), "embed") {
-		r.Flags |= timeline.Embeds
+		r.Flags |= span.Embeds
 	}
 	r.Phases[names.FirstToken] = s.seconds(genFirstChunk, genClientChunk)
 	if s.has(genStream) || r.Phases[names.FirstToken].Known() {

@@ -7,7 +7,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 var (
@@ -26,7 +26,7 @@ func network(s *source, r *record, kind ptrace.SpanKind) {
 		if kind != ptrace.SpanKindClient || !s.has(httpMethod) && !s.has(oldHTTPMethod) {
 			return
 		}
-		r.Flags |= timeline.ForeignHTTP
+		r.Flags |= span.ForeignHTTP
 	} else if r.Server = s.text(serverAddress); r.Server != "" && s.has(serverPort) {
 		r.Server = net.JoinHostPort(r.Server, s.text(serverPort))
 	}
@@ -37,6 +37,6 @@ func network(s *source, r *record, kind ptrace.SpanKind) {
 		r.Error = s.text(errorType)
 	}
 	if r.Error != "" {
-		r.Flags |= timeline.Failed
+		r.Flags |= span.Failed
 	}
 }

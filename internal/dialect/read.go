@@ -10,16 +10,16 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 // record is a span's compact form while the dialects fill it in.
 type record struct {
-	timeline.Span
-	timeline.Labels
-	timeline.Size
-	timeline.Counts
-	Phases timeline.Phases
+	span.Span
+	span.Labels
+	span.Size
+	span.Counts
+	Phases span.Phases
 }
 
 func (r *record) model() { r.Kind, r.Stage = names.ModelCall, names.Wire }
@@ -44,15 +44,15 @@ var dialects = []func(*source, *record) bool{
 
 // Batch is what a set of spans says about its run.
 type Batch struct {
-	Spans    []timeline.Span
+	Spans    []span.Span
 	Settings map[string]string
 }
 
 // Read returns the compact record of each span. They keep nothing of traces alive.
 func Read(traces ptrace.Traces) Batch {
 	r := reader{
-		Batch: Batch{Spans: make([]timeline.Span, 0, traces.SpanCount())},
-		texts: map[string]string{}, labels: map[timeline.Labels]*timeline.Labels{},
+		Batch: Batch{Spans: make([]span.Span, 0, traces.SpanCount())},
+		texts: map[string]string{}, labels: map[span.Labels]*span.Labels{},
 	}
 	for _, resource := range traces.ResourceSpans().All() {
 		for name, value := range resource.Resource().Attributes().All() {
@@ -74,8 +74,8 @@ type reader struct {
 	source source
 	record record
 	texts  map[string]string
-	labels map[timeline.Labels]*timeline.Labels
-	last   [names.Other]*timeline.Detail // by stage
+	labels map[span.Labels]*span.Labels
+	last   [names.Other]*span.Detail // by stage
 }
 
 func (r *reader) noteSetting(name string, value pcommon.Value) {
@@ -87,28 +87,28 @@ func (r *reader) noteSetting(name string, value pcommon.Value) {
 	}
 }
 
-func (r *reader) read(span ptrace.Span) {
+func (r *reader) read(otlp ptrace.Span) {
 	src, rec := &r.source, &r.record
-	src.name, src.present = span.Name(), [len(src.present)]bool{}
-	for name, value := range span.Attributes().All() {
+	src.name, src.present = otlp.Name(), [len(src.present)]bool{}
+	for name, value := range otlp.Attributes().All() {
 		if k, ok := keys[name]; ok {
 			src.present[k], src.values[k] = true, value
 		} else {
 			r.noteSetting(name, value)
 		}
 	}
-	id, parent := span.SpanID(), span.ParentSpanID()
-	*rec = record{Span: timeline.Span{
-		Trace: timeline.TraceID(span.TraceID()),
+	id, parent := otlp.SpanID(), otlp.ParentSpanID()
+	*rec = record{Span: span.Span{
+		Trace: span.TraceID(otlp.TraceID()),
 		ID:    binary.BigEndian.Uint64(id[:]), Parent: binary.BigEndian.Uint64(parent[:]),
-		Start: int64(span.StartTimestamp()), End: int64(span.EndTimestamp()),
-		Name: span.Name(),
+		Start: int64(otlp.StartTimestamp()), End: int64(otlp.EndTimestamp()),
+		Name: otlp.Name(),
 	}}
-	if span.Status().Code() == ptrace.StatusCodeError {
-		rec.Flags |= timeline.Failed
+	if otlp.Status().Code() == ptrace.StatusCodeError {
+		rec.Flags |= span.Failed
 	}
 	if rec.End == 0 {
-		rec.Flags |= timeline.Unfinished
+		rec.Flags |= span.Unfinished
 	}
 	for _, knows := range dialects {
 		if knows(src, rec) {
@@ -116,28 +116,28 @@ func (r *reader) read(span ptrace.Span) {
 		}
 	}
 	stagebar(src, rec)
-	network(src, rec, span.Kind())
+	network(src, rec, otlp.Kind())
 
 	rec.Name, rec.Detail = r.intern(rec.Name), r.detail(rec)
 	r.Spans = append(r.Spans, rec.Span)
 }
 
 // detail shares what it can with the spans before.
-func (r *reader) detail(rec *record) *timeline.Detail {
-	if rec.Counts == (timeline.Counts{}) && rec.Labels == (timeline.Labels{}) &&
-		rec.Phases == (timeline.Phases{}) && rec.Size == (timeline.Size{}) {
+func (r *reader) detail(rec *record) *span.Detail {
+	if rec.Counts == (span.Counts{}) && rec.Labels == (span.Labels{}) &&
+		rec.Phases == (span.Phases{}) && rec.Size == (span.Size{}) {
 		return nil
 	}
 	labels := r.labels[rec.Labels]
 	if labels == nil {
-		labels = &timeline.Labels{Model: r.intern(rec.Model), Server: r.intern(rec.Server), Error: r.intern(rec.Error)}
+		labels = &span.Labels{Model: r.intern(rec.Model), Server: r.intern(rec.Server), Error: r.intern(rec.Error)}
 		r.labels[rec.Labels] = labels
 	}
-	var last timeline.Detail
+	var last span.Detail
 	if r.last[rec.Stage] != nil {
 		last = *r.last[rec.Stage]
 	}
-	r.last[rec.Stage] = share(r.last[rec.Stage], timeline.Detail{
+	r.last[rec.Stage] = share(r.last[rec.Stage], span.Detail{
 		Phases: share(last.Phases, rec.Phases), Labels: labels, Size: share(last.Size, rec.Size), Counts: rec.Counts,
 	})
 	return r.last[rec.Stage]

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 var (
@@ -34,7 +34,7 @@ var (
 func stagebar(s *source, r *record) {
 	r.Pass = int32(min(s.count(ownPass).N(), math.MaxInt32))
 	if s.isTrue(ownUnfinished) {
-		r.Flags |= timeline.Unfinished
+		r.Flags |= span.Unfinished
 	}
 	r.InputTokens = r.InputTokens.Or(s.count(ownTokens))
 	stage := names.ParseStage(strings.ToLower(strings.TrimSpace(s.text(ownStage))))
@@ -59,12 +59,12 @@ func stagebar(s *source, r *record) {
 		r.streamed(s.isTrue(ownStreamed))
 	}
 	if s.isTrue(ownProxied) {
-		r.Flags |= timeline.Proxied
+		r.Flags |= span.Proxied
 	}
 	if s.scope == names.Module+"/otelocc" {
-		r.Flags |= timeline.Measured
+		r.Flags |= span.Measured
 	}
-	if r.Has(timeline.Measured) || s.has(ownPhases[names.FirstByte]) {
+	if r.Has(span.Measured) || s.has(ownPhases[names.FirstByte]) {
 		for phase, k := range ownPhases {
 			r.Phases[phase] = s.millis(k)
 		}
@@ -81,10 +81,10 @@ func callName(spanName string) string {
 }
 
 func (r *record) streamed(yes bool) {
-	r.Flags &^= timeline.Streamed | timeline.NotStreamed
+	r.Flags &^= span.Streamed | span.NotStreamed
 	if yes {
-		r.Flags |= timeline.Streamed
+		r.Flags |= span.Streamed
 	} else {
-		r.Flags |= timeline.NotStreamed
+		r.Flags |= span.NotStreamed
 	}
 }

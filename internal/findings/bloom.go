@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -28,7 +28,7 @@ func (s subject) errorsBloom(servers [][]request) []Finding {
 }
 
 func refused(r request) bool {
-	return r.Has(timeline.Failed) && r.ErrorType() != names.ErrorCanceled && r.ErrorType() != names.ErrorClosedEarly
+	return r.Has(span.Failed) && r.ErrorType() != names.ErrorCanceled && r.ErrorType() != names.ErrorClosedEarly
 }
 
 func (s subject) bloomAt(requests []request) Finding {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -22,7 +22,7 @@ func (s subject) heldBack(requests []request) Finding {
 	slices.Sort(ends)
 	// Unless the reply is streamed, one slow call may just have had more to do.
 	leeway, enough := int64(max(noise/2, usual/8)), 2
-	if requests[0].Has(timeline.Streamed) {
+	if requests[0].Has(span.Streamed) {
 		leeway, enough = int64(noise+usual/8), 1
 	}
 	// Where calls end all the time, anything comes just after an end.

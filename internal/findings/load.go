@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
@@ -71,7 +72,7 @@ func withLoads(requests []request) []request {
 // wait returns the time from sending until the first output, if that is known.
 func (r request) wait() (time.Duration, bool) {
 	first := r.Facts().Until(names.FirstToken).Or(r.Facts().Until(names.FirstByte))
-	return time.Duration(r.Start + first.N() - r.sent), first.Known() && !r.Has(timeline.Failed)
+	return time.Duration(r.Start + first.N() - r.sent), first.Known() && !r.Has(span.Failed)
 }
 
 func peakLoad(requests []request) (peak int) {

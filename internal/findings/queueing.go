@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -67,7 +67,7 @@ func (s subject) beforeSending() Finding {
 func (s subject) shareOfCalls(part time.Duration) time.Duration {
 	var total time.Duration
 	for _, c := range s.Calls {
-		if c.Within == timeline.None {
+		if c.Within == span.None {
 			total += c.Length()
 		}
 	}
@@ -87,7 +87,7 @@ func groupAlike(requests []request) (groups [][]request) {
 			continue
 		}
 		key := likeness{model: r.Facts().Model}
-		if !r.Has(timeline.Streamed) {
+		if !r.Has(span.Streamed) {
 			key.whole, key.name = true, r.Name
 		}
 		if _, ok := index[key]; !ok {
@@ -130,7 +130,7 @@ func (s subject) atServer(requests []request) Finding {
 	if len(light.waits) < 8 {
 		// So few calls differ by chance, and more so where the wait includes the generation.
 		grows = grows && loaded > scale(usual, 1.8) && slices.Max(heavy.waits) > scale(slices.Max(light.waits), 1.25) &&
-			(alone > 1 || requests[0].Has(timeline.Streamed))
+			(alone > 1 || requests[0].Has(span.Streamed))
 	}
 	moreWork := lowerMedian(heavy.input) > scale(lowerMedian(light.input), 1.5) ||
 		lowerMedian(heavy.output) > scale(lowerMedian(light.output), 1.25)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/whatif"
 	"github.com/stagebar/stagebar/internal/words"
@@ -23,10 +24,10 @@ type loop struct {
 func (s subject) loops() []loop {
 	loops := make([]loop, len(s.Turns))
 	// A tool that holds a sub-agent stands for the calls in it.
-	counts := func(c timeline.Call) bool { return c.Within == timeline.None || c.Kind != names.HTTPCall }
+	counts := func(c timeline.Call) bool { return c.Within == span.None || c.Kind != names.HTTPCall }
 	holders := map[int32]bool{}
 	for _, c := range s.Calls {
-		if c.Within != timeline.None && counts(c) {
+		if c.Within != span.None && counts(c) {
 			holders[c.Within] = true
 		}
 	}

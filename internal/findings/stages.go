@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -58,14 +59,14 @@ func (s subject) wireBound() []Finding {
 	if owner == names.Unphased {
 		f.Text += " Most of it is in no known phase."
 		f.Next = "find the phase that owns it, with otelocc's transport or stagebar run --proxy"
-		if slices.ContainsFunc(s.Calls, func(c timeline.Call) bool { return c.Stage == names.Wire && c.Has(timeline.Measured) }) {
+		if slices.ContainsFunc(s.Calls, func(c timeline.Call) bool { return c.Stage == names.Wire && c.Has(span.Measured) }) {
 			f.Next = "look at the calls that got no first byte"
 		}
 		return []Finding{f}
 	}
 	f.Text += fmt.Sprintf(" Its largest phase is %s, with %s.", owner, words.Time(s.Rows.Phase(owner)))
 	f.Next = "look at " + phaseCures[owner]
-	if owner == names.FirstByte && !slices.ContainsFunc(s.Calls, func(c timeline.Call) bool { return c.Has(timeline.Streamed) }) {
+	if owner == names.FirstByte && !slices.ContainsFunc(s.Calls, func(c timeline.Call) bool { return c.Has(span.Streamed) }) {
 		f.Next = "look at the server's work: in a reply that is not streamed, first byte includes all of it"
 	}
 	return []Finding{f}

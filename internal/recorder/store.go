@@ -12,7 +12,7 @@ import (
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/runfile"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -21,7 +21,7 @@ const largeRun = 500_000
 // store is the current run, on disk and in memory. It is not safe for concurrent use.
 type store struct {
 	dir      *runfile.Dir
-	records  timeline.Records
+	records  span.Records
 	settings map[string]string
 	since    int64 // when the run before this one ended, if this process rolled it
 	written  int64 // finished spans in the trace file
@@ -52,7 +52,7 @@ func (s *store) add(b *batch) {
 	maps.Copy(s.settings, b.records.Settings)
 	var finished int64
 	for i := range b.records.Spans {
-		if !b.records.Spans[i].Has(timeline.Unfinished) {
+		if !b.records.Spans[i].Has(span.Unfinished) {
 			finished++
 		}
 	}

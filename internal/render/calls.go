@@ -10,6 +10,7 @@ import (
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/rank"
 	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -22,7 +23,7 @@ const (
 // notable returns the calls to show, by start: the unfinished, then the slowest.
 func notable(calls []timeline.Call) []timeline.Call {
 	ranksBefore := func(a, b timeline.Call) int {
-		return cmp.Or(cmp.Compare(b.Flags&timeline.Unfinished, a.Flags&timeline.Unfinished),
+		return cmp.Or(cmp.Compare(b.Flags&span.Unfinished, a.Flags&span.Unfinished),
 			cmp.Compare(b.Length(), a.Length()), cmp.Compare(a.Index, b.Index))
 	}
 	var top []timeline.Call
@@ -43,13 +44,13 @@ func (p *Page) calls(r *result.Run, summary result.Summary) {
 	rows := [][]string{{"call", "kind", "start", "total", "first byte", "", ""}}
 	for _, c := range calls {
 		name, token, status := c.Label(), "", c.ErrorType()
-		if c.Within != timeline.None {
+		if c.Within != span.None {
 			name = "  " + name
 		}
 		if first := c.Facts().Until(names.FirstToken); first.Known() {
 			rows[0][5], token = "first token", knownTime(first)
 		}
-		if c.Has(timeline.Unfinished) {
+		if c.Has(span.Unfinished) {
 			status = c.Status()
 		}
 		if status != "" {

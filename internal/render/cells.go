@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 // table writes CSV cell by cell. encoding/csv takes a string for each, and over
@@ -63,7 +63,7 @@ func (t *table) count(cells ...maybe.Int) *table {
 	return t
 }
 
-func (t *table) id(id timeline.TraceID) *table {
+func (t *table) id(id span.TraceID) *table {
 	t.row = append(hex.AppendEncode(t.row, id[:]), ',')
 	return t
 }

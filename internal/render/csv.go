@@ -9,7 +9,7 @@ import (
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/result"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 // The first line of each CSV file.
@@ -69,8 +69,8 @@ func Calls(w io.Writer, r *result.Run) error {
 		if c.Attempt > 0 {
 			attempt = maybe.Of(c.Attempt)
 		}
-		if c.Has(timeline.Streamed | timeline.NotStreamed) {
-			streamed = strconv.FormatBool(c.Has(timeline.Streamed))
+		if c.Has(span.Streamed | span.NotStreamed) {
+			streamed = strconv.FormatBool(c.Has(span.Streamed))
 		}
 		out.text(c.Name, c.Stage.String(), c.Kind.String()).millis(time.Duration(c.Start-r.Start)).count(c.Joined()).
 			nanos(facts.Phases[names.Queue], facts.Until(names.FirstByte), facts.Until(names.FirstToken)).millis(c.Length()).

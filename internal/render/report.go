@@ -15,6 +15,7 @@ import (
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -96,7 +97,7 @@ func Notes(r *result.Run, summary result.Summary) (notes []string) {
 	for _, pass := range r.Interrupted {
 		var open []string
 		for _, c := range pass.Calls {
-			if c.Has(timeline.Unfinished) || c.ErrorType() == names.ErrorCanceled {
+			if c.Has(span.Unfinished) || c.ErrorType() == names.ErrorCanceled {
 				open = append(open, fmt.Sprintf("%s (%s)", c.Label(), words.Time(c.Length())))
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/rank"
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
@@ -51,7 +52,7 @@ type Trouble struct {
 }
 
 // New analyses spans, and takes the slice over.
-func New(spans []*timeline.Span, context Context) *Run {
+func New(spans []*span.Span, context Context) *Run {
 	r := &Run{Context: context}
 	// A session's root span can be weeks older than this run, whose stages would
 	// then seem to be a sliver of it.
@@ -61,7 +62,7 @@ func New(spans []*timeline.Span, context Context) *Run {
 			spans[i].Start = min(r.Since, s.Closes())
 		}
 	}
-	passes, interrupted := timeline.SplitPasses(spans)
+	passes, interrupted := span.SplitPasses(spans)
 	for _, pass := range interrupted {
 		t := timeline.Analyze(pass)
 		r.AllPasses.add(t)
@@ -111,9 +112,9 @@ func (trouble *Trouble) add(t *timeline.Timeline) {
 	for _, n := range t.Nodes {
 		switch {
 		case n.Stage == names.NoStage && n.Pass == 0:
-		case n.Has(timeline.Unfinished):
+		case n.Has(span.Unfinished):
 			trouble.Unfinished++
-		case n.Has(timeline.Failed):
+		case n.Has(span.Failed):
 			trouble.Errors++
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/stagebar/stagebar/internal/findings"
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -123,9 +124,9 @@ func (r *Run) callTotals(peak int, counts func(timeline.Call) bool) CallTotals {
 		if !counts(c) {
 			continue
 		}
-		if calls++; c.Has(timeline.Unfinished) {
+		if calls++; c.Has(span.Unfinished) {
 			unfinished++
-		} else if c.Has(timeline.Failed) {
+		} else if c.Has(span.Failed) {
 			errors++
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 // What can happen in the sweep of calls. Within an instant they come in this
@@ -15,7 +16,7 @@ const (
 
 // countFlight computes occupancy: over all calls, within each turn, and for
 // the wire and the tools alone.
-func (t *Timeline) countFlight(starts []moment) {
+func (t *Timeline) countFlight(starts []span.Keyed) {
 	var (
 		level, wireLevel, toolLevel int
 		turnLevel                   = make([]int32, len(t.Turns))
@@ -41,13 +42,17 @@ func (t *Timeline) countFlight(starts []moment) {
 		}
 	})
 
+	callOf := make([]int32, len(t.Nodes))
+	for i, c := range t.Calls {
+		callOf[c.Index] = int32(i)
+	}
 	t.Occupancy = make(Steps, 0, 2*len(t.Calls))
 	sweep(starts, t.flights(), func(m moment) {
 		n, delta := &t.Nodes[m.node], 1
 		if now = m.at; m.what == lands {
 			delta = -1
 		} else if n.Kind != names.NoCall && counts(m.node) {
-			joined = append(joined, n.call)
+			joined = append(joined, callOf[m.node])
 		}
 		all.move(m.node, delta)
 		if n.Stage == names.Wire || n.Stage == names.Wait {
@@ -89,7 +94,7 @@ func (t *Timeline) flights() lister {
 			if n.Stage != names.Wait {
 				return moments
 			}
-		case n.stillQueued() || queue > 0 && queue >= n.End-n.Start:
+		case n.StillQueued() || queue > 0 && queue >= n.End-n.Start:
 			return moments
 		case n.Slop() > 0:
 			start = min(max(start+queue, lastEndIn[n.Start]), n.End)

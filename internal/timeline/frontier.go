@@ -3,18 +3,20 @@ package timeline
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 // frontier tracks which open nodes have no open node below them. In preorder
 // that depends only on the next open node, so opening or closing one changes
 // at most itself and the open node before it, however deep the tree is.
 type frontier struct {
-	nodes  []Node
+	nodes  []span.Node
 	open   indexSet
 	change func(node int32, delta int) // +1 as a node joins the frontier, -1 as it leaves
 }
 
-func newFrontier(nodes []Node, change func(node int32, delta int)) *frontier {
+func newFrontier(nodes []span.Node, change func(node int32, delta int)) *frontier {
 	return &frontier{nodes, newIndexSet(len(nodes)), change}
 }
 
@@ -31,7 +33,7 @@ func (f *frontier) move(node int32, delta int) {
 }
 
 func (f *frontier) holds(outer, inner int32) bool {
-	return outer != None && inner != None && inner <= f.nodes[outer].Last
+	return outer != span.None && inner != span.None && inner <= f.nodes[outer].Last
 }
 
 // indexSet is an ordered set of small integers: a bitmap, under bitmaps that
@@ -84,5 +86,5 @@ func (set indexSet) nearest(i int32, beyond func(uint64, int32) uint64, pick fun
 		}
 		i /= 64
 	}
-	return None
+	return span.None
 }

@@ -2,74 +2,61 @@ package timeline
 
 import (
 	"cmp"
-	"iter"
 
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 // endAtReply ends a model call where its reply ended, for producers that keep
 // the span open through the tools or the sleep that follow.
-func endAtReply(nodes []Node) {
+func endAtReply(nodes []span.Node) {
 	for i := range nodes {
 		n := &nodes[i]
-		if n.Kind == names.ToolCall && n.Within != None && nodes[n.Within].Has(HoldsTools) {
-			nodes[n.Within].endBy(n.Start)
+		if n.Kind == names.ToolCall && n.Within != span.None && nodes[n.Within].Has(span.HoldsTools) {
+			endBy(&nodes[n.Within], n.Start)
 		}
-		if n.Kind != names.ModelCall || n.Has(Measured) || !n.Has(Failed|EndsWithRequest) {
+		if n.Kind != names.ModelCall || n.Has(span.Measured) || !n.Has(span.Failed|span.EndsWithRequest) {
 			continue
 		}
 		request := lastRequest(nodes, int32(i))
 		switch {
-		case request != nil && n.Has(Failed) && request.Has(Failed):
-			n.endBy(request.End)
-			n.amend(func(_ *Span, d *Detail) { d.Error = cmp.Or(d.Error, request.Facts().Error) })
-		case !n.Has(EndsWithRequest):
+		case request != nil && n.Has(span.Failed) && request.Has(span.Failed):
+			endBy(n, request.End)
+			n.Amend(func(_ *span.Span, d *span.Detail) { d.Error = cmp.Or(d.Error, request.Facts().Error) })
+		case !n.Has(span.EndsWithRequest):
 		// An HTTP span that ends before the first token ended at the headers.
 		case request != nil && request.End >= n.Start+n.Facts().Until(names.FirstToken).N():
-			n.endBy(request.End)
+			endBy(n, request.End)
 		default:
 			endAtSiblingTool(nodes, n)
 		}
 	}
 }
 
-func (n *Node) endBy(at int64) {
+func endBy(n *span.Node, at int64) {
 	if at > n.Start {
 		n.End = min(n.End, at)
 	}
 }
 
-func lastRequest(nodes []Node, parent int32) (last *Node) {
-	for child := range Children(nodes, parent) {
-		if nodes[child].Has(ForeignHTTP) {
+func lastRequest(nodes []span.Node, parent int32) (last *span.Node) {
+	for child := range span.Children(nodes, parent) {
+		if nodes[child].Has(span.ForeignHTTP) {
 			last = &nodes[child]
 		}
 	}
 	return last
 }
 
-func endAtSiblingTool(nodes []Node, n *Node) {
+func endAtSiblingTool(nodes []span.Node, n *span.Node) {
 	for next := int(n.Last) + 1; next < len(nodes); next = int(nodes[next].Last) + 1 {
 		sibling := &nodes[next]
 		if sibling.Up != n.Up || sibling.Start >= n.End || sibling.Kind == names.ModelCall {
 			return
 		}
 		if sibling.Kind == names.ToolCall && sibling.Trace == n.Trace {
-			n.endBy(sibling.Start)
+			endBy(n, sibling.Start)
 			return
-		}
-	}
-}
-
-// Children yields the children of parent by start, or the roots for None.
-func Children(nodes []Node, parent int32) iter.Seq[int32] {
-	last := int32(len(nodes)) - 1
-	if parent != None {
-		last = nodes[parent].Last
-	}
-	return func(yield func(int32) bool) {
-		for child := parent + 1; child <= last && yield(child); {
-			child = nodes[child].Last + 1
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 // sameStart is how far apart two libraries may start their spans of one tool call.
@@ -14,35 +15,35 @@ const sameStart = int64(2 * time.Millisecond)
 
 // resolveCalls leaves one node for each call, however many spans describe it,
 // and gives the time of a tool's plain HTTP calls to that tool.
-func resolveCalls(nodes []Node) {
+func resolveCalls(nodes []span.Node) {
 	absorbRepeats(nodes)
 	unwrapModels(nodes)
-	findEnclosingCalls(nodes)
+	span.FindEnclosingCalls(nodes)
 	for i := range nodes {
 		n := &nodes[i]
-		if n.Kind == names.HTTPCall && n.Within != None && nodes[n.Within].Kind != names.ModelCall {
+		if n.Kind == names.HTTPCall && n.Within != span.None && nodes[n.Within].Kind != names.ModelCall {
 			n.Stage = nodes[n.Within].Stage
 		}
-		if n.Has(FailsParent) && n.Has(Failed) && n.Within != None {
-			nodes[n.Within].amend(func(call *Span, _ *Detail) { call.Flags |= Failed })
+		if n.Has(span.FailsParent) && n.Has(span.Failed) && n.Within != span.None {
+			nodes[n.Within].Amend(func(call *span.Span, _ *span.Detail) { call.Flags |= span.Failed })
 		}
 	}
 }
 
 // absorbRepeats folds a span into the call above it where that call is the
 // better witness: otelocc's span of a request beats the proxy's and the server's.
-func absorbRepeats(nodes []Node) {
+func absorbRepeats(nodes []span.Node) {
 	for i := range nodes {
 		inner := &nodes[i]
-		inner.Within = enclosingCall(nodes, i)
-		if inner.Kind == names.NoCall || inner.Within == None {
+		inner.Within = span.EnclosingCall(nodes, i)
+		if inner.Kind == names.NoCall || inner.Within == span.None {
 			continue
 		}
 		outer := &nodes[inner.Within]
-		sameRequest := outer.Has(Measured) && outer.Kind.IsRequest() &&
-			(inner.Has(Proxied) || inner.Kind == names.ModelCall && outer.Kind == names.ModelCall)
+		sameRequest := outer.Has(span.Measured) && outer.Kind.IsRequest() &&
+			(inner.Has(span.Proxied) || inner.Kind == names.ModelCall && outer.Kind == names.ModelCall)
 		sameTool := inner.Kind == names.ToolCall && outer.Kind == names.ToolCall && inner.Up == inner.Within &&
-			inner.Name == outer.Name && (!inner.Has(Measured) || !outer.Has(Measured)) &&
+			inner.Name == outer.Name && (!inner.Has(span.Measured) || !outer.Has(span.Measured)) &&
 			inner.Start-outer.Start <= max(int64(inner.Length())/10, sameStart)
 		if sameRequest || sameTool {
 			inherit(outer, inner, true)
@@ -53,7 +54,7 @@ func absorbRepeats(nodes []Node) {
 
 // unwrapModels makes the innermost spans of a model call the calls: they are
 // closest to the request, and there is one for each attempt.
-func unwrapModels(nodes []Node) {
+func unwrapModels(nodes []span.Node) {
 	inside := map[int32][]int32{}
 	for i := range slices.Backward(nodes) {
 		n := &nodes[i]
@@ -64,7 +65,7 @@ func unwrapModels(nodes []Node) {
 		} else if n.Kind.IsRequest() {
 			requests = []int32{int32(i)}
 		}
-		if len(requests) > 0 && n.Within != None && nodes[n.Within].Kind == names.ModelCall && !nodes[n.Within].Has(Measured) {
+		if len(requests) > 0 && n.Within != span.None && nodes[n.Within].Kind == names.ModelCall && !nodes[n.Within].Has(span.Measured) {
 			inside[n.Within] = append(inside[n.Within], requests...)
 		}
 	}
@@ -72,7 +73,7 @@ func unwrapModels(nodes []Node) {
 
 // unwrap hands what wrapper knows to its requests, and returns the one that
 // speaks for them to any wrapper further up.
-func unwrap(nodes []Node, wrapper *Node, requests []int32) []int32 {
+func unwrap(nodes []span.Node, wrapper *span.Node, requests []int32) []int32 {
 	slices.SortFunc(requests, func(a, b int32) int {
 		return cmp.Or(cmp.Compare(nodes[a].End, nodes[b].End), cmp.Compare(a, b))
 	})
@@ -101,19 +102,19 @@ func unwrap(nodes []Node, wrapper *Node, requests []int32) []int32 {
 }
 
 // inherit fills in what call does not know from another span of the same call.
-func inherit(call, from *Node, withTokens bool) {
+func inherit(call, from *span.Node, withTokens bool) {
 	other := from.Facts()
-	call.amend(func(span *Span, detail *Detail) {
-		span.Name = cmp.Or(span.Name, from.Name)
+	call.Amend(func(s *span.Span, detail *span.Detail) {
+		s.Name = cmp.Or(s.Name, from.Name)
 		detail.Model = cmp.Or(detail.Model, other.Model)
 		if withTokens {
 			detail.InputTokens = detail.InputTokens.Or(other.InputTokens)
 			detail.OutputTokens = detail.OutputTokens.Or(other.OutputTokens)
 		}
 		// The other span counts its first token from its own start.
-		token := from.Start + other.Until(names.FirstToken).N() - span.Start
-		if withTokens && !span.Has(Measured) && !detail.Phases[names.FirstToken].Known() &&
-			other.Phases[names.FirstToken].Known() && token >= 0 && token <= call.End-span.Start {
+		token := from.Start + other.Until(names.FirstToken).N() - s.Start
+		if withTokens && !s.Has(span.Measured) && !detail.Phases[names.FirstToken].Known() &&
+			other.Phases[names.FirstToken].Known() && token >= 0 && token <= call.End-s.Start {
 			detail.Phases[names.FirstToken] = maybe.Of(token)
 		}
 	})

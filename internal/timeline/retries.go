@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 // maxInferredBackoff is the longest sleep that is taken for backoff when the
@@ -30,7 +31,7 @@ func (t *Timeline) linkRetries() backoffs {
 	sleeps := backoffs{}
 	var failures []*Call
 	for i := range t.Calls {
-		if c := &t.Calls[i]; c.Kind.IsRequest() && c.Has(Failed) {
+		if c := &t.Calls[i]; c.Kind.IsRequest() && c.Has(span.Failed) {
 			failures = append(failures, c)
 		}
 	}
@@ -75,10 +76,10 @@ func (t *Timeline) linkRetries() backoffs {
 
 func requestOf(c *Call, attempt int32) sameRequest {
 	key := sameRequest{turn: c.Turn, within: c.Within, attempt: attempt}
-	if c.Has(Measured) { // Other producers may name the server only on success.
+	if c.Has(span.Measured) { // Other producers may name the server only on success.
 		key.server = c.Facts().Server
 	}
-	if c.Kind != names.ModelCall || !c.Has(Measured) {
+	if c.Kind != names.ModelCall || !c.Has(span.Measured) {
 		key.name = c.Name
 	}
 	return key
@@ -93,13 +94,4 @@ func repeats(c, failed *Call) bool {
 	sent := failed.Facts().BytesOut
 	return c.Kind == names.ModelCall && !final && c.Start-failed.End <= int64(maxInferredBackoff) &&
 		(sent.N() == 0 || sent == c.Facts().BytesOut)
-}
-
-// Slop returns how much later than its recorded start a span may have started.
-// JavaScript rounds starts down to the millisecond.
-func (s *Span) Slop() int64 {
-	if s.Start%int64(time.Millisecond) == 0 && !s.Has(Measured) {
-		return int64(time.Millisecond) - 1
-	}
-	return 0
 }

@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 // A bucket collects time: one for each phase of the wire, then one for each stage.
@@ -20,7 +21,7 @@ const (
 )
 
 // shareTime gives each instant in equal parts to the staged spans that own it.
-func (t *Timeline) shareTime(starts []moment, sleeps backoffs) {
+func (t *Timeline) shareTime(starts []span.Keyed, sleeps backoffs) {
 	var (
 		time      [bucketCount]float64
 		owners    [bucketCount]int
@@ -56,7 +57,7 @@ func (t *Timeline) shareTime(starts []moment, sleeps backoffs) {
 			for bucket := range owners {
 				time[bucket] += each * float64(owners[bucket])
 			}
-		} else if innermost := open.before(int32(len(t.Nodes))); innermost != None {
+		} else if innermost := open.before(int32(len(t.Nodes))); innermost != span.None {
 			time[stageBucket(names.Other)] += length
 			others.add(&t.Nodes[innermost], now, next)
 		} else {
@@ -71,7 +72,7 @@ func (t *Timeline) shareTime(starts []moment, sleeps backoffs) {
 // is staged from end to end needs no moments for being open: while it is, it or
 // a span below it owns the time.
 func (t *Timeline) ownership(sleeps backoffs) lister {
-	var stretches []Stretch
+	var stretches []span.Stretch
 	return func(node int32, moments []moment) []moment {
 		n := &t.Nodes[node]
 		if woke, slept := sleeps[node]; slept {

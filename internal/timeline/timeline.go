@@ -7,6 +7,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 // Timeline is everything that can be computed from a set of spans.
@@ -19,9 +20,9 @@ type Timeline struct {
 	Occupancy          Steps
 	WirePeak, ToolPeak int
 
-	Nodes []Node // parents before their children, siblings by start
-	Calls []Call // by start
-	Turns []Turn // by start
+	Nodes []span.Node // parents before their children, siblings by start
+	Calls []Call      // by start
+	Turns []Turn      // by start
 
 	Unclaimed []Holder // the spans that hold the time in "other", most first
 	Gaps      []Gap    // the longest stretches of "other", longest first
@@ -29,20 +30,17 @@ type Timeline struct {
 
 // Analyze computes the timeline of spans. A span that is given twice counts
 // once: the finished copy wins, or else the latest.
-func Analyze(spans []*Span) *Timeline {
-	// Each step that orders the spans does so in this one slice.
-	scratch := make([]moment, 0, len(spans))
-	spans = distinct(spans, scratch)
-	nodes := arrange(spans, findParents(spans), scratch)
+func Analyze(spans []*span.Span) *Timeline {
+	nodes := span.Arrange(spans)
 	t := &Timeline{Spans: len(nodes)}
 	t.mendEnds(nodes)
 	nodes = adoptProxied(nodes)
 	resolveCalls(nodes)
 	endAtReply(nodes)
 	t.Nodes = nodes
-	starts := byStart(nodes, scratch)
+	starts := span.ByStart(nodes)
 	if len(starts) > 0 {
-		t.Start = starts[0].at
+		t.Start = starts[0].Key
 	}
 	t.findTurns()
 	t.listCalls(starts)
@@ -55,15 +53,15 @@ func Analyze(spans []*Span) *Timeline {
 }
 
 // mendEnds lets a span with no end last as long as its parent.
-func (t *Timeline) mendEnds(nodes []Node) {
+func (t *Timeline) mendEnds(nodes []span.Node) {
 	for i := range nodes {
 		switch n := &nodes[i]; {
 		case n.Span.End >= n.Start:
 		case n.Span.End != 0:
 			t.Backwards++
-		case n.Up != None:
+		case n.Up != span.None:
 			n.End = max(n.Start, nodes[n.Up].End)
-			n.amend(func(span *Span, _ *Detail) { span.End = n.End })
+			n.Amend(func(s *span.Span, _ *span.Detail) { s.End = n.End })
 		}
 	}
 }

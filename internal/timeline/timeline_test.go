@@ -9,6 +9,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/testkit"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
@@ -19,24 +20,24 @@ const (
 	ticks  = 40
 )
 
-func span(id, parent uint64, stage names.Stage, kind names.Kind, start, end int64) *timeline.Span {
-	return &timeline.Span{ID: id, Parent: parent, Stage: stage, Kind: kind, Start: origin + start*tick, End: origin + end*tick}
+func newSpan(id, parent uint64, stage names.Stage, kind names.Kind, start, end int64) *span.Span {
+	return &span.Span{ID: id, Parent: parent, Stage: stage, Kind: kind, Start: origin + start*tick, End: origin + end*tick}
 }
 
-func detail() *timeline.Detail {
-	return &timeline.Detail{Phases: &timeline.Phases{}, Labels: &timeline.Labels{}, Size: &timeline.Size{}}
+func detail() *span.Detail {
+	return &span.Detail{Phases: &span.Phases{}, Labels: &span.Labels{}, Size: &span.Size{}}
 }
 
 // randomSpans makes a forest in which children may outlive their parents.
-func randomSpans(r *rand.Rand) (spans []*timeline.Span) {
+func randomSpans(r *rand.Rand) (spans []*span.Span) {
 	for i := range uint64(1 + r.IntN([]int{6, 25, 150}[r.IntN(3)])) {
 		start := r.Int64N(ticks)
-		s := span(i+1, r.Uint64N(i+1), names.Stage(r.IntN(int(names.Other))), names.NoCall, start, start+r.Int64N(ticks-start+1))
+		s := newSpan(i+1, r.Uint64N(i+1), names.Stage(r.IntN(int(names.Other))), names.NoCall, start, start+r.Int64N(ticks-start+1))
 		switch s.Stage {
 		case names.Tool:
-			s.Kind, s.Flags = names.ToolCall, timeline.Measured
+			s.Kind, s.Flags = names.ToolCall, span.Measured
 		case names.Wire:
-			s.Kind, s.Flags, s.Detail = names.HTTPCall, timeline.Measured, detail()
+			s.Kind, s.Flags, s.Detail = names.HTTPCall, span.Measured, detail()
 			s.Detail.Phases[names.Queue] = maybe.Of(tick * r.Int64N(3))
 		default:
 		}
@@ -46,27 +47,27 @@ func randomSpans(r *rand.Rand) (spans []*timeline.Span) {
 }
 
 // bruteForce follows the definitions word for word, one tick at a time.
-func bruteForce(spans []*timeline.Span) (times map[names.Stage]float64, levels [ticks]int) {
-	above := func(s *timeline.Span) (chain []*timeline.Span) {
+func bruteForce(spans []*span.Span) (times map[names.Stage]float64, levels [ticks]int) {
+	above := func(s *span.Span) (chain []*span.Span) {
 		for ; s.Parent != 0; chain = append(chain, s) {
 			s = spans[s.Parent-1]
 		}
 		return chain
 	}
-	stageOf := func(s *timeline.Span) names.Stage {
-		if s.Kind == names.HTTPCall && slices.ContainsFunc(above(s), func(a *timeline.Span) bool { return a.Kind == names.ToolCall }) {
+	stageOf := func(s *span.Span) names.Stage {
+		if s.Kind == names.HTTPCall && slices.ContainsFunc(above(s), func(a *span.Span) bool { return a.Kind == names.ToolCall }) {
 			return names.Tool
 		}
 		return s.Stage
 	}
-	innermost := func(is func(*timeline.Span) bool) (found []*timeline.Span) {
-		hidden := map[*timeline.Span]bool{}
+	innermost := func(is func(*span.Span) bool) (found []*span.Span) {
+		hidden := map[*span.Span]bool{}
 		for _, s := range spans {
 			for _, a := range above(s) {
 				hidden[a] = hidden[a] || is(s)
 			}
 		}
-		return slices.DeleteFunc(slices.Clone(spans), func(s *timeline.Span) bool { return !is(s) || hidden[s] })
+		return slices.DeleteFunc(slices.Clone(spans), func(s *span.Span) bool { return !is(s) || hidden[s] })
 	}
 	first, last := int64(math.MaxInt64), int64(0)
 	for _, s := range spans {
@@ -74,8 +75,8 @@ func bruteForce(spans []*timeline.Span) (times map[names.Stage]float64, levels [
 	}
 	times = map[names.Stage]float64{}
 	for now := first; now < last; now += tick {
-		open := func(s *timeline.Span) bool { return s.Start <= now && now < s.End }
-		owners := innermost(func(s *timeline.Span) bool { return open(s) && s.Stage != names.NoStage })
+		open := func(s *span.Span) bool { return s.Start <= now && now < s.End }
+		owners := innermost(func(s *span.Span) bool { return open(s) && s.Stage != names.NoStage })
 		for _, s := range owners {
 			times[stageOf(s)] += 1 / float64(len(owners))
 		}
@@ -84,7 +85,7 @@ func bruteForce(spans []*timeline.Span) (times map[names.Stage]float64, levels [
 		} else if len(owners) == 0 {
 			times[names.Idle]++
 		}
-		for _, s := range innermost(func(s *timeline.Span) bool {
+		for _, s := range innermost(func(s *span.Span) bool {
 			return open(s) && (s.Stage == names.Wait || s.Kind != names.NoCall && now >= s.Start+s.Facts().Phases[names.Queue].N())
 		}) {
 			if s.Stage != names.Wait {
@@ -144,7 +145,7 @@ func TestBrokenTreesStillAddUp(t *testing.T) {
 		for _, s := range spans {
 			// Loops, missing parents, ends before starts, and every dialect's flags.
 			s.Parent, s.End = r.Uint64N(uint64(len(spans))+3), s.End-r.Int64N(4)*tick
-			s.Flags, s.Kind = timeline.Flags(r.Uint32()&r.Uint32()), names.Kind(r.IntN(4))
+			s.Flags, s.Kind = span.Flags(r.Uint32()&r.Uint32()), names.Kind(r.IntN(4))
 			first, last = min(first, s.Start), max(last, s.Start, s.End)
 		}
 		got := timeline.Analyze(spans)
@@ -159,9 +160,9 @@ func TestBrokenTreesStillAddUp(t *testing.T) {
 
 func TestAChainAsLongAsTheRun(t *testing.T) {
 	const depth = 200_000
-	var spans []*timeline.Span
+	var spans []*span.Span
 	for i := range int64(depth) {
-		spans = append(spans, span(uint64(i+1), uint64(i), names.Wire, names.ModelCall, i, 2*depth-i))
+		spans = append(spans, newSpan(uint64(i+1), uint64(i), names.Wire, names.ModelCall, i, 2*depth-i))
 	}
 	got := timeline.Analyze(spans)
 	testkit.Equal(t, len(got.Calls), 1)
@@ -169,26 +170,26 @@ func TestAChainAsLongAsTheRun(t *testing.T) {
 }
 
 func TestTheFinishedOrLatestCopyWins(t *testing.T) {
-	early, late, done := span(1, 0, names.Tool, names.ToolCall, 0, 2), span(1, 0, names.Tool, names.ToolCall, 0, 9), span(1, 0, names.Tool, names.ToolCall, 0, 8)
-	early.Flags, late.Flags = timeline.Unfinished, timeline.Unfinished
-	testkit.Equal(t, timeline.Analyze([]*timeline.Span{late, early}).Rows.Wall(), 9*time.Millisecond)
-	testkit.Equal(t, timeline.Analyze([]*timeline.Span{late, done, early}).Calls[0].Status(), "ok")
+	early, late, done := newSpan(1, 0, names.Tool, names.ToolCall, 0, 2), newSpan(1, 0, names.Tool, names.ToolCall, 0, 9), newSpan(1, 0, names.Tool, names.ToolCall, 0, 8)
+	early.Flags, late.Flags = span.Unfinished, span.Unfinished
+	testkit.Equal(t, timeline.Analyze([]*span.Span{late, early}).Rows.Wall(), 9*time.Millisecond)
+	testkit.Equal(t, timeline.Analyze([]*span.Span{late, done, early}).Calls[0].Status(), "ok")
 }
 
 func TestRoundedStartsAreNoOverlap(t *testing.T) {
 	peak := func(overlap time.Duration) int {
-		first := &timeline.Span{ID: 1, Stage: names.Tool, Kind: names.ToolCall, Start: 100 * tick, End: 200*tick + int64(overlap)}
-		second := &timeline.Span{ID: 2, Stage: names.Tool, Kind: names.ToolCall, Start: 200 * tick, End: 300 * tick}
-		return timeline.Analyze([]*timeline.Span{first, second}).Occupancy.Peak()
+		first := &span.Span{ID: 1, Stage: names.Tool, Kind: names.ToolCall, Start: 100 * tick, End: 200*tick + int64(overlap)}
+		second := &span.Span{ID: 2, Stage: names.Tool, Kind: names.ToolCall, Start: 200 * tick, End: 300 * tick}
+		return timeline.Analyze([]*span.Span{first, second}).Occupancy.Peak()
 	}
 	testkit.Equal(t, peak(900*time.Microsecond), 1)
 	testkit.Equal(t, peak(1100*time.Microsecond), 2)
 }
 
 func TestBareCallsAreOneTurn(t *testing.T) {
-	spans := []*timeline.Span{
-		span(1, 0, names.Wire, names.HTTPCall, 0, 5), span(2, 0, names.Tool, names.ToolCall, 5, 9),
-		span(3, 0, names.NoStage, names.NoCall, 1, 8), span(4, 3, names.Wire, names.HTTPCall, 1, 8),
+	spans := []*span.Span{
+		newSpan(1, 0, names.Wire, names.HTTPCall, 0, 5), newSpan(2, 0, names.Tool, names.ToolCall, 5, 9),
+		newSpan(3, 0, names.NoStage, names.NoCall, 1, 8), newSpan(4, 3, names.Wire, names.HTTPCall, 1, 8),
 	}
 	spans[0].Trace[0], spans[1].Trace[0] = 1, 2
 	got := timeline.Analyze(spans)
@@ -198,10 +199,10 @@ func TestBareCallsAreOneTurn(t *testing.T) {
 }
 
 func TestProxiedCallsJoinTheAgentsOwn(t *testing.T) {
-	spans := []*timeline.Span{span(1, 0, names.NoStage, names.NoCall, 0, 40)}
+	spans := []*span.Span{newSpan(1, 0, names.NoStage, names.NoCall, 0, 40)}
 	for i, times := range [][2]int64{{1, 20}, {2, 30}} {
-		own, proxied := span(uint64(2+i), 0, names.Wire, names.ModelCall, times[0], times[1]), span(uint64(4+i), 1, names.Wire, names.ModelCall, 3, times[1]-1)
-		own.Trace[0], own.Detail, proxied.Flags = byte(1+i), detail(), timeline.Measured|timeline.Proxied
+		own, proxied := newSpan(uint64(2+i), 0, names.Wire, names.ModelCall, times[0], times[1]), newSpan(uint64(4+i), 1, names.Wire, names.ModelCall, 3, times[1]-1)
+		own.Trace[0], own.Detail, proxied.Flags = byte(1+i), detail(), span.Measured|span.Proxied
 		own.Detail.InputTokens = maybe.Of(times[1])
 		spans = append(spans, own, proxied)
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 // Turn is one trace, or all the stages and calls that have no parent span.
@@ -21,20 +22,20 @@ func (t Turn) Wall() time.Duration { return time.Duration(t.End - t.Start) }
 
 func (t *Timeline) findTurns() {
 	roots := 0
-	for root := range Children(t.Nodes, None) {
+	for root := range span.Children(t.Nodes, span.None) {
 		if n := &t.Nodes[root]; n.Parent != 0 || n.Span.Stage == names.NoStage {
 			roots++
 		}
 	}
 	t.Turns = make([]Turn, 0, roots+1)
-	byTrace := make(map[TraceID]int32, roots)
-	bare := int32(None)
-	for root := range Children(t.Nodes, None) {
+	byTrace := make(map[span.TraceID]int32, roots)
+	bare := int32(span.None)
+	for root := range span.Children(t.Nodes, span.None) {
 		n := &t.Nodes[root]
 		turn, known := byTrace[n.Trace]
 		isBare := !known && n.Parent == 0 && n.Span.Stage != names.NoStage
 		switch {
-		case isBare && bare != None:
+		case isBare && bare != span.None:
 			turn = bare
 		case !known:
 			turn = int32(len(t.Turns))

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/rank"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 const keptGaps = 3
@@ -25,7 +26,7 @@ type Gap struct {
 
 type unclaimed struct {
 	timeline  *Timeline
-	lastOwner *Node
+	lastOwner *span.Node
 	byName    map[string]time.Duration
 	gap       Gap
 }
@@ -34,7 +35,7 @@ func newUnclaimed(t *Timeline) *unclaimed {
 	return &unclaimed{timeline: t, byName: map[string]time.Duration{}}
 }
 
-func (u *unclaimed) add(holder *Node, from, to int64) {
+func (u *unclaimed) add(holder *span.Node, from, to int64) {
 	at, length := time.Duration(from-u.timeline.Start), time.Duration(to-from)
 	if at != u.gap.At+u.gap.Length || holder.Label() != u.gap.Inside {
 		u.closeGap()

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 // replay lays a run out again after a change.
@@ -15,7 +15,7 @@ import (
 // long after the siblings that it followed as it did before, and a parent ends
 // as long after its children.
 type replay struct {
-	nodes []timeline.Node
+	nodes []span.Node
 	plans []plan
 	wall  int64
 }
@@ -34,7 +34,7 @@ type plan struct {
 	offset, length, newReach int64
 }
 
-func newReplay(nodes []timeline.Node, change Change) *replay {
+func newReplay(nodes []span.Node, change Change) *replay {
 	r := &replay{nodes: nodes, plans: make([]plan, len(nodes))}
 	if len(nodes) == 0 {
 		return r
@@ -44,7 +44,7 @@ func newReplay(nodes []timeline.Node, change Change) *replay {
 		p.factor, p.reach, p.staged = 1, n.End, n.Stage != names.NoStage
 		if factor, ok := change.Scale[n.Stage]; ok {
 			p.factor = factor
-		} else if !p.staged && n.Up != timeline.None {
+		} else if !p.staged && n.Up != span.None {
 			p.factor = r.plans[n.Up].factor
 		}
 	}
@@ -54,32 +54,32 @@ func newReplay(nodes []timeline.Node, change Change) *replay {
 	for i, n := range slices.Backward(nodes) {
 		p := &r.plans[i]
 		p.length, p.newReach = r.layOut(int32(i), n.Start, n.End, p.factor)
-		if parent := r.parent(int32(i)); parent != timeline.None {
+		if parent := r.parent(int32(i)); parent != span.None {
 			up := &r.plans[parent]
 			up.reach, up.staged = max(up.reach, p.reach), up.staged || p.staged
 		}
 	}
-	_, r.wall = r.layOut(timeline.None, nodes[0].Start, nodes[0].Start, 1)
+	_, r.wall = r.layOut(span.None, nodes[0].Start, nodes[0].Start, 1)
 	return r
 }
 
 // parent makes the span around a whole pass the parent of the other roots. A
 // command need not continue the trace that it is given, but the pass waits for it.
 func (r *replay) parent(i int32) int32 {
-	if r.nodes[i].Up == timeline.None && i > 0 && r.nodes[0].Pass > 0 {
+	if r.nodes[i].Up == span.None && i > 0 && r.nodes[0].Pass > 0 {
 		return 0
 	}
 	return r.nodes[i].Up
 }
 
 func (r *replay) children(parent int32) []int32 {
-	children := slices.Collect(timeline.Children(r.nodes, parent))
+	children := slices.Collect(span.Children(r.nodes, parent))
 	switch {
 	case r.nodes[0].Pass == 0 || parent > 0:
-	case parent == timeline.None:
+	case parent == span.None:
 		children = children[:1]
 	default:
-		children = append(children, slices.Collect(timeline.Children(r.nodes, timeline.None))[1:]...)
+		children = append(children, slices.Collect(span.Children(r.nodes, span.None))[1:]...)
 		slices.SortStableFunc(children, func(a, b int32) int { return cmp.Compare(r.nodes[a].Start, r.nodes[b].Start) })
 	}
 	return children
@@ -93,7 +93,7 @@ func (r *replay) mark(group Group, number int32) {
 		for r.plans[i].group != number {
 			r.plans[i].group = number
 			up := r.nodes[i].Up
-			if up == timeline.None || up <= first && last <= r.nodes[up].Last {
+			if up == span.None || up <= first && last <= r.nodes[up].Last {
 				break
 			}
 			i = up
@@ -159,8 +159,8 @@ func (r *replay) withoutEchoes(children []int32) []int32 {
 }
 
 // spans returns the run as it was laid out.
-func (r *replay) spans() (spans []*timeline.Span) {
-	placed := make([]timeline.Span, len(r.nodes))
+func (r *replay) spans() (spans []*span.Span) {
+	placed := make([]span.Span, len(r.nodes))
 	for i := 0; i < len(r.nodes); i++ {
 		n, p, s := &r.nodes[i], &r.plans[i], &placed[i]
 		if p.echo {
@@ -169,12 +169,12 @@ func (r *replay) spans() (spans []*timeline.Span) {
 		}
 		*s = *n.Span
 		s.Start, s.Stage, s.Kind = r.nodes[0].Start+p.offset, n.Stage, n.Kind
-		if parent := r.parent(int32(i)); parent != timeline.None {
+		if parent := r.parent(int32(i)); parent != span.None {
 			up := &placed[parent]
 			s.Trace, s.Parent, s.Start = up.Trace, up.ID, up.Start+p.offset
 		}
 		s.ID, s.End = uint64(i+1), s.Start+p.length
-		s.Flags &= timeline.Failed | timeline.Measured
+		s.Flags &= span.Failed | span.Measured
 		spans = append(spans, s)
 	}
 	return spans

@@ -18,6 +18,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/dialect"
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/testkit"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/whatif"
@@ -121,7 +122,7 @@ func record(t *testing.T, seed uint64, l loop) (recorded *timeline.Timeline) {
 			l.run(ctx, seed, 0)
 		}
 		turn.End()
-		var spans []*timeline.Span
+		var spans []*span.Span
 		for line := range strings.Lines(agent.Finish().Text("trace.jsonl")) {
 			traces, err := (&ptrace.JSONUnmarshaler{}).UnmarshalTraces([]byte(line))
 			testkit.Must(t, err)
@@ -175,7 +176,7 @@ func TestNamedCallsOverlapRoundByRound(t *testing.T) {
 	for seed := range uint64(20) {
 		before := record(t, seed, loop{})
 		groups, err := whatif.Named(before, []string{"tool0", "tool1", "tool2"})
-		if err != nil || slices.ContainsFunc(before.Calls, func(c timeline.Call) bool { return c.Within != timeline.None }) {
+		if err != nil || slices.ContainsFunc(before.Calls, func(c timeline.Call) bool { return c.Within != span.None }) {
 			continue // A name is missing, or sub-agents have tools of the same names.
 		}
 		checked++

@@ -12,6 +12,7 @@ import (
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -124,7 +125,7 @@ func legendOf(calls []pageCall) (legend []pageStage) {
 
 func describeCall(c timeline.Call, origin int64) pageCall {
 	at := func(nanos int64) float64 { return result.Millis(time.Duration(nanos - origin)) }
-	call := pageCall{Name: words.Plain(c.Label()), Nested: c.Within != timeline.None, Bad: c.Status() != "ok"}
+	call := pageCall{Name: words.Plain(c.Label()), Nested: c.Within != span.None, Bad: c.Status() != "ok"}
 	facts := c.Facts()
 	details := []string{
 		call.Name, fmt.Sprintf("%s call, stage %s: %s %s", c.Kind, c.Stage, c.Status(), words.Plain(c.ErrorType())),

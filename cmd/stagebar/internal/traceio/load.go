@@ -17,6 +17,7 @@ import (
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -24,11 +25,11 @@ import (
 // Loaded is the inputs as one run.
 type Loaded struct {
 	*result.Run
-	chosen []*timeline.Span
+	chosen []*span.Span
 }
 
 // Distinct returns one copy of each span that was chosen, from every pass, by id.
-func (l Loaded) Distinct() []*timeline.Span { return timeline.Distinct(l.chosen) }
+func (l Loaded) Distinct() []*span.Span { return span.Distinct(l.chosen) }
 
 // loader gathers the compact records of all inputs.
 type loader struct {
@@ -36,7 +37,7 @@ type loader struct {
 	also Consumer
 
 	mu       sync.Mutex
-	records  timeline.Records
+	records  span.Records
 	settings map[string]map[string]bool // each setting's values
 	services map[string]bool
 	since    atomic.Int64
@@ -135,7 +136,7 @@ func (l *loader) finish(folders []Folder) (loaded Loaded, err error) {
 		if err != nil {
 			return loaded, err
 		}
-		spans = slices.DeleteFunc(spans, func(s *timeline.Span) bool { return !traces[s.Trace] })
+		spans = slices.DeleteFunc(spans, func(s *span.Span) bool { return !traces[s.Trace] })
 	}
 	context := result.Context{Settings: map[string]string{}}
 	for key, values := range l.settings {
@@ -171,28 +172,28 @@ func addLost(total, lost maybe.Int, running bool) maybe.Int {
 }
 
 // chooseTurn returns the traces of one turn.
-func chooseTurn(spans []*timeline.Span, id string) (map[timeline.TraceID]bool, error) {
+func chooseTurn(spans []*span.Span, id string) (map[span.TraceID]bool, error) {
 	run := result.Run{Timeline: timeline.Analyze(spans)}
-	turn := int32(timeline.None)
+	turn := int32(span.None)
 	if turns, _ := run.SlowestTurns(1); strings.EqualFold(id, "slowest") && len(turns) > 0 {
 		turn = run.Nodes[turns[0].Root].Turn
 	} else {
 		prefix := strings.TrimPrefix(strings.ToLower(id), "0x")
-		for root := range timeline.Children(run.Nodes, timeline.None) {
+		for root := range span.Children(run.Nodes, span.None) {
 			n := run.Nodes[root]
 			if text := n.Trace.String(); !strings.HasPrefix(text, prefix) && strings.TrimLeft(text, "0") != strings.TrimLeft(prefix, "0") {
 				continue
 			}
-			if turn != timeline.None && turn != n.Turn {
+			if turn != span.None && turn != n.Turn {
 				return nil, fmt.Errorf("more than one trace's id starts with %q", id)
 			}
 			turn = n.Turn
 		}
 	}
-	if turn == timeline.None {
+	if turn == span.None {
 		return nil, fmt.Errorf("there is no trace %q among the %s", id, words.Count(len(run.Turns), "turn"))
 	}
-	chosen := map[timeline.TraceID]bool{}
+	chosen := map[span.TraceID]bool{}
 	for _, n := range run.Nodes {
 		if n.Turn == turn {
 			chosen[n.Trace] = true

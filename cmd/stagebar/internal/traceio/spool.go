@@ -14,7 +14,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/recorder"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 // Spool keeps the inputs' spans on disk until all have been read and chosen from,
@@ -42,16 +42,16 @@ func (s *Spool) Add(traces ptrace.Traces) error {
 
 // Replay passes on each of the spans once. They are those of [Loaded.Distinct],
 // so a copy that was written while a span was open gives way to the last.
-func (s *Spool) Replay(ctx context.Context, spans []*timeline.Span, consume Consumer) error {
+func (s *Spool) Replay(ctx context.Context, spans []*span.Span, consume Consumer) error {
 	done := make([]bool, len(spans))
-	wanted := func(span ptrace.Span) bool {
-		id := span.SpanID()
-		at, found := timeline.Find(spans, timeline.TraceID(span.TraceID()), binary.BigEndian.Uint64(id[:]))
+	wanted := func(otlp ptrace.Span) bool {
+		id := otlp.SpanID()
+		at, found := span.Find(spans, span.TraceID(otlp.TraceID()), binary.BigEndian.Uint64(id[:]))
 		if !found || id.IsEmpty() {
 			return found
 		}
-		_, unfinished := span.Attributes().Get(string(names.UnfinishedKey))
-		if done[at] || spans[at].End != int64(span.EndTimestamp()) || unfinished && !spans[at].Has(timeline.Unfinished) {
+		_, unfinished := otlp.Attributes().Get(string(names.UnfinishedKey))
+		if done[at] || spans[at].End != int64(otlp.EndTimestamp()) || unfinished && !spans[at].Has(span.Unfinished) {
 			return false
 		}
 		done[at] = true
@@ -86,7 +86,7 @@ func (s *Spool) Close() error { return errors.Join(s.file.Close(), os.Remove(s.f
 func Keep(traces ptrace.Traces, wanted func(ptrace.Span) bool) {
 	traces.ResourceSpans().RemoveIf(func(resource ptrace.ResourceSpans) bool {
 		resource.ScopeSpans().RemoveIf(func(scope ptrace.ScopeSpans) bool {
-			scope.Spans().RemoveIf(func(span ptrace.Span) bool { return !wanted(span) })
+			scope.Spans().RemoveIf(func(otlp ptrace.Span) bool { return !wanted(otlp) })
 			return scope.Spans().Len() == 0
 		})
 		return resource.ScopeSpans().Len() == 0

@@ -1,4 +1,4 @@
-package timeline
+package span
 
 import (
 	"bytes"
@@ -6,6 +6,23 @@ import (
 	"encoding/binary"
 	"slices"
 )
+
+// Keyed is an index with the number to sort it by. Sorting these is several times
+// faster than sorting pointers to spans, which would be read on every comparison.
+type Keyed struct {
+	Key   int64
+	Index int32
+}
+
+// SortKeyed sorts by key, and equal keys by tie, which is given their indexes.
+func SortKeyed(order []Keyed, tie func(a, b int32) int) {
+	slices.SortFunc(order, func(a, b Keyed) int {
+		if a.Key != b.Key {
+			return cmp.Compare(a.Key, b.Key)
+		}
+		return tie(a.Index, b.Index)
+	})
+}
 
 // lead is the first half of a trace's id, as a number that sorts as the id does.
 func (id *TraceID) lead() int64 { return int64(binary.BigEndian.Uint64(id[:]) ^ 1<<63) }
@@ -17,15 +34,16 @@ func compareIDs(a *Span, trace TraceID, id uint64) int {
 	return cmp.Compare(a.ID, id)
 }
 
-// Distinct returns one copy of each span, ordered by id.
-func Distinct(spans []*Span) []*Span { return distinct(spans, nil) }
-
-func distinct(spans []*Span, order []moment) []*Span {
+// Distinct returns one copy of each span, ordered by id. A span comes twice when
+// it was written while still open, or when two inputs overlap. The finished copy
+// wins, or else the latest.
+func Distinct(spans []*Span) []*Span {
+	order := make([]Keyed, len(spans))
 	for i, s := range spans {
-		order = append(order, moment{at: s.Trace.lead(), node: int32(i)})
+		order[i] = Keyed{s.Trace.lead(), int32(i)}
 	}
-	sortMany(order, func(x, y moment) int {
-		a, b := spans[x.node], spans[y.node]
+	SortKeyed(order, func(i, j int32) int {
+		a, b := spans[i], spans[j]
 		if c := compareIDs(a, b.Trace, b.ID); c != 0 {
 			return c
 		}
@@ -33,8 +51,8 @@ func distinct(spans []*Span, order []moment) []*Span {
 			cmp.Compare(b.End, a.End), cmp.Compare(b.Start, a.Start), cmp.Compare(a.Name, b.Name))
 	})
 	sorted := make([]*Span, len(spans))
-	for i, m := range order {
-		sorted[i] = spans[m.node]
+	for i, k := range order {
+		sorted[i] = spans[k.Index]
 	}
 	return slices.CompactFunc(sorted, func(a, b *Span) bool {
 		return a.ID != 0 && a.ID == b.ID && a.Trace == b.Trace

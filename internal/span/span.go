@@ -1,7 +1,8 @@
-package timeline
+package span
 
 import (
 	"encoding/hex"
+	"time"
 
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
@@ -24,6 +25,18 @@ type Span struct {
 	Stage      names.Stage
 	Kind       names.Kind
 	Flags      Flags
+}
+
+// Closes returns when the span itself ended, which is never before its start.
+func (s *Span) Closes() int64 { return max(s.Start, s.End) }
+
+// Slop returns how much later than its recorded start a span may have started.
+// JavaScript rounds starts down to the millisecond.
+func (s *Span) Slop() int64 {
+	if s.Start%int64(time.Millisecond) == 0 && !s.Has(Measured) {
+		return int64(time.Millisecond) - 1
+	}
+	return 0
 }
 
 // Records are spans in the batches in which they were read.
