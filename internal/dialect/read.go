@@ -19,7 +19,9 @@ type record struct {
 	span.Labels
 	span.Size
 	span.Counts
+	span.Links
 	Phases span.Phases
+	Prompt *span.Prompt
 }
 
 func (r *record) model() { r.Kind, r.Stage = names.ModelCall, names.Wire }
@@ -125,7 +127,7 @@ func (r *reader) read(otlp ptrace.Span) {
 // detail shares what it can with the spans before.
 func (r *reader) detail(rec *record) *span.Detail {
 	if rec.Counts == (span.Counts{}) && rec.Labels == (span.Labels{}) &&
-		rec.Phases == (span.Phases{}) && rec.Size == (span.Size{}) {
+		rec.Phases == (span.Phases{}) && rec.Size == (span.Size{}) && rec.Links == (span.Links{}) && rec.Prompt == nil {
 		return nil
 	}
 	labels := r.labels[rec.Labels]
@@ -138,7 +140,8 @@ func (r *reader) detail(rec *record) *span.Detail {
 		last = *r.last[rec.Stage]
 	}
 	r.last[rec.Stage] = share(r.last[rec.Stage], span.Detail{
-		Phases: share(last.Phases, rec.Phases), Labels: labels, Size: share(last.Size, rec.Size), Counts: rec.Counts,
+		Phases: share(last.Phases, rec.Phases), Labels: labels, Size: share(last.Size, rec.Size),
+		Prompt: rec.Prompt, Counts: rec.Counts, Links: rec.Links,
 	})
 	return r.last[rec.Stage]
 }

@@ -34,6 +34,24 @@ const (
 	ProxiedKey  = attribute.Key("stagebar.wire.proxied")
 )
 
+// Attributes of a model's reply. The lengths are in milliseconds.
+const (
+	// LongestGapKey is the longest silence after the first token, pings aside.
+	LongestGapKey = attribute.Key("stagebar.wire.longest_gap_ms")
+	// ServerTimeKey is the time that the server itself reports.
+	ServerTimeKey = attribute.Key("stagebar.wire.server_ms")
+	// ToolsAskedKey lists the names of the tools that the reply asked for.
+	ToolsAskedKey = attribute.Key("stagebar.wire.tools_asked")
+)
+
+// Attributes of a tool call that was inferred from the model calls around it.
+// Those calls are given by their span ids, in hex.
+const (
+	InferredKey   = attribute.Key("stagebar.call.inferred")
+	AskedByKey    = attribute.Key("stagebar.call.asked_by")
+	AnsweredByKey = attribute.Key("stagebar.call.answered_by")
+)
+
 // Attributes that describe a run, on a span or a resource.
 const (
 	FormatKey     = attribute.Key("stagebar.format")

@@ -62,7 +62,7 @@ func (r Records) Spans() []*Span {
 }
 
 // Flags are facts about a span that take one bit.
-type Flags uint16
+type Flags uint32
 
 // The flags.
 const (
@@ -77,18 +77,26 @@ const (
 	HoldsTools      // a model span that stays open while its child tools run
 	Embeds          // a model call that generates nothing, and so asks for no tools
 	FailsParent     // if it failed, so did the call above it
+	Inferred        // a tool call that nobody timed: it lies between a reply and the request that answers it
+	Process         // a program that run's command started, by the span's name
+	Hook            // a process that the agent runs as a hook
+	Sampled         // a process so short that others like it may have been missed
+	Helper          // the whole life of a program that mostly idles, such as an MCP server
+	Terminal        // a stretch in which the agent held its terminal, ready for a person's input
 )
 
 // Has reports whether the span has any of the flags.
 func (s *Span) Has(flags Flags) bool { return s.Flags&flags != 0 }
 
 // Detail holds the figures of a call, and the size of a local stage. Many
-// spans share some parts, or all of it. No pointer is nil.
+// spans share some parts, or all of it. No pointer but Prompt is nil.
 type Detail struct {
 	Phases *Phases
 	*Labels
 	*Size
+	Prompt *Prompt // nil unless the request was weighed
 	Counts
+	Links
 }
 
 // Phases is the length of each phase of a call, in nanoseconds.
@@ -104,8 +112,16 @@ type Size struct{ Bytes, Files maybe.Int }
 type Counts struct {
 	BytesOut, BytesIn         maybe.Int
 	InputTokens, OutputTokens maybe.Int
-	Attempt                   maybe.Int
+	// The cache's tokens are a part of the input, and the reasoning of the output.
+	CachedTokens, CacheWriteTokens, ReasoningTokens maybe.Int
+	Attempt                                         maybe.Int
+	ToolsAsked                                      maybe.Int // by the reply
+	LongestGap, ServerTime                          maybe.Int // nanoseconds
+	CPU                                             maybe.Int // nanoseconds, of a process
 }
+
+// Links tie an inferred tool to the model calls around it, by their span ids.
+type Links struct{ AskedBy, AnsweredBy uint64 }
 
 var noDetail = Detail{Phases: &Phases{}, Labels: &Labels{}, Size: &Size{}}
 

@@ -1,0 +1,28 @@
+package names
+
+import "go.opentelemetry.io/otel/attribute"
+
+// Attributes of the spans that stagebar run makes by watching its command.
+const (
+	// ProcessKey is the name of a program that the command started, such as "git add".
+	ProcessKey = attribute.Key("stagebar.process.name")
+	// ProcessCPUKey is its CPU time in milliseconds, with that of its children.
+	ProcessCPUKey = attribute.Key("stagebar.process.cpu_ms")
+	// ProcessSampledKey marks a run so short that others like it may have been missed.
+	ProcessSampledKey = attribute.Key("stagebar.process.sampled")
+	// ProcessHookKey marks a program that the agent runs as a hook.
+	ProcessHookKey = attribute.Key("stagebar.process.hook")
+	// ProcessHelperKey marks the whole life of a program that outlives the work that
+	// began it. Each stretch in which it computes is a process span of its own.
+	ProcessHelperKey = attribute.Key("stagebar.process.helper")
+	// TerminalKey marks a stretch in which the command held its terminal in raw mode,
+	// or read from it. Outside a turn, that is a person's time.
+	TerminalKey = attribute.Key("stagebar.terminal")
+)
+
+// The owners of time that no span explains.
+const (
+	OwnerStartUp  = "(start-up)"
+	OwnerShutdown = "(shutdown)"
+	OwnerUnknown  = "(unknown)"
+)

@@ -1,0 +1,49 @@
+package names
+
+import "go.opentelemetry.io/otel/attribute"
+
+// Attributes of a model call whose request was weighed. They hold sizes,
+// positions and tools' names, and never a prompt's text or a hash of it.
+const (
+	PromptBytesKey = attribute.Key("stagebar.prompt.bytes")
+	// PromptReusedKey is the size of the leading items that equal those of the
+	// request that this one continues.
+	PromptReusedKey = attribute.Key("stagebar.prompt.reused_bytes")
+	// PromptContinuesKey is the span id, in hex, of that request.
+	PromptContinuesKey = attribute.Key("stagebar.prompt.continues")
+	// PromptPartsKey lists what the prompt is made of, as PART or PART/TOOL, and
+	// PromptPartBytesKey the size of each.
+	PromptPartsKey     = attribute.Key("stagebar.prompt.parts")
+	PromptPartBytesKey = attribute.Key("stagebar.prompt.part_bytes")
+	// PromptUnmarkedKey is set where the server caches only up to a marker, and
+	// the request has none.
+	PromptUnmarkedKey = attribute.Key("stagebar.prompt.unmarked")
+
+	// PromptBreakKey is the first thing that changed, if the prompt did not only grow.
+	PromptBreakKey = attribute.Key("stagebar.prompt.break")
+	// PromptBreakAtKey is about how many bytes into the system prompt it changed.
+	PromptBreakAtKey = attribute.Key("stagebar.prompt.break_at")
+	// PromptBreakToolKey is the first tool that differs, and PromptBreakChangeKey
+	// says how: added, removed, changed or moved.
+	PromptBreakToolKey   = attribute.Key("stagebar.prompt.break_tool")
+	PromptBreakChangeKey = attribute.Key("stagebar.prompt.break_change")
+)
+
+// The parts of a prompt, in the order of prompt.csv.
+const (
+	PartTools      = "tools"
+	PartSystem     = "system"
+	PartUser       = "user"
+	PartAssistant  = "assistant"
+	PartToolResult = "tool_result"
+)
+
+// What can break a prompt's cache. BreakMessage is followed by the message's number.
+const (
+	BreakModel   = "model"
+	BreakTools   = "tools"
+	BreakSystem  = "system"
+	BreakMessage = "message "
+	BreakExpired = "expired"
+	BreakServer  = "server"
+)
