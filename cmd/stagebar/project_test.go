@@ -81,17 +81,33 @@ func TestTheManualsCommandsRun(t *testing.T) {
 
 var (
 	flagName    = regexp.MustCompile(`--[a-z][a-z-]+`)
-	commandLine = regexp.MustCompile("stagebar (demo|profile|run|report|diff|whatif|plot|push|mock) ([^`\n]*)")
+	flagCell    = regexp.MustCompile("(?m)^\\| `--[^|]*")
+	commandLine = regexp.MustCompile("stagebar (demo|profile|run|report|diff|whatif|plot|push|mock|watch) ([^`\n]*)")
 )
 
 func TestTheManualHasEveryFlagAndNoOther(t *testing.T) {
-	reference := flagName.FindAllString(testkit.Read(t, testkit.Root(), "docs", "commands.md"), -1)
-	flags, all := map[string][]string{}, []string{"--help"}
+	var mentioned, tabled []string
+	for _, page := range manual(t) {
+		mentioned = append(mentioned, flagName.FindAllString(page, -1)...)
+		for _, cell := range flagCell.FindAllString(page, -1) {
+			tabled = append(tabled, flagName.FindAllString(cell, -1)...)
+		}
+	}
+	flags, all := map[string][]string{}, []string{}
 	for _, cmd := range rootCommand(console{}).Commands() {
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) { flags[cmd.Name()] = append(flags[cmd.Name()], "--"+flag.Name) })
 		all = append(all, flags[cmd.Name()]...)
 	}
-	testkit.Equal(t, slices.Compact(slices.Sorted(slices.Values(reference))), slices.Compact(slices.Sorted(slices.Values(all))))
+	for _, flag := range all {
+		if !slices.Contains(mentioned, flag) {
+			t.Errorf("the manual does not have %s", flag)
+		}
+	}
+	for _, flag := range tabled {
+		if !slices.Contains(all, flag) {
+			t.Errorf("the manual has %s, which no command takes", flag)
+		}
+	}
 
 	for path, page := range manual(t) {
 		for _, match := range commandLine.FindAllStringSubmatch(page, -1) {
