@@ -3,17 +3,21 @@ package dialect
 import (
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/stagebar/stagebar/internal/maybe"
 )
 
-// key is an attribute that some dialect reads.
-type key uint8
+// key is an attribute that some dialect reads, as an index into a source's values.
+type key int
 
+// keys is filled as the package starts, and only read from then on.
 var keys = map[string]key{}
 
 // reads declares an attribute, so that one pass over a span finds them all.
@@ -22,6 +26,14 @@ func reads(name attribute.Key) key {
 		keys[string(name)] = key(len(keys))
 	}
 	return keys[string(name)]
+}
+
+// readsAny declares several spellings of one figure, the most trusted first.
+func readsAny(names ...attribute.Key) (spellings []key) {
+	for _, name := range names {
+		spellings = append(spellings, reads(name))
+	}
+	return spellings
 }
 
 // Reads reports whether the figures can depend on the attribute.
@@ -33,46 +45,112 @@ func Reads(name string) bool {
 // source is one span as the dialects see it.
 type source struct {
 	name, scope, service string
-	present              [96]bool
-	values               [96]pcommon.Value
+	otlp                 ptrace.Span
+	present              []bool          // by key
+	values               []pcommon.Value // by key, where present
 }
 
-func (s *source) has(k key) bool { return s.present[k] }
+func newSource() source {
+	return source{present: make([]bool, len(keys)), values: make([]pcommon.Value, len(keys))}
+}
 
-// text returns the first of the attributes that is set.
-func (s *source) text(keys ...key) string {
+// has reports whether any of the attributes is set.
+func (s *source) has(keys ...key) bool {
 	for _, k := range keys {
 		if s.present[k] {
-			if text := s.values[k].AsString(); text != "" {
-				return text
-			}
+			return true
+		}
+	}
+	return false
+}
+
+// text returns the first of the attributes that is set and not empty.
+func (s *source) text(keys ...key) string {
+	for _, k := range keys {
+		if !s.present[k] {
+			continue
+		}
+		text := s.values[k].AsString()
+		if text != "" {
+			return text
 		}
 	}
 	return ""
 }
 
+// list returns the elements of an array. Jaeger hands an array back as JSON
+// text, and some producers write a lone value in place of one.
+func (s *source) list(k key) (elements []pcommon.Value) {
+	if !s.present[k] {
+		return nil
+	}
+	switch value := s.values[k]; {
+	case value.Type() == pcommon.ValueTypeSlice:
+		for _, element := range value.Slice().All() {
+			elements = append(elements, element)
+		}
+	case strings.HasPrefix(value.Str(), "["):
+		for _, element := range gjson.Parse(value.Str()).ForEach {
+			elements = append(elements, pcommon.NewValueStr(element.String()))
+		}
+	default:
+		elements = append(elements, value)
+	}
+	return elements
+}
+
+// texts returns an array of strings. They are not copied, nor limited in length.
+func (s *source) texts(k key) (texts []string) {
+	for _, element := range s.list(k) {
+		texts = append(texts, element.AsString())
+	}
+	return texts
+}
+
+// counts returns an array of counts, with 0 for an element that is none.
+func (s *source) counts(k key) (counts []int64) {
+	for _, element := range s.list(k) {
+		counts = append(counts, scaled(element, 1).N())
+	}
+	return counts
+}
+
 // number returns the first of the attributes that is a number, times scale.
-// Some producers write numbers as strings.
 func (s *source) number(scale int64, keys ...key) maybe.Int {
 	for _, k := range keys {
 		if !s.present[k] {
 			continue
 		}
-		n := math.NaN()
-		switch v := s.values[k]; v.Type() {
-		case pcommon.ValueTypeInt:
-			n = float64(v.Int())
-		case pcommon.ValueTypeDouble:
-			n = v.Double()
-		case pcommon.ValueTypeStr:
-			if parsed, err := strconv.ParseFloat(v.Str(), 64); err == nil {
-				n = parsed
-			}
-		default:
+		n := scaled(s.values[k], scale)
+		if n.Known() {
+			return n
 		}
-		if n *= float64(scale); n >= 0 && n < 1<<60 {
-			return maybe.Of(int64(math.Round(n)))
+	}
+	return maybe.Int{}
+}
+
+// maxNumber leaves room to add a few numbers without overflow.
+const maxNumber = 1 << 60
+
+// scaled returns a number of zero or more, times scale. Some producers write
+// numbers as strings.
+func scaled(value pcommon.Value, scale int64) maybe.Int {
+	n := math.NaN()
+	switch value.Type() {
+	case pcommon.ValueTypeInt:
+		n = float64(value.Int())
+	case pcommon.ValueTypeDouble:
+		n = value.Double()
+	case pcommon.ValueTypeStr:
+		parsed, err := strconv.ParseFloat(value.Str(), 64)
+		if err == nil {
+			n = parsed
 		}
+	default:
+	}
+	n *= float64(scale)
+	if n >= 0 && n < maxNumber {
+		return maybe.Of(int64(math.Round(n)))
 	}
 	return maybe.Int{}
 }

@@ -2,12 +2,10 @@ package dialect
 
 import (
 	"encoding/binary"
-	"iter"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
-	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/span"
@@ -53,8 +51,9 @@ type Batch struct {
 // Read returns the compact record of each span. They keep nothing of traces alive.
 func Read(traces ptrace.Traces) Batch {
 	r := reader{
-		Batch: Batch{Spans: make([]span.Span, 0, traces.SpanCount())},
-		texts: map[string]string{}, labels: map[span.Labels]*span.Labels{},
+		Batch:  Batch{Spans: make([]span.Span, 0, traces.SpanCount())},
+		source: newSource(),
+		texts:  map[string]string{}, labels: map[span.Labels]*span.Labels{},
 	}
 	for _, resource := range traces.ResourceSpans().All() {
 		for name, value := range resource.Resource().Attributes().All() {
@@ -91,7 +90,8 @@ func (r *reader) noteSetting(name string, value pcommon.Value) {
 
 func (r *reader) read(otlp ptrace.Span) {
 	src, rec := &r.source, &r.record
-	src.name, src.present = otlp.Name(), [len(src.present)]bool{}
+	src.name, src.otlp = otlp.Name(), otlp
+	clear(src.present)
 	for name, value := range otlp.Attributes().All() {
 		if k, ok := keys[name]; ok {
 			src.present[k], src.values[k] = true, value
@@ -167,27 +167,4 @@ func (r *reader) intern(text string) string {
 		r.texts[text] = kept
 	}
 	return kept
-}
-
-// Spans yields every span in traces.
-func Spans(traces ptrace.Traces) iter.Seq[ptrace.Span] {
-	return func(yield func(ptrace.Span) bool) {
-		for _, resource := range traces.ResourceSpans().All() {
-			for _, scope := range resource.ScopeSpans().All() {
-				for _, span := range scope.Spans().All() {
-					if !yield(span) {
-						return
-					}
-				}
-			}
-		}
-	}
-}
-
-// Service returns the name of the service that made the spans.
-func Service(spans ptrace.ResourceSpans) string {
-	if name, ok := spans.Resource().Attributes().Get(string(semconv.ServiceNameKey)); ok {
-		return name.AsString()
-	}
-	return ""
 }

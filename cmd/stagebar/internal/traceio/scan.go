@@ -37,6 +37,8 @@ type Options struct {
 	Service string
 	Trace   string // an id, the start of one, or "slowest"
 	Rules   dialect.Rules
+	// KeepContent leaves prompts, replies and secrets in the spans.
+	KeepContent bool
 
 	// These apply to a search of a Jaeger server.
 	Since, Until time.Time
@@ -44,6 +46,12 @@ type Options struct {
 
 	Stdin io.Reader
 	Warn  func(text string)
+}
+
+// Chooses reports whether the options leave spans out or change their stages, so
+// that a run's saved figures do not apply.
+func (o Options) Chooses() bool {
+	return o.Trace != "" || o.Service != "" || len(o.Rules) > 0 || !o.Since.IsZero() || !o.Until.IsZero()
 }
 
 // Consumer gets the spans in pieces, from several goroutines at once.

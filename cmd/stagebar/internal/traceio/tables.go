@@ -1,6 +1,7 @@
 package traceio
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,12 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/sheet"
 	"github.com/stagebar/stagebar/internal/findings"
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/sheet"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
@@ -57,27 +58,27 @@ func readPasses(text string) (passes []timeline.Rows, err error) {
 	if err != nil {
 		return nil, err
 	}
-	millis, err := table.Decimals(1)
-	if err != nil {
-		return nil, err
-	}
 	index := map[string]int{}
-	for i, row := range table.Rows {
-		stage, err := readStage(table, row, millis[i])
+	err = table.EachDecimal(1, func(row sheet.Row, millis float64) error {
+		stage, err := readStage(table, row, millis)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if _, ok := index[row.Cells[3]]; !ok {
 			index[row.Cells[3]], passes = len(passes), append(passes, nil)
 		}
 		pass := &passes[index[row.Cells[3]]]
 		if len(*pass) >= maxStages {
-			return nil, fmt.Errorf("line %d: there are more stages than the limit of %d", row.Line, maxStages)
+			return fmt.Errorf("line %d: there are more stages than the limit of %d", row.Line, maxStages)
 		}
 		if slices.ContainsFunc(*pass, func(r timeline.Row) bool { return r.Name == stage.Name }) {
-			return nil, fmt.Errorf("line %d: the stage %.40q comes twice", row.Line, stage.Name)
+			return fmt.Errorf("line %d: the stage %.40q comes twice", row.Line, stage.Name)
 		}
 		*pass = append(*pass, stage)
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	for i, pass := range passes {
 		if passes[i], err = withoutTotal(pass); err != nil {
@@ -142,48 +143,40 @@ func count(table *sheet.Table, row sheet.Row, column int) (maybe.Int, error) {
 	return maybe.Of(n), err
 }
 
-func readOccupancy(text string) (steps timeline.Steps, err error) {
+func readOccupancy(text string) (timeline.Steps, error) {
 	table, err := sheet.Read(text, 2, "t_s", "in_flight")
 	if err != nil {
 		return nil, err
 	}
-	seconds, err := table.Decimals(0)
-	if err != nil {
-		return nil, err
-	}
-	for i, row := range table.Rows {
-		at, err := duration(row, seconds[i], time.Second)
+	steps := make(timeline.Steps, 0, table.MostRows())
+	err = table.EachDecimal(0, func(row sheet.Row, seconds float64) error {
+		at, err := duration(row, seconds, time.Second)
 		if err != nil {
-			return nil, err
+			return err
+		}
+		if len(steps) > 0 && at < steps[len(steps)-1].At {
+			return fmt.Errorf("line %d: the time goes backwards; sort the rows by t_s", row.Line)
 		}
 		level, err := table.Whole(row, 1)
-		if err != nil {
-			return nil, err
-		}
-		if i > 0 && at < steps[i-1].At {
-			return nil, fmt.Errorf("line %d: the time goes backwards; sort the rows by t_s", row.Line)
-		}
 		steps = append(steps, timeline.Step{At: at, InFlight: int(level)})
-	}
-	return steps, nil
+		return err
+	})
+	return steps, err
 }
 
-func readFiles(text string) ([]result.File, error) {
+func readFiles(text string) (files []result.File, err error) {
 	table, err := sheet.Read(text, 4, strings.Split(render.FilesHeader, ",")...)
 	if err != nil {
 		return nil, err
 	}
-	files := make([]result.File, len(table.Rows))
-	for i, row := range table.Rows {
-		files[i] = result.File{Path: render.CellText(row.Cells[0]), Status: row.Cells[3], Reason: render.CellText(row.Cells[4])}
-		if files[i].Bytes, err = count(table, row, 1); err != nil {
-			return nil, err
-		}
-		packed, err := count(table, row, 2)
-		if err != nil {
-			return nil, err
-		}
-		files[i].PackedBytes = packed.N()
-	}
-	return files, nil
+	err = table.Each(func(row sheet.Row) error {
+		size, sizeErr := count(table, row, 1)
+		packed, packedErr := count(table, row, 2)
+		files = append(files, result.File{
+			Path: render.CellText(row.Cells[0]), Bytes: size, PackedBytes: packed.N(),
+			Status: row.Cells[3], Reason: render.CellText(row.Cells[4]),
+		})
+		return cmp.Or(sizeErr, packedErr)
+	})
+	return files, err
 }

@@ -1,2 +1,0 @@
-// Package sheet reads small CSV tables that may have been through a spreadsheet.
-package sheet
