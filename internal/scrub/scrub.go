@@ -1,131 +1,175 @@
 package scrub
 
 import (
-	"regexp"
+	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
-
-	"github.com/stagebar/stagebar/internal/dialect"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 )
 
-func set(words string) map[string]bool {
-	s := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		s[word] = true
-	}
-	return s
-}
-
-var (
-	// A key with one of these anywhere holds content or a credential.
-	contentWords = set(`prompt completion message content input output argument arg result reply answer question
-		text instruction query statement body header document command cmd definition choice reasoning thinking
-		thought template parameter param metadata description stacktrace payload context snippet chunk diff patch
-		password secret apikey authorization cookie credential stdout stderr
-		msg history transcript`)
-	// These do so only at the end: "gen_ai.response.model" is no reply.
-	lastWords = set(`request response error token key tool call object value data event fragment system raw json`)
-	// These only look as if they did.
-	conventional = set(`gen_ai.system db.system rpc.system messaging.system llm.system`)
-	// And these at the end say that it is only about content.
-	aboutWords = set(`id type name reason count length size version mode`)
-)
-
-// Traces changes traces in place.
+// Traces cleans traces in place. It adds and removes no span.
 func Traces(traces ptrace.Traces) {
+	c := cleaner{keys: map[string]meaning{}, names: memo{}, labels: memo{}, values: memo{}}
 	for _, resource := range traces.ResourceSpans().All() {
-		attributes(resource.Resource().Attributes())
+		c.attributes(resource.Resource().Attributes())
 		for _, scope := range resource.ScopeSpans().All() {
-			attributes(scope.Scope().Attributes())
-		}
-	}
-	for span := range dialect.Spans(traces) {
-		span.SetName(withoutQueries(span.Name()))
-		attributes(span.Attributes())
-		// An error's text can quote a URL or the server. Ours is just the error.type.
-		if message := span.Status().Message(); message != "" {
-			if errorType, ok := span.Attributes().Get("error.type"); !ok || errorType.Str() != message {
-				span.Status().SetMessage("")
+			c.attributes(scope.Scope().Attributes())
+			for _, span := range scope.Spans().All() {
+				c.span(span)
 			}
 		}
-		for _, event := range span.Events().All() {
-			event.SetName(withoutQueries(event.Name()))
-			attributes(event.Attributes())
-		}
-		for _, link := range span.Links().All() {
-			attributes(link.Attributes())
-		}
 	}
 }
 
-func attributes(attrs pcommon.Map) {
-	attrs.RemoveIf(func(key string, value pcommon.Value) bool {
-		switch value.Type() {
-		case pcommon.ValueTypeInt, pcommon.ValueTypeDouble, pcommon.ValueTypeBool, pcommon.ValueTypeEmpty:
-			return false
-		default:
+// cleaner remembers its verdicts, since the spans of a batch repeat their keys
+// and most of their texts.
+type cleaner struct {
+	keys                  map[string]meaning
+	names, labels, values memo
+}
+
+type memo map[string]string
+
+func (m memo) get(text string, clean func(string) string) string {
+	cleaned, ok := m[text]
+	if !ok {
+		cleaned = clean(text)
+		m[text] = cleaned
+	}
+	return cleaned
+}
+
+func (c cleaner) span(span ptrace.Span) {
+	span.SetName(c.names.get(span.Name(), cleanSpanName))
+	c.attributes(span.Attributes())
+	keepSampling(span.TraceState())
+	// An error's text can quote a URL or the server. Ours is just the error.type.
+	if message := span.Status().Message(); message != "" {
+		errorType, ok := span.Attributes().Get(string(semconv.ErrorTypeKey))
+		if !ok || errorType.Str() != message {
+			span.Status().SetMessage("")
 		}
-		if !strings.HasPrefix(key, "stagebar.") && !dialect.Reads(key) && !conventional[key] && holdsContent(key) {
+	}
+	for _, event := range span.Events().All() {
+		if isLogMessage(event.Name()) {
+			event.SetName(redacted)
+		} else {
+			event.SetName(c.names.get(event.Name(), cleanSpanName))
+		}
+		c.attributes(event.Attributes())
+	}
+	for _, link := range span.Links().All() {
+		keepSampling(link.TraceState())
+		c.attributes(link.Attributes())
+	}
+}
+
+// isLogMessage tells a log line from an event's name. Bridges from a logger put the
+// line there. OpenInference alone has a real name with spaces in it.
+func isLogMessage(name string) bool {
+	return strings.Contains(name, " ") && name != "First Token Stream Event"
+}
+
+// keepSampling leaves only OpenTelemetry's own entry in a trace state, which says
+// how the span was sampled. A vendor's entry can hold anything.
+func keepSampling(state pcommon.TraceState) {
+	kept := ""
+	for entry := range strings.SplitSeq(state.AsRaw(), ",") {
+		if strings.HasPrefix(strings.TrimSpace(entry), "ot=") {
+			kept = strings.TrimSpace(entry)
+		}
+	}
+	state.FromRaw(kept)
+}
+
+func (c cleaner) attributes(attrs pcommon.Map) {
+	attrs.RemoveIf(func(key string, value pcommon.Value) bool {
+		m, ok := c.keys[key]
+		if !ok {
+			m = meaningOf(key)
+			c.keys[key] = m
+		}
+		if isFigure(m, value) {
+			return false
+		}
+		if m.holds == content || m.holds == credential {
 			return true
 		}
-		clean(value)
+		c.value(m.holds, value)
 		return false
 	})
 }
 
-func clean(value pcommon.Value) {
+// maxUsage is the most JSON that a producer needs to write its counts of tokens.
+const maxUsage = 1024
+
+// isFigure reports whether a value is a number or a truth, which says nothing
+// private even under a key such as "prompt_tokens". Many producers write them as
+// strings, and Langfuse writes its usage as one string of JSON.
+func isFigure(m meaning, value pcommon.Value) bool {
+	switch value.Type() {
+	case pcommon.ValueTypeBool, pcommon.ValueTypeEmpty:
+		return true
+	case pcommon.ValueTypeInt, pcommon.ValueTypeDouble:
+		return m.measures || m.holds != credential // A PIN is a number too.
+	case pcommon.ValueTypeStr:
+		text := value.Str()
+		return text == "true" || text == "false" || m.measures && (isNumber(text) || isCounts(text))
+	default:
+		return false
+	}
+}
+
+func isNumber(text string) bool {
+	_, err := strconv.ParseFloat(text, 64)
+	return err == nil
+}
+
+// isCounts reports whether text is a JSON object with no string among its values.
+func isCounts(text string) bool {
+	return len(text) <= maxUsage && strings.HasPrefix(text, "{") && gjson.Valid(text) && !hasString(gjson.Parse(text))
+}
+
+func hasString(value gjson.Result) bool {
+	if value.Type != gjson.JSON {
+		return value.Type == gjson.String
+	}
+	for _, member := range value.ForEach {
+		if hasString(member) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c cleaner) value(holds holding, value pcommon.Value) {
 	switch value.Type() {
 	case pcommon.ValueTypeStr:
-		value.SetStr(withoutQueries(value.Str()))
+		if cleaned := c.text(holds, value.Str()); cleaned != value.Str() {
+			value.SetStr(cleaned)
+		}
+	case pcommon.ValueTypeBytes: // There is no telling what they hold.
+		value.SetStr(redacted)
 	case pcommon.ValueTypeMap:
-		attributes(value.Map())
+		c.attributes(value.Map())
 	case pcommon.ValueTypeSlice:
 		for _, element := range value.Slice().All() {
-			clean(element)
+			c.value(holds, element)
 		}
 	default:
 	}
 }
 
-// holdsContent splits a key into words at punctuation and at capitals.
-func holdsContent(key string) bool {
-	found, word := false, ""
-	for start, i := 0, 1; i <= len(key); i++ {
-		if i < len(key) && isLetter(key[i]) && isLetter(key[i-1]) && (key[i] >= 'a' || key[i-1] < 'a') {
-			continue
-		}
-		if isLetter(key[start]) {
-			word = singular(strings.ToLower(key[start:i]))
-			found = found || contentWords[word]
-		}
-		start = i
+func (c cleaner) text(holds holding, text string) string {
+	switch holds {
+	case ours:
+		return Credentials(text)
+	case label:
+		return c.labels.get(text, cleanLabel)
+	default:
+		return c.values.get(text, cleanValue)
 	}
-	// A header or a parameter can have any name, "id" among them.
-	about := aboutWords[word] && !strings.Contains(key, "header") && !strings.Contains(key, "param") &&
-		!strings.Contains(key, "arg") && !strings.Contains(key, "query.")
-	return found && !about || lastWords[word]
-}
-
-func singular(word string) string {
-	if stem, ok := strings.CutSuffix(word, "ies"); ok && stem != "cook" {
-		return stem + "y"
-	}
-	return strings.TrimSuffix(word, "s")
-}
-
-func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
-
-var (
-	// A query that is not escaped can hold anything, so all that follows it goes too.
-	query    = regexp.MustCompile(`(?s)((?:://|(?:^|\s)/)[^\s?#]*)[?#].+`)
-	userinfo = regexp.MustCompile(`://[^\s/]*@`)
-)
-
-func withoutQueries(text string) string {
-	if !strings.ContainsAny(text, "?#@") {
-		return text
-	}
-	return userinfo.ReplaceAllString(query.ReplaceAllString(text, "$1"), "://")
 }

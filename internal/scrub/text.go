@@ -1,0 +1,187 @@
+package scrub
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// redacted stands for what was taken out, as in OpenTelemetry's conventions for URLs.
+const redacted = "REDACTED"
+
+const (
+	// A value with more words or bytes than this is prose, code or data.
+	maxValueWords = 8
+	maxValueBytes = 256
+	// A name with more words than this is a sentence, such as a task or a query.
+	// Its first words still say what sort of span it is.
+	maxNameWords  = 12
+	keptNameWords = 2
+)
+
+// Credentials returns text without the keys, passwords and URL queries in it.
+func Credentials(text string) string {
+	text = apply(credentialRules, text)
+	if strings.Contains(text, "://") {
+		text = withoutPathTokens(urlPath, text)
+	}
+	return text
+}
+
+// cleanLabel leaves alone what a model or a tool may really be called, such as
+// the path of a model's file.
+func cleanLabel(text string) string { return shorten(Credentials(text)) }
+
+func cleanSpanName(name string) string { return shorten(withoutPrivate(name)) }
+
+// cleanValue is for a text of which nothing is known.
+func cleanValue(text string) string {
+	isData := strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[{")
+	if isData || strings.Contains(text, "\n") || strings.Count(text, " ") >= maxValueWords {
+		return redacted
+	}
+	// The length is judged last, since a URL may be long only by its query.
+	text = withoutPrivate(text)
+	if len(text) > maxValueBytes {
+		return redacted
+	}
+	return text
+}
+
+func withoutPrivate(text string) string {
+	text = apply(privateRules, Credentials(text))
+	if strings.Contains(text, "/") {
+		text = withoutPathTokens(requestPath, text)
+	}
+	if len(text) < minBareToken {
+		return text
+	}
+	return longWord.ReplaceAllStringFunc(text, func(word string) string {
+		// A hash or an id in hex has one letter case, and is no key.
+		if word != strings.ToLower(word) && word != strings.ToUpper(word) && looksRandom(word) {
+			return redacted
+		}
+		return word
+	})
+}
+
+func shorten(name string) string {
+	if strings.Count(name, " ") < maxNameWords {
+		return name
+	}
+	words := strings.Fields(name)
+	if len(words) <= maxNameWords {
+		return name
+	}
+	return strings.Join(words[:keptNameWords], " ") + " ..."
+}
+
+// rule replaces a pattern. Matching is slow, so it is tried only on a text that
+// has one of the hints.
+type rule struct {
+	hints       []string
+	pattern     *regexp.Regexp
+	replacement string
+}
+
+func newRule(pattern, replacement string, hints ...string) rule {
+	return rule{hints, regexp.MustCompile(pattern), replacement}
+}
+
+func apply(rules []rule, text string) string {
+	for _, r := range rules {
+		if slices.ContainsFunc(r.hints, func(hint string) bool { return strings.Contains(text, hint) }) {
+			text = r.pattern.ReplaceAllString(text, r.replacement)
+		}
+	}
+	return text
+}
+
+const (
+	secretName  = `(?:password|passwd|pwd|secret|token|authorization|(?:api|access|private)[_-]?key)`
+	secretValue = `(?:(?:bearer|basic) +)?(?:"[^"]*"|'[^']*'|\S+)`
+)
+
+var credentialRules = []rule{
+	// postgres://user:pa#ss/word@host, where what follows the colon is no port.
+	newRule(`://[^\s/:@?#\[]*:\d*[^\s\d/?#@][^\s@]*@`, "://@", "@"),
+	// A query that is not escaped can hold anything, so all that follows it goes too.
+	newRule(`(?s)(://[^\s?#]*)[?#].+`, "$1", "://"),
+	newRule(`(?s)\?[\w.%\[\]-]+=.*`, "", "?"),
+	// https://token@host
+	newRule(`://[^\s/]*@`, "://", "@"),
+	// user:password@host:5432 and user:password@tcp(host), but not vertex:claude@latest.
+	newRule(`[\w.-]+:[^\s/@]+@([a-zA-Z][\w-]*[.:(/]|\d+\.)`, "$1", "@"),
+	// PGPASSWORD=x, "api_key": "x" and --token x. A bare colon would also match "token:refresh".
+	newRule(`(?i)((?:`+secretName+`|key|auth|jwt) *= *)`+secretValue, "${1}"+redacted, "="),
+	newRule(`(?i)(`+secretName+`(?:["']: *|: +))`+secretValue, "${1}"+redacted, ": ", `":`, `':`),
+	newRule(`(?i)(--[\w-]*(?:`+secretName+`|key) +|\bbearer +)`+secretValue, "${1}"+redacted, "--", "earer ", "EARER "),
+	// Keys that tell who issued them.
+	newRule(`\bsk-(?:[\w-]{16,}|[\w-]*[A-Z0-9][\w-]{4,})`, redacted, "sk-"),
+	newRule(`\b(?:[sr]k_live|[sr]k_test|gh[pousr]|github_pat)_\w{6,}`, redacted, "k_live_", "k_test_", "gh", "github_pat_"),
+	newRule(`\b(?:glpat-|xox[abprs]-|AIza|ya29\.)[\w.-]{8,}`, redacted, "glpat-", "xox", "AIza", "ya29."),
+	newRule(`\b(?:hf_|gsk_|npm_|xai-|pplx-)[A-Za-z0-9]{20,}`, redacted, "hf_", "gsk_", "npm_", "xai-", "pplx-"),
+	newRule(`\bA[KS]IA[A-Z0-9]{12,}`, redacted, "AKIA", "ASIA"),
+	newRule(`\beyJ[\w-]{8,}\.[\w.-]+`, redacted, "eyJ"), // a JSON Web Token
+	newRule(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*`, redacted, "-----BEGIN "),
+}
+
+var privateRules = []rule{
+	// The query of a bare path.
+	newRule(`(?s)((?:^|\s)/[^\s?#]*)[?#].+`, "$1", "?", "#"),
+	// An e-mail address.
+	newRule(`[\w.%+-]+@[A-Za-z][\w-]*(?:\.[\w-]+)*\.[A-Za-z]{2,}\b`, redacted, "@"),
+	// A file in someone's home. Other paths cannot be told from a server's routes.
+	newRule(`(^|[\s:=("']|file://)(?:/home/|/Users/|/root/|~/|[A-Za-z]:\\)\S+`, "${1}"+redacted,
+		"/home/", "/Users/", "/root/", "~/", `:\`),
+}
+
+// Some services put the key in the path, as Telegram and Slack's webhooks do.
+var (
+	urlPath     = regexp.MustCompile(`://[^\s/]*/\S+`)
+	requestPath = regexp.MustCompile(`^(?:[A-Z]+ )?/\S+`)
+)
+
+const (
+	// minPathToken is the length from which a part of a path may be a key.
+	minPathToken = 12
+	// minBareToken is the same for a word that stands anywhere.
+	minBareToken = 32
+	// A name changes between letters and digits, or to a capital, less often than this.
+	randomChanges = 6
+)
+
+var (
+	longWord = regexp.MustCompile(`[A-Za-z0-9]{32,}`)
+	capitals = regexp.MustCompile(`[A-Z]{5}`)
+)
+
+func withoutPathTokens(paths *regexp.Regexp, text string) string {
+	return paths.ReplaceAllStringFunc(text, func(path string) string {
+		parts := strings.Split(path, "/")
+		first := 1 // after the method
+		if strings.HasPrefix(path, "://") {
+			first = 3 // after the host
+		}
+		for i := first; i < len(parts); i++ {
+			if len(parts[i]) >= minPathToken && (looksRandom(parts[i]) || capitals.MatchString(parts[i])) {
+				parts[i] = redacted
+			}
+		}
+		return strings.Join(parts, "/")
+	})
+}
+
+// looksRandom tells "x7Kq2mZ9aB4c" from "claude-3-5-sonnet-v2" and "streamGenerateContent".
+func looksRandom(text string) bool {
+	changes, before := 0, punctuation
+	for _, c := range text {
+		now := classOf(c)
+		startsWord := before == capital && now == small
+		if now != before && now != punctuation && before != punctuation && !startsWord {
+			changes++
+		}
+		before = now
+	}
+	return changes >= randomChanges
+}
