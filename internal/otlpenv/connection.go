@@ -34,7 +34,8 @@ func (s Signal) Connection() (Connection, error) {
 	}
 	if path := s.Get("CERTIFICATE"); path != "" {
 		pem, err := os.ReadFile(path)
-		if c.TLS.RootCAs = x509.NewCertPool(); err != nil || !c.TLS.RootCAs.AppendCertsFromPEM(pem) {
+		c.TLS.RootCAs = x509.NewCertPool()
+		if err != nil || !c.TLS.RootCAs.AppendCertsFromPEM(pem) {
 			return c, fmt.Errorf("%sCERTIFICATE: cannot read a PEM certificate from %s", Prefix, path)
 		}
 	}

@@ -3,11 +3,13 @@ package otlpenv
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
+	"go.opentelemetry.io/contrib/propagators/autoprop"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/propagation"
@@ -52,15 +54,20 @@ func Sampler() sdktrace.Sampler {
 	return sampler
 }
 
-// Propagator returns the W3C propagators, or those of them that OTEL_PROPAGATORS names.
+// Propagator returns the propagators that OTEL_PROPAGATORS names, or else the W3C
+// ones. A name that is unknown goes to the error handler.
 func Propagator() propagation.TextMapPropagator {
-	names := strings.ToLower(get("OTEL_PROPAGATORS"))
-	var chosen []propagation.TextMapPropagator
-	if names == "" || strings.Contains(names, "tracecontext") {
-		chosen = append(chosen, propagation.TraceContext{})
+	chosen := strings.FieldsFunc(strings.ToLower(get("OTEL_PROPAGATORS")), func(c rune) bool { return c == ',' || c == ' ' })
+	w3c := propagation.NewCompositeTextMapPropagator(propagation.TraceContext{}, propagation.Baggage{})
+	if len(chosen) == 0 {
+		return w3c
 	}
-	if names == "" || strings.Contains(names, "baggage") {
-		chosen = append(chosen, propagation.Baggage{})
+	propagator, err := autoprop.TextMapPropagator(chosen...)
+	if err != nil {
+		otel.Handle(fmt.Errorf("stagebar: OTEL_PROPAGATORS: %w", err))
 	}
-	return propagation.NewCompositeTextMapPropagator(chosen...)
+	if propagator == nil {
+		return w3c
+	}
+	return propagator
 }

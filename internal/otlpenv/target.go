@@ -47,6 +47,9 @@ const (
 	JSON     Protocol = "http/json"
 )
 
+// grpcPort is where a collector listens for gRPC, which tells the protocol if no variable does.
+const grpcPort = "4317"
+
 // Target is where one signal goes.
 type Target struct {
 	Signal   Signal
@@ -72,13 +75,15 @@ func ReadTargets(endpoint string) (Targets, error) {
 func ReadTarget(signal Signal, endpoint string) (Target, error) {
 	target := Target{Signal: signal, Protocol: Protocol(strings.ToLower(signal.Get("PROTOCOL")))}
 	// People paste the traces URL where a base is wanted.
-	endpoint, whole := strings.TrimSuffix(strings.TrimSuffix(endpoint, "/"), Traces.Path()), false
+	endpoint = strings.TrimSuffix(strings.TrimSuffix(endpoint, "/"), Traces.Path())
+	whole := false // A signal's own variable has the path in it already.
 	if endpoint == "" {
 		exporters := strings.Split(strings.ReplaceAll(strings.ToLower(get(signal.ExporterVariable())), " ", ""), ",")
 		if Disabled() || exporters[0] != "" && !slices.Contains(exporters, "otlp") {
 			return target, nil
 		}
-		if endpoint, whole = signal.Get("ENDPOINT"), signal.own("ENDPOINT") != ""; endpoint == "" {
+		endpoint, whole = signal.Get("ENDPOINT"), signal.own("ENDPOINT") != ""
+		if endpoint == "" {
 			return target, nil
 		}
 	}
@@ -96,14 +101,16 @@ func ReadTarget(signal Signal, endpoint string) (Target, error) {
 	}
 	switch target.Protocol {
 	case "":
-		if target.Protocol = Protobuf; u.Port() == "4317" {
+		target.Protocol = Protobuf
+		if u.Port() == grpcPort {
 			target.Protocol = GRPC
 		}
 	case GRPC, Protobuf, JSON:
 	default:
 		return target, fmt.Errorf("%sPROTOCOL is %q for %s; use %s, %s or %s", Prefix, target.Protocol, signal, GRPC, Protobuf, JSON)
 	}
-	if target.URL = u; !whole && target.Protocol != GRPC {
+	target.URL = u
+	if !whole && target.Protocol != GRPC {
 		u.Path = strings.TrimSuffix(u.Path, "/") + signal.Path()
 	}
 	return target, nil
