@@ -42,6 +42,7 @@ variables give the protocol, the headers and the certificates.`,
 }
 
 func push(ctx context.Context, c console, inputs []string, opts traceio.Options, pusher *relay.Pusher) error {
+	opts.KeepContent = true // What the user has recorded goes as it is.
 	spool, err := traceio.NewSpool(true)
 	if err != nil {
 		return err

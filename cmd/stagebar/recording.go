@@ -47,7 +47,8 @@ func recordRun(ctx context.Context, dir string, targets otlpenv.Targets, encoder
 	if err != nil {
 		return nil, "", err
 	}
-	if err = work(pipeline); ctx.Err() != nil {
+	err = work(pipeline)
+	if ctx.Err() != nil {
 		err = errInterrupted
 	}
 	_ = pipeline.Shutdown(context.WithoutCancel(ctx)) // Outcome has the part that matters here.

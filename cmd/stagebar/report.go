@@ -14,7 +14,6 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/chart"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/recorder"
 	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/runfile"
@@ -38,7 +37,8 @@ input. The content tells the format. Several inputs make one run.`,
 	keepContent := keepContentFlag(cmd)
 	opts := inputFlags(cmd, c)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		run, err := loadAndSave(cmd.Context(), c, args, *opts, *out, *keepContent)
+		opts.KeepContent = *keepContent
+		run, err := loadAndSave(cmd.Context(), c, args, *opts, *out)
 		if err == nil && *html != "" {
 			err = c.writeFile(*html, func(w io.Writer) error { return chart.HTML(w, run) })
 		}
@@ -59,25 +59,25 @@ func keepContentFlag(cmd *cobra.Command) *bool {
 
 var errNoSpans = errors.New("a CSV file has no spans, which this needs; give a run folder or a trace")
 
-func loadAndSave(ctx context.Context, c console, inputs []string, opts traceio.Options, out string, keepContent bool) (*result.Run, error) {
+func loadAndSave(ctx context.Context, c console, inputs []string, opts traceio.Options, out string) (*result.Run, error) {
 	if out == "" {
 		loaded, err := traceio.Load(ctx, inputs, opts, nil)
 		return loaded.Run, err
 	}
 	// A run is rebuilt in place, as after a kill, only if it is to stay the same run.
-	if len(inputs) == 1 && isTraceOf(inputs[0], out) && opts.Trace == "" && opts.Service == "" && len(opts.Rules) == 0 {
+	if len(inputs) == 1 && isTraceOf(inputs[0], out) && !opts.Chooses() {
 		loaded, err := traceio.Load(ctx, inputs, opts, nil)
 		if err != nil {
 			return nil, err
 		}
-		dir, err := runfile.Reopen(out)
+		dir, err := runfile.Reopen(out, c.say)
 		if err != nil {
 			return nil, err
 		}
 		return loaded.Run, cmp.Or(dir.Save(loaded.Run), dir.Close())
 	}
 
-	spool, err := traceio.NewSpool(keepContent)
+	spool, err := traceio.NewSpool(opts.KeepContent)
 	if err != nil {
 		return nil, err
 	}
@@ -88,20 +88,16 @@ func loadAndSave(ctx context.Context, c console, inputs []string, opts traceio.O
 	} else if loaded.Bare {
 		return nil, errNoSpans
 	}
-	dir, err := runfile.Create(out)
+	dir, err := runfile.Create(out, c.say)
 	if err != nil {
 		return nil, err
 	}
-	if dir.Detour != "" {
-		c.say(dir.Detour)
-	}
 	var sinceErr error
 	if loaded.Since != 0 {
-		sinceErr = dir.Append(recorder.SinceLine(loaded.Since))
+		sinceErr = dir.Append(runfile.SinceLine(loaded.Since))
 	}
 	err = spool.Replay(ctx, loaded.Distinct(), func(traces ptrace.Traces) error {
-		line, _ := recorder.Encoder{KeepContent: true}.Encode(traces) // The spool has left out what was to be.
-		return dir.Append(line)
+		return dir.Append(runfile.Line(traces, nil))
 	})
 	return loaded.Run, cmp.Or(sinceErr, err, dir.Save(loaded.Run), dir.Close())
 }

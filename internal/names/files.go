@@ -17,10 +17,14 @@ const (
 	FileReport    = "report.txt"
 	FileSummary   = "summary.json"
 	FileLock      = ".stagebar.lock"
+	FileChecksum  = ".stagebar.sum"   // of the report, to know it for ours
+	FileDraft     = ".stagebar-draft" // a file that is being written
 	DirEarlier    = "earlier"
 )
 
-// RunFiles lists the files that make up one run.
+// RunFiles lists the files that make up one run, in the order in which they
+// move to earlier/. The trace is last, since it vouches for the others.
 var RunFiles = []string{
-	FileGraph, FileOccupancy, FileCalls, FileFiles, FilePasses, FileReport, FileSummary, FileTrace,
+	FileGraph, FileOccupancy, FileCalls, FileFiles, FilePasses, FileOwners, FileTurns, FilePrompt,
+	FileReport, FileChecksum, FileSummary, FileTrace,
 }

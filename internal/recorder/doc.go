@@ -1,6 +1,8 @@
 // Package recorder is the engine behind package exporters and the commands that
-// record. It takes spans without ever waiting for the disk or the network.
+// record. Spans go in, from the SDK or as OTLP, and a run folder comes out. It
+// takes them without ever waiting for the disk or the network.
 //
-//	OnEnd --> intake --> encode --> store (trace.jsonl, compact records)
-//	      \-> forwarder --> the user's exporter
+//	OnStart --> open spans --(copies)--\
+//	OnEnd ---------------------------> intake --> encoder --> store --> runfile
+//	      \--> forwarder --> the user's exporter
 package recorder

@@ -1,52 +1,38 @@
 package recorder
 
 import (
-	"maps"
-	"slices"
-
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/stagebar/stagebar/internal/dialect"
-	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/runfile"
 	"github.com/stagebar/stagebar/internal/scrub"
 )
 
-// Encoder makes the lines of trace.jsonl.
+// Encoder says what is kept of each span.
 type Encoder struct {
 	Settings    map[string]string
 	Rules       dialect.Rules
-	KeepContent bool
+	KeepContent bool // in trace.jsonl; the tables and the report never have it
 }
 
-// Encode changes traces to what is to be kept, and returns that as a line and as
-// records. The records are read from what is written, so the two cannot differ.
+// Encode returns traces as a line of trace.jsonl and as records, and changes them
+// on the way. The records are those that a reader of the line would get.
 func (e Encoder) Encode(traces ptrace.Traces) (line []byte, records dialect.Batch) {
 	e.Rules.Apply(traces)
-	if !e.KeepContent {
+	if e.KeepContent {
+		line = runfile.Line(traces, e.cleanSettings())
 		scrub.Traces(traces)
+	} else {
+		scrub.Traces(traces)
+		line = runfile.Line(traces, e.cleanSettings())
 	}
-	for _, resource := range traces.ResourceSpans().All() {
-		// The format comes first, and marks the file as ours.
-		attrs := pcommon.NewMap()
-		attrs.PutInt(string(names.FormatKey), names.Format)
-		for key, value := range resource.Resource().Attributes().All() {
-			value.MoveTo(attrs.PutEmpty(key))
-		}
-		for _, key := range slices.Sorted(maps.Keys(e.Settings)) {
-			attrs.PutStr(names.SettingPrefix+valid(key), valid(e.Settings[key]))
-		}
-		attrs.MoveTo(resource.Resource().Attributes())
-	}
-	line, _ = (&ptrace.JSONMarshaler{}).MarshalTraces(traces) // It writes to memory.
-	return append(line, '\n'), dialect.Read(traces)
+	return line, dialect.Read(traces)
 }
 
-// SinceLine returns the line that opens a run which goes on from an earlier one.
-// It has no span, only the time at which that one ended.
-func SinceLine(since int64) []byte {
-	traces := ptrace.NewTraces()
-	traces.ResourceSpans().AppendEmpty().Resource().Attributes().PutInt(string(names.SinceKey), since)
-	line, _ := Encoder{}.Encode(traces)
-	return line
+func (e Encoder) cleanSettings() map[string]string {
+	settings := make(map[string]string, len(e.Settings))
+	for key, value := range e.Settings {
+		settings[valid(key)] = scrub.Credentials(valid(value))
+	}
+	return settings
 }

@@ -5,8 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,6 +20,8 @@ const (
 	forwardBatch  = 512
 	forwardEvery  = 500 * time.Millisecond
 	exportTimeout = 30 * time.Second // as in the SDK's batcher
+	// An exporter that heeds its context is gone at once, and gets this long to go.
+	shutdownGrace = 50 * time.Millisecond
 )
 
 // forwarder sends spans on through a bounded queue. The SDK's batcher would do,
@@ -56,9 +57,10 @@ func (f *forwarder) add(span sdktrace.ReadOnlySpan) {
 	switch {
 	case f.closed:
 	case len(f.queue) >= forwardQueue:
-		f.lost, f.cause = f.lost+1, cmp.Or(f.cause, errQueueFull)
+		f.lose(1, errQueueFull)
 	default:
-		if f.queue = append(f.queue, span); len(f.queue) == forwardBatch {
+		f.queue = append(f.queue, span)
+		if len(f.queue) == forwardBatch {
 			signal(f.wake)
 		}
 	}
@@ -90,29 +92,50 @@ func (f *forwarder) take() []sdktrace.ReadOnlySpan {
 	defer f.mu.Unlock()
 	f.sending = min(len(f.queue), forwardBatch)
 	spans := f.queue[:f.sending:f.sending]
-	if f.queue = f.queue[f.sending:]; f.sending == 0 && f.idle != nil {
+	f.queue = f.queue[f.sending:]
+	if f.sending == 0 && f.idle != nil {
 		close(f.idle)
 		f.idle = nil
 	}
 	return spans
 }
 
-// The OTLP exporters' error for a partial success has an internal type.
-var partialSuccess = regexp.MustCompile(`OTLP partial success: (?s:.*) \((\d+) spans rejected\)`)
-
 func (f *forwarder) sent(count int, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.sending = 0; err == nil || f.closed {
-		return
+	f.sending = 0
+	if err != nil && !f.closed {
+		f.lose(lostOf(count, err), err)
 	}
-	if match := partialSuccess.FindStringSubmatch(err.Error()); match != nil {
-		rejected, _ := strconv.Atoi(match[1]) // On overflow it is the largest int.
-		count = min(count, rejected)
+}
+
+// lose is called with the lock held.
+func (f *forwarder) lose(spans int, cause error) {
+	if spans > 0 {
+		f.lost += int64(spans)
+		f.cause = cmp.Or(f.cause, cause)
 	}
-	if count > 0 {
-		f.lost, f.cause = f.lost+int64(count), cmp.Or(f.cause, err)
+}
+
+// classified is an error of the OTLP exporters that names its error.type.
+type classified interface {
+	error
+	ErrorType() string
+}
+
+// lostOf returns how many of the spans that were sent an error has cost. That is
+// all of them, but for a partial success. The exporters keep its type to themselves,
+// and give its count only at the end of its text.
+func lostOf(sent int, err error) int {
+	partial, ok := errors.AsType[classified](err)
+	if !ok || partial.ErrorType() != "rejected" {
+		return sent
 	}
+	text, rejected := partial.Error(), 0
+	if _, err := fmt.Sscanf(text[strings.LastIndex(text, "(")+1:], "%d spans rejected", &rejected); err != nil {
+		return sent
+	}
+	return min(sent, rejected)
 }
 
 // tell gives the first loss to the error handler. The report has the total.
@@ -159,9 +182,7 @@ func (f *forwarder) flush(ctx context.Context) error {
 func (f *forwarder) shutdown(ctx context.Context) error {
 	late := f.flush(ctx)
 	f.mu.Lock()
-	if unsent := len(f.queue) + f.sending; unsent > 0 {
-		f.lost, f.cause = f.lost+int64(unsent), cmp.Or(f.cause, late, errors.New("they ended during the shutdown"))
-	}
+	f.lose(len(f.queue)+f.sending, cmp.Or(late, errors.New("they ended during the shutdown")))
 	f.closed, f.queue = true, nil
 	lost, cause := f.lost, f.cause
 	f.mu.Unlock()
@@ -173,10 +194,9 @@ func (f *forwarder) shutdown(ctx context.Context) error {
 		<-f.stopped
 		done <- f.next.Shutdown(ctx)
 	}()
-	// An exporter that heeds its context is gone at once, so give it that moment.
 	grace, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(50*time.Millisecond, cancel) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, cancel) })()
 	var err error
 	select {
 	case err = <-done:
@@ -191,6 +211,7 @@ func (f *forwarder) shutdown(ctx context.Context) error {
 	return err
 }
 
+// signal wakes a worker, and does not wait for it.
 func signal(wake chan<- struct{}) {
 	select {
 	case wake <- struct{}{}:

@@ -6,27 +6,21 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
-	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stagebar/stagebar/internal/clock"
 	"github.com/stagebar/stagebar/internal/dialect"
 )
 
 const (
-	// The records of a batch are one allocation, and this many just fill a size class.
-	batchSize = 255
+	// batchSize is the most of our own spans on one line of the trace.
+	batchSize = 256
 	// From this many waiting spans on, whoever ends a span helps to encode. A
 	// burst then costs the agent a few microseconds a span, and little memory.
 	helpFrom = 16 * batchSize
 	// Only a disk that hangs lets this many pile up.
 	maxWaiting = 500_000
-	maxOpen    = 100_000
-
-	// An open span is written after firstCopy, and then each time that it has
-	// grown by a quarter, within these bounds.
-	firstCopy    = time.Second
-	slowestCopy  = time.Minute
-	hardLimitPad = 10 // the span limit may be passed by this fraction, to let a turn end
+	// A run may pass its span limit by one part in this many, to let a turn end.
+	limitSlack = 10
 )
 
 // batch is spans on their way to the store.
@@ -39,31 +33,19 @@ type batch struct {
 	once    sync.Once
 	line    []byte
 	records dialect.Batch
+	err     error
 }
 
+// encode fills in line and records. The worker and a helper may both call it.
 func (b *batch) encode(e Encoder) {
 	b.once.Do(func() {
+		defer survive(&b.err)
 		if b.traces == nil {
 			b.traces = new(toTraces(b.spans, clock.Now()))
 		}
 		b.line, b.records = e.Encode(*b.traces)
 		b.spans, b.traces = nil, nil
 	})
-}
-
-type spanKey struct {
-	trace trace.TraceID
-	span  trace.SpanID
-}
-
-func keyOf(span sdktrace.ReadOnlySpan) spanKey {
-	context := span.SpanContext()
-	return spanKey{context.TraceID(), context.SpanID()}
-}
-
-type openSpan struct {
-	span    sdktrace.ReadOnlySpan
-	nextDue time.Duration // the age at which it is next written
 }
 
 // intake is the queue that the agent's goroutines touch. Its lock is never held
@@ -76,12 +58,12 @@ type intake struct {
 	mu        sync.Mutex
 	closed    bool
 	open      map[spanKey]openSpan
-	untracked int64    // open spans beyond maxOpen
-	batches   []*batch // the last may still be filling
-	filling   *batch
-	waiting   int
+	untracked int64 // open spans beyond maxOpen
+	batches   []*batch
+	filling   *batch // the last of batches, while it has room
+	waiting   int    // spans that are not in the store yet
 	dropped   int64
-	inRun     int // spans taken for the current run
+	inRun     int // spans that ended in the current run; copies do not count
 	rollDue   bool
 }
 
@@ -89,9 +71,11 @@ func (in *intake) started(span sdktrace.ReadOnlySpan) {
 	key := keyOf(span)
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if !in.closed && len(in.open) < maxOpen {
-		in.open[key] = openSpan{span, firstCopy}
-	} else if !in.closed {
+	switch {
+	case in.closed:
+	case len(in.open) < maxOpen:
+		in.open[key] = openSpan{span: span}
+	default:
 		in.untracked++
 	}
 }
@@ -104,8 +88,8 @@ func (in *intake) ended(span sdktrace.ReadOnlySpan) {
 	}
 	delete(in.open, key)
 	full := in.add(span)
-	betweenTurns := len(in.open) == 0 && (!parent.IsValid() || parent.IsRemote())
-	in.rollDue = in.rollDue || betweenTurns && in.inRun >= in.spanLimit
+	endsTurn := len(in.open) == 0 && (!parent.IsValid() || parent.IsRemote())
+	in.countEnded(1, endsTurn)
 	behind := in.waiting >= helpFrom
 	in.mu.Unlock()
 
@@ -117,7 +101,7 @@ func (in *intake) ended(span sdktrace.ReadOnlySpan) {
 	}
 }
 
-// add returns the batch if the span filled it.
+// add queues a span or a copy. It returns the batch if that filled it.
 func (in *intake) add(span sdktrace.ReadOnlySpan) (full *batch) {
 	if !in.admit(1) {
 		return nil
@@ -127,7 +111,7 @@ func (in *intake) add(span sdktrace.ReadOnlySpan) (full *batch) {
 	}
 	b := in.filling
 	b.spans = append(b.spans, span)
-	in.count(b, 1)
+	b.count++
 	if b.count < batchSize {
 		return nil
 	}
@@ -136,21 +120,30 @@ func (in *intake) add(span sdktrace.ReadOnlySpan) (full *batch) {
 }
 
 func (in *intake) addTraces(traces ptrace.Traces) {
+	count := traces.SpanCount()
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if count := traces.SpanCount(); count > 0 && in.admit(count) {
-		b := in.newBatch()
-		b.traces, in.filling = &traces, nil
-		in.count(b, count)
-		signal(in.wake)
+	if count == 0 || !in.admit(count) {
+		return
 	}
+	b := in.newBatch()
+	b.traces, b.count = &traces, count
+	in.filling = nil
+	in.countEnded(count, false)
+	signal(in.wake)
 }
 
+// admit counts spans as waiting or, if there is no room for them, as dropped.
 func (in *intake) admit(count int) bool {
-	if !in.closed && in.waiting >= maxWaiting {
-		in.dropped += int64(count)
+	if in.closed {
+		return false
 	}
-	return !in.closed && in.waiting < maxWaiting
+	if in.waiting >= maxWaiting {
+		in.dropped += int64(count)
+		return false
+	}
+	in.waiting += count
+	return true
 }
 
 func (in *intake) newBatch() *batch {
@@ -162,30 +155,43 @@ func (in *intake) newBatch() *batch {
 	return b
 }
 
-func (in *intake) count(b *batch, n int) {
-	b.count, in.waiting, in.inRun = b.count+n, in.waiting+n, in.inRun+n
-	in.rollDue = in.inRun-in.spanLimit >= in.spanLimit/hardLimitPad && in.inRun >= in.spanLimit
+// countEnded lets the run roll once it is full: between turns if it can, and
+// else when the slack is used up.
+func (in *intake) countEnded(count int, betweenTurns bool) {
+	in.inRun += count
+	over := in.inRun - in.spanLimit
+	in.rollDue = over >= in.spanLimit/limitSlack || over >= 0 && betweenTurns
 }
 
-// copyOpen queues the open spans that are due to be written, or all of them.
-func (in *intake) copyOpen(all bool) {
+// copyDue queues a copy of the open spans that are due to be written.
+func (in *intake) copyDue() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	now := time.Now()
 	for key, open := range in.open {
-		if age := now.Sub(open.span.StartTime()); all || age >= open.nextDue {
-			in.open[key] = openSpan{open.span, age + min(max(age/4, firstCopy), slowestCopy)}
+		if open.due(now, len(in.open)) {
 			in.add(open.span)
 		}
+		in.open[key] = open
+	}
+}
+
+// copyAll queues a copy of every open span.
+func (in *intake) copyAll() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, open := range in.open {
+		in.add(open.span)
 	}
 }
 
 // close takes no more spans, after a last copy of those that are open.
 func (in *intake) close() {
-	in.copyOpen(true)
+	in.copyAll()
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.closed, in.open, in.dropped = true, nil, in.dropped+in.untracked
+	in.closed, in.open = true, nil
+	in.dropped += in.untracked
 }
 
 // take returns the waiting batches, and how many spans were dropped since the last time.

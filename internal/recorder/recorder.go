@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,6 +19,7 @@ import (
 	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/runfile"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 const (
@@ -28,7 +28,9 @@ const (
 	// CollectorWait is the longest that a flush or a shutdown waits for a collector.
 	CollectorWait = 3 * time.Second
 
-	writeEvery  = 200 * time.Millisecond
+	// writeEvery is the longest that a span waits for the disk.
+	writeEvery = 200 * time.Millisecond
+
 	rollNote    = "The agent went on into the next run, where any span that is unfinished here may have ended."
 	batcherNote = "The exporter was behind a batcher, where it cannot see open, unsampled or dropped spans, " +
 		"so it is unknown whether any were lost. Register it as a span processor."
@@ -52,6 +54,7 @@ type Recorder struct {
 	stopped    sync.WaitGroup
 	exported   atomic.Bool  // spans came through ExportSpans
 	notRelayed atomic.Int64 // spans that someone else failed to forward
+	refused    atomic.Int64 // spans of this run that someone else could not take
 
 	mu          sync.Mutex // guards what follows, and is held across I/O
 	store       store
@@ -66,12 +69,9 @@ type Recorder struct {
 
 // New starts a run in dir.
 func New(dir string, config Config) (*Recorder, error) {
-	folder, err := runfile.Create(dir)
+	folder, err := runfile.Create(dir, warn)
 	if err != nil {
 		return nil, err
-	}
-	if folder.Detour != "" {
-		otel.Handle(errors.New("stagebar: " + folder.Detour))
 	}
 	r := &Recorder{
 		config: config,
@@ -80,9 +80,8 @@ func New(dir string, config Config) (*Recorder, error) {
 			wake: make(chan struct{}, 1), open: map[spanKey]openSpan{},
 		},
 		stop:  make(chan struct{}),
-		store: store{dir: folder, settings: map[string]string{}},
+		store: store{dir: folder, copies: map[recordKey]span.Span{}, settings: config.cleanSettings()},
 	}
-	maps.Copy(r.store.settings, config.Settings)
 	r.prune()
 	for _, next := range config.Forward {
 		r.forwarders = append(r.forwarders, newForwarder(next))
@@ -119,11 +118,23 @@ func (r *Recorder) AddTraces(traces ptrace.Traces) { r.intake.addTraces(traces) 
 // NotForwarded counts spans from AddTraces that did not reach the collector.
 func (r *Recorder) NotForwarded(spans int64) { r.notRelayed.Add(spans) }
 
+// NotRecorded counts spans that were refused before AddTraces, in lost.local. They
+// are their sender's fault, and no failure of the run.
+func (r *Recorder) NotRecorded(spans int64) { r.refused.Add(spans) }
+
 // Describe adds what spans cannot say: the files of a profile, and notes for the reader.
 func (r *Recorder) Describe(files []result.File, notes ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.files, r.notes = files, notes
+}
+
+// Records returns the spans that have ended in the current run. They must not be changed.
+func (r *Recorder) Records() span.Records {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.drain()
+	return slices.Clone(r.store.records)
 }
 
 func (r *Recorder) work() {
@@ -134,7 +145,7 @@ func (r *Recorder) work() {
 		case <-r.stop:
 			return
 		case <-ticker.C:
-			r.intake.copyOpen(false)
+			r.intake.copyDue()
 		case <-r.intake.wake:
 		}
 		r.mu.Lock()
@@ -146,26 +157,36 @@ func (r *Recorder) work() {
 // drain moves what is waiting to the store.
 func (r *Recorder) drain() {
 	batches, dropped := r.intake.take()
+	r.store.lost += r.refused.Swap(0)
 	if dropped > 0 {
 		r.store.fail(dropped, errors.New("too many were open, or waiting for the disk"))
 	}
 	if len(batches) > 0 {
-		r.store.recover()
+		r.store.restore()
 	}
 	for i, b := range batches {
-		// A quarter leaves room for the derived files, and for a few earlier runs.
-		if b.startsRun || r.config.DiskLimit > 0 && r.store.dir.Size() > r.config.DiskLimit/4 {
-			context := r.context(false)
-			context.Notes = append(slices.Clip(context.Notes), rollNote)
-			r.store.roll(context)
-			r.forwardBase += context.Lost.Forward.N()
-			r.prune()
+		if b.startsRun || r.traceIsFull() {
+			r.roll()
 		}
 		b.encode(r.config.Encoder)
 		r.store.add(b)
 		r.intake.stored(b)
 		batches[i] = nil
 	}
+}
+
+// traceIsFull holds the trace to a quarter of the disk limit. That leaves room for
+// the derived files, and half for earlier runs.
+func (r *Recorder) traceIsFull() bool {
+	return r.config.DiskLimit > 0 && r.store.dir.Size() > r.config.DiskLimit/4
+}
+
+func (r *Recorder) roll() {
+	context := r.context(false)
+	context.Notes = append(slices.Clip(context.Notes), rollNote)
+	r.store.roll(context)
+	r.forwardBase += context.Lost.Forward.N()
+	r.prune()
 }
 
 func (r *Recorder) prune() {
@@ -182,7 +203,8 @@ func (r *Recorder) context(ending bool) result.Context {
 	lost := r.notRelayed.Load() - r.forwardBase
 	for _, f := range r.forwarders {
 		failed, unsent := f.counts()
-		if lost += failed; ending {
+		lost += failed
+		if ending {
 			lost += unsent
 		}
 	}
@@ -198,15 +220,14 @@ func (r *Recorder) context(ending bool) result.Context {
 
 func (r *Recorder) save(ending bool) (*result.Run, error) {
 	r.drain()
-	r.store.recover()
+	r.store.restore()
 	context := r.context(ending)
 	context.Running = !ending
-	run := r.store.analyze(context)
-	err := r.store.dir.Save(run)
+	run, err := r.store.save(context)
 	if err != nil {
-		err = fmt.Errorf("stagebar: %w", err)
+		return run, fmt.Errorf("stagebar: %w", err)
 	}
-	return run, err
+	return run, nil
 }
 
 // ForceFlush writes the folder as it stands, and then waits a while for the collector.
@@ -228,7 +249,7 @@ func (r *Recorder) ForceFlush(ctx context.Context) error {
 }
 
 func (r *Recorder) flush() (err error) {
-	r.intake.copyOpen(true)
+	r.intake.copyAll()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.final == nil {
@@ -263,15 +284,17 @@ func (r *Recorder) finish(ctx context.Context) {
 		all.Go(func() { errs[i] = f.shutdown(ctx) })
 	}
 	all.Wait()
-	if lost := r.context(true).Lost; lost != run.Lost {
+	if lost := r.context(true).Lost; lost != run.Lost && saveErr == nil {
 		run.Lost = lost
-		saveErr = cmp.Or(saveErr, r.store.dir.SaveSummary(run))
+		saveErr = r.store.dir.SaveSummary(run)
 	}
 	if saveErr != nil && r.store.failure == nil {
 		otel.Handle(saveErr)
 	}
-	r.final, r.store.records = run, nil
-	r.localErr, r.relayErr = errors.Join(r.store.err(), saveErr, r.store.dir.Close()), errors.Join(errs...)
+	r.final = run
+	r.store.forget()
+	r.localErr = errors.Join(r.store.err(), saveErr, r.store.dir.Close())
+	r.relayErr = errors.Join(errs...)
 	if r.config.Report != nil {
 		r.localErr = errors.Join(r.localErr, render.Report(r.config.Report, run))
 	}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime/debug"
+	"slices"
 
 	"go.opentelemetry.io/otel"
 
@@ -16,12 +16,11 @@ import (
 	"github.com/stagebar/stagebar/internal/words"
 )
 
-const largeRun = 500_000
-
 // store is the current run, on disk and in memory. It is not safe for concurrent use.
 type store struct {
 	dir      *runfile.Dir
 	records  span.Records
+	copies   map[recordKey]span.Span // the latest of each open span
 	settings map[string]string
 	since    int64 // when the run before this one ended, if this process rolled it
 	written  int64 // finished spans in the trace file
@@ -30,9 +29,18 @@ type store struct {
 	failure  error // the first
 }
 
+type recordKey struct {
+	trace span.TraceID
+	id    uint64
+}
+
+// warn passes on what the user should know, but what is no failure of the run.
+func warn(text string) { otel.Handle(errors.New("stagebar: " + text)) }
+
 // fail counts lost spans, and tells the error handler about the first failure.
 func (s *store) fail(spans int64, cause error) {
-	s.lost, s.allLost = s.lost+spans, s.allLost+spans
+	s.lost += spans
+	s.allLost += spans
 	if s.failure == nil {
 		s.failure = cause
 		otel.Handle(fmt.Errorf("stagebar: the local run is not whole: %w", cause))
@@ -48,49 +56,81 @@ func (s *store) err() error {
 
 // add keeps the records even if the line cannot be written, so the report is still whole.
 func (s *store) add(b *batch) {
-	s.records = append(s.records, b.records.Spans)
-	maps.Copy(s.settings, b.records.Settings)
-	var finished int64
-	for i := range b.records.Spans {
-		if !b.records.Spans[i].Has(span.Unfinished) {
-			finished++
-		}
+	if b.err != nil {
+		s.fail(int64(b.count), b.err)
+		return
 	}
+	finished := s.withoutCopies(b.records.Spans)
+	s.records = append(s.records, finished)
+	maps.Copy(s.settings, b.records.Settings)
 	if err := s.dir.Append(b.line); err != nil {
-		s.fail(finished, err)
+		s.fail(int64(len(finished)), err)
 	} else {
-		s.written += finished
+		s.written += int64(len(finished))
 	}
 }
 
-// recover makes the folder again if someone has removed it.
-func (s *store) recover() {
+// withoutCopies sets the copies of open spans aside, where each replaces the one
+// before, so that a span takes no more memory for staying open.
+func (s *store) withoutCopies(records []span.Span) []span.Span {
+	finished := slices.DeleteFunc(records, func(record span.Span) bool {
+		key := recordKey{record.Trace, record.ID}
+		if !record.Has(span.Unfinished) || record.ID == 0 {
+			delete(s.copies, key)
+			return false
+		}
+		if before, ok := s.copies[key]; !ok || record.End >= before.End {
+			s.copies[key] = record
+		}
+		return true
+	})
+	if len(finished) < len(records) {
+		return slices.Clone(finished) // to let go of the room that the copies took
+	}
+	return finished
+}
+
+// restore makes the folder again if someone has removed it.
+func (s *store) restore() {
 	if !s.dir.Removed() {
 		return
 	}
 	s.fail(s.written, errors.New("it was removed from "+s.dir.Path))
 	s.written = 0
 	_ = s.dir.Close() // Nothing of it is left to lose.
-	if dir, err := runfile.Create(s.dir.Path); err == nil {
+	if dir, err := runfile.Create(s.dir.Path, warn); err == nil {
 		s.dir = dir
 	}
 }
 
-func (s *store) analyze(context result.Context) *result.Run {
-	if s.records.Len() >= largeRun {
-		// The analysis needs a few large slices, which cannot use the gaps that recording has left.
-		debug.FreeOSMemory()
-	}
+// save analyses the run, and writes what follows from that. There is a run even with an error.
+func (s *store) save(context result.Context) (run *result.Run, err error) {
 	context.Settings, context.Since = maps.Clone(s.settings), s.since
-	return result.New(s.records.Spans(), context)
+	run = result.New(nil, context) // in case the analysis panics
+	defer survive(&err)
+	all := append(slices.Clip(s.records), slices.Collect(maps.Values(s.copies)))
+	run = result.New(all.Spans(), context)
+	return run, s.dir.Save(run)
+}
+
+// survive turns a panic into an error, when deferred. A fault of ours may cost
+// the run, but never the agent's process.
+func survive(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("a fault in stagebar: %v", cause)
+	}
 }
 
 // roll saves the run into earlier/, and starts the next.
 func (s *store) roll(context result.Context) {
-	run := s.analyze(context)
+	run, err := s.save(context)
 	s.since = run.Start + int64(run.Rows.Wall())
-	if err := cmp.Or(s.dir.Save(run), s.dir.Roll(), s.dir.Append(SinceLine(s.since))); err != nil {
+	err = cmp.Or(err, s.dir.Roll(), s.dir.Append(runfile.SinceLine(s.since)))
+	if err != nil {
 		s.fail(0, err)
 	}
-	s.records, s.written, s.lost = nil, 0, 0
+	s.forget()
+	s.written, s.lost = 0, 0
 }
+
+func (s *store) forget() { s.records, s.copies = nil, map[recordKey]span.Span{} }

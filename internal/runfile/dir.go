@@ -1,12 +1,9 @@
 package runfile
 
 import (
-	"bufio"
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,30 +12,29 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/render"
-	"github.com/stagebar/stagebar/internal/result"
 )
 
+// timeLayout names a run by its start. Such names sort by time.
 const timeLayout = "20060102T150405.000Z"
 
 // Dir is a run folder that this process is writing. It is not safe for concurrent use.
 type Dir struct {
 	// Path is where the run is.
 	Path string
-	// Detour says why that is a subfolder of the one asked for, if it is.
-	Detour string
 
-	lock  *flock.Flock
-	trace *os.File
-	size  int64
+	warn   func(string)
+	warned map[string]bool
+	lock   *flock.Flock
+	trace  *os.File
+	size   int64
 }
 
-// ErrBusy says that another process is writing the folder.
-var ErrBusy = errors.New("another process is writing it")
+var errBusy = errors.New("another process is writing it")
 
-// Create starts a run in path. If another process is writing there, or a file
-// that is not ours is in the way, the run gets a subfolder of its own.
-func Create(path string) (*Dir, error) {
+// Create starts a run in the folder at path. If another process is writing there,
+// or a file that is not ours is in the way, the run gets a new subfolder. warn is
+// told of that, and of a table that is left out.
+func Create(path string, warn func(string)) (*Dir, error) {
 	if path == "" {
 		return nil, errors.New("the run folder has no name")
 	}
@@ -46,52 +42,63 @@ func Create(path string) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := claim(absolute)
-	if _, foreign := errors.AsType[foreignError](err); foreign || errors.Is(err, ErrBusy) {
+	d, err := claim(absolute, warn)
+	if isForeign(err) || errors.Is(err, errBusy) {
 		name := fmt.Sprintf("run-%s-%s", time.Now().UTC().Format(timeLayout), rand.Text()[:4])
 		detour := fmt.Sprintf("this run is in %s, since %s is taken: %v", filepath.Join(path, name), path, err)
-		if d, err = claim(filepath.Join(absolute, name)); err == nil {
-			d.Detour = detour
-		}
-	}
-	if err == nil {
-		if err = d.Roll(); err != nil {
-			_ = d.Close()
+		d, err = claim(filepath.Join(absolute, name), warn)
+		if err == nil {
+			warn(detour)
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot write the run folder %s: %w", path, err)
+		return nil, cannotWrite(path, err)
+	}
+	if err := d.Roll(); err != nil {
+		_ = d.Close()
+		return nil, cannotWrite(path, err)
 	}
 	return d, nil
+}
+
+func cannotWrite(path string, cause error) error {
+	return fmt.Errorf("cannot write the run folder %s: %w", path, cause)
 }
 
 // Reopen claims a recorded run, to write its derived files again.
-func Reopen(path string) (*Dir, error) {
-	d, err := lock(path)
+func Reopen(path string, warn func(string)) (*Dir, error) {
+	d, err := lock(path, warn)
 	if err != nil {
-		return nil, fmt.Errorf("cannot write the run folder %s: %w", path, err)
+		return nil, cannotWrite(path, err)
 	}
 	return d, nil
 }
 
-func claim(path string) (*Dir, error) {
+func claim(path string, warn func(string)) (*Dir, error) {
 	if err := os.MkdirAll(path, 0o777); err != nil {
 		return nil, err
 	}
 	if _, err := ourFiles(path); err != nil {
 		return nil, err
 	}
-	return lock(path)
+	return lock(path, warn)
 }
 
-func lock(path string) (*Dir, error) {
+func lock(path string, warn func(string)) (*Dir, error) {
 	lock := flock.New(filepath.Join(path, names.FileLock), flock.SetPermissions(0o666))
 	if locked, err := lock.TryLock(); err != nil {
 		return nil, err
 	} else if !locked {
-		return nil, ErrBusy
+		return nil, errBusy
 	}
-	return &Dir{Path: path, lock: lock}, nil
+	return &Dir{Path: path, warn: warn, warned: map[string]bool{}, lock: lock}, nil
+}
+
+func (d *Dir) warnOnce(text string) {
+	if !d.warned[text] {
+		d.warned[text] = true
+		d.warn(text)
+	}
 }
 
 // Roll moves the run that is in the folder to earlier/, and starts an empty one.
@@ -131,53 +138,12 @@ func (d *Dir) Removed() bool {
 	return errors.Is(namedErr, fs.ErrNotExist) || openErr == nil && namedErr == nil && !os.SameFile(open, named)
 }
 
-// Save writes every derived file.
-func (d *Dir) Save(run *result.Run) error {
-	errs := []error{
-		d.replace(names.FileGraph, render.Graph, run),
-		d.replace(names.FileOccupancy, render.Occupancy, run),
-		d.replace(names.FileCalls, render.Calls, run),
-	}
-	if len(run.Passes) > 0 {
-		errs = append(errs, d.replace(names.FilePasses, render.Passes, run))
-	}
-	if run.Files != nil {
-		errs = append(errs, d.replace(names.FileFiles, render.Files, run))
-	}
-	return cmp.Or(append(errs, d.SaveSummary(run))...)
-}
-
-// SaveSummary writes the two files that hold the counts of lost spans.
-func (d *Dir) SaveSummary(run *result.Run) error {
-	return cmp.Or(d.replace(names.FileReport, render.Report, run), d.replace(names.FileSummary, render.Summary, run))
-}
-
-// replace writes a file beside its place first, so a reader never sees half of it.
-func (d *Dir) replace(name string, write func(io.Writer, *result.Run) error, run *result.Run) error {
-	if _, err := isOurs(d.Path, name); err != nil {
-		return err
-	}
-	draft := filepath.Join(d.Path, ".stagebar-draft")
-	file, err := os.Create(draft)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriterSize(file, 64<<10)
-	if err = cmp.Or(write(out, run), out.Flush(), file.Close()); err == nil {
-		err = os.Rename(draft, filepath.Join(d.Path, name))
-	}
-	if err != nil {
-		_ = os.Remove(draft)
-		return fmt.Errorf("cannot write %s: %w", name, err)
-	}
-	return nil
-}
-
 func (d *Dir) closeTrace() error {
 	trace := d.trace
-	if d.trace = nil; trace == nil {
+	if trace == nil {
 		return nil
 	}
+	d.trace = nil
 	return trace.Close()
 }
 

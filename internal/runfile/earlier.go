@@ -24,7 +24,8 @@ func archive(dir string) error {
 	if err := os.MkdirAll(earlier, 0o777); err != nil {
 		return err
 	}
-	base := filepath.Join(earlier, startTime(filepath.Join(dir, found[len(found)-1])).UTC().Format(timeLayout))
+	last := found[len(found)-1] // the trace, if there is one
+	base := filepath.Join(earlier, startTime(filepath.Join(dir, last)).UTC().Format(timeLayout))
 	target := base
 	for n := 2; ; n++ {
 		if err := os.Mkdir(target, 0o777); err == nil {
@@ -69,10 +70,10 @@ func (d *Dir) Prune(limit int64) error {
 		return nil
 	}
 	for _, run := range slices.Backward(runs) {
-		name, dir := run.Name(), filepath.Join(earlier, run.Name())
-		if _, notTime := time.Parse(timeLayout, name[:min(len(name), len(timeLayout))]); notTime != nil || !run.IsDir() {
+		if !run.IsDir() || !startsWithTime(run.Name()) {
 			continue
 		}
+		dir := filepath.Join(earlier, run.Name())
 		found, _ := ourFiles(dir) // A folder with someone else's file in it has none.
 		for _, name := range found {
 			if info, err := os.Stat(filepath.Join(dir, name)); err == nil {
@@ -88,4 +89,9 @@ func (d *Dir) Prune(limit int64) error {
 		_ = os.Remove(dir) // It stays if the user has put something in it.
 	}
 	return err
+}
+
+func startsWithTime(name string) bool {
+	_, err := time.Parse(timeLayout, name[:min(len(name), len(timeLayout))])
+	return err == nil
 }

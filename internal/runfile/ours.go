@@ -1,16 +1,18 @@
 package runfile
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/render"
 )
 
 // foreignError names a file that has one of our names, but is someone else's.
@@ -18,19 +20,32 @@ type foreignError string
 
 func (e foreignError) Error() string { return "its " + string(e) + " was not written by stagebar" }
 
-// traceOpening is how each line of our trace starts.
-const traceOpening = `{"resourceSpans":[{"resource":{"attributes":[{"key":"` + string(names.FormatKey) + `"`
+func isForeign(err error) bool {
+	_, foreign := errors.AsType[foreignError](err)
+	return foreign
+}
 
-// openings tell our files by their content, which holds in a copied folder too.
+// headSize is enough of a file to hold its opening.
+const headSize = 512
+
+// openings tell our files by what the format fixes, so they hold in a copied
+// folder too. A table may gain columns at its end.
 var openings = map[string]*regexp.Regexp{
-	names.FileGraph:     regexp.MustCompile(`^` + render.GraphHeader + `\n(?s:.*)\nwire\.queue,`),
-	names.FileOccupancy: regexp.MustCompile(`^` + render.OccupancyHeader + `\n`),
+	// People write this header by hand, as an input. Only we write the phases.
+	names.FileGraph:     regexp.MustCompile(`^stage,ms,bytes\n(?s:.*)\nwire\.queue,`),
+	names.FileOccupancy: regexp.MustCompile(`^t_s,in_flight\n`),
 	names.FileCalls:     regexp.MustCompile(`^name,stage,kind,start_ms,in_flight,`),
-	names.FileFiles:     regexp.MustCompile(`^` + render.FilesHeader + `\n`),
-	names.FilePasses:    regexp.MustCompile(`^` + render.PassesHeader + `\n`),
-	names.FileReport:    regexp.MustCompile(`^wall \S+( m?s)?   .*peak in flight `),
+	names.FileFiles:     regexp.MustCompile(`^path,bytes,packed_bytes,status,reason\n`),
+	names.FilePasses:    regexp.MustCompile(`^pass,stage,ms,bytes\n`),
+	names.FileOwners:    regexp.MustCompile(`^stage,owner,process,ms\n`),
+	names.FileTurns:     regexp.MustCompile(`^turn,name,start_ms,wall_ms,active_ms,calls,peak,`),
+	names.FilePrompt:    regexp.MustCompile(`^part,name,bytes,sent_bytes\n`),
 	names.FileSummary:   regexp.MustCompile(`^\{\s*"format": *\d+,`),
 }
+
+// laterTables came after the first release, when a user may have had a file of
+// that name beside a run already. Such a file stays, and the run does without.
+var laterTables = []string{names.FileOwners, names.FileTurns, names.FilePrompt}
 
 // isOurs reports whether dir has our file of that name. Someone else's is an error.
 func isOurs(dir, name string) (bool, error) {
@@ -44,28 +59,67 @@ func isOurs(dir, name string) (bool, error) {
 	if !info.Mode().IsRegular() {
 		return false, foreignError(name)
 	}
-	head, err := readHead(path, 512)
+	head, err := readHead(path, headSize)
 	if err != nil {
 		return false, err
 	}
-	if name == names.FileTrace && strings.HasPrefix(traceOpening, head[:min(len(head), len(traceOpening))]) ||
-		name != names.FileTrace && openings[name].MatchString(head) {
-		return true, nil
+	var ours bool
+	switch name {
+	case names.FileChecksum:
+		ours = true
+	case names.FileTrace: // A kill can leave it empty, or with a part of its first line.
+		ours = strings.HasPrefix(head, traceOpening) || strings.HasPrefix(traceOpening, head)
+	case names.FileReport:
+		ours = hasChecksum(dir) || isReleasedReport(dir, head)
+	default:
+		ours = openings[name].MatchString(head)
 	}
-	return false, foreignError(name)
+	if !ours {
+		return false, foreignError(name)
+	}
+	return true, nil
 }
 
-// ourFiles returns the names of the run's files in dir.
+// maxReport is far more than any report of ours.
+const maxReport = 1 << 20
+
+// checksum returns a line of the checksum file. The report is prose, which may
+// change freely, so it is known by that and not by its opening.
+func checksum(report string) string { return fmt.Sprintf("%x\n", sha256.Sum256([]byte(report))) }
+
+func hasChecksum(dir string) bool {
+	report, reportErr := readHead(filepath.Join(dir, names.FileReport), maxReport)
+	sums, sumsErr := readHead(filepath.Join(dir, names.FileChecksum), headSize)
+	return reportErr == nil && sumsErr == nil && strings.Contains(sums, checksum(report))
+}
+
+var releasedReport = regexp.MustCompile(`^wall \d`)
+
+// isReleasedReport knows a report of the first release, which wrote no checksum,
+// by its first word and by our summary or trace beside it.
+func isReleasedReport(dir, head string) bool {
+	return releasedReport.MatchString(head) && slices.ContainsFunc([]string{names.FileSummary, names.FileTrace}, func(name string) bool {
+		ours, _ := isOurs(dir, name) // What cannot be read vouches for nothing.
+		return ours
+	})
+}
+
+// ourFiles returns the names of the run's files in dir, in the order of
+// [names.RunFiles]. Someone else's file in the run's way is an error.
 func ourFiles(dir string) (found []string, err error) {
 	for _, name := range names.RunFiles {
-		if ours, err := isOurs(dir, name); err != nil {
+		ours, err := isOurs(dir, name)
+		if err != nil && !slices.Contains(laterTables, name) {
 			return nil, err
-		} else if ours {
+		}
+		if ours {
 			found = append(found, name)
 		}
 	}
-	// Other tools write this very header, so alone it proves nothing.
-	if len(found) == 1 && found[0] == names.FileOccupancy {
+	switch {
+	case slices.Equal(found, []string{names.FileChecksum}): // "rm out/*" leaves it behind.
+		return nil, nil
+	case slices.Equal(found, []string{names.FileOccupancy}): // Other tools write this very header.
 		return nil, foreignError(names.FileOccupancy)
 	}
 	return found, nil

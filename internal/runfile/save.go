@@ -1,0 +1,101 @@
+package runfile
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/render"
+	"github.com/stagebar/stagebar/internal/result"
+)
+
+// table is a CSV file of the folder.
+type table struct {
+	name   string
+	write  func(io.Writer, *result.Run) error
+	wanted bool
+}
+
+func tablesOf(run *result.Run) []table {
+	return []table{
+		{names.FileGraph, render.Graph, true},
+		{names.FileOccupancy, render.Occupancy, true},
+		{names.FileCalls, render.Calls, true},
+		{names.FilePasses, render.Passes, len(run.Passes) > 0},
+		{names.FileFiles, render.Files, run.Files != nil},
+	}
+}
+
+// Save writes every file but the trace. One that fails does not stop the others.
+func (d *Dir) Save(run *result.Run) error {
+	var first error
+	for _, t := range tablesOf(run) {
+		if !t.wanted {
+			continue
+		}
+		err := d.replace(t.name, func(w io.Writer) error { return t.write(w, run) })
+		if isForeign(err) && slices.Contains(laterTables, t.name) {
+			d.warnOnce(fmt.Sprintf("the run in %s lacks a table, since %v", d.Path, err))
+			continue
+		}
+		first = cmp.Or(first, err)
+	}
+	return cmp.Or(first, d.SaveSummary(run))
+}
+
+// SaveSummary writes the two files that hold the counts of lost spans.
+func (d *Dir) SaveSummary(run *result.Run) error {
+	return cmp.Or(d.saveReport(run), d.replace(names.FileSummary, func(w io.Writer) error { return render.Summary(w, run) }))
+}
+
+func (d *Dir) saveReport(run *result.Run) error {
+	var report strings.Builder
+	if err := render.Report(&report, run); err != nil {
+		return err
+	}
+	sums := checksum(report.String())
+	// The report that is there stays ours, in case of a kill between the two writes.
+	if hasChecksum(d.Path) {
+		old, _ := readHead(filepath.Join(d.Path, names.FileReport), maxReport) // It has just been read.
+		sums += checksum(old)
+	}
+	if err := d.replaceText(names.FileChecksum, sums); err != nil {
+		return err
+	}
+	return d.replaceText(names.FileReport, report.String())
+}
+
+func (d *Dir) replaceText(name, text string) error {
+	return d.replace(name, func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
+}
+
+// replace writes a file beside its place first, so a reader never sees half of it.
+func (d *Dir) replace(name string, write func(io.Writer) error) error {
+	if _, err := isOurs(d.Path, name); err != nil {
+		return err
+	}
+	draft := filepath.Join(d.Path, names.FileDraft)
+	file, err := os.Create(draft)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(file, 64<<10)
+	err = cmp.Or(write(out), out.Flush(), file.Close())
+	if err == nil {
+		err = os.Rename(draft, filepath.Join(d.Path, name))
+	}
+	if err != nil {
+		_ = os.Remove(draft)
+		return fmt.Errorf("cannot write %s: %w", name, err)
+	}
+	return nil
+}
