@@ -186,10 +186,15 @@ func TestAClosedPipeEndsQuietlyWithTheRunWritten(t *testing.T) {
 func TestFormatOneStaysReadable(t *testing.T) {
 	s, saved, collector := newShell(t), testkit.Folder{T: t, Dir: testdata("format1")}, testkit.NewCollector(t)
 	s.ok("report", saved.Dir, "--out", "again")
-	for _, name := range []string{"pack_graph.csv", "occupancy.csv", "calls.csv", "passes.csv", "files.csv"} {
+	for _, name := range []string{"pack_graph.csv", "occupancy.csv", "passes.csv", "files.csv"} {
 		testkit.Equal(t, s.run("again").Text(name), saved.Text(name))
 	}
-	const kept = "[wall_ms,stages,wire,settings,lost]"
+	// Columns may be added at the end of calls.csv, and keys to the summary.
+	calls := strings.Split(s.run("again").Text("calls.csv"), "\n")
+	for i, row := range strings.Split(strings.TrimSpace(saved.Text("calls.csv")), "\n") {
+		testkit.Equal(t, calls[i][:len(row)+1], row+",")
+	}
+	const kept = "[wall_ms,stages,wire.[calls,errors,unfinished,peak,input_tokens,output_tokens,model_calls],settings,lost]"
 	testkit.Equal(t, s.run("again").Summary(kept), saved.Summary(kept))
 	testkit.Equal(t, s.json("[tested,times.0.change_ms,files_left]", "diff", saved.Dir, "again"), "[true,0,[]]")
 	testkit.Has(t, s.ok("push", saved.Dir, "--otlp", collector.URL), fmt.Sprint(strings.Count(saved.Text("trace.jsonl"), `"spanId"`), " spans"))

@@ -1,9 +1,12 @@
 package dialect
 
 import (
+	"hash/crc32"
 	"math"
+	"strconv"
 	"strings"
 
+	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/span"
 )
@@ -21,45 +24,79 @@ var (
 	ownBytesIn    = reads(names.BytesInKey)
 	ownStreamed   = reads(names.StreamedKey)
 	ownProxied    = reads(names.ProxiedKey)
+	ownLongestGap = reads(names.LongestGapKey)
+	ownServerTime = reads(names.ServerTimeKey)
+	ownToolsAsked = reads(names.ToolsAskedKey)
+	ownInferred   = reads(names.InferredKey)
+	ownAskedBy    = reads(names.AskedByKey)
+	ownAnsweredBy = reads(names.AnsweredByKey)
 	ownPhases     = func() (phases [names.CallPhases]key) {
 		for phase := range names.CallPhases {
 			phases[phase] = reads(phase.Key())
 		}
 		return phases
 	}()
+
+	// conventions are the attributes that show which conventions a span follows.
+	conventions = readsAny("gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind", "ai.operationId")
 )
 
 // stagebar reads our own attributes. They may be on any producer's span, and
 // overrule its dialect.
 func stagebar(s *source, r *record) {
+	r.Flags |= s.flag(ownUnfinished, span.Unfinished)
+	if observation(s, r) {
+		return
+	}
 	r.Pass = int32(min(s.count(ownPass).N(), math.MaxInt32))
-	if s.isTrue(ownUnfinished) {
-		r.Flags |= span.Unfinished
+	if r.Pass > 0 && strings.HasPrefix(s.name, names.SpanRun+" ") {
+		r.Flags |= span.Command
 	}
 	r.InputTokens = r.InputTokens.Or(s.count(ownTokens))
 	stage := names.ParseStage(strings.ToLower(strings.TrimSpace(s.text(ownStage))))
-	if stage == names.NoStage {
-		return
+	if stage != names.NoStage {
+		r.Stage, r.Bytes, r.Files = stage, s.count(ownBytes), s.count(ownFiles)
+		ownCall(s, r)
 	}
-	r.Stage, r.Bytes, r.Files = stage, s.count(ownBytes), s.count(ownFiles)
+	if r.Kind != names.NoCall {
+		r.Source = sourceOf(s)
+	}
+}
+
+// ownCall reads the figures of a span that has a stage, if that makes it a call.
+func ownCall(s *source, r *record) {
 	switch kind := names.ParseKind(s.text(ownKind)); {
 	case kind != names.NoCall:
 		r.Kind = kind
-	case stage == names.Tool:
+	case r.Stage == names.Tool:
 		r.Kind = names.ToolCall
-	case stage == names.Wire && r.Kind == names.NoCall:
+	case r.Stage == names.Wire && r.Kind == names.NoCall:
 		r.Kind = names.HTTPCall
 	}
 	if r.Kind == names.NoCall {
 		return
 	}
 	r.Name = callName(r.Name)
+	if r.Kind.IsRequest() && r.Name != "" && r.Name != s.name {
+		r.Flags |= span.Named
+	}
 	r.BytesOut, r.BytesIn, r.Attempt = s.count(ownBytesOut), s.count(ownBytesIn), s.count(ownAttempt)
+	r.LongestGap, r.ServerTime = s.millis(ownLongestGap), s.millis(ownServerTime).Or(r.ServerTime)
+	r.Prompt = ownPrompt(s)
+	if s.has(ownToolsAsked) {
+		r.ToolsAsked = maybe.Of(len(s.texts(ownToolsAsked)))
+	}
 	if s.has(ownStreamed) {
 		r.streamed(s.isTrue(ownStreamed))
 	}
-	if s.isTrue(ownProxied) {
-		r.Flags |= span.Proxied
+	r.Flags |= s.flag(ownProxied, span.Proxied)
+
+	if s.isTrue(ownInferred) && r.Kind == names.ToolCall {
+		r.Flags |= span.Inferred
+		r.AskedBy, r.AnsweredBy = s.spanID(ownAskedBy), s.spanID(ownAnsweredBy)
+		if r.Stage == names.Tool { // Any other is from a rule of the user's.
+			r.Stage = ToolStage(r.Name)
+		}
 	}
 	if s.scope == names.Module+"/otelocc" {
 		r.Flags |= span.Measured
@@ -71,6 +108,18 @@ func stagebar(s *source, r *record) {
 	}
 }
 
+// sourceOf returns a number that differs between two libraries' spans: by their
+// scope, or else by the conventions that they follow.
+func sourceOf(s *source) uint16 {
+	source := uint16(crc32.ChecksumIEEE([]byte(s.scope)))
+	for i, k := range conventions {
+		if s.has(k) {
+			source ^= 1 << i
+		}
+	}
+	return source
+}
+
 // callName returns NAME from "wire NAME" and "execute_tool NAME".
 func callName(spanName string) string {
 	prefix, name, _ := strings.Cut(spanName, " ")
@@ -78,6 +127,23 @@ func callName(spanName string) string {
 		return name
 	}
 	return spanName
+}
+
+// flag returns the flag if the attribute is true, and otherwise none.
+func (s *source) flag(k key, flag span.Flags) span.Flags {
+	if s.isTrue(k) {
+		return flag
+	}
+	return 0
+}
+
+// spanID reads an id in hex. One that is missing or malformed is 0, which no span has.
+func (s *source) spanID(k key) uint64 {
+	if !s.has(k) {
+		return 0
+	}
+	id, _ := strconv.ParseUint(s.text(k), 16, 64)
+	return id
 }
 
 func (r *record) streamed(yes bool) {

@@ -32,12 +32,12 @@ func (i Int) Or(other Int) Int {
 	return other
 }
 
-// Plus adds up whichever of the two are known.
+// Plus adds up whichever of the two are known. A sum too large to hold stops at the largest.
 func (i Int) Plus(other Int) Int {
 	if !i.Known() {
 		return other
 	}
-	return Of(i.N() + other.N())
+	return Of(i.N() + min(other.N(), math.MaxInt64-i.N()))
 }
 
 // String returns the digits, or nothing if the count is unknown.

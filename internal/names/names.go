@@ -9,6 +9,7 @@ const Module = "github.com/stagebar/stagebar"
 const (
 	SpanTool   = "execute_tool"
 	SpanTokens = "count_tokens"
+	SpanRun    = "run" // followed by the command's name
 )
 
 // Attributes of any staged span.

@@ -25,4 +25,6 @@ const (
 	OwnerStartUp  = "(start-up)"
 	OwnerShutdown = "(shutdown)"
 	OwnerUnknown  = "(unknown)"
+	OwnerPerson   = "(person)"
+	OwnerIdle     = "(idle)"
 )

@@ -11,3 +11,9 @@ func Keep[T any](top []T, value T, most int, order func(a, b T) int) []T {
 	at, _ := slices.BinarySearchFunc(top, value, order)
 	return slices.Insert(top[:min(len(top), most-1)], at, value)
 }
+
+// Percentile returns the value of nearest rank in sorted, which must not be empty:
+// the least that at least that percent of the values do not exceed.
+func Percentile[T any](sorted []T, percent int) T {
+	return sorted[max((len(sorted)*percent+99)/100, 1)-1]
+}

@@ -1,75 +1,98 @@
 package render
 
 import (
-	"bufio"
-	"encoding/hex"
+	"encoding/csv"
 	"io"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/words"
 )
 
-// table writes CSV cell by cell. encoding/csv takes a string for each, and over
-// a million rows that garbage would double the agent's heap.
+// table writes a CSV file, one row at a time.
 type table struct {
-	*bufio.Writer // It keeps the first error for Flush.
-	row           []byte
+	out *csv.Writer
+	row []string
 }
 
 func newTable(w io.Writer, header string) *table {
-	t := &table{bufio.NewWriterSize(w, 64<<10), []byte(header + ",")}
+	t := &table{out: csv.NewWriter(w), row: strings.Split(header, ",")}
 	t.endRow()
 	return t
 }
 
 func (t *table) endRow() {
-	t.row[len(t.row)-1] = '\n'
-	_, _ = t.Write(t.row)
+	_ = t.out.Write(t.row) // The writer keeps the first error for close.
 	t.row = t.row[:0]
 }
 
-// text keeps a user's text on one line of UTF-8, and from being a formula.
+func (t *table) close() error {
+	t.out.Flush()
+	return t.out.Error()
+}
+
+// text keeps a user's text on one line of UTF-8 that reads as it is written, and
+// from being a formula.
 func (t *table) text(cells ...string) *table {
 	for _, text := range cells {
-		risky := looksLikeFormula(text)
-		if !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
+		// Some spreadsheets split at semicolons too, so each part is guarded.
+		if strings.Contains(text, ";") || looksLikeFormula(text) {
+			text = eachPart(text, guard)
+		}
+		if !utf8.ValidString(text) || strings.ContainsFunc(text, words.IsControl) {
 			escaped := strconv.Quote(text)
 			text = escaped[1 : len(escaped)-1]
 		}
-		if risky {
-			text = "'" + text
-		}
-		// In some locales a spreadsheet splits at semicolons.
-		if strings.ContainsAny(text, `,";`) || strings.HasPrefix(text, " ") {
-			text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
-		}
-		t.row = append(append(t.row, text...), ',')
+		t.row = append(t.row, text)
 	}
 	return t
+}
+
+// CellText undoes the guard that a text cell gets against becoming a formula.
+func CellText(cell string) string { return eachPart(cell, unguard) }
+
+func eachPart(text string, change func(string) string) string {
+	parts := strings.Split(text, ";")
+	for i := range parts {
+		parts[i] = change(parts[i])
+	}
+	return strings.Join(parts, ";")
+}
+
+func guard(text string) string {
+	if looksLikeFormula(text) {
+		return "'" + text
+	}
+	return text
+}
+
+func unguard(text string) string {
+	if looksLikeFormula(text) {
+		return strings.TrimPrefix(text, "'")
+	}
+	return text
+}
+
+func looksLikeFormula(text string) bool {
+	text = strings.TrimLeft(text, "' ")
+	return text != "" && strings.IndexByte("=+-@\t\r\n", text[0]) >= 0
 }
 
 func (t *table) count(cells ...maybe.Int) *table {
 	for _, n := range cells {
-		if n.Known() {
-			t.row = strconv.AppendInt(t.row, n.N(), 10)
-		}
-		t.row = append(t.row, ',')
+		t.row = append(t.row, n.String())
 	}
 	return t
 }
 
-func (t *table) id(id span.TraceID) *table {
-	t.row = append(hex.AppendEncode(t.row, id[:]), ',')
+func (t *table) millis(cells ...time.Duration) *table {
+	for _, d := range cells {
+		t.row = append(t.row, decimal(d.Round(time.Microsecond).Microseconds(), 3))
+	}
 	return t
-}
-
-func (t *table) millis(d time.Duration) *table {
-	return t.decimal(d, time.Millisecond, time.Microsecond)
 }
 
 // nanos writes each length that is known, in milliseconds.
@@ -84,12 +107,16 @@ func (t *table) nanos(cells ...maybe.Int) *table {
 	return t
 }
 
-// decimal writes d in a unit, to the nearest step, without the errors of a float.
-func (t *table) decimal(d, unit, step time.Duration) *table {
-	d = d.Round(step)
-	t.row = strconv.AppendInt(t.row, int64(d/unit), 10)
-	point := len(t.row)
-	t.row = append(strconv.AppendInt(t.row, int64((unit+d%unit)/step), 10), ',')
-	t.row[point] = '.' // in place of the 1 that kept the leading zeros
+func (t *table) seconds(d time.Duration) *table {
+	const step = 100 * time.Microsecond
+	t.row = append(t.row, decimal(int64(d.Round(step)/step), 4))
 	return t
+}
+
+// decimal puts a point before the last digits of n, which is not negative. A float
+// would lose the last of them in a long run.
+func decimal(n int64, places int) string {
+	digits := strconv.FormatInt(n, 10)
+	digits = strings.Repeat("0", max(0, places+1-len(digits))) + digits
+	return digits[:len(digits)-places] + "." + digits[len(digits)-places:]
 }

@@ -2,7 +2,10 @@ package result
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/stagebar/stagebar/internal/findings"
 	"github.com/stagebar/stagebar/internal/maybe"
@@ -10,6 +13,7 @@ import (
 	"github.com/stagebar/stagebar/internal/rank"
 	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/words"
 )
 
 // Run is a measured run. Where the work was repeated, its timeline is that of one
@@ -26,11 +30,14 @@ type Run struct {
 	Interrupted []*timeline.Timeline
 	// Bare says that the run came from CSV files, and has only rows or occupancy.
 	Bare bool
+
+	passSpans [][]*span.Span // where there are several
 }
 
 // Context is what is known of a run beside its spans.
 type Context struct {
 	Settings map[string]string
+	Noted    map[string]string // what stagebar noted by itself, such as the endpoint
 	Lost     Lost
 	Notes    []string
 	Files    []File
@@ -54,6 +61,7 @@ type Trouble struct {
 // New analyses spans, and takes the slice over.
 func New(spans []*span.Span, context Context) *Run {
 	r := &Run{Context: context}
+	r.separateNoted()
 	// A session's root span can be weeks older than this run, whose stages would
 	// then seem to be a sliver of it.
 	for i, s := range spans {
@@ -62,30 +70,64 @@ func New(spans []*span.Span, context Context) *Run {
 			spans[i].Start = min(r.Since, s.Closes())
 		}
 	}
-	passes, interrupted := span.SplitPasses(spans)
-	for _, pass := range interrupted {
+	passes := span.SplitPasses(spans)
+	r.noteMisplaced(passes)
+	for _, pass := range passes.Interrupted {
 		t := timeline.Analyze(pass)
 		r.AllPasses.add(t)
 		r.Interrupted = append(r.Interrupted, t)
 	}
-	if len(passes) > 1 {
-		rows := make([]timeline.Rows, len(passes))
-		for i, pass := range passes {
-			t := timeline.Analyze(pass)
-			rows[i] = t.Rows
-			r.AllPasses.add(t)
-		}
-		r.SetPasses(rows)
-		r.Timeline = timeline.Analyze(passes[r.Shown-1])
-	} else {
-		if len(passes) == 1 {
-			spans = passes[0]
-		}
-		r.Timeline = timeline.Analyze(spans)
+	rows := make([]timeline.Rows, len(passes.Whole))
+	for i, pass := range passes.Whole {
+		r.Timeline = timeline.Analyze(pass)
+		rows[i] = r.Rows
 		r.AllPasses.add(r.Timeline)
+	}
+	r.SetPasses(rows)
+	if len(r.Passes) > 0 {
+		// Analysing one again costs less than keeping them all.
+		r.passSpans, r.Timeline = passes.Whole, timeline.Analyze(passes.Whole[r.Shown-1])
 	}
 	r.Findings = findings.Of(r.Timeline, r.IsMock())
 	return r
+}
+
+// Pass returns the timeline of a whole pass, from 0. Work that was done once has pass 0.
+func (r *Run) Pass(i int) *timeline.Timeline {
+	if len(r.passSpans) == 0 || i == r.Shown-1 {
+		return r.Timeline
+	}
+	return timeline.Analyze(r.passSpans[i])
+}
+
+// separateNoted moves what stagebar noted by itself out of the user's settings.
+func (r *Run) separateNoted() {
+	r.Settings, r.Noted = maps.Clone(r.Settings), map[string]string{}
+	for setting, value := range r.Settings {
+		if key, noted := strings.CutPrefix(setting, names.NotedPrefix); noted {
+			r.Noted[key] = value
+			delete(r.Settings, setting)
+		}
+	}
+	if tape := r.Noted[names.NotedTape]; tape != "" {
+		r.note(fmt.Sprintf("The model was replayed from the tape %s, at pace %s.", tape, cmp.Or(r.Noted[names.NotedPace], "1")))
+	}
+}
+
+func (r *Run) noteMisplaced(passes span.Passes) {
+	if passes.Backdated > 0 {
+		r.note(fmt.Sprintf("Backdated to before their pass, and counted from its start: %s.", words.Count(passes.Backdated, "span")))
+	}
+	if passes.Stray > 0 {
+		r.note(fmt.Sprintf("Dated before the first pass, and left out: %s.", words.Count(passes.Stray, "span")))
+	}
+}
+
+// note adds a note, unless the run's saved summary has brought it along.
+func (r *Run) note(text string) {
+	if !slices.Contains(r.Notes, text) {
+		r.Notes = append(slices.Clip(r.Notes), text)
+	}
 }
 
 // SetPasses keeps the passes, if there are several, and chooses the one to show.
@@ -123,19 +165,14 @@ func (trouble *Trouble) add(t *timeline.Timeline) {
 // IsMock reports whether the run's server was the mock.
 func (r *Run) IsMock() bool { return r.Settings[names.SettingEndpoint] == names.EndpointMock }
 
-// SlowestTurns returns up to most of the run's turns, the slowest first, and how
-// many it has. A command's root span with nothing in it is no turn of the agent.
+// SlowestTurns returns up to most of the run's turns, by active time, and how many it has.
 func (r *Run) SlowestTurns(most int) (slowest []timeline.Turn, count int) {
 	for _, turn := range r.Turns {
-		if root := &r.Nodes[turn.Root]; len(r.Turns) > 1 && root.Pass > 0 && root.Last == turn.Root {
-			continue
-		}
-		count++
 		slowest = rank.Keep(slowest, turn, most, func(a, b timeline.Turn) int {
-			return cmp.Or(cmp.Compare(b.Wall(), a.Wall()), cmp.Compare(a.Root, b.Root))
+			return cmp.Or(cmp.Compare(b.Active(), a.Active()), cmp.Compare(a.Start, b.Start), cmp.Compare(a.Root, b.Root))
 		})
 	}
-	return slowest, count
+	return slowest, len(r.Turns)
 }
 
 // PromptTokens returns the estimate that was made of the packed prompt, if any.

@@ -1,12 +1,14 @@
 package result
 
 import (
+	"cmp"
 	"math"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/findings"
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/rank"
 	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
@@ -23,9 +25,12 @@ type Summary struct {
 	Occupancy Occupancy              `json:"occupancy"`
 	Wire      WireTotals             `json:"wire"`
 	Tool      CallTotals             `json:"tool"`
+	Turns     TurnTotals             `json:"turns"`
+	Owners    []OwnerTotals          `json:"owners"`
 	Passes    PassTotals             `json:"passes"`
 	Findings  []Finding              `json:"findings"`
 	Settings  map[string]string      `json:"settings"`
+	Noted     map[string]string      `json:"noted,omitempty"`
 	Lost      Lost                   `json:"lost"`
 	Notes     []string               `json:"notes,omitempty"`
 	Running   bool                   `json:"running,omitempty"`
@@ -58,7 +63,31 @@ type WireTotals struct {
 	OutputTokens  maybe.Int `json:"output_tokens"`
 	ModelCalls    maybe.Int `json:"model_calls"`
 	WithoutTokens maybe.Int `json:"model_calls_without_tokens"`
+
+	CachedTokens     maybe.Int `json:"cached_tokens"`
+	CacheWriteTokens maybe.Int `json:"cache_write_tokens"`
+	ReasoningTokens  maybe.Int `json:"reasoning_tokens"`
 }
+
+// TurnTotals sums up the turns. The percentiles are of their active time.
+type TurnTotals struct {
+	Count maybe.Int `json:"count"`
+	P50MS *float64  `json:"p50_ms"`
+	P95MS *float64  `json:"p95_ms"`
+}
+
+// OwnerTotals is one of the largest owners. The percentiles are of its calls' whole lengths.
+type OwnerTotals struct {
+	Stage string    `json:"stage"`
+	Owner string    `json:"owner"`
+	MS    float64   `json:"ms"`
+	Count maybe.Int `json:"count"`
+	P50MS *float64  `json:"p50_ms"`
+	P95MS *float64  `json:"p95_ms"`
+}
+
+// mostOwners is how many the summary has. owners.csv has them all.
+const mostOwners = 20
 
 // PassTotals says how often the work was done, and what went wrong in all.
 type PassTotals struct {
@@ -81,15 +110,25 @@ func Millis(d time.Duration) float64 { return words.Millis(d.Round(time.Microsec
 
 // FromMillis is the reverse of [Millis].
 func FromMillis(ms float64) time.Duration {
-	return time.Duration(math.Round(ms * float64(time.Millisecond)))
+	const longest = 1 << 62 // Past this, the conversion could wrap around.
+	return time.Duration(min(math.Round(ms*float64(time.Millisecond)), longest))
+}
+
+// millisIfKnown turns nanoseconds into milliseconds, and unknown into null.
+func millisIfKnown(nanos maybe.Int) *float64 {
+	if !nanos.Known() {
+		return nil
+	}
+	return new(Millis(time.Duration(nanos.N())))
 }
 
 // Summary returns the run's totals.
 func (r *Run) Summary() Summary {
 	s := Summary{
 		Format: names.Format, Stages: map[string]StageTotals{}, Phases: map[string]StageTotals{},
-		Passes:   PassTotals{max(len(r.Passes), 1), max(r.Shown, 1), r.AllPasses},
-		Findings: []Finding{}, Settings: r.Settings, Lost: r.Lost, Notes: r.Notes, Running: r.Running,
+		Passes: PassTotals{max(len(r.Passes), 1), max(r.Shown, 1), r.AllPasses},
+		Owners: r.ownerTotals(), Findings: []Finding{},
+		Settings: r.Settings, Noted: r.Noted, Lost: r.Lost, Notes: r.Notes, Running: r.Running,
 	}
 	if s.Settings == nil {
 		s.Settings = map[string]string{}
@@ -112,10 +151,35 @@ func (r *Run) Summary() Summary {
 	}
 	if !r.Bare {
 		s.Spans = maybe.Of(r.Spans)
-		s.Wire = r.wireTotals()
+		s.Wire, s.Turns.Count = r.wireTotals(), maybe.Of(len(r.Turns))
 		s.Tool = r.callTotals(r.ToolPeak, func(c timeline.Call) bool { return c.Kind == names.ToolCall })
 	}
+	if len(r.Turns) > 0 {
+		s.Turns.P50MS, s.Turns.P95MS = new(Millis(r.TurnPercentile(50))), new(Millis(r.TurnPercentile(95)))
+	}
 	return s
+}
+
+func (r *Run) ownerTotals() []OwnerTotals {
+	var largest []timeline.Owner
+	for _, owner := range r.Owners {
+		if owner.Stage != names.Idle {
+			largest = rank.Keep(largest, owner, mostOwners, func(a, b timeline.Owner) int {
+				return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Name, b.Name))
+			})
+		}
+	}
+	totals := make([]OwnerTotals, len(largest))
+	for i, owner := range largest {
+		totals[i] = OwnerTotals{
+			Stage: owner.Stage.String(), Owner: owner.Name, MS: Millis(owner.Time),
+			P50MS: millisIfKnown(owner.P50), P95MS: millisIfKnown(owner.P95),
+		}
+		if owner.Count > 0 {
+			totals[i].Count = maybe.Of(owner.Count)
+		}
+	}
+	return totals
 }
 
 func (r *Run) callTotals(peak int, counts func(timeline.Call) bool) CallTotals {
@@ -124,7 +188,8 @@ func (r *Run) callTotals(peak int, counts func(timeline.Call) bool) CallTotals {
 		if !counts(c) {
 			continue
 		}
-		if calls++; c.Has(span.Unfinished) {
+		calls++
+		if c.Has(span.Unfinished) {
 			unfinished++
 		} else if c.Has(span.Failed) {
 			errors++
@@ -141,18 +206,21 @@ func (r *Run) wireTotals() WireTotals {
 			continue
 		}
 		facts := c.Facts()
-		w.InputTokens, w.OutputTokens = w.InputTokens.Plus(facts.InputTokens), w.OutputTokens.Plus(facts.OutputTokens)
-		if models++; !facts.InputTokens.Known() && !facts.OutputTokens.Known() {
+		models++
+		if !facts.InputTokens.Known() && !facts.OutputTokens.Known() {
 			silent++
 		}
 	}
 	w.ModelCalls, w.WithoutTokens = maybe.Of(models), maybe.Of(silent)
+	tokens := r.Tokens()
+	w.InputTokens, w.OutputTokens = tokens.Input, tokens.Output
+	w.CachedTokens, w.CacheWriteTokens, w.ReasoningTokens = tokens.Cached, tokens.CacheWrite, tokens.Reasoning
 	return w
 }
 
 // Restore gives a bare run what its saved summary still knows.
 func (r *Run) Restore(s Summary, files []File) {
-	r.Context = Context{Settings: s.Settings, Lost: s.Lost, Notes: s.Notes, Files: files}
+	r.Context = Context{Settings: s.Settings, Noted: s.Noted, Lost: s.Lost, Notes: s.Notes, Files: files}
 	r.AllPasses, r.Findings = s.Passes.Trouble, nil
 	for _, f := range s.Findings {
 		r.Findings = append(r.Findings, findings.Finding{ID: f.ID, Text: f.Text, Next: f.Next, NotYet: f.NotYet, Stake: FromMillis(f.StakeMS)})

@@ -27,6 +27,9 @@ func tablesOf(run *result.Run) []table {
 		{names.FileGraph, render.Graph, true},
 		{names.FileOccupancy, render.Occupancy, true},
 		{names.FileCalls, render.Calls, true},
+		{names.FileOwners, render.Owners, true},
+		{names.FileTurns, render.Turns, true},
+		{names.FilePrompt, render.Prompt, true},
 		{names.FilePasses, render.Passes, len(run.Passes) > 0},
 		{names.FileFiles, render.Files, run.Files != nil},
 	}

@@ -18,11 +18,16 @@ type Node struct {
 	Up      int32 // the parent
 	Last    int32 // the subtree is the nodes from this one to Last
 	Within  int32 // the nearest call above
-	Turn    int32
+	Turn    int32 // None outside every turn
 	Attempt int32 // of a request, from 1; 0 for anything else
 	Retried bool  // another attempt followed
-	Stage   names.Stage
-	Kind    names.Kind
+	// Together marks inferred tools that one reply asked for, which cannot be told
+	// apart. All but the first are also Silent.
+	Together bool
+	// Silent marks a node that owns no time, and does not keep the run from idling.
+	Silent bool
+	Stage  names.Stage
+	Kind   names.Kind
 }
 
 // Length returns the time from the node's start to its end.
@@ -32,6 +37,18 @@ func (n *Node) Length() time.Duration { return time.Duration(n.End - n.Start) }
 func (n *Node) Label() string {
 	return cmp.Or(n.Name, n.Facts().Model, n.Facts().Server, n.Span.Stage.String())
 }
+
+// Callee returns whom a request went to: the name that the user gave the call,
+// else its model, else its server.
+func (n *Node) Callee() string {
+	if n.Has(Named) {
+		return n.Name
+	}
+	return cmp.Or(n.Facts().Model, n.Facts().Server, n.Label())
+}
+
+// IsWork reports whether the node is a call or a stage, which are what make a turn.
+func (n *Node) IsWork() bool { return n.Kind != names.NoCall || n.Stage != names.NoStage }
 
 // ErrorType returns the error.type of a node that failed.
 func (n *Node) ErrorType() string {
@@ -69,10 +86,13 @@ func (n *Node) Stretches(into []Stretch) []Stretch {
 		add(phase, phases[phase].N())
 	}
 	rest := names.Unphased
-	if phases[names.Stream].Known() || phases[names.FirstToken].Known() {
+	switch {
+	case phases[names.Stream].Known() || phases[names.FirstToken].Known():
 		rest = names.Stream
-	} else if n.StillQueued() {
+	case n.StillQueued():
 		rest = names.Queue
+	case n.Has(HoldsBackoff):
+		rest = names.Backoff
 	}
 	add(rest, n.End-at)
 	return into

@@ -3,57 +3,92 @@ package span
 import (
 	"cmp"
 	"slices"
+	"sort"
+	"time"
 )
 
-// SplitPasses groups the spans of repeated work by pass, in order. It returns
-// nil unless every span belongs to a pass.
+// clockSlack is how far before its pass a span may start without being backdated.
+// A child process reads the same clock, but may round it.
+const clockSlack = int64(10 * time.Millisecond)
+
+// Passes are the spans of repeated work, a slice for each time that it was done.
+type Passes struct {
+	Whole       [][]*Span // in order
+	Interrupted [][]*Span // kept apart, if any other pass ran to its end
+	// Backdated counts the spans that began before their pass, and were cut to its
+	// start. Stray counts those that ended before the first, and were left out.
+	Backdated, Stray int
+}
+
+// SplitPasses groups spans by pass. Work that was done once is one pass, with every span.
 //
-// A span belongs to the pass of its trace, or else to the last pass that began
-// before it: a child process need not continue the trace that it is given. A
-// pass that was interrupted is kept apart, if any other ran to its end.
-func SplitPasses(spans []*Span) (whole, interrupted [][]*Span) {
-	var roots []*Span
+// A span belongs to the pass of its trace, or else to the last that began before
+// the span ended: a child process need not continue the trace that it is given.
+func SplitPasses(spans []*Span) (passes Passes) {
+	roots := passRoots(spans)
+	if len(roots) < 2 {
+		return Passes{Whole: [][]*Span{spans}}
+	}
+	byTrace := map[TraceID]int{}
+	for i, root := range roots {
+		_, shared := byTrace[root.Trace]
+		byTrace[root.Trace] = i
+		if shared { // Every pass continues a trace from outside, so that tells nothing.
+			byTrace[root.Trace] = None
+		}
+	}
+
+	members := make([][]*Span, len(roots))
+	for _, s := range spans {
+		pass, known := byTrace[s.Trace]
+		if !known || pass == None {
+			pass = passAt(roots, s)
+		}
+		if pass == None {
+			passes.Stray++
+			continue
+		}
+		if start := roots[pass].Start; s.Start < start-clockSlack {
+			passes.Backdated++
+			s = new(*s)
+			s.Start, s.End = start, max(s.End, start)
+		}
+		members[pass] = append(members[pass], s)
+	}
+
+	for i, root := range roots {
+		if root.Has(Unfinished) {
+			passes.Interrupted = append(passes.Interrupted, members[i])
+		} else {
+			passes.Whole = append(passes.Whole, members[i])
+		}
+	}
+	if len(passes.Whole) == 0 {
+		passes.Whole, passes.Interrupted = members, nil
+	}
+	return passes
+}
+
+func passRoots(spans []*Span) (roots []*Span) {
 	for _, s := range spans {
 		if s.Pass > 0 {
 			roots = append(roots, s)
 		}
 	}
-	if len(roots) == 0 {
-		return nil, nil
-	}
 	roots = Distinct(roots)
 	slices.SortStableFunc(roots, func(a, b *Span) int { return cmp.Compare(a.Start, b.Start) })
-	byTrace := map[TraceID]int{}
-	for i, root := range roots {
-		if _, shared := byTrace[root.Trace]; shared {
-			i = None
-		}
-		byTrace[root.Trace] = i
-	}
+	return roots
+}
 
-	passes := make([][]*Span, len(roots))
-	for _, s := range spans {
-		pass, ok := byTrace[s.Trace]
-		if !ok || pass == None {
-			after, _ := slices.BinarySearchFunc(roots, s.Start+s.Slop()+1,
-				func(root *Span, at int64) int { return cmp.Compare(root.Start, at) })
-			pass = after - 1
-		}
-		if pass == None {
-			return nil, nil
-		}
-		passes[pass] = append(passes[pass], s)
+// passAt returns the pass in which a span ran, or None if it was before them all.
+func passAt(roots []*Span, s *Span) int {
+	lastBegunBy := func(at int64) int {
+		return sort.Search(len(roots), func(i int) bool { return roots[i].Start > at }) - 1
 	}
-
-	for i, root := range roots {
-		if root.Has(Unfinished) {
-			interrupted = append(interrupted, passes[i])
-		} else {
-			whole = append(whole, passes[i])
-		}
+	began := lastBegunBy(s.Start + s.Slop())
+	// What we timed ourselves is never backdated, though it may outlive its pass.
+	if s.Pass > 0 || s.Has(Measured|Observation) {
+		return began
 	}
-	if len(whole) == 0 {
-		return passes, nil
-	}
-	return whole, interrupted
+	return max(began, lastBegunBy(s.Closes()-1))
 }

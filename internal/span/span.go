@@ -24,7 +24,10 @@ type Span struct {
 	Pass       int32 // above 0 on the span that holds one pass of repeated work
 	Stage      names.Stage
 	Kind       names.Kind
-	Flags      Flags
+	// Source tells apart the libraries that made a run's spans. It is a hash, with
+	// no meaning but that.
+	Source uint16
+	Flags  Flags
 }
 
 // Closes returns when the span itself ended, which is never before its start.
@@ -61,40 +64,16 @@ func (r Records) Spans() []*Span {
 	return spans
 }
 
-// Flags are facts about a span that take one bit.
-type Flags uint32
-
-// The flags.
-const (
-	Failed Flags = 1 << iota
-	Unfinished
-	Measured        // otelocc timed it, so it beats other spans of the same call
-	Proxied         // the proxy timed it, outside the agent's process
-	Streamed        // the reply was streamed
-	NotStreamed     // it was not; with neither flag that is unknown
-	ForeignHTTP     // another library's HTTP client span, which is no call
-	EndsWithRequest // a model span that stays open while its sibling tools run
-	HoldsTools      // a model span that stays open while its child tools run
-	Embeds          // a model call that generates nothing, and so asks for no tools
-	FailsParent     // if it failed, so did the call above it
-	Inferred        // a tool call that nobody timed: it lies between a reply and the request that answers it
-	Process         // a program that run's command started, by the span's name
-	Hook            // a process that the agent runs as a hook
-	Sampled         // a process so short that others like it may have been missed
-	Helper          // the whole life of a program that mostly idles, such as an MCP server
-	Terminal        // a stretch in which the agent held its terminal, ready for a person's input
-)
-
-// Has reports whether the span has any of the flags.
-func (s *Span) Has(flags Flags) bool { return s.Flags&flags != 0 }
-
 // Detail holds the figures of a call, and the size of a local stage. Many
-// spans share some parts, or all of it. No pointer but Prompt is nil.
+// spans share some parts, or all of it. Only Prompt and Attempts can be nil.
 type Detail struct {
 	Phases *Phases
 	*Labels
 	*Size
 	Prompt *Prompt // nil unless the request was weighed
+	// Attempts has when each attempt began, if one span holds several. The phases
+	// then count from the last.
+	Attempts *[]int64
 	Counts
 	Links
 }

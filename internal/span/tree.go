@@ -13,36 +13,23 @@ import (
 // is given twice counts once, and one whose parent is missing is a root.
 func Arrange(spans []*Span) []Node {
 	spans = Distinct(spans)
-	return layOut(spans, findParents(spans))
+	return layOut(spans, findParents(spans), func(i int32) Node {
+		s := spans[i]
+		if s.Has(Observation) {
+			return Node{Span: s, End: s.Closes(), Turn: None, Silent: true}
+		}
+		return Node{Span: s, End: s.Closes(), Turn: None, Stage: s.Stage, Kind: s.Kind}
+	})
 }
 
-// Rearrange lays the nodes out again after their Up was changed, less those for
-// which drop is true, whose children become roots. All else that was set stays.
-func Rearrange(nodes []Node, drop func(*Node) bool) []Node {
-	places := make([]int32, len(nodes))
-	var kept []Node
+// Rearrange lays the nodes out again after some were added, or given another Up.
+// All else that was set on them stays, but for Within, which follows from the tree.
+func Rearrange(nodes []Node) []Node {
+	spans, parents := make([]*Span, len(nodes)), make([]int32, len(nodes))
 	for i := range nodes {
-		places[i] = None
-		if !drop(&nodes[i]) {
-			places[i], kept = int32(len(kept)), append(kept, nodes[i])
-		}
+		spans[i], parents[i] = nodes[i].Span, nodes[i].Up
 	}
-	spans, parents := make([]*Span, len(kept)), make([]int32, len(kept))
-	before := make(map[*Span]*Node, len(kept))
-	for i := range kept {
-		n := &kept[i]
-		spans[i], parents[i], before[n.Span] = n.Span, None, n
-		if n.Up != None {
-			parents[i] = places[n.Up]
-		}
-	}
-	arranged := layOut(spans, parents)
-	for i, place := range arranged {
-		arranged[i] = *before[place.Span]
-		arranged[i].Up, arranged[i].Last = place.Up, place.Last
-	}
-	FindEnclosingCalls(arranged)
-	return arranged
+	return layOut(spans, parents, func(i int32) Node { return nodes[i] })
 }
 
 // findParents returns the index of each distinct span's parent.
@@ -87,7 +74,7 @@ func breakCycles(spans []*Span, parents []int32) {
 
 // layOut uses no recursion, since a chain of parents can be as long as the run.
 // It overwrites parents.
-func layOut(spans []*Span, parents []int32) []Node {
+func layOut(spans []*Span, parents []int32, nodeOf func(int32) Node) []Node {
 	breakCycles(spans, parents)
 	order := make([]Keyed, len(spans))
 	for i, s := range spans {
@@ -108,8 +95,9 @@ func layOut(spans []*Span, parents []int32) []Node {
 	nodes := make([]Node, 0, len(spans))
 	var resume []int32 // the next sibling of each node above
 	for next, up := firstRoot, int32(None); next != None; {
-		s, at := spans[next], int32(len(nodes))
-		nodes = append(nodes, Node{Span: s, End: s.Closes(), Up: up, Stage: s.Stage, Kind: s.Kind})
+		at := int32(len(nodes))
+		nodes = append(nodes, nodeOf(next))
+		nodes[at].Up = up
 		resume, next, up = append(resume, nextSibling[next]), firstChild[next], at
 		for next == None && up != None {
 			nodes[up].Last = at

@@ -32,18 +32,44 @@ func (c Call) Status() string {
 	return "ok"
 }
 
+// listCalls also gives each turn its count of calls, and its tokens.
 func (t *Timeline) listCalls(starts []span.Keyed) {
 	count := 0
 	for i := range t.Nodes {
-		if n := &t.Nodes[i]; n.Kind != names.NoCall {
+		if t.Nodes[i].Kind != names.NoCall {
 			count++
-			t.Turns[n.Turn].Calls++
 		}
 	}
 	t.Calls = make([]Call, 0, count)
-	for _, m := range starts {
-		if n := &t.Nodes[m.Index]; n.Kind != names.NoCall {
-			t.Calls = append(t.Calls, Call{Node: n, Index: m.Index})
+	for _, start := range starts {
+		n := &t.Nodes[start.Index]
+		if n.Kind == names.NoCall {
+			continue
 		}
+		t.Calls = append(t.Calls, Call{Node: n, Index: start.Index})
+		t.Turns[n.Turn].Calls++
+		t.Turns[n.Turn].Tokens.add(n)
 	}
+}
+
+// Tokens adds up the model calls that reported any. The cache's tokens are a part
+// of the input, and the reasoning of the output.
+type Tokens struct{ Input, Output, Cached, CacheWrite, Reasoning maybe.Int }
+
+func (sum *Tokens) add(call *span.Node) {
+	if call.Kind != names.ModelCall {
+		return
+	}
+	facts := call.Facts()
+	sum.Input, sum.Output = sum.Input.Plus(facts.InputTokens), sum.Output.Plus(facts.OutputTokens)
+	sum.Cached, sum.CacheWrite = sum.Cached.Plus(facts.CachedTokens), sum.CacheWrite.Plus(facts.CacheWriteTokens)
+	sum.Reasoning = sum.Reasoning.Plus(facts.ReasoningTokens)
+}
+
+// Tokens returns those of the whole run.
+func (t *Timeline) Tokens() (sum Tokens) {
+	for _, c := range t.Calls {
+		sum.add(c.Node)
+	}
+	return sum
 }

@@ -1,9 +1,12 @@
 package timeline
 
 import (
+	"math"
+	"slices"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/repair"
 	"github.com/stagebar/stagebar/internal/span"
 )
 
@@ -12,82 +15,145 @@ import (
 const (
 	takesOff int8 = iota
 	lands
+	workBegins // a measured call, stage or wait, from its very start
+	workEnds
 )
+
+// level counts the calls in flight.
+type level struct {
+	measured, inferred int32
+	work               int32 // the measured calls, stages and waits that are open
+}
+
+// count leaves out the inferred tools while anything was measured: their time is
+// an upper bound, and that is the better witness.
+func (l *level) count() int {
+	if l.work > 0 {
+		return int(l.measured)
+	}
+	return int(l.measured + l.inferred)
+}
+
+// move counts a node that joins or leaves the innermost calls. A wait is among
+// those, so that a tool that waits for a person's approval is not, but it adds nothing.
+func (l *level) move(n *span.Node, delta int) {
+	switch {
+	case n.Stage == names.Wait:
+	case n.Has(span.Inferred):
+		l.inferred += int32(delta)
+	default:
+		l.measured += int32(delta)
+	}
+}
+
+// turnFlight is the level of one turn alone.
+type turnFlight struct {
+	level
+	since    int64   // when it last changed
+	callTime float64 // in nanoseconds
+}
+
+// flight is the state of the sweep that computes occupancy.
+type flight struct {
+	*Timeline
+	all, wire, tools         level
+	allSet, wireSet, toolSet *frontier
+	turns                    []turnFlight
+	callOf                   []int32 // each node's place among the calls
+	touched, joined          []int32 // the turns that changed in this instant; the calls that took off
+}
 
 // countFlight computes occupancy: over all calls, within each turn, and for
 // the wire and the tools alone.
-func (t *Timeline) countFlight(starts []span.Keyed) {
-	var (
-		level, wireLevel, toolLevel int
-		turnLevel                   = make([]int32, len(t.Turns))
-		touched, joined             []int32
-	)
-	// A wait is in each frontier only to hide the call above it.
-	counts := func(node int32) bool { return t.Nodes[node].Stage != names.Wait }
-	counter := func(level *int) func(int32, int) {
-		return func(node int32, delta int) {
-			if counts(node) {
-				*level += delta
-			}
-		}
-	}
-	wire, tools := newFrontier(t.Nodes, counter(&wireLevel)), newFrontier(t.Nodes, counter(&toolLevel))
-	var now int64
-	all := newFrontier(t.Nodes, func(node int32, delta int) {
-		if turn := t.Nodes[node].Turn; counts(node) {
-			level += delta
-			turnLevel[turn] += int32(delta)
-			t.Turns[turn].CallTime -= time.Duration(delta) * time.Duration(now-t.Start)
-			touched = append(touched, turn)
-		}
-	})
-
-	callOf := make([]int32, len(t.Nodes))
+func (t *Timeline) countFlight(tree repair.Tree) {
+	f := &flight{Timeline: t, turns: make([]turnFlight, len(t.Turns)), callOf: make([]int32, len(t.Nodes))}
 	for i, c := range t.Calls {
-		callOf[c.Index] = int32(i)
+		f.callOf[c.Index] = int32(i)
 	}
-	t.Occupancy = make(Steps, 0, 2*len(t.Calls))
-	sweep(starts, t.flights(), func(m moment) {
-		n, delta := &t.Nodes[m.node], 1
-		if now = m.at; m.what == lands {
-			delta = -1
-		} else if n.Kind != names.NoCall && counts(m.node) {
-			joined = append(joined, callOf[m.node])
+	f.wireSet = newFrontier(t.Nodes, func(node int32, delta int) { f.wire.move(&t.Nodes[node], delta) })
+	f.toolSet = newFrontier(t.Nodes, func(node int32, delta int) { f.tools.move(&t.Nodes[node], delta) })
+	f.allSet = newFrontier(t.Nodes, func(node int32, delta int) {
+		n := &t.Nodes[node]
+		f.all.move(n, delta)
+		if n.Turn != span.None {
+			f.turns[n.Turn].move(n, delta)
 		}
-		all.move(m.node, delta)
-		if n.Stage == names.Wire || n.Stage == names.Wait {
-			wire.move(m.node, delta)
-		}
-		if n.Kind == names.ToolCall || n.Stage == names.Wait {
-			tools.move(m.node, delta)
-		}
-	}, func(now, _ int64) {
-		last := 0
-		if len(t.Occupancy) > 0 {
-			last = t.Occupancy[len(t.Occupancy)-1].InFlight
-		}
-		if level != last {
-			t.Occupancy = append(t.Occupancy, Step{time.Duration(now - t.Start), level})
-		}
-		for _, call := range joined {
-			t.Calls[call].InFlight = int32(max(level, 1))
-		}
-		for _, turn := range touched {
-			t.Turns[turn].Peak = max(t.Turns[turn].Peak, turnLevel[turn])
-		}
-		touched, joined = touched[:0], joined[:0]
-		t.WirePeak, t.ToolPeak = max(t.WirePeak, wireLevel), max(t.ToolPeak, toolLevel)
 	})
+	t.Occupancy = make(Steps, 0, 2*len(t.Calls))
+	sweep(tree.Starts, t.flights(tree.Backoffs), f.happen, f.settle)
+	for i, turn := range f.turns {
+		t.Turns[i].CallTime = time.Duration(min(turn.callTime, math.MaxInt64/2))
+	}
+}
+
+func (f *flight) happen(m moment) {
+	n, delta := &f.Nodes[m.node], 1
+	if m.what == lands || m.what == workEnds {
+		delta = -1
+	}
+	if m.what == takesOff && n.Kind != names.NoCall && n.Stage != names.Wait {
+		f.joined = append(f.joined, f.callOf[m.node])
+	}
+	if n.Silent { // Another tool that was asked for with it stands for both.
+		return
+	}
+	if n.Turn != span.None {
+		turn := &f.turns[n.Turn]
+		turn.callTime += float64(turn.count()) * float64(m.at-turn.since)
+		turn.since, f.touched = m.at, append(f.touched, n.Turn)
+	}
+	if m.what == workBegins || m.what == workEnds {
+		f.all.work += int32(delta)
+		f.tools.work += int32(delta)
+		if n.Turn != span.None {
+			f.turns[n.Turn].work += int32(delta)
+		}
+		return
+	}
+	f.allSet.move(m.node, delta)
+	if n.Stage == names.Wire || n.Stage == names.Wait {
+		f.wireSet.move(m.node, delta)
+	}
+	if n.Kind == names.ToolCall || n.Stage == names.Wait {
+		f.toolSet.move(m.node, delta)
+	}
+}
+
+// settle reads the levels once all that happens in an instant has, so that a call
+// that starts as another ends is no overlap.
+func (f *flight) settle(now, _ int64) {
+	count, before := f.all.count(), 0
+	if len(f.Occupancy) > 0 {
+		before = f.Occupancy[len(f.Occupancy)-1].InFlight
+	}
+	if count != before {
+		f.Occupancy = append(f.Occupancy, Step{time.Duration(now - f.Start), count})
+	}
+	for _, call := range f.joined {
+		f.Calls[call].InFlight = int32(max(count, 1))
+	}
+	for _, turn := range f.touched {
+		f.Turns[turn].Peak = max(f.Turns[turn].Peak, int32(f.turns[turn].count()))
+	}
+	f.touched, f.joined = f.touched[:0], f.joined[:0]
+	f.WirePeak, f.ToolPeak = max(f.WirePeak, f.wire.count()), max(f.ToolPeak, f.tools.count())
 }
 
 // flights lists when a call leaves the client's queue and ends, and when a wait
 // on a person starts and ends.
-func (t *Timeline) flights() lister {
+func (t *Timeline) flights(backoffs map[int32]int64) lister {
+	anyInferred := slices.ContainsFunc(t.Calls, func(c Call) bool { return c.Has(span.Inferred) })
 	// A call whose start was rounded down takes off once the calls that ended
 	// within that millisecond have landed.
 	lastEndIn := map[int64]int64{}
 	return func(node int32, moments []moment) []moment {
 		n := &t.Nodes[node]
+		if n.Has(span.Observation) {
+			return moments
+		}
+		if anyInferred && n.IsWork() && !n.Has(span.Inferred) {
+			moments = append(moments, moment{n.Start, node, workBegins}, moment{max(n.End, backoffs[node]), node, workEnds})
+		}
 		start, queue := n.Start, n.Facts().Phases[names.Queue].N()
 		switch {
 		case n.Kind == names.NoCall:

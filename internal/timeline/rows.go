@@ -1,92 +1,54 @@
 package timeline
 
 import (
-	"cmp"
-	"math"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 )
 
-// tabulate rounds the buckets into rows, and adds bytes and file counts.
-func (t *Timeline) tabulate(buckets [bucketCount]float64, wall int64) Rows {
-	phases, stages := buckets[:phaseBuckets], buckets[phaseBuckets:]
-	for _, length := range phases {
-		stages[names.Wire] += length
-	}
-	stageTimes := apportion(stages, time.Duration(wall).Round(time.Microsecond))
-	phaseTimes := apportion(phases, stageTimes[names.Wire])
-
-	var sums [names.Idle + 1]struct {
-		occurred     bool
-		bytes, files maybe.Int
-	}
-	var sent, received maybe.Int
-	for i := range t.Nodes {
-		n := &t.Nodes[i]
-		sum, facts := &sums[n.Stage], n.Facts()
-		sum.occurred = true
-		sum.bytes = sum.bytes.Plus(facts.Bytes.Or(facts.BytesOut.Plus(facts.BytesIn)))
-		sum.files = sum.files.Plus(facts.Files)
-		if n.Stage == names.Wire {
-			sent, received = sent.Plus(facts.BytesOut), received.Plus(facts.BytesIn)
-		}
-	}
-
-	var rows Rows
-	zero := maybe.Of(0)
-	for stage := names.Walk; stage <= names.Idle; stage++ {
-		sum := sums[stage]
-		if !sum.occurred || stage == names.Wait {
-			sum.bytes = sum.bytes.Or(zero)
-		}
-		rows = append(rows, Row{stage.String(), stageTimes[stage], sum.bytes, sum.files})
-		if stage != names.Wire {
-			continue
-		}
-		for phase := range names.Unphased + 1 {
-			row := Row{Name: phase.Row(), Time: phaseTimes[phase]}
-			switch {
-			case !sum.bytes.Known():
-			case phase == names.Send:
-				row.Bytes = sent.Or(zero)
-			case phase == names.Stream:
-				row.Bytes = received.Or(zero)
-			case phase == names.Unphased:
-				row.Bytes = maybe.Of(sum.bytes.N() - sent.N() - received.N())
-			default:
-				row.Bytes = zero
-			}
-			rows = append(rows, row)
-		}
-	}
-	return rows
+// Row is one line of pack_graph.csv.
+type Row struct {
+	Name  string
+	Time  time.Duration // whole microseconds, rounded so that the sums hold
+	Bytes maybe.Int
+	Files maybe.Int
 }
 
-// apportion rounds nanoseconds to microseconds that add up to total, by giving
-// the spare ones to the largest remainders.
-func apportion(parts []float64, total time.Duration) []time.Duration {
-	rounded, order := make([]time.Duration, len(parts)), make([]int, len(parts))
-	largest := 0
-	for i, part := range parts {
-		rounded[i] = time.Duration(part).Truncate(time.Microsecond)
-		total -= rounded[i]
-		order[i] = i
-		if part > parts[largest] {
-			largest = i
+// IsPhase reports whether the row is a part of the wire, and so no stage.
+func (r Row) IsPhase() bool { return strings.HasPrefix(r.Name, names.Wire.String()+".") }
+
+// Rows are the stages in order, with the wire's phases after the wire.
+type Rows []Row
+
+// Get returns the row with that name, or an empty one.
+func (rows Rows) Get(name string) Row {
+	for _, row := range rows {
+		if row.Name == name {
+			return row
 		}
 	}
-	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Compare(math.Mod(parts[b], 1e3), math.Mod(parts[a], 1e3))
-	})
-	for _, i := range order {
-		if total > 0 && parts[i] > 0 {
-			rounded[i] += time.Microsecond
-			total -= time.Microsecond
+	return Row{Name: name}
+}
+
+// Stage returns the time that a stage owns.
+func (rows Rows) Stage(stage names.Stage) time.Duration { return rows.Get(stage.String()).Time }
+
+// Phase returns the time that a phase of the wire owns.
+func (rows Rows) Phase(phase names.Phase) time.Duration { return rows.Get(phase.Row()).Time }
+
+// Wall returns the time from the first span's start to the last span's end.
+func (rows Rows) Wall() (wall time.Duration) {
+	for _, row := range rows {
+		if !row.IsPhase() {
+			wall += row.Time
 		}
 	}
-	rounded[largest] += total // Floats lose nanoseconds over months.
-	return rounded
+	return wall
+}
+
+// Active returns the wall time less idling and waiting on a person.
+func (rows Rows) Active() time.Duration {
+	return rows.Wall() - rows.Stage(names.Idle) - rows.Stage(names.Wait)
 }

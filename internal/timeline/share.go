@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/repair"
 	"github.com/stagebar/stagebar/internal/span"
 )
 
@@ -13,70 +14,134 @@ const (
 
 func stageBucket(stage names.Stage) int8 { return phaseBuckets + int8(stage) }
 
-// What can happen in the sweep, beside a node starting to fill a bucket.
+// What can happen in the sweep of stages. From 0 up, a node starts to fill that bucket.
 const (
-	stopsOwning int8 = -1 - iota
+	stopsFilling int8 = -1 - iota
 	spanCloses
 	spanOpens
 )
 
-// shareTime gives each instant in equal parts to the staged spans that own it.
-func (t *Timeline) shareTime(starts []span.Keyed, sleeps backoffs) {
-	var (
-		time      [bucketCount]float64
-		owners    [bucketCount]int
-		allOwners int
-		filling   = make([]int8, len(t.Nodes)) // each node's bucket plus 1, or 0
-		open      = newIndexSet(len(t.Nodes))
-		others    = newUnclaimed(t)
-		end       = t.Start
-	)
-	owning := newFrontier(t.Nodes, func(node int32, delta int) {
-		owners[filling[node]-1] += delta
-		allOwners += delta
-	})
-	sweep(starts, t.ownership(sleeps), func(m moment) {
-		n := &t.Nodes[m.node]
-		if m.what == spanOpens || m.what == spanCloses {
-			open.toggle(m.node)
-			return
+// tier is the innermost staged spans of one sort: measured, or inferred.
+type tier struct {
+	*frontier
+	buckets [bucketCount]int // how many fill each
+	count   int
+	// clock is the time that a span would own had it been in the tier since the run
+	// began. A span's share is the difference between two readings.
+	clock float64
+}
+
+// sharing is the state of the sweep that shares the time out.
+type sharing struct {
+	*Timeline
+	// Inferred tools own only the instants that no measured span does.
+	measured, inferred tier
+	filling            []int8 // each node's bucket plus 1, or 0
+	time               [bucketCount]float64
+	turns              []turnTally
+	ledger             *ledger
+	explainer          *explainer
+}
+
+// shareTime gives each instant in equal parts to the staged spans that own it: those
+// that are open, and have no staged span open below them.
+func (t *Timeline) shareTime(tree repair.Tree) {
+	s := &sharing{
+		Timeline: t, filling: make([]int8, len(t.Nodes)), turns: make([]turnTally, len(t.Turns)),
+		ledger: newLedger(t), explainer: newExplainer(t, tree.Starts),
+	}
+	for _, tier := range []*tier{&s.measured, &s.inferred} {
+		tier.frontier = newFrontier(t.Nodes, func(node int32, delta int) { s.own(tier, node, delta) })
+	}
+	sweep(tree.Starts, t.ownership(tree.Backoffs), s.happen, s.settle)
+
+	t.Rows = t.tabulate(s.time)
+	t.Owners = s.ledger.close()
+	s.explainer.finish()
+	for i := range s.turns {
+		s.turns[i].close(&t.Turns[i])
+	}
+}
+
+// own notes that a node begins (delta +1) or ceases (-1) to own time.
+func (s *sharing) own(tier *tier, node int32, delta int) {
+	tier.buckets[s.filling[node]-1] += delta
+	tier.count += delta
+	s.ledger.move(node, tier, delta)
+	if n := &s.Nodes[node]; n.Turn != span.None {
+		s.turns[n.Turn].move(n, delta)
+	}
+}
+
+func (s *sharing) happen(m moment) {
+	n := &s.Nodes[m.node]
+	if n.Has(span.Process) {
+		s.ledger.runProcess(n.Name, m.what == spanOpens)
+		return
+	}
+	if n.Turn != span.None {
+		s.turns[n.Turn].advance(&s.Turns[n.Turn], m.at)
+	}
+	if m.what == spanOpens || m.what == spanCloses {
+		s.explainer.toggle(m.node)
+		if n.Turn != span.None {
+			s.turns[n.Turn].openSpan(m.what == spanOpens)
 		}
-		if filling[m.node] != 0 {
-			owning.move(m.node, -1)
+		return
+	}
+
+	tier := &s.measured
+	if n.Has(span.Inferred) {
+		tier = &s.inferred
+	}
+	if s.filling[m.node] != 0 {
+		tier.move(m.node, -1)
+	}
+	if m.what == stopsFilling {
+		s.filling[m.node], s.explainer.lastOwner = 0, n
+		return
+	}
+	s.filling[m.node] = m.what + 1
+	tier.move(m.node, +1)
+}
+
+// settle shares out the time from now until the next thing happens.
+func (s *sharing) settle(now, next int64) {
+	length := float64(next - now)
+	tier := &s.measured
+	if tier.count == 0 {
+		tier = &s.inferred
+	}
+	if tier.count > 0 {
+		each := length / float64(tier.count)
+		for bucket := range tier.buckets {
+			s.time[bucket] += each * float64(tier.buckets[bucket])
 		}
-		if filling[m.node] = m.what + 1; m.what != stopsOwning {
-			owning.move(m.node, +1)
-		} else {
-			others.lastOwner = n
-		}
-	}, func(now, next int64) {
-		end = next
-		length := float64(next - now)
-		if allOwners > 0 {
-			each := length / float64(allOwners)
-			for bucket := range owners {
-				time[bucket] += each * float64(owners[bucket])
-			}
-		} else if innermost := open.before(int32(len(t.Nodes))); innermost != span.None {
-			time[stageBucket(names.Other)] += length
-			others.add(&t.Nodes[innermost], now, next)
-		} else {
-			time[stageBucket(names.Idle)] += length
-		}
-	})
-	others.finish()
-	t.Rows = t.tabulate(time, end-t.Start)
+		tier.clock += each
+		s.ledger.noteProcesses(tier, each)
+		return
+	}
+	stage, owner := s.explainer.explain(now, next)
+	s.time[stageBucket(stage)] += length
+	s.ledger.addUnstaged(stage, owner, length)
 }
 
 // ownership lists when a node starts and stops filling a bucket. A span that
 // is staged from end to end needs no moments for being open: while it is, it or
 // a span below it owns the time.
-func (t *Timeline) ownership(sleeps backoffs) lister {
+func (t *Timeline) ownership(backoffs map[int32]int64) lister {
 	var stretches []span.Stretch
 	return func(node int32, moments []moment) []moment {
 		n := &t.Nodes[node]
-		if woke, slept := sleeps[node]; slept {
-			moments = append(moments, moment{n.End, node, int8(names.Backoff)}, moment{woke, node, stopsOwning})
+		if n.Has(span.Process) && n.Start < t.End && n.End > t.Start {
+			return append(moments, moment{max(n.Start, t.Start), node, spanOpens}, moment{min(n.End, t.End), node, spanCloses})
+		}
+		if n.Silent {
+			return moments
+		}
+		// The sleep after a failed attempt stands in the tree where that attempt does.
+		if woke, slept := backoffs[node]; slept {
+			moments = append(moments, moment{n.End, node, int8(names.Backoff)}, moment{woke, node, stopsFilling})
 		}
 		if n.Stage == names.NoStage || n.End != n.Closes() || n.End == n.Start {
 			moments = append(moments, moment{n.Start, node, spanOpens}, moment{n.Closes(), node, spanCloses})
@@ -92,6 +157,6 @@ func (t *Timeline) ownership(sleeps backoffs) lister {
 		} else {
 			moments = append(moments, moment{n.Start, node, stageBucket(n.Stage)})
 		}
-		return append(moments, moment{n.End, node, stopsOwning})
+		return append(moments, moment{n.End, node, stopsFilling})
 	}
 }

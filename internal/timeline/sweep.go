@@ -1,15 +1,30 @@
 package timeline
 
-import "github.com/stagebar/stagebar/internal/span"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/stagebar/stagebar/internal/span"
+)
+
+// moment is something that happens to a node. Each sweep has its own list of what can.
+type moment struct {
+	at   int64
+	node int32
+	what int8
+}
 
 // lister appends a node's moments, none of which is before its start.
 type lister func(node int32, into []moment) []moment
 
+// leastWindow is the fewest nodes that a sweep takes in at once.
 const leastWindow = 16
 
-// sweep calls each for every moment in order of time, and then settle once for
-// each instant, with the time of the next one. It takes the nodes by start, and
-// holds only the moments of those that are open, and a window more.
+// sweep goes through a run in order of time. It calls each for every moment, and then
+// settle once for each instant, with the time of the next one.
+//
+// A million spans have several million moments, so it does not list them all. It takes
+// the nodes by start, a window at a time, and holds only what has not happened yet.
 func sweep(starts []span.Keyed, list lister, each func(moment), settle func(now, next int64)) {
 	var (
 		waiting []moment
@@ -23,7 +38,7 @@ func sweep(starts []span.Keyed, list lister, each func(moment), settle func(now,
 			waiting = list(start.Index, waiting)
 		}
 		starts = starts[window:]
-		sortMoments(waiting)
+		slices.SortFunc(waiting, inOrder)
 		due := 0
 		for ; due < len(waiting) && (len(starts) == 0 || waiting[due].at < starts[0].Key); due++ {
 			m := waiting[due]
@@ -33,9 +48,17 @@ func sweep(starts []span.Keyed, list lister, each func(moment), settle func(now,
 			now, begun = m.at, true
 			each(m)
 		}
-		waiting = waiting[:copy(waiting, waiting[due:])]
+		waiting = slices.Delete(waiting, 0, due)
 	}
 	if begun {
 		settle(now, now)
 	}
+}
+
+// inOrder sorts by time, and within an instant by what happens.
+func inOrder(a, b moment) int {
+	if a.at != b.at {
+		return cmp.Compare(a.at, b.at)
+	}
+	return cmp.Or(cmp.Compare(a.what, b.what), cmp.Compare(a.node, b.node))
 }

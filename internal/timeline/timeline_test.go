@@ -138,24 +138,63 @@ func TestAgreesWithBruteForce(t *testing.T) {
 }
 
 func TestBrokenTreesStillAddUp(t *testing.T) {
-	for seed := range uint64(500) {
+	for seed := range uint64(3000) {
 		r := rand.New(rand.NewPCG(seed, 2))
 		spans := randomSpans(r)
-		first, last := int64(math.MaxInt64), int64(0)
+		anyID := func() uint64 { return r.Uint64N(uint64(len(spans)) + 3) }
 		for _, s := range spans {
 			// Loops, missing parents, ends before starts, and every dialect's flags.
-			s.Parent, s.End = r.Uint64N(uint64(len(spans))+3), s.End-r.Int64N(4)*tick
-			s.Flags, s.Kind = span.Flags(r.Uint32()&r.Uint32()), names.Kind(r.IntN(4))
-			first, last = min(first, s.Start), max(last, s.Start, s.End)
+			s.Parent, s.End, s.Source = anyID(), s.End-r.Int64N(4)*tick, uint16(r.IntN(2))
+			s.Flags = span.Flags(r.Uint32()&r.Uint32()&r.Uint32()) &^ (span.Command | span.OneTurn)
+			s.Kind, s.Trace[0], s.Detail = names.Kind(r.IntN(4)), byte(r.IntN(3)/2), detail()
+			s.Detail.Links = span.Links{AskedBy: anyID(), AnsweredBy: anyID()}
+			if r.IntN(9) == 0 {
+				s.Detail.Attempts = &[]int64{s.Start, origin + r.Int64N(ticks)*tick, origin + r.Int64N(ticks)*tick}
+			}
+		}
+		if seed%2 == 0 {
+			spans[0].Flags, spans[0].Stage, spans[0].Kind, spans[0].Pass = span.Command, names.NoStage, names.NoCall, 1
 		}
 		got := timeline.Analyze(spans)
-		if got.Rows.Wall() != time.Duration(last-first) || got.Spans != len(spans) || len(got.Nodes) != len(spans) {
-			t.Fatalf("seed %d: %d spans and %v, want %d and %v", seed, got.Spans, got.Rows.Wall(), len(spans), time.Duration(last-first))
-		}
+		testkit.Equal(t, got.Spans, len(spans))
+		testkit.Equal(t, got.Rows.Wall(), time.Duration(got.End-got.Start))
+		checkSums(t, got)
 		if n := len(got.Occupancy); n > 0 && got.Occupancy[n-1].InFlight != 0 {
-			t.Fatalf("seed %d: occupancy ends at %v", seed, got.Occupancy[n-1])
+			t.Errorf("occupancy ends at %v", got.Occupancy[n-1])
+		}
+		if t.Failed() {
+			t.Fatal("with seed ", seed)
 		}
 	}
+}
+
+// checkSums checks that owners add up to their stage, and a turn's stages to its length.
+func checkSums(t *testing.T, got *timeline.Timeline) {
+	t.Helper()
+	var owned [names.Idle + 1]time.Duration
+	for _, owner := range got.Owners {
+		owned[owner.Stage] += owner.Time
+		rest := owner.Time
+		for _, process := range owner.Processes {
+			rest -= process.Time
+		}
+		if rest < 0 {
+			t.Errorf("the processes beside %s have more time than it has", owner.Name)
+		}
+	}
+	for stage := names.Walk; stage <= names.Idle; stage++ {
+		testkit.Equal(t, owned[stage], got.Rows.Stage(stage))
+	}
+	calls := 0
+	for _, turn := range got.Turns {
+		var sum time.Duration
+		for _, length := range turn.Stages {
+			sum += length
+		}
+		testkit.Equal(t, sum, turn.Wall())
+		calls += int(turn.Calls)
+	}
+	testkit.Equal(t, calls, len(got.Calls))
 }
 
 func TestAChainAsLongAsTheRun(t *testing.T) {

@@ -1,0 +1,54 @@
+package span
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+)
+
+// Interval is a stretch of time, in Unix nanoseconds.
+type Interval struct{ Start, End int64 }
+
+// Intervals are stretches that do not touch, in order. [Union] makes them.
+type Intervals []Interval
+
+// Union returns the time that any of parts covers. It reorders parts.
+func Union(parts []Interval) (union Intervals) {
+	slices.SortFunc(parts, func(a, b Interval) int { return cmp.Compare(a.Start, b.Start) })
+	for _, part := range parts {
+		last := len(union) - 1
+		if last >= 0 && part.Start <= union[last].End {
+			union[last].End = max(union[last].End, part.End)
+		} else if part.Start < part.End {
+			union = append(union, part)
+		}
+	}
+	return union
+}
+
+// Gaps returns the parts of within that none of the intervals covers.
+func (all Intervals) Gaps(within Interval) (gaps Intervals) {
+	at := within.Start
+	first := sort.Search(len(all), func(i int) bool { return all[i].End > at })
+	for _, covered := range all[first:] {
+		if covered.Start >= within.End {
+			break
+		}
+		if covered.Start > at {
+			gaps = append(gaps, Interval{at, covered.Start})
+		}
+		at = covered.End
+	}
+	if at < within.End {
+		gaps = append(gaps, Interval{at, within.End})
+	}
+	return gaps
+}
+
+// Length returns the time that the intervals cover, in nanoseconds.
+func (all Intervals) Length() (length int64) {
+	for _, part := range all {
+		length += part.End - part.Start
+	}
+	return length
+}

@@ -1,0 +1,133 @@
+package timeline
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/rank"
+	"github.com/stagebar/stagebar/internal/span"
+)
+
+const keptGaps = 3
+
+// Holder is the time in no stage that spans of one name hold.
+type Holder struct {
+	Name string
+	Time time.Duration
+}
+
+// Gap is an unbroken stretch of one owner's time in "other".
+type Gap struct {
+	At, Length time.Duration
+	Inside     string // the owner
+	After      string // the stage or call that ended last, if any
+}
+
+// explainer names the owner of the time that no staged span owns.
+type explainer struct {
+	*Timeline
+	starts    []span.Keyed
+	rankOf    []int32       // each node's place in starts
+	open      indexSet      // by that place
+	best      []int32       // the span that explains each node's time
+	calls     span.Interval // under run, from the first model call to the end of the last
+	lastOwner *span.Node
+	gap       Gap
+}
+
+func newExplainer(t *Timeline, starts []span.Keyed) *explainer {
+	e := &explainer{Timeline: t, starts: starts, rankOf: make([]int32, len(starts)), open: newIndexSet(len(starts)), best: bestExplanations(t.Nodes)}
+	for place, start := range starts {
+		e.rankOf[start.Index] = int32(place)
+	}
+	if t.Command != span.None && !t.Nodes[t.Command].Has(span.OneTurn) {
+		e.calls = t.modelCallBounds()
+	}
+	return e
+}
+
+func (e *explainer) toggle(node int32) { e.open.toggle(e.rankOf[node]) }
+
+// explain returns the stage and the owner of a stretch in which nothing staged is open.
+// Of the spans that are, it takes the one that began last: a long one in the
+// background says less than what the agent has just turned to.
+func (e *explainer) explain(from, to int64) (names.Stage, string) {
+	latest := e.open.before(int32(len(e.starts)))
+	if latest == span.None {
+		return names.Idle, names.OwnerIdle
+	}
+	holder := &e.Nodes[e.best[e.starts[latest].Index]]
+	owner := cmp.Or(holder.Label(), names.OwnerUnknown)
+	switch {
+	case to <= e.calls.Start:
+		owner = names.OwnerStartUp
+	case e.calls.End != 0 && from >= e.calls.End:
+		owner = names.OwnerShutdown
+	case holder.Pass > 0 || holder.Has(span.OneTurn):
+		owner = names.OwnerUnknown
+	}
+	e.extendGap(owner, from, to)
+	return names.Other, owner
+}
+
+// bestExplanations returns for each node the span whose name says why it ran. That
+// is itself, unless it is only a means, such as AppProcess.run inside Snapshot.track.
+// A span that holds calls is no better, since it is the agent's whole loop.
+func bestExplanations(nodes []span.Node) []int32 {
+	holdsWork := make([]bool, len(nodes))
+	for i, n := range slices.Backward(nodes) {
+		holdsWork[i] = holdsWork[i] || n.IsWork() || n.Pass > 0
+		if holdsWork[i] && n.Up != span.None {
+			holdsWork[n.Up] = true
+		}
+	}
+	best, generic := make([]int32, len(nodes)), map[string]bool{}
+	for i, n := range nodes {
+		best[i] = int32(i)
+		if n.Up == span.None || holdsWork[n.Up] {
+			continue
+		}
+		if _, judged := generic[n.Name]; !judged {
+			generic[n.Name] = genericName.MatchString(n.Name)
+		}
+		if generic[n.Name] || n.Has(span.ForeignHTTP) {
+			best[i] = best[n.Up]
+		}
+	}
+	return best
+}
+
+// genericName matches the names that are made only of words for running something.
+var genericName = regexp.MustCompile(`(?i)^(app|child|sub|os|process|runner|run|execute|exec|spawn|shell|command|cmd|call|invoke|wait|sync|async|[^a-z])+$`)
+
+func (e *explainer) extendGap(owner string, from, to int64) {
+	at := time.Duration(from - e.Start)
+	if at != e.gap.At+e.gap.Length || owner != e.gap.Inside {
+		e.closeGap()
+		e.gap = Gap{At: at, Inside: owner}
+		if e.lastOwner != nil {
+			e.gap.After = e.lastOwner.Label()
+		}
+	}
+	e.gap.Length += time.Duration(to - from)
+}
+
+func (e *explainer) closeGap() {
+	if e.gap.Length > 0 {
+		e.Gaps = rank.Keep(e.Gaps, e.gap, keptGaps, func(a, b Gap) int {
+			return cmp.Or(cmp.Compare(b.Length, a.Length), cmp.Compare(a.At, b.At))
+		})
+	}
+}
+
+func (e *explainer) finish() {
+	e.closeGap()
+	for _, owner := range e.Owners {
+		if owner.Stage == names.Other {
+			e.Unclaimed = append(e.Unclaimed, Holder{owner.Name, owner.Time})
+		}
+	}
+}

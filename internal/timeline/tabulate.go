@@ -1,0 +1,93 @@
+package timeline
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
+)
+
+// tabulate rounds the buckets into rows, and adds bytes and file counts.
+func (t *Timeline) tabulate(buckets [bucketCount]float64) Rows {
+	phases, stages := buckets[:phaseBuckets], buckets[phaseBuckets:]
+	for _, length := range phases {
+		stages[names.Wire] += length
+	}
+	stageTimes := apportion(stages, time.Duration(t.End-t.Start).Round(time.Microsecond))
+	phaseTimes := apportion(phases, stageTimes[names.Wire])
+
+	var sums [names.Idle + 1]struct {
+		occurred     bool
+		bytes, files maybe.Int
+	}
+	var sent, received maybe.Int
+	for i := range t.Nodes {
+		n := &t.Nodes[i]
+		sum, facts := &sums[n.Stage], n.Facts()
+		sum.occurred = true
+		sum.bytes = sum.bytes.Plus(facts.Bytes.Or(facts.BytesOut.Plus(facts.BytesIn)))
+		sum.files = sum.files.Plus(facts.Files)
+		if n.Stage == names.Wire {
+			sent, received = sent.Plus(facts.BytesOut), received.Plus(facts.BytesIn)
+		}
+	}
+
+	var rows Rows
+	zero := maybe.Of(0)
+	for stage := names.Walk; stage <= names.Idle; stage++ {
+		sum := sums[stage]
+		// A stage that never ran has handled no bytes. For one that did, they may be unknown.
+		if !sum.occurred || stage == names.Wait {
+			sum.bytes = sum.bytes.Or(zero)
+		}
+		rows = append(rows, Row{stage.String(), stageTimes[stage], sum.bytes, sum.files})
+		if stage != names.Wire {
+			continue
+		}
+		for phase := range names.Unphased + 1 {
+			row := Row{Name: phase.Row(), Time: phaseTimes[phase]}
+			switch {
+			case !sum.bytes.Known():
+			case phase == names.Send:
+				row.Bytes = sent.Or(zero)
+			case phase == names.Stream:
+				row.Bytes = received.Or(zero)
+			case phase == names.Unphased:
+				row.Bytes = maybe.Of(sum.bytes.N() - sent.N() - received.N())
+			default:
+				row.Bytes = zero
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// apportion rounds nanoseconds to microseconds that add up to total, by giving
+// the spare ones to the largest remainders.
+func apportion(parts []float64, total time.Duration) []time.Duration {
+	rounded, order := make([]time.Duration, len(parts)), make([]int, len(parts))
+	largest := 0
+	for i, part := range parts {
+		rounded[i] = time.Duration(part).Truncate(time.Microsecond)
+		total -= rounded[i]
+		order[i] = i
+		if part > parts[largest] {
+			largest = i
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Compare(math.Mod(parts[b], 1e3), math.Mod(parts[a], 1e3))
+	})
+	for _, i := range order {
+		if total > 0 && parts[i] > 0 {
+			rounded[i] += time.Microsecond
+			total -= time.Microsecond
+		}
+	}
+	rounded[largest] += total // Floats lose nanoseconds over months.
+	return rounded
+}
