@@ -20,6 +20,7 @@ var (
 	ownPass       = reads(names.PassKey)
 	ownUnfinished = reads(names.UnfinishedKey)
 	ownAttempt    = reads(names.AttemptKey)
+	ownSlots      = reads(names.SlotsKey)
 	ownBytesOut   = reads(names.BytesOutKey)
 	ownBytesIn    = reads(names.BytesInKey)
 	ownStreamed   = reads(names.StreamedKey)
@@ -82,7 +83,7 @@ func ownCall(s *source, r *record) {
 	}
 	r.BytesOut, r.BytesIn, r.Attempt = s.count(ownBytesOut), s.count(ownBytesIn), s.count(ownAttempt)
 	r.LongestGap, r.ServerTime = s.millis(ownLongestGap), s.millis(ownServerTime).Or(r.ServerTime)
-	r.Prompt = ownPrompt(s)
+	r.Slots, r.Prompt = s.count(ownSlots), ownPrompt(s)
 	if s.has(ownToolsAsked) {
 		r.ToolsAsked = maybe.Of(len(s.texts(ownToolsAsked)))
 	}

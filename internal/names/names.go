@@ -28,6 +28,7 @@ const (
 	KindKey     = attribute.Key("stagebar.call.kind")
 	InFlightKey = attribute.Key("stagebar.call.in_flight")
 	AttemptKey  = attribute.Key("stagebar.call.attempt")
+	SlotsKey    = attribute.Key("stagebar.call.slots") // the size of its limiter
 	BytesOutKey = attribute.Key("stagebar.wire.bytes_out")
 	BytesInKey  = attribute.Key("stagebar.wire.bytes_in")
 	ReusedKey   = attribute.Key("stagebar.wire.reused")

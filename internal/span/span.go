@@ -94,6 +94,7 @@ type Counts struct {
 	// The cache's tokens are a part of the input, and the reasoning of the output.
 	CachedTokens, CacheWriteTokens, ReasoningTokens maybe.Int
 	Attempt                                         maybe.Int
+	Slots                                           maybe.Int // of the client's limiter
 	ToolsAsked                                      maybe.Int // by the reply
 	LongestGap, ServerTime                          maybe.Int // nanoseconds
 	CPU                                             maybe.Int // nanoseconds, of a process
