@@ -8,15 +8,17 @@ import (
 // adk reads Google's Agent Development Kit, which follows the conventions but
 // runs tools inside its model spans.
 func adk(s *source, r *record) bool {
-	if s.scope != "gcp.vertex.agent" && s.name != "call_llm" {
+	switch {
+	case s.name == "call_llm" && s.has(conventional.model...):
+		modelCall(s, r, &conventionalOnly)
+	case s.scope != "gcp.vertex.agent":
 		return false
+	case s.name == "execute_tool (merged)": // It only sums up tools that have their own spans.
+	default:
+		genAI(s, r)
 	}
-	if s.name == "execute_tool (merged)" { // It only sums up tools that have their own spans.
-		return true
-	}
-	known := genAI(s, r)
 	if r.Kind == names.ModelCall {
 		r.Flags |= span.HoldsTools
 	}
-	return known
+	return true
 }

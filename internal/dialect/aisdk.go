@@ -1,59 +1,61 @@
 package dialect
 
 import (
-	"cmp"
 	"strings"
 
+	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/span"
 )
 
 var (
-	aiOperation  = reads("ai.operationId")
-	aiToolName   = reads("ai.toolCall.name")
-	aiModel      = reads("ai.model.id")
-	aiFirstChunk = reads("ai.response.msToFirstChunk")
-	aiInput      = reads("ai.usage.inputTokens")
-	aiOutput     = reads("ai.usage.outputTokens")
-	aiPrompt     = reads("ai.usage.promptTokens")
-	aiCompletion = reads("ai.usage.completionTokens")
-	aiEmbedded   = reads("ai.usage.tokens")
+	aiOperation = reads("ai.operationId")
+	aiToolName  = reads("ai.toolCall.name")
+	aiProvider  = reads("ai.model.provider")
+	aiFigures   = spellings{
+		model:            readsAny("gen_ai.request.model", "ai.model.id"),
+		input:            readsAny("ai.usage.inputTokens", "ai.usage.promptTokens", "ai.usage.tokens"),
+		output:           readsAny("ai.usage.outputTokens", "ai.usage.completionTokens"),
+		total:            readsAny("ai.usage.totalTokens"),
+		cached:           readsAny("ai.usage.inputTokenDetails.cacheReadTokens", "ai.usage.cachedInputTokens"),
+		cacheWrite:       readsAny("ai.usage.inputTokenDetails.cacheWriteTokens"),
+		reasoning:        readsAny("ai.usage.outputTokenDetails.reasoningTokens", "ai.usage.reasoningTokens"),
+		firstTokenMillis: readsAny("ai.response.msToFirstChunk"),
+		finishReason:     readsAny("ai.response.finishReason"),
+	}
 )
-
-// opencodeTools apply to opencode alone: in another program on the AI SDK, a
-// tool called "read" may do anything.
-var opencodeTools = map[string]names.Stage{
-	"glob": names.Walk, "grep": names.Walk, "list": names.Walk,
-	"read": names.Pack,
-	"edit": names.Apply, "multiedit": names.Apply, "write": names.Apply, "patch": names.Apply, "apply_patch": names.Apply,
-	"question": names.Wait,
-}
 
 // aiSDK reads Vercel's AI SDK up to version 6. Later ones follow the conventions.
 func aiSDK(s *source, r *record) bool {
 	operation := s.text(aiOperation)
-	streams := strings.HasSuffix(operation, ".doStream")
 	switch {
 	case operation == "ai.toolCall":
-		r.tool(s.text(aiToolName), toolsOf(s))
-	case streams, strings.HasSuffix(operation, ".doGenerate"), strings.HasSuffix(operation, ".doEmbed"):
-		genAIModel(s, r)
-		r.Model = cmp.Or(r.Model, s.text(aiModel))
-		r.InputTokens = r.InputTokens.Or(s.count(aiInput, aiPrompt, aiEmbedded))
-		r.OutputTokens = r.OutputTokens.Or(s.count(aiOutput, aiCompletion))
-		r.Phases[names.FirstToken] = s.millis(aiFirstChunk)
-		r.streamed(streams)
-		if streams {
-			r.Flags |= span.EndsWithRequest
+		r.tool(s.text(aiToolName))
+	case operation == "ai.generateText", operation == "ai.streamText":
+		r.Flags |= span.Agent
+	case strings.HasSuffix(operation, ".doEmbed"):
+		embeddingCall(s, r, &aiFigures)
+		r.streamed(false)
+	case strings.HasSuffix(operation, ".doGenerate"):
+		modelCall(s, r, &aiFigures)
+		r.streamed(false)
+	case strings.HasSuffix(operation, ".doStream"):
+		modelCall(s, r, &aiFigures)
+		r.streamed(true)
+		// The span stays open until the tools have run. They are its siblings or
+		// its children, by how the runtime passes the context on.
+		r.Flags |= span.EndsWithRequest | span.HoldsTools
+		// These two formats open with an event that holds no token.
+		provider := s.text(aiProvider)
+		if strings.Contains(provider, "anthropic") || strings.HasSuffix(provider, ".responses") {
+			r.firstChunkIsNoToken()
 		}
 	}
 	return operation != ""
 }
 
-// toolsOf returns the well-known tools of a producer that only its service name tells.
-func toolsOf(s *source) map[string]names.Stage {
-	if s.service == "opencode" || s.scope == "opencode" {
-		return opencodeTools
-	}
-	return nil
+// firstChunkIsNoToken takes what was read as the first token for the first byte.
+func (r *record) firstChunkIsNoToken() {
+	r.Phases[names.FirstByte] = r.Phases[names.FirstByte].Or(r.Phases[names.FirstToken])
+	r.Phases[names.FirstToken] = maybe.Int{}
 }

@@ -36,12 +36,6 @@ func readsAny(names ...attribute.Key) (spellings []key) {
 	return spellings
 }
 
-// Reads reports whether the figures can depend on the attribute.
-func Reads(name string) bool {
-	_, ok := keys[name]
-	return ok
-}
-
 // source is one span as the dialects see it.
 type source struct {
 	name, scope, service string

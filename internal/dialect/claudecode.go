@@ -1,32 +1,32 @@
 package dialect
 
 import (
-	"cmp"
+	"slices"
 	"strings"
 
+	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/span"
 )
 
 var (
-	claudeTool          = reads("tool_name")
-	claudeModel         = reads("model")
-	claudeInput         = reads("input_tokens")
-	claudeOutput        = reads("output_tokens")
-	claudeCacheRead     = reads("cache_read_tokens")
-	claudeCacheCreation = reads("cache_creation_tokens")
-	claudeFirstToken    = reads("ttft_ms")
-	claudeAttempt       = reads("attempt")
-	claudeSuccess       = reads("success")
-	claudeStatus        = reads("status_code")
+	claudeTool     = reads("tool_name")
+	claudeInput    = reads("input_tokens")
+	claudeAttempt  = reads("attempt")
+	claudeSuccess  = reads("success")
+	claudeStatus   = reads("status_code")
+	claudeApprover = reads("source")
+	claudeFigures  = spellings{
+		model:      readsAny("gen_ai.request.model", "model"),
+		output:     readsAny("output_tokens"),
+		cached:     readsAny("cache_read_tokens"),
+		cacheWrite: readsAny("cache_creation_tokens"),
+		// ttft_ms is the first event, which can come well before any text. It is
+		// all that older versions give.
+		firstTokenMillis: readsAny("first_content_ms", "ttft_ms"),
+		finishReason:     readsAny("stop_reason"),
+	}
 )
-
-var claudeTools = map[string]names.Stage{
-	"Glob": names.Walk, "Grep": names.Walk, "LS": names.Walk,
-	"Read": names.Pack, "NotebookRead": names.Pack,
-	"Edit": names.Apply, "MultiEdit": names.Apply, "Write": names.Apply, "NotebookEdit": names.Apply,
-	"AskUserQuestion": names.Wait,
-}
 
 // claudeCode reads Claude Code's trace beta.
 func claudeCode(s *source, r *record) bool {
@@ -36,26 +36,54 @@ func claudeCode(s *source, r *record) bool {
 	}
 	switch kind {
 	case "llm_request":
-		genAIModel(s, r)
-		r.Model = cmp.Or(r.Model, s.text(claudeModel))
-		if s.has(claudeInput) {
-			r.InputTokens = s.count(claudeInput).Plus(s.count(claudeCacheRead)).Plus(s.count(claudeCacheCreation))
+		modelCall(s, r, &claudeFigures)
+		if s.has(claudeInput) { // As in Anthropic's replies, it leaves out the cache.
+			r.InputTokens = s.count(claudeInput).Plus(r.CachedTokens).Plus(r.CacheWriteTokens)
 		}
-		r.OutputTokens = s.count(claudeOutput).Or(r.OutputTokens)
 		r.Attempt = s.count(claudeAttempt)
-		if r.Phases[names.FirstToken] = s.millis(claudeFirstToken); s.has(claudeFirstToken) {
-			r.streamed(true)
-		}
+		readAttempts(s, r)
 	case "tool":
-		r.tool(s.text(claudeTool), claudeTools)
-	case "tool.execution":
+		r.codingTool(s.text(claudeTool))
+	default:
+		toolStep(kind, s, r)
+	}
+	readOutcome(s, r, claudeStatus)
+	return true
+}
+
+// readAttempts notes when each attempt began. All of them lie inside one span,
+// while its first token is counted from the last.
+func readAttempts(s *source, r *record) {
+	var starts []int64
+	for _, event := range s.otlp.Events().All() {
+		at := int64(event.Timestamp())
+		if event.Name() == "gen_ai.request.attempt" && at >= r.Start && at <= r.End {
+			starts = append(starts, at)
+		}
+	}
+	if len(starts) > 1 {
+		slices.Sort(starts)
+		r.Attempts, r.Attempt = &starts, r.Attempt.Or(maybe.Of(len(starts)))
+	}
+}
+
+// automaticApprovers decide whether a tool may run with no person involved.
+var automaticApprovers = []string{"config", "hook", "auto", "system"}
+
+// toolStep reads the children of a tool's span, which are no calls themselves.
+func toolStep(kind string, s *source, r *record) {
+	switch {
+	case kind == "tool.execution":
 		r.Flags |= span.FailsParent
-	case "tool.blocked_on_user":
+	case kind == "tool.blocked_on_user" && !slices.Contains(automaticApprovers, s.text(claudeApprover)):
 		r.Stage = names.Wait
 	}
+}
+
+// readOutcome reads a failure that the span's status does not show.
+func readOutcome(s *source, r *record, httpStatus key) {
 	if s.text(claudeSuccess) == "false" {
 		r.Flags |= span.Failed
-		r.Error = s.count(claudeStatus).String()
+		r.Error = s.count(httpStatus).String()
 	}
-	return true
 }

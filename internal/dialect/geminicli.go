@@ -1,21 +1,21 @@
 package dialect
 
-import "github.com/stagebar/stagebar/internal/names"
-
-var geminiTools = map[string]names.Stage{
-	"glob": names.Walk, "list_directory": names.Walk, "search_file_content": names.Walk, "grep_search": names.Walk,
-	"read_file": names.Pack, "read_many_files": names.Pack,
-	"replace": names.Apply, "write_file": names.Apply,
-	"ask_user": names.Wait,
-}
+import "github.com/stagebar/stagebar/internal/span"
 
 // geminiCLI reads Gemini CLI, which has operation names of its own.
 func geminiCLI(s *source, r *record) bool {
 	switch s.text(genOperation) {
 	case "llm_call":
-		genAIModel(s, r)
+		modelCall(s, r, &conventionalOnly)
+		// Its output is Gemini's count of the answer, without the thoughts.
+		if r.OutputTokens.Known() && !r.ReasoningTokens.Known() {
+			r.Flags |= span.OmitsReasoning
+		}
 	case "tool_call":
-		r.tool(s.text(genToolName), geminiTools)
+		r.codingTool(s.text(genToolName))
+	case "agent_call":
+		r.Flags |= span.Agent
+	case "user_prompt", "system_prompt", "schedule_tool_calls":
 	default:
 		return false
 	}

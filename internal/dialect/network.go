@@ -27,8 +27,8 @@ func network(s *source, r *record, kind ptrace.SpanKind) {
 			return
 		}
 		r.Flags |= span.ForeignHTTP
-	} else if r.Server = s.text(serverAddress); r.Server != "" && s.has(serverPort) {
-		r.Server = net.JoinHostPort(r.Server, s.text(serverPort))
+	} else {
+		r.Server = server(s)
 	}
 	if status := s.count(httpStatus, oldHTTPStatus); status.N() >= 400 {
 		r.Error = status.String()
@@ -39,4 +39,12 @@ func network(s *source, r *record, kind ptrace.SpanKind) {
 	if r.Error != "" {
 		r.Flags |= span.Failed
 	}
+}
+
+func server(s *source) string {
+	host := s.text(serverAddress)
+	if host == "" || !s.has(serverPort) {
+		return host
+	}
+	return net.JoinHostPort(host, s.text(serverPort))
 }

@@ -11,37 +11,6 @@ import (
 	"github.com/stagebar/stagebar/internal/span"
 )
 
-// record is a span's compact form while the dialects fill it in.
-type record struct {
-	span.Span
-	span.Labels
-	span.Size
-	span.Counts
-	span.Links
-	Phases span.Phases
-	Prompt *span.Prompt
-}
-
-func (r *record) model() { r.Kind, r.Stage = names.ModelCall, names.Wire }
-
-// tool makes the span a tool call. Well-known tools of its producer have a
-// stage of their own.
-func (r *record) tool(name string, stages map[string]names.Stage) {
-	r.Kind, r.Stage = names.ToolCall, names.Tool
-	if name != "" {
-		r.Name = name
-	}
-	if stage, ok := stages[name]; ok {
-		r.Stage = stage
-	}
-}
-
-// dialects are tried in order until one knows the span. The conventions come
-// last, since the others borrow their attributes for spans that are no calls.
-var dialects = []func(*source, *record) bool{
-	claudeCode, geminiCLI, aiSDK, openInference, openLLMetry, adk, genAI,
-}
-
 // Batch is what a set of spans says about its run.
 type Batch struct {
 	Spans    []span.Span
@@ -124,10 +93,11 @@ func (r *reader) read(otlp ptrace.Span) {
 	r.Spans = append(r.Spans, rec.Span)
 }
 
-// detail shares what it can with the spans before.
+// detail returns the record's figures, or nil if it has none. To save memory, it
+// shares each part that equals that of the stage's previous span.
 func (r *reader) detail(rec *record) *span.Detail {
 	if rec.Counts == (span.Counts{}) && rec.Labels == (span.Labels{}) &&
-		rec.Phases == (span.Phases{}) && rec.Size == (span.Size{}) && rec.Links == (span.Links{}) && rec.Prompt == nil {
+		rec.Phases == (span.Phases{}) && rec.Size == (span.Size{}) && rec.Links == (span.Links{}) && rec.Prompt == nil && rec.Attempts == nil {
 		return nil
 	}
 	labels := r.labels[rec.Labels]
@@ -141,7 +111,7 @@ func (r *reader) detail(rec *record) *span.Detail {
 	}
 	r.last[rec.Stage] = share(r.last[rec.Stage], span.Detail{
 		Phases: share(last.Phases, rec.Phases), Labels: labels, Size: share(last.Size, rec.Size),
-		Prompt: rec.Prompt, Counts: rec.Counts, Links: rec.Links,
+		Prompt: rec.Prompt, Attempts: rec.Attempts, Counts: rec.Counts, Links: rec.Links,
 	})
 	return r.last[rec.Stage]
 }
