@@ -28,7 +28,8 @@ func (v value) Set(text string) error { return v.set(text) }
 
 func countFlag(cmd *cobra.Command, into *int, name string, least int, usage string) {
 	cmd.Flags().Var(value{"N", strconv.Itoa(*into), func(text string) (err error) {
-		if *into, err = strconv.Atoi(text); err != nil || *into < least {
+		*into, err = strconv.Atoi(text)
+		if err != nil || *into < least {
 			return fmt.Errorf("it must be a whole number of %d or more", least)
 		}
 		return nil
@@ -42,7 +43,8 @@ var (
 
 // parseSize reads 750000, 750,000, 750kB or 1MiB.
 func parseSize(text string) (int64, error) {
-	if text = strings.TrimSpace(text); groupedSize.MatchString(text) {
+	text = strings.TrimSpace(text)
+	if groupedSize.MatchString(text) {
 		text = strings.NewReplacer(",", "", "_", "", " ", "").Replace(text)
 	}
 	if strings.HasPrefix(text, "-") {
@@ -56,20 +58,34 @@ func parseSize(text string) (int64, error) {
 	return int64(size), nil
 }
 
-// parseTime reads a time, or how long ago it was.
-func parseTime(text string) (time.Time, error) {
+// parseTime reads a time, or how long before now it was. A day means its start,
+// and a time of day means today's, both in the local zone.
+func parseTime(text string, now time.Time) (time.Time, error) {
+	text = strings.ToLower(strings.TrimSpace(text))
+	today := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
+	switch text {
+	case "now":
+		return now, nil
+	case "today":
+		return today, nil
+	case "yesterday":
+		return today.AddDate(0, 0, -1), nil
+	}
 	if days, err := strconv.Atoi(strings.TrimSuffix(text, "d")); err == nil && strings.HasSuffix(text, "d") {
-		return time.Now().AddDate(0, 0, -days), nil
+		return now.AddDate(0, 0, -max(days, -days)), nil
 	}
 	if ago, err := time.ParseDuration(text); err == nil {
-		return time.Now().Add(-ago.Abs()), nil
+		return now.Add(-ago.Abs()), nil
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), time.Local); err == nil {
-			return t, nil
+	text = strings.NewReplacer(" ", "T", "/", "-").Replace(strings.ToUpper(text))
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		for _, day := range []string{"", today.Format(time.DateOnly) + "T"} {
+			if t, err := time.ParseInLocation(layout, day+text, now.Location()); err == nil {
+				return t, nil
+			}
 		}
 	}
-	return time.Time{}, errors.New("it is not a time such as 90m, 2d or 2026-12-25T09:30")
+	return time.Time{}, errors.New("it is not a time such as 90m, 2d, yesterday, 09:30 or 2026-12-25T09:30")
 }
 
 func stageFlag(cmd *cobra.Command, rules *dialect.Rules) {
@@ -92,10 +108,16 @@ func inputFlags(cmd *cobra.Command, c console) *traceio.Options {
 	flags.StringVar(&opts.Service, "service", "", "only the spans of the service `NAME`")
 	stageFlag(cmd, &opts.Rules)
 	moment := func(into *time.Time) value {
-		return value{kind: "TIME", set: func(text string) (err error) { *into, err = parseTime(text); return err }}
+		return value{kind: "TIME", set: func(text string) (err error) {
+			*into, err = parseTime(text, time.Now())
+			if err == nil && !opts.Until.IsZero() && !opts.Since.Before(opts.Until) {
+				return errors.New("--since must be before --until")
+			}
+			return err
+		}}
 	}
-	flags.Var(moment(&opts.Since), "since", "search Jaeger from this time, or this long ago (default 1h)")
-	flags.Var(moment(&opts.Until), "until", "search Jaeger up to this time (default now)")
+	flags.Var(moment(&opts.Since), "since", "only what happened from this time, or this long ago (for a search of Jaeger, 1h)")
+	flags.Var(moment(&opts.Until), "until", "only what happened up to this time")
 	countFlag(cmd, &opts.Limit, "limit", 1, "take at most this many traces from Jaeger (default 100)")
 	return opts
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio/spool"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -43,12 +44,12 @@ variables give the protocol, the headers and the certificates.`,
 
 func push(ctx context.Context, c console, inputs []string, opts traceio.Options, pusher *relay.Pusher) error {
 	opts.KeepContent = true // What the user has recorded goes as it is.
-	spool, err := traceio.NewSpool(true)
+	spooled, err := spool.New()
 	if err != nil {
 		return err
 	}
-	defer spool.Close()
-	run, err := traceio.Load(ctx, inputs, opts, spool.Add)
+	defer spooled.Close()
+	run, err := traceio.Load(ctx, inputs, opts, spooled.Add)
 	if err != nil {
 		return err
 	} else if run.Bare {
@@ -57,7 +58,7 @@ func push(ctx context.Context, c console, inputs []string, opts traceio.Options,
 	spans := run.Distinct()
 	ctx, stop := untilInterrupt(ctx)
 	defer stop()
-	err = spool.Replay(ctx, spans, func(traces ptrace.Traces) error { return pusher.Add(ctx, traces) })
+	err = spooled.Replay(ctx, spans, func(traces ptrace.Traces) error { return pusher.Add(ctx, traces) })
 	if err == nil {
 		err = pusher.Flush(ctx)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/chart"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio/spool"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/result"
@@ -77,12 +78,12 @@ func loadAndSave(ctx context.Context, c console, inputs []string, opts traceio.O
 		return loaded.Run, cmp.Or(dir.Save(loaded.Run), dir.Close())
 	}
 
-	spool, err := traceio.NewSpool(opts.KeepContent)
+	spooled, err := spool.New()
 	if err != nil {
 		return nil, err
 	}
-	defer spool.Close()
-	loaded, err := traceio.Load(ctx, inputs, opts, spool.Add)
+	defer spooled.Close()
+	loaded, err := traceio.Load(ctx, inputs, opts, spooled.Add)
 	if err != nil {
 		return nil, err
 	} else if loaded.Bare {
@@ -96,7 +97,7 @@ func loadAndSave(ctx context.Context, c console, inputs []string, opts traceio.O
 	if loaded.Since != 0 {
 		sinceErr = dir.Append(runfile.SinceLine(loaded.Since))
 	}
-	err = spool.Replay(ctx, loaded.Distinct(), func(traces ptrace.Traces) error {
+	err = spooled.Replay(ctx, loaded.Distinct(), func(traces ptrace.Traces) error {
 		return dir.Append(runfile.Line(traces, nil))
 	})
 	return loaded.Run, cmp.Or(sinceErr, err, dir.Save(loaded.Run), dir.Close())

@@ -1,4 +1,7 @@
-// Package traceio reads whatever a command is given: run folders, trace files in
-// the common formats, a live Jaeger, and bare CSV files. The content tells the
-// format, and every trace format becomes OTLP before anything else looks at it.
+// Package traceio loads whatever a command is given as one run. The names of run
+// folders, files and Jaeger URLs go in, with the user's choice of spans, and the
+// analysed run comes out.
+//
+// The content of a file tells its format, and a package below reads each kind.
+// All but a bare table becomes OTLP, which is cleaned here, once, on its way in.
 package traceio

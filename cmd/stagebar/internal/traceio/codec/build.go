@@ -1,7 +1,10 @@
-package traceio
+package codec
 
 import (
 	"cmp"
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
 	"math"
 	"strings"
 	"time"
@@ -31,6 +34,31 @@ func setIDs(span ptrace.Span, traceID, spanID, parentID string) error {
 	return err
 }
 
+// parseID reads hex, which may lack leading zeros, or base64 in either alphabet.
+// Nothing is a zero id.
+func parseID(into []byte, text string) error {
+	digits := strings.TrimPrefix(text, "0x")
+	id, err := hex.DecodeString(strings.Repeat("0", max(2*len(into)-len(digits), 0)) + digits)
+	if err != nil {
+		id, err = base64.RawStdEncoding.DecodeString(standardBase64.Replace(text))
+	}
+	if err != nil || len(id) != len(into) {
+		return fmt.Errorf("%.40q is not an id of %d bytes", text, len(into))
+	}
+	copy(into, id)
+	return nil
+}
+
+var standardBase64 = strings.NewReplacer("-", "+", "_", "/", "=", "")
+
+// addEvent returns the attributes of a new event.
+func addEvent(span ptrace.Span, name string, at pcommon.Timestamp) pcommon.Map {
+	event := span.Events().AppendEmpty()
+	event.SetName(name)
+	event.SetTimestamp(at)
+	return event.Attributes()
+}
+
 func setKind(span ptrace.Span, name string) {
 	for kind := ptrace.SpanKindInternal; kind <= ptrace.SpanKindConsumer; kind++ {
 		if strings.EqualFold(name, kind.String()) {
@@ -57,9 +85,17 @@ func timestamp(text gjson.Result) pcommon.Timestamp {
 	return pcommon.NewTimestampFromTime(t)
 }
 
+// maxAttributes bounds the time to build one map, since adding a key searches all
+// that came before. The SDKs keep 128 unless they are told otherwise.
+const maxAttributes = 10_000
+
+func hasRoom(attrs pcommon.Map) bool { return attrs.Len() < maxAttributes }
+
 func putObject(into pcommon.Map, object gjson.Result) {
 	for key, value := range object.ForEach {
-		put(into.PutEmpty(key.Str), value)
+		if object.IsObject() && hasRoom(into) {
+			put(into.PutEmpty(key.Str), value)
+		}
 	}
 }
 

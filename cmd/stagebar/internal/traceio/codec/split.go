@@ -1,4 +1,4 @@
-package traceio
+package codec
 
 import (
 	"bytes"
@@ -79,7 +79,8 @@ func (sp *splitter) split(p []byte, seen int) (documents []document, rest []byte
 			continue
 		}
 		n, ended := sp.json.Scan(p[seen:])
-		if seen += n; seen > MaxDocument {
+		seen += n
+		if seen > MaxDocument {
 			return documents, nil, fmt.Errorf("line %d: %w", sp.line, errTooLarge)
 		}
 		if sp.json.MaxDepth > MaxDepth {
@@ -94,16 +95,28 @@ func (sp *splitter) split(p []byte, seen int) (documents []document, rest []byte
 	return documents, p, nil
 }
 
-func (sp *splitter) tooDeep() error {
-	return fmt.Errorf("line %d: the JSON is nested deeper than the limit of %d", sp.line, MaxDepth)
+func (sp *splitter) tooDeep() error { return fmt.Errorf("line %d: %w", sp.line, errTooDeep) }
+
+// checkEnd reports whether the input has ended inside an object or an array.
+func (sp *splitter) checkEnd() error {
+	switch {
+	case len(sp.current) > 0:
+		return CutOffError{sp.line, len(sp.current), !bytes.Contains(bytes.TrimSpace(sp.current), []byte("\n"))}
+	case sp.arrays > 0:
+		return fmt.Errorf("line %d: the JSON array is cut off before its closing bracket", sp.line)
+	}
+	return nil
 }
 
+// between takes one byte outside any object. 0x1a is the mark with which some
+// Windows tools end a file.
 func (sp *splitter) between(p []byte) error {
 	switch c := p[0]; {
 	case c == '\n':
 		sp.line++
 	case c == '[':
-		if sp.arrays++; sp.arrays > MaxDepth {
+		sp.arrays++
+		if sp.arrays > MaxDepth {
 			return sp.tooDeep()
 		}
 	case c == ']' && sp.arrays > 0:

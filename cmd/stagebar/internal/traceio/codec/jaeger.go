@@ -1,4 +1,4 @@
-package traceio
+package codec
 
 import (
 	"cmp"
@@ -20,7 +20,9 @@ func jaegerTrace(traces ptrace.Traces, trace gjson.Result) error {
 		start := doc.Get("startTime").Int()
 		span.SetStartTimestamp(micros(start))
 		span.SetEndTimestamp(micros(start + max(doc.Get("duration").Int(), 0)))
-		err := setIDs(span, doc.Get("traceID").Str, doc.Get("spanID").Str, jaegerParent(doc))
+		jaegerLogs(span, doc.Get("logs"))
+		// The times are checked here, so that a flood of empty spans ends at its first.
+		err := cmp.Or(setIDs(span, doc.Get("traceID").Str, doc.Get("spanID").Str, jaegerParent(doc)), CheckTimes(span))
 
 		if into, ok := scopes[from]; ok {
 			span.MoveTo(into.AppendEmpty())
@@ -29,8 +31,10 @@ func jaegerTrace(traces ptrace.Traces, trace gjson.Result) error {
 		resource, first := newSpan(traces, from.scope)
 		process := gjson.Parse(from.process)
 		resource.PutStr(string(semconv.ServiceNameKey), process.Get("serviceName").Str)
-		for _, tag := range process.Get("tags").Array() {
-			put(resource.PutEmpty(tag.Get("key").Str), tag.Get("value"))
+		for _, tag := range process.Get("tags").ForEach {
+			if tag.IsObject() {
+				put(resource.PutEmpty(tag.Get("key").Str), tag.Get("value"))
+			}
 		}
 		span.MoveTo(first)
 		scopes[from] = traces.ResourceSpans().At(traces.ResourceSpans().Len() - 1).ScopeSpans().At(0).Spans()
@@ -44,7 +48,7 @@ func micros(n int64) pcommon.Timestamp { return pcommon.Timestamp(min(uint64(n),
 // jaegerTags sets what Jaeger keeps in tags, and returns the scope's name.
 func jaegerTags(span ptrace.Span, tags gjson.Result) (scope string) {
 	var code, message string
-	for _, tag := range tags.Array() {
+	for _, tag := range tags.ForEach {
 		switch key, value := tag.Get("key").Str, tag.Get("value"); key {
 		case "span.kind":
 			setKind(span, value.Str)
@@ -58,6 +62,7 @@ func jaegerTags(span ptrace.Span, tags gjson.Result) (scope string) {
 			if value.Bool() {
 				code = "error"
 			}
+		case "":
 		default:
 			put(span.Attributes().PutEmpty(key), value)
 		}
@@ -66,10 +71,26 @@ func jaegerTags(span ptrace.Span, tags gjson.Result) (scope string) {
 	return scope
 }
 
+// jaegerLogs reads events, which Jaeger keeps as logs with the name in a field.
+func jaegerLogs(span ptrace.Span, logs gjson.Result) {
+	for _, log := range logs.ForEach {
+		fields := log.Get("fields")
+		if !fields.IsArray() {
+			continue
+		}
+		attrs := addEvent(span, fields.Get(`#(key=="event").value`).Str, micros(log.Get("timestamp").Int()))
+		for _, field := range fields.ForEach {
+			if key := field.Get("key").Str; key != "event" {
+				put(attrs.PutEmpty(key), field.Get("value"))
+			}
+		}
+	}
+}
+
 // jaegerParent prefers CHILD_OF to FOLLOWS_FROM, as Jaeger does.
 func jaegerParent(doc gjson.Result) string {
 	parent := doc.Get("parentSpanID").Str
-	for _, reference := range doc.Get("references").Array() {
+	for _, reference := range doc.Get("references").ForEach {
 		if reference.Get("traceID").Str != doc.Get("traceID").Str {
 			continue
 		}

@@ -1,4 +1,4 @@
-package traceio
+package codec
 
 import (
 	"cmp"
@@ -19,6 +19,11 @@ func goConsoleSpan(traces ptrace.Traces, doc gjson.Result) error {
 	span.SetStartTimestamp(timestamp(doc.Get("StartTime")))
 	span.SetEndTimestamp(timestamp(doc.Get("EndTime")))
 	setStatus(span, doc.Get("Status.Code").Str, doc.Get("Status.Description").Str)
+	for _, event := range doc.Get("Events").ForEach {
+		if event.IsObject() {
+			putGoAttributes(addEvent(span, event.Get("Name").Str, timestamp(event.Get("Time"))), event.Get("Attributes"))
+		}
+	}
 	return setIDs(span, doc.Get("SpanContext.TraceID").Str, doc.Get("SpanContext.SpanID").Str, doc.Get("Parent.SpanID").Str)
 }
 
@@ -48,5 +53,10 @@ func pythonConsoleSpan(traces ptrace.Traces, doc gjson.Result) error {
 	span.SetStartTimestamp(timestamp(doc.Get("start_time")))
 	span.SetEndTimestamp(timestamp(doc.Get("end_time")))
 	setStatus(span, doc.Get("status.status_code").Str, doc.Get("status.description").Str)
+	for _, event := range doc.Get("events").ForEach {
+		if event.IsObject() {
+			putObject(addEvent(span, event.Get("name").Str, timestamp(event.Get("timestamp"))), event.Get("attributes"))
+		}
+	}
 	return setIDs(span, doc.Get("context.trace_id").Str, doc.Get("context.span_id").Str, doc.Get("parent_id").Str)
 }

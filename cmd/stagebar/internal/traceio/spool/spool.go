@@ -1,4 +1,7 @@
-package traceio
+// Package spool keeps spans in a temporary file until all of a command's inputs
+// have been read and chosen from. So bad input changes nothing, and a million
+// spans need no memory. Pieces of OTLP go in, and each chosen span comes out once.
+package spool
 
 import (
 	"bufio"
@@ -10,39 +13,39 @@ import (
 	"os"
 	"sync"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/stagebar/stagebar/internal/dialect"
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/recorder"
+	"github.com/stagebar/stagebar/internal/runfile"
 	"github.com/stagebar/stagebar/internal/span"
 )
 
-// Spool keeps the inputs' spans on disk until all have been read and chosen from,
-// so that bad input changes nothing, and a million spans need no memory.
+// Spool is the file. It is safe for concurrent use until it is replayed.
 type Spool struct {
-	encoder recorder.Encoder
-	mu      sync.Mutex
-	file    *os.File
+	mu   sync.Mutex
+	file *os.File
 }
 
-// NewSpool returns an empty spool, which must be closed.
-func NewSpool(keepContent bool) (*Spool, error) {
+// New returns an empty spool, which must be closed.
+func New() (*Spool, error) {
 	file, err := os.CreateTemp("", "stagebar-spool-")
-	return &Spool{encoder: recorder.Encoder{KeepContent: keepContent}, file: file}, err
+	return &Spool{file: file}, err
 }
 
-// Add is a [Consumer].
+// Add keeps the spans.
 func (s *Spool) Add(traces ptrace.Traces) error {
-	line, _ := s.encoder.Encode(traces)
+	line := runfile.Line(traces, nil)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_, err := s.file.Write(line)
 	return err
 }
 
-// Replay passes on each of the spans once. They are those of [Loaded.Distinct],
+// Replay passes on each of the spans once. They come from [span.Distinct],
 // so a copy that was written while a span was open gives way to the last.
-func (s *Spool) Replay(ctx context.Context, spans []*span.Span, consume Consumer) error {
+func (s *Spool) Replay(ctx context.Context, spans []*span.Span, consume func(ptrace.Traces) error) error {
 	done := make([]bool, len(spans))
 	wanted := func(otlp ptrace.Span) bool {
 		id := otlp.SpanID()
@@ -51,9 +54,12 @@ func (s *Spool) Replay(ctx context.Context, spans []*span.Span, consume Consumer
 			return found
 		}
 		_, unfinished := otlp.Attributes().Get(string(names.UnfinishedKey))
-		if done[at] || spans[at].End != int64(otlp.EndTimestamp()) || unfinished && !spans[at].Has(span.Unfinished) {
+		if done[at] || int64(otlp.EndTimestamp()) < spans[at].End || unfinished && !spans[at].Has(span.Unfinished) {
 			return false
 		}
+		// A turn of a command is cut out of longer spans.
+		otlp.SetStartTimestamp(pcommon.Timestamp(spans[at].Start))
+		otlp.SetEndTimestamp(pcommon.Timestamp(spans[at].End))
 		done[at] = true
 		return true
 	}
@@ -65,11 +71,11 @@ func (s *Spool) Replay(ctx context.Context, spans []*span.Span, consume Consumer
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		traces, decodeErr := DecodeOTLP(line)
+		traces, decodeErr := (&ptrace.JSONUnmarshaler{}).UnmarshalTraces(line)
 		if err := cmp.Or(err, decodeErr); err != nil {
 			return err
 		}
-		Keep(traces, wanted)
+		dialect.Keep(traces, wanted)
 		if traces.SpanCount() > 0 {
 			if err := consume(traces); err != nil {
 				return err
@@ -81,14 +87,3 @@ func (s *Spool) Replay(ctx context.Context, spans []*span.Span, consume Consumer
 
 // Close removes the spool.
 func (s *Spool) Close() error { return errors.Join(s.file.Close(), os.Remove(s.file.Name())) }
-
-// Keep removes the other spans from traces.
-func Keep(traces ptrace.Traces, wanted func(ptrace.Span) bool) {
-	traces.ResourceSpans().RemoveIf(func(resource ptrace.ResourceSpans) bool {
-		resource.ScopeSpans().RemoveIf(func(scope ptrace.ScopeSpans) bool {
-			scope.Spans().RemoveIf(func(otlp ptrace.Span) bool { return !wanted(otlp) })
-			return scope.Spans().Len() == 0
-		})
-		return resource.ScopeSpans().Len() == 0
-	})
-}

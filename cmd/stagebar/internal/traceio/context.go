@@ -1,0 +1,61 @@
+package traceio
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/runfile"
+)
+
+// context gathers what is known of the run beside its spans.
+func (l *loader) context(folders []runfile.Folder) result.Context {
+	c := result.Context{Settings: map[string]string{}}
+	for key, values := range l.settings {
+		c.Settings[key] = strings.Join(slices.Sorted(maps.Keys(values)), " | ")
+	}
+	if len(folders) == 1 {
+		c.Files, c.Since = folders[0].Files, l.since
+	}
+	for _, folder := range folders {
+		s := folder.Summary
+		if s == nil {
+			continue
+		}
+		c.Notes = append(c.Notes, s.Notes...)
+		c.Lost.Local = addLost(c.Lost.Local, s.Lost.Local, s.Running)
+		c.Lost.Forward = addLost(c.Lost.Forward, s.Lost.Forward, s.Running)
+		if l.records.Len() == 0 { // There is no span to carry the settings.
+			c.Settings = s.Settings
+		}
+	}
+	if l.window != nil && l.window.cut {
+		c.Notes = append(c.Notes, "Work was under way at --since or --until, and only its part within that time is counted.")
+	}
+	return c
+}
+
+// addLost does not trust a zero that was written while the run still went on.
+func addLost(total, lost maybe.Int, running bool) maybe.Int {
+	if running && lost.N() == 0 {
+		return total
+	}
+	return total.Plus(lost)
+}
+
+// checkWhole notes if a run's trace has less in it than its summary counted.
+func checkWhole(run *result.Run, saved *result.Summary) {
+	if saved == nil || saved.Lost.Local.N() > 0 {
+		return
+	}
+	fewerPasses := saved.Passes.Count > max(len(run.Passes), 1)
+	fewerSpans := saved.Passes.Count <= 1 && saved.Spans.N() > int64(run.Spans)
+	if fewerPasses || fewerSpans {
+		run.Lost.Local = maybe.Int{}
+		run.Notes = append(run.Notes, fmt.Sprintf("%s has fewer spans than %s counts, so it has been cut short.", names.FileTrace, names.FileSummary))
+	}
+}
