@@ -120,6 +120,8 @@ func TestHardPatches(t *testing.T) {
 		{name: "a list with pluses", before: "a\n\n", patch: change("f", "a", "b") + "\n+ faster\n", refusal: "outside any hunk"},
 		{name: "half a header", before: "a\n", patch: change("f", "a", "b") + "+++ b/new\n@@ -0,0 +1 @@\n+x\n", refusal: "outside any hunk"},
 		{name: "a second block's shifted lines", before: "x\nk\nx\nk\n", patch: head + "@@ -0,0 +1,2 @@\n+1\n+2\n" + head + "@@ -3 +5 @@\n-x\n+Y\n", refusal: "ambiguous"},
+		{name: "a list with pluses after a fence", before: "a\n", patch: "```diff\n" + change("f", "a", "b") + "```\n+ faster\n- slower\n", after: "b\n"},
+		{name: "a change after a fence", before: "a\n", patch: "```diff\n" + change("f", "a", "b") + "```\n+more()\n", refusal: "outside any hunk"},
 		{name: "no file", before: "a\n", patch: "@@\n-a\n+b\n", refusal: "name its file"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

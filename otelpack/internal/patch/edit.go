@@ -29,7 +29,7 @@ func (f *File) rewrite(ctx context.Context, content string) (string, error) {
 			return "", err
 		}
 		h := &f.Hunks[i]
-		at, err := d.place(h)
+		at, err := d.place(h, f.exact)
 		if err != nil {
 			return "", fmt.Errorf("hunk %d %w", i+1, err)
 		}

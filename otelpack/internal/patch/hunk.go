@@ -11,6 +11,7 @@ import (
 type Hunk struct {
 	stated       int  // the old file's line, from 1; -1 for a bare @@
 	insertsAfter bool // its old count is 0, so stated is the line before
+	heading      string
 	lines        []hunkLine
 	oldEndsBare  bool // the old side ends the file with no newline
 	newEndsBare  bool
@@ -28,7 +29,7 @@ var hunkHeader = regexp.MustCompile(`^@@+ *-(\d{1,9})(?:,(\d{1,9}))?(?: +\+\d+(?
 // only help to tell it from the prose or the header that follows, since models
 // get them wrong.
 func (p *parser) readHunk(header string) (h Hunk, counted bool) {
-	h, oldLeft, newLeft := Hunk{stated: -1}, -1, -1
+	h, oldLeft, newLeft := Hunk{stated: -1, heading: headingOf(header)}, -1, -1
 	if m := hunkHeader.FindStringSubmatch(header); m != nil {
 		h.stated, oldLeft, newLeft = number(m[1]), number(m[2]), number(m[3])
 		h.insertsAfter = oldLeft == 0
@@ -93,6 +94,7 @@ func isListItem(line string) bool {
 	return len(line) > 2 && isChange(line) && line[1] == ' ' && line[2] != ' ' || line == "---"
 }
 
+// consume counts a line off those that the hunk's header has promised.
 func consume(line string, oldLeft, newLeft int) (int, int) {
 	switch {
 	case isMarker(line):
@@ -114,6 +116,9 @@ func (p *parser) hunkLimit(at, oldLeft, newLeft int) int {
 				return at
 			}
 		}
+		if (strings.HasPrefix(line, "<") || strings.HasPrefix(line, "*")) && otherFormat(line) != "" {
+			return at
+		}
 		if line == "-- " && oldLeft == 0 && newLeft == 0 { // the signature of git format-patch
 			return at
 		}
@@ -122,9 +127,9 @@ func (p *parser) hunkLimit(at, oldLeft, newLeft int) int {
 		}
 		// Removing "-- x" and adding "++ y" looks like a file header.
 		if p.namesFiles(at) {
-			names := pathPair(line[4:], p.lines[at+1][4:])
-			if names.prefixed || names.Old == "" || names.New == "" ||
-				strings.HasPrefix(p.line(at+2), "@@") && (names.Old == names.New || oldLeft != 1 || newLeft != 1) {
+			pair := pathPair(line[4:], p.lines[at+1][4:])
+			if pair.prefixed || pair.Old == "" || pair.New == "" ||
+				strings.HasPrefix(p.line(at+2), "@@") && (pair.Old == pair.New || oldLeft != 1 || newLeft != 1) {
 				return at
 			}
 		}
@@ -160,6 +165,7 @@ func (p *parser) lastChange(start, end, oldLeft, newLeft int) int {
 	return last
 }
 
+// markBareEnd applies "\ No newline at end of file" to the line before it.
 func (h *Hunk) markBareEnd() {
 	if len(h.lines) > 0 {
 		op := h.lines[len(h.lines)-1].op

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -14,9 +13,6 @@ const (
 	devNull  = "/dev/null"
 	bom      = "\uFEFF"
 )
-
-// ErrNoPatch says that the text holds no diff.
-var ErrNoPatch = errors.New("the text holds no unified diff")
 
 // File is the change to one file.
 type File struct {
@@ -31,13 +27,14 @@ type File struct {
 }
 
 type parser struct {
-	lines  []string // without their line endings
-	hasCR  []bool
-	at     int
-	files  []File
-	inHead bool   // between "diff --git" and its first hunk
-	fence  string // the line that opened the fence that we are in
-	crlf   bool   // the patch itself has CRLF endings
+	lines      []string // without their line endings
+	hasCR      []bool
+	at         int
+	files      []File
+	inHead     bool   // between "diff --git" and its first hunk
+	fence      string // the line that opened the fence that we are in
+	afterFence bool   // a fence has closed since the last hunk
+	crlf       bool   // the patch itself has CRLF endings
 }
 
 // Parse finds the diffs in text.
@@ -77,6 +74,7 @@ func (p *parser) line(i int) string {
 	return ""
 }
 
+// step reads a file's header, a hunk, or one line of what surrounds them.
 func (p *parser) step() error {
 	line := p.lines[p.at]
 	switch {
@@ -85,7 +83,8 @@ func (p *parser) step() error {
 		p.inHead, p.crlf = true, p.hasCR[p.at]
 	case p.namesFiles(p.at):
 		p.readNames()
-		if p.at += 2; isChange(p.line(p.at)) && !p.namesFiles(p.at) { // The @@ was left out.
+		p.at += 2
+		if isChange(p.line(p.at)) && !p.namesFiles(p.at) { // The @@ was left out.
 			return p.addHunk("")
 		}
 		return nil
@@ -97,7 +96,9 @@ func (p *parser) step() error {
 	case isFence(line) && p.fence == "":
 		p.fence = line
 	case isFence(line):
-		p.fence = ""
+		p.fence, p.afterFence = "", true
+	case p.otherFormat() != "":
+		return otherFormatError{p.otherFormat(), len(p.files) == 0 && !p.hasMoreDiffs()}
 	case p.isStray(line):
 		return errors.New("this looks like a change, but it is indented or outside any hunk")
 	case p.inHead:
@@ -124,7 +125,11 @@ func (p *parser) isStray(line string) bool {
 	if p.fence != "" { // Another fence may hold a command, or code.
 		return strings.Contains(p.fence, "diff") || strings.Contains(p.fence, "patch") || strings.Trim(p.fence, "`~ ") == ""
 	}
-	return line[0] == '+' || !isListItem(line) && !strings.HasPrefix(line, "--")
+	if isListItem(line) {
+		// Without a fence to end the diff, "+ x" may be a line of it.
+		return line[0] == '+' && !p.afterFence
+	}
+	return !strings.HasPrefix(line, "--") // an option, or a signature
 }
 
 func (p *parser) addHunk(header string) error {
@@ -136,106 +141,7 @@ func (p *parser) addHunk(header string) error {
 		return errors.New("the text is cut off inside this hunk")
 	}
 	file := &p.files[len(p.files)-1]
-	file.Hunks, p.inHead = append(file.Hunks, hunk), false
+	file.Hunks = append(file.Hunks, hunk)
+	p.inHead, p.afterFence = false, false
 	return nil
-}
-
-func (p *parser) namesFiles(i int) bool {
-	return strings.HasPrefix(p.line(i), "--- ") && strings.HasPrefix(p.line(i+1), "+++ ")
-}
-
-func (p *parser) readNames() {
-	named := pathPair(p.lines[p.at][4:], p.lines[p.at+1][4:])
-	p.crlf = p.hasCR[p.at]
-	if p.inHead {
-		p.inHead = false
-		// A header with no hunks, such as a rename's, may come before another file's names.
-		last := &p.files[len(p.files)-1]
-		if last.named && strings.HasSuffix(named.New, last.New) ||
-			last.prefixed && (last.Old == "" && strings.HasSuffix(named.New, "/"+last.New) || last.New == "" && strings.HasSuffix(named.Old, "/"+last.Old)) {
-			return
-		}
-		if !last.named && (last.Old+last.New == "" || last.mentions(named.Old) || last.mentions(named.New)) {
-			last.Old, last.New, last.prefixed = named.Old, named.New, named.prefixed
-			return
-		}
-	}
-	p.files = append(p.files, named)
-}
-
-func (f *File) mentions(path string) bool { return path != "" && (path == f.Old || path == f.New) }
-
-func (p *parser) readGitHeader(line string) error {
-	file := &p.files[len(p.files)-1]
-	words := strings.SplitN(line, " ", 3)
-	if len(words) < 2 {
-		return nil
-	}
-	rest := words[len(words)-1]
-	switch words[0] + " " + words[1] {
-	case "rename from", "copy from":
-		file.Old, file.named, file.copies = unquote(rest), true, words[0] == "copy"
-	case "rename to", "copy to":
-		file.New = unquote(rest)
-	case "deleted file":
-		file.New = ""
-	case "new file":
-		file.Old = ""
-		return file.setMode(strings.TrimPrefix(rest, "mode"))
-	case "new mode":
-		return file.setMode(rest)
-	default:
-		file.exact = file.exact || words[0] == "index" && !p.crlf
-	}
-	return nil
-}
-
-func (f *File) setMode(octal string) error {
-	mode, err := strconv.ParseUint(strings.TrimSpace(octal), 8, 32)
-	if err == nil && mode>>12 != 0o10 && mode>>12 != 0 {
-		return errors.New("links and submodules are not supported")
-	}
-	f.mode = fs.FileMode(mode) & fs.ModePerm
-	return nil
-}
-
-// gitFile reads the paths after "diff --git". With spaces in them, they can be
-// told apart only where they are equal; otherwise later lines give them.
-func gitFile(paths string) File {
-	if middle := len(paths) / 2; middle > 0 && paths[middle] == ' ' {
-		if file := pathPair(paths[:middle], paths[middle+1:]); file.Old == file.New {
-			return file
-		}
-	}
-	if old, updated, _ := strings.Cut(paths, " "); !strings.Contains(updated, " ") {
-		return pathPair(old, updated)
-	}
-	return File{}
-}
-
-func pathPair(old, updated string) File {
-	old, updated = unquote(old), unquote(updated)
-	file := File{Old: old, New: updated}
-	bareOld, hasA := strings.CutPrefix(old, "a/")
-	bareNew, hasB := strings.CutPrefix(updated, "b/")
-	switch {
-	case (hasA || old == "") && (hasB || updated == ""), old != updated && bareOld == bareNew:
-		file = File{Old: bareOld, New: bareNew, prefixed: true}
-	case len(old) > 2 && len(updated) > 2 && old[0] != updated[0] && old[1] == '/' && old[1:] == updated[1:]:
-		file = File{Old: old[2:], New: old[2:], prefixed: true} // git's other prefixes, such as i/ and w/
-	}
-	return file
-}
-
-// unquote drops a timestamp and git's quoting. /dev/null is no path.
-func unquote(path string) string {
-	path, _, _ = strings.Cut(path, "\t")
-	path = strings.TrimSpace(path)
-	if plain, err := strconv.Unquote(path); err == nil {
-		path = plain
-	}
-	if path == devNull || path == "a"+devNull || path == "b"+devNull {
-		return ""
-	}
-	return path
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/stagebar/stagebar/otelpack/internal/tree"
 )
 
+// maxFile is the largest file that a patch may change.
 const maxFile = 256 << 20
 
 // version is a file's state before or after the patch.
@@ -50,13 +51,11 @@ func Apply(ctx context.Context, root, output string, files []File) ([]string, er
 		return nil, err
 	}
 	defer target.Close()
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
 	paths := slices.Sorted(maps.Keys(p.after))
-	return paths, commit(target, paths, p.after)
+	return paths, commit(ctx, target, paths, p.after)
 }
 
+// add works out one file's change, on top of those before it.
 func (p *plan) add(ctx context.Context, f File) error {
 	oldPath, old, err := p.load(f.Old)
 	if err != nil {
@@ -95,7 +94,7 @@ func (p *plan) add(ctx context.Context, f File) error {
 		return err
 	}
 	if newPath == "" && len(f.Hunks) > 0 && strings.TrimPrefix(content, bom) != "" {
-		return errors.New("hunk 1 is stale: the file to delete has lines that the patch does not remove")
+		return fmt.Errorf("hunk 1 is %w: the file to delete has lines that the patch does not remove", ErrStale)
 	}
 	if oldPath != "" && !f.copies {
 		p.after[oldPath] = version{}
