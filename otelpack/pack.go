@@ -80,14 +80,16 @@ func (c *config) pack(ctx context.Context, w io.Writer, tree *Tree) (packed Pack
 	for _, file := range tree.Files {
 		result := PackedFile{File: file, Status: StatusSkipped, Reason: c.reasonToSkip(file.Path)}
 		if result.Reason == "" {
-			if result, err = prompt.add(file, room); err != nil {
+			result, err = prompt.add(file, room)
+			if err != nil {
 				break
 			}
 		}
 		packed.Files = append(packed.Files, result)
 		packed.Bytes += result.PackedBytes
-		if room -= result.PackedBytes; result.Status == StatusCut || result.Status == StatusOverCap {
-			room = 0
+		room -= result.PackedBytes
+		if result.Status == StatusCut || result.Status == StatusOverCap {
+			room = 0 // A later, smaller file must not slip in.
 		}
 		if result.PackedBytes > 0 {
 			included++

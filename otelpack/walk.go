@@ -15,6 +15,8 @@ type Tree struct {
 	// Rules is a digest of the ignore rules that were in force. It is the same in
 	// two checkouts of a repository, and empty with ignores off.
 	Rules string
+	// Patterns are those rules, each as "FILE: PATTERN", to tell why two digests differ.
+	Patterns []string
 }
 
 // File is a regular file of a [Tree].
@@ -51,7 +53,7 @@ func Walk(ctx context.Context, root string, opts ...WalkOption) (*Tree, error) {
 		span.SetError(err)
 		return nil, err
 	}
-	t := &Tree{Root: root, Files: make([]File, 0, listing.Len()), Rules: listing.Rules}
+	t := &Tree{Root: root, Files: make([]File, 0, listing.Len()), Rules: listing.Digest, Patterns: listing.Rules}
 	var bytes int64
 	for entry := range listing.All() {
 		if entry.Skip != "" {

@@ -13,6 +13,8 @@ import (
 const (
 	sniffSize = 8000 // as in git
 	chunkSize = 64 << 10
+	// A file of which less than this is valid UTF-8 is binary.
+	minValidPercent = 70
 )
 
 // The reasons not to read a file.
@@ -74,7 +76,8 @@ func (r *Reader) fill(upTo int) error {
 	kept := copy(r.buffer[:], r.unserved)
 	n, err := io.ReadFull(r.decoded, r.buffer[kept:upTo])
 	r.unserved = r.buffer[:kept+n]
-	if r.atEnd = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); r.atEnd {
+	r.atEnd = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	if r.atEnd {
 		return nil
 	}
 	return err
@@ -92,7 +95,8 @@ func (r *Reader) Next(room int64) ([]byte, error) {
 	if !r.atEnd {
 		chunk = wholeCharacters(chunk)
 	}
-	if r.unserved = r.unserved[len(chunk):]; len(chunk) == 0 {
+	r.unserved = r.unserved[len(chunk):]
+	if len(chunk) == 0 {
 		return nil, io.EOF
 	}
 	if !utf8.Valid(chunk) {
@@ -131,8 +135,9 @@ func isBinary(head []byte) bool {
 	if bytes.IndexByte(head, 0) >= 0 {
 		return true
 	}
-	if head = wholeCharacters(head); utf8.Valid(head) {
+	head = wholeCharacters(head)
+	if utf8.Valid(head) {
 		return false
 	}
-	return 10*len(bytes.ToValidUTF8(head, nil)) < 7*len(head)
+	return 100*len(bytes.ToValidUTF8(head, nil)) < minValidPercent*len(head)
 }

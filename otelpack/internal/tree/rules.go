@@ -15,8 +15,6 @@ import (
 	"github.com/git-pkgs/gitignore"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/stagebar/stagebar/internal/words"
 )
 
 const (
@@ -26,40 +24,19 @@ const (
 	maxRuleFile   = 16 << 20
 )
 
-// ruleFile is the rules of one file, and the folder that they apply under.
-type ruleFile struct {
-	source, folder string
-	data           []byte
-}
-
-// gitRules is git's rules as they stand in one folder. It is never changed, as a
-// matcher must not be while others match with it.
-type gitRules struct {
-	files   []ruleFile // from the weakest to the strongest
-	matcher *gitignore.Matcher
-}
-
-func compile(files []ruleFile) *gitRules {
-	matcher := gitignore.New("")
-	for _, file := range files {
-		matcher.AddPatternsWithSource(file.data, strings.TrimSuffix(file.folder, "/"), file.source)
-	}
-	return &gitRules{files, matcher}
-}
-
 // ruleBook is what all folders of a walk share.
 type ruleBook struct {
 	inRepository bool
-	prefix       string // from the top of the repository to the root, ending in a slash
-	own          *gitignore.Matcher
+	prefix       string    // from the top of the repository to the root, ending in a slash
+	own          ruleStack // stagebar's, which git's "!" cannot overrule
 
 	mu      sync.Mutex
-	inForce []string
+	inForce []*ruleFile
 }
 
-func loadRules(ctx context.Context, root string, opts Options) (*ruleBook, *gitRules, error) {
-	book := &ruleBook{}
-	own := []ruleFile{{source: builtInSource, data: []byte(builtIn)}}
+// loadRules also returns git's rules from outside the root.
+func loadRules(ctx context.Context, root string, opts Options) (*ruleBook, ruleStack, error) {
+	book := &ruleBook{own: ruleStack{newRuleFile(builtInSource, "", builtIn)}}
 	for i, name := range append([]string{".stagebarignore"}, opts.Files...) {
 		data, err := readLinked(from(root, name))
 		if err == nil {
@@ -68,105 +45,126 @@ func loadRules(ctx context.Context, root string, opts Options) (*ruleBook, *gitR
 		if err != nil && i > 0 {
 			return nil, nil, fmt.Errorf("cannot read the ignore file %s: %w", name, Cause(err))
 		}
-		own = append(own, ruleFile{source: filepath.Base(name), data: data})
+		book.own = append(book.own, newRuleFile(filepath.Base(name), "", string(data)))
 	}
-	own = append(own, ruleFile{source: patternSource, data: []byte(strings.Join(opts.Patterns, "\n"))})
-	book.own = compile(own).matcher
-	for _, wrong := range book.own.Errors() {
-		if wrong.Source == patternSource {
-			return nil, nil, fmt.Errorf("the ignore pattern %q is not valid: %s", wrong.Pattern, wrong.Message)
-		}
+	patterns := strings.Join(opts.Patterns, "\n")
+	if err := checkPatterns(patterns); err != nil {
+		return nil, nil, err
 	}
-	rules := book.outerRules(ctx, root)
-	book.record(own...)
-	book.record(rules.files...)
-	return book, rules, nil
+	book.own = append(book.own, newRuleFile(patternSource, "", patterns))
+	outer := book.outerRules(ctx, root)
+	book.record(book.own...)
+	book.record(outer...)
+	return book, outer, nil
+}
+
+// checkPatterns refuses what the user has just typed wrongly. In a file, git passes over it.
+func checkPatterns(patterns string) error {
+	matcher := gitignore.New("")
+	matcher.AddPatterns([]byte(patterns), "")
+	if wrong := matcher.Errors(); len(wrong) > 0 {
+		return fmt.Errorf("the ignore pattern %q is not valid: %s", wrong[0].Pattern, wrong[0].Message)
+	}
+	return nil
 }
 
 // outerRules returns git's rules from outside the root.
-func (b *ruleBook) outerRules(ctx context.Context, root string) *gitRules {
+func (b *ruleBook) outerRules(ctx context.Context, root string) ruleStack {
 	top := findRepository(root)
 	b.inRepository = top != ""
 	data, _ := readLinked(globalExcludes(ctx, cmp.Or(top, root))) // As in git, an unreadable file has no rules.
-	files := []ruleFile{{source: "global excludes", data: data}}
+	rules := ruleStack{newRuleFile("global excludes", "", string(data))}
 	if !b.inRepository {
-		return compile(files)
+		return rules
 	}
 	data, _ = readLinked(filepath.Join(gitDir(top), "info", "exclude"))
-	files = append(files, ruleFile{source: ".git/info/exclude", data: data})
+	rules = append(rules, newRuleFile(".git/info/exclude", "", string(data)))
 	if top == root {
-		return compile(files)
+		return rules
 	}
 
 	below, _ := filepath.Rel(top, root) // Both are absolute.
 	steps := strings.Split(filepath.ToSlash(below), "/")
-	var wayDown strings.Builder
+	rootIsIgnored := false
 	for i, step := range steps {
 		data, _ = readRules(filepath.Join(top, b.prefix, ".gitignore"))
-		files = append(files, ruleFile{strings.Repeat("../", len(steps)-i) + ".gitignore", b.prefix, data})
+		rules = append(rules, newRuleFile(strings.Repeat("../", len(steps)-i)+".gitignore", b.prefix, string(data)))
 		b.prefix += step + "/"
-		wayDown.WriteString("!" + words.IgnoreLine(b.prefix) + "\n")
+		file, _ := rules.ignores(b.prefix)
+		rootIsIgnored = rootIsIgnored || file != nil
 	}
-	rules := compile(files)
-	if !rules.matcher.Match(b.prefix) {
-		return rules
-	}
-	// The user named an ignored folder. Let it through, and if the rules from
-	// outside would still hide all that is in it, do without them.
-	if rules = compile(append(files, ruleFile{data: []byte(wayDown.String())})); rules.matcher.Match(b.prefix + "any-name") {
-		return compile(nil)
+	// The user named the root, so it is walked even if it is ignored. If the rules
+	// from outside would hide all that is in it too, we do without them.
+	if file, _ := rules.ignores(b.prefix + "any-name"); rootIsIgnored && file != nil {
+		return nil
 	}
 	return rules
 }
 
 // descend returns the rules inside a folder that has a .gitignore.
-func (b *ruleBook) descend(outer *gitRules, root, folder string) *gitRules {
+func (b *ruleBook) descend(outer ruleStack, root, folder string) ruleStack {
 	data, err := readRules(root + folder + ".gitignore")
 	if err != nil {
 		return outer
 	}
-	file := ruleFile{folder + ".gitignore", b.prefix + folder, data}
+	file := newRuleFile(folder+".gitignore", b.prefix+folder, string(data))
 	b.record(file)
-	return compile(append(slices.Clip(outer.files), file))
+	return append(slices.Clip(outer), file)
 }
 
 // reason returns the rule that ignores path, or nothing.
-func (b *ruleBook) reason(rules *gitRules, path string) string {
-	match := rules.matcher.MatchDetail(b.prefix + path)
-	if !match.Ignored {
-		match = b.own.MatchDetail(path)
+func (b *ruleBook) reason(gits ruleStack, path string) string {
+	file, rule := gits.ignores(b.prefix + path)
+	if file == nil {
+		file, rule = b.own.ignores(path)
 	}
 	switch {
-	case !match.Ignored:
+	case file == nil:
 		return ""
-	case match.Source == builtInSource || match.Source == patternSource:
-		return match.Source + ": " + match.Pattern
+	case file.source == builtInSource || file.source == patternSource:
+		return file.source + ": " + rule.pattern
 	}
-	return fmt.Sprintf("%s:%d: %s", match.Source, match.Line, match.Pattern)
+	return fmt.Sprintf("%s:%d: %s", file.source, rule.line, rule.pattern)
 }
 
-// record notes rules for the digest, which comments and line endings do not change.
-func (b *ruleBook) record(files ...ruleFile) {
+// record notes the files whose rules are in force.
+func (b *ruleBook) record(files ...*ruleFile) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	for _, file := range files {
-		var rules []string
-		for line := range strings.Lines(strings.TrimPrefix(string(file.data), "\uFEFF")) {
-			if line = strings.TrimRight(line, " \r\n"); line != "" && line[0] != '#' {
-				rules = append(rules, line)
-			}
-		}
-		// Tools' caches hide themselves so, and come and go.
-		if len(rules) > 0 && (file.folder == b.prefix || !slices.Equal(rules, []string{"*"})) {
-			b.mu.Lock()
-			b.inForce = append(b.inForce, file.folder+"\x00"+strings.Join(rules, "\n"))
-			b.mu.Unlock()
+		// Tools' caches hide themselves with a lone "*", and come and go.
+		isCache := file.folder != b.prefix && len(file.rules) == 1 && file.rules[0].String() == "*"
+		if len(file.rules) > 0 && !isCache {
+			b.inForce = append(b.inForce, file)
 		}
 	}
 }
 
+// digest stands for the rules in force. Comments and line endings do not change it.
+// Stored runs are compared by it, so it must stay as it is.
 func (b *ruleBook) digest() string {
-	slices.Sort(b.inForce)
-	sum := sha256.Sum256([]byte(strings.Join(b.inForce, "\x00")))
+	texts := make([]string, len(b.inForce))
+	for i, file := range b.inForce {
+		lines := make([]string, len(file.rules))
+		for j, r := range file.rules {
+			lines[j] = strings.TrimRight(r.String(), " \r")
+		}
+		texts[i] = file.folder + "\x00" + strings.Join(lines, "\n")
+	}
+	slices.Sort(texts)
+	sum := sha256.Sum256([]byte(strings.Join(texts, "\x00")))
 	return fmt.Sprintf("%x", sum[:4])
+}
+
+// list returns the rules in force as "FILE: PATTERN", by file and then by line.
+func (b *ruleBook) list() (rules []string) {
+	slices.SortStableFunc(b.inForce, func(a, b *ruleFile) int { return strings.Compare(a.source, b.source) })
+	for _, file := range b.inForce {
+		for _, r := range file.rules {
+			rules = append(rules, file.source+": "+r.String())
+		}
+	}
+	return rules
 }
 
 // readRules, like git, does not follow a link to a .gitignore.

@@ -38,7 +38,8 @@ type Entry struct {
 
 // Listing is the result of a walk.
 type Listing struct {
-	Rules string // a digest of the rules in force
+	Digest string   // of the rules in force
+	Rules  []string // those rules, as "FILE: PATTERN"
 
 	top   []Entry
 	count int
@@ -83,13 +84,15 @@ func Walk(ctx context.Context, root string, opts Options) (*Listing, error) {
 	}
 	w := &walker{ctx: ctx, root: strings.TrimSuffix(resolved, string(filepath.Separator)) + string(filepath.Separator), sizes: opts.Sizes}
 	for _, path := range opts.Hidden {
-		if path, err = resolve(path); err == nil && strings.HasPrefix(path, w.root) {
+		path, err := resolve(path)
+		if err == nil && strings.HasPrefix(path, w.root) {
 			w.hidden = append(w.hidden, filepath.ToSlash(path[len(w.root):]))
 		}
 	}
-	var rules *gitRules
+	var rules ruleStack
 	if opts.Ignores {
-		if w.rules, rules, err = loadRules(ctx, resolved, opts); err != nil {
+		w.rules, rules, err = loadRules(ctx, resolved, opts)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -97,8 +100,9 @@ func Walk(ctx context.Context, root string, opts Options) (*Listing, error) {
 	w.workers.SetLimit(2 * runtime.GOMAXPROCS(0))
 	listing := &Listing{top: w.list("", contents, rules)}
 	_ = w.workers.Wait() // No worker fails.
-	if listing.count = int(w.count.Load()); w.rules != nil {
-		listing.Rules = w.rules.digest()
+	listing.count = int(w.count.Load())
+	if w.rules != nil {
+		listing.Digest, listing.Rules = w.rules.digest(), w.rules.list()
 	}
 	return listing, ctx.Err()
 }
@@ -120,7 +124,7 @@ func Cause(err error) error {
 }
 
 // enter lists one folder, whose path ends in a slash.
-func (w *walker) enter(path string, rules *gitRules) []Entry {
+func (w *walker) enter(path string, rules ruleStack) []Entry {
 	if w.ctx.Err() != nil {
 		return nil
 	}
@@ -134,7 +138,7 @@ func (w *walker) enter(path string, rules *gitRules) []Entry {
 	return w.list(path, contents, rules)
 }
 
-func (w *walker) list(folder string, contents []fs.DirEntry, rules *gitRules) []Entry {
+func (w *walker) list(folder string, contents []fs.DirEntry, rules ruleStack) []Entry {
 	if w.rules != nil && has(contents, ".gitignore") {
 		rules = w.rules.descend(rules, w.root, folder)
 	}
@@ -155,7 +159,8 @@ func (w *walker) list(folder string, contents []fs.DirEntry, rules *gitRules) []
 	return entries
 }
 
-func (w *walker) judge(path string, name fs.DirEntry, rules *gitRules) Entry {
+// judge says why an entry is left out, or else enters it if it is a folder.
+func (w *walker) judge(path string, name fs.DirEntry, rules ruleStack) Entry {
 	e := Entry{Path: path, Size: -1}
 	if name.Name() == ".git" {
 		e.Skip = "built-in: .git"
@@ -168,6 +173,7 @@ func (w *walker) judge(path string, name fs.DirEntry, rules *gitRules) Entry {
 		inside := new([]Entry)
 		e.inside = inside
 		visit := func() error { *inside = w.enter(path, rules); return nil }
+		// Waiting for a free worker could deadlock, since all may be waiting here.
 		if !w.workers.TryGo(visit) {
 			_ = visit()
 		}
@@ -190,7 +196,7 @@ func has(contents []fs.DirEntry, name string) bool {
 }
 
 func isRunEntry(name string) bool {
-	return name == names.FileLock || name == names.DirEarlier || slices.Contains(names.RunFiles, name)
+	return name == names.FileLock || name == names.FileDraft || name == names.DirEarlier || slices.Contains(names.RunFiles, name)
 }
 
 // readDir is os.ReadDir without its sort, since paths sort another way.
