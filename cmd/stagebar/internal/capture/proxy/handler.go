@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -68,9 +69,10 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 	}))
 }
 
-// fail answers a request that got no reply.
+// fail answers a request that got no reply. A transport that makes no connections asks
+// for a hang-up with ErrAbortHandler.
 func (x *exchange) fail(w http.ResponseWriter, _ *http.Request, err error) {
-	if x.connected.Load() {
+	if x.connected.Load() || errors.Is(err, http.ErrAbortHandler) {
 		panic(http.ErrAbortHandler) // The client sees the broken connection that we saw.
 	}
 	text := fmt.Sprintf("stagebar cannot reach %s: %s\n", x.upstream.Host, errtype.Of(err))

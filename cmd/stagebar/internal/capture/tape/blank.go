@@ -1,0 +1,171 @@
+package tape
+
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// echoes are the fields in which a reply repeats its request, or hands out a key.
+var echoes = []string{
+	// OpenAI's Responses, and Gemini's Interactions
+	"instructions", "system_instruction", "tools", "input", "prompt", "text.format.schema", "text.format.description",
+	"metadata", "user", "safety_identifier", "prompt_cache_key",
+	// Ollama gives the prompt back as tokens, and llama.cpp with its settings.
+	"context", "generation_settings",
+	// OAuth
+	"access_token", "refresh_token", "id_token",
+}
+
+var (
+	// secretName matches the headers and query parameters that hold a key. A rate limit's
+	// "tokens" is none.
+	secretName = regexp.MustCompile(`(?i)auth|cookie|key|secret|password|credential|signature|\bsig\b|token($|[^s])`)
+	// accountName matches the headers that say who paid.
+	accountName = regexp.MustCompile(`(?i)organization|project|account`)
+)
+
+// minSecret is the length below which a made-up key, such as "x", would match plain words.
+const minSecret = 8
+
+// secretsOf returns the keys and cookies of a request, which a server may quote.
+func secretsOf(req *http.Request) (secrets []string) {
+	for _, fields := range []map[string][]string{req.Header, req.URL.Query()} {
+		for name, values := range fields {
+			if !secretName.MatchString(name) {
+				continue
+			}
+			// The words of "Bearer KEY", and of "name=KEY; other=KEY".
+			for word := range strings.FieldsFuncSeq(strings.Join(values, " "), func(c rune) bool { return c == ' ' || c == ';' }) {
+				if name == "Cookie" {
+					_, word, _ = strings.Cut(word, "=")
+				}
+				if len(word) >= minSecret {
+					secrets = append(secrets, word)
+				}
+			}
+		}
+	}
+	return secrets
+}
+
+// blankHeader returns the headers that may be kept.
+func blankHeader(header http.Header, secrets []string) http.Header {
+	kept := http.Header{}
+	for name, values := range header {
+		text := strings.Join(values, " ")
+		quotesKey := slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(text, secret) })
+		if !quotesKey && !secretName.MatchString(name) && !accountName.MatchString(name) {
+			kept[name] = slices.Clone(values)
+		}
+	}
+	return kept
+}
+
+// edit replaces the bytes of a body from start to end.
+type edit struct {
+	start, end int
+	with       string
+}
+
+// blank takes the request's text and keys out of a body, wherever its chunks are cut.
+func blank(chunks []chunk, secrets []string) []chunk {
+	body := joined(chunks)
+	var edits []edit
+	for at, document := range documents(body) {
+		for _, value := range echoed(document) {
+			if empty := emptied(value); empty != "" {
+				edits = append(edits, edit{at + value.Index, min(at+value.Index+len(value.Raw), len(body)), empty})
+			}
+		}
+	}
+	for _, secret := range secrets {
+		for at := 0; ; {
+			skipped := bytes.Index(body[at:], []byte(secret))
+			if skipped < 0 {
+				break
+			}
+			at += skipped + len(secret)
+			// The length stays, since a binary stream gives that of each event.
+			edits = append(edits, edit{at - len(secret), at, strings.Repeat("x", len(secret))})
+		}
+	}
+	if len(edits) == 0 {
+		return chunks
+	}
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(a.start, b.start) })
+	return splice(chunks, body, edits)
+}
+
+// echoed returns the values in one document that come from the request.
+func echoed(document gjson.Result) (values []gjson.Result) {
+	// A streamed event wraps what a plain reply has at the top. Its own fields, such as
+	// the input of a tool call, are the model's.
+	holders := []gjson.Result{document.Get("response"), document.Get("interaction")}
+	if !document.Get("type").Exists() {
+		holders = append(holders, document)
+	}
+	for _, holder := range holders {
+		if !holder.IsObject() {
+			continue
+		}
+		for _, path := range echoes {
+			values = append(values, holder.Get(path))
+		}
+		// A compacted history comes back with the user's messages in it.
+		holder.Get("output").ForEach(func(_, item gjson.Result) bool {
+			if role := item.Get("role").Str; role != "" && role != "assistant" {
+				values = append(values, item.Get("content"), item.Get("tools"))
+			}
+			return true
+		})
+		// A server written with FastAPI quotes the request that it refuses.
+		holder.Get("detail").ForEach(func(_, complaint gjson.Result) bool {
+			values = append(values, complaint.Get("input"))
+			return true
+		})
+	}
+	return values
+}
+
+// emptied returns an empty value of the same type, so that an SDK still decodes the reply.
+func emptied(value gjson.Result) string {
+	switch {
+	case value.Type == gjson.String:
+		return `""`
+	case value.IsArray():
+		return "[]"
+	case value.IsObject():
+		return "{}"
+	}
+	return ""
+}
+
+// splice applies sorted edits to body, and cuts the result where the chunks were cut. A
+// replacement goes to the chunk in which the old text began.
+func splice(chunks []chunk, body []byte, edits []edit) (edited []chunk) {
+	done, chunkEnd := 0, 0
+	for _, old := range chunks {
+		chunkEnd += old.size()
+		var data []byte
+		for ; len(edits) > 0 && edits[0].start < chunkEnd; edits = edits[1:] {
+			if e := edits[0]; e.start >= done { // Otherwise it lies in one that was applied.
+				data, done = append(append(data, body[done:e.start]...), e.with...), e.end
+			}
+		}
+		if done < chunkEnd {
+			data, done = append(data, body[done:chunkEnd]...), chunkEnd
+		}
+		if len(data) > 0 {
+			c := newChunk(old.At, data)
+			c.Kind = old.Kind
+			edited = append(edited, c)
+		}
+	}
+	return edited
+}

@@ -1,0 +1,88 @@
+package tape
+
+import (
+	"compress/gzip"
+	"compress/zlib"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/stagebar/stagebar/internal/testkit"
+)
+
+func TestEchoesAreBlankedWhereverTheChunksAreCut(t *testing.T) {
+	for body, want := range map[string]string{
+		`event: a` + "\n" + `data: {"type":"a","response":{"id":"r","instructions":"CANARY","tools":[{"name":"CANARY"}],"user":null}}` + "\n\n": `event: a` + "\n" + `data: {"type":"a","response":{"id":"r","instructions":"","tools":[],"user":null}}` + "\n\n",
+
+		"data: {\"response\":\r\ndata: {\"instructions\":\"CANARY\"}}\r\n\r\n": "data: {\"response\":\r\ndata: {\"instructions\":\"\"}}\r\n\r\n",
+
+		`{"object":"response","metadata":{"a":"CANARY"},"text":{"format":{"schema":{"b":"CANARY"}}}}`: `{"object":"response","metadata":{},"text":{"format":{"schema":{}}}}`,
+		`{"output":[{"role":"user","content":"CANARY"},{"role":"assistant","content":"kept"}]}`:       `{"output":[{"role":"user","content":""},{"role":"assistant","content":"kept"}]}`,
+		`{"type":"response.custom_tool_call_input.done","input":"kept"}`:                              `{"type":"response.custom_tool_call_input.done","input":"kept"}`,
+		`{"detail":[{"msg":"kept","input":{"a":"CANARY"}}]}`:                                          `{"detail":[{"msg":"kept","input":{}}]}`,
+		`data: {"type":"a","response":{"instructions":"cut CANARY`:                                    `data: {"type":"a","response":{"instructions":""`,
+		`wrong key CANARY-key, {"user":"CANARY-key"}`:                                                 `wrong key xxxxxxxxxx, {"user":""}`,
+	} {
+		for cut := range len(body) {
+			chunks := []chunk{newChunk(1, []byte(body[:cut])), newChunk(2, []byte(body[cut:]))}
+			testkit.Equal(t, string(joined(blank(chunks, []string{"CANARY-key"}))), want)
+		}
+	}
+}
+
+type compressor interface {
+	io.WriteCloser
+	Flush() error
+}
+
+var compressors = map[string]func(io.Writer) compressor{
+	"gzip":    func(w io.Writer) compressor { return gzip.NewWriter(w) },
+	"deflate": func(w io.Writer) compressor { return zlib.NewWriter(w) },
+	"br":      func(w io.Writer) compressor { return brotli.NewWriter(w) },
+	"zstd":    func(w io.Writer) compressor { out, _ := zstd.NewWriter(w); return out },
+}
+
+func TestATapeHoldsNoRequestTextKeyOrCookie(t *testing.T) {
+	for encoding, compress := range compressors {
+		path := record(t, func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			w.Header().Set("Content-Encoding", encoding)
+			w.Header().Set("Set-Cookie", "CANARY")
+			w.Header().Set("X-Echo", r.Header.Get("Authorization"))
+			w.Header().Set("X-Ratelimit-Remaining-Tokens", "4711")
+			out := compress(w)
+			fmt.Fprintf(out, `{"instructions":"CANARY","said":"%s CANARY-cookie %s"}`, key, r.URL.Query().Get("key"))
+			_ = out.Close()
+		}, func(base string) { post(t, base+"/v1/responses?key=CANARY-query", chat("m", "CANARY")) })
+
+		testkit.Lacks(t, testkit.Read(t, path), "CANARY")
+		testkit.Has(t, testkit.Read(t, path), "4711")
+		mustReplay(t, path, func(base string) {
+			testkit.Has(t, post(t, base+"/v1/responses?key=other", chat("m", "hi")), `200 {"instructions":"","said":"xxx`, `xxx"}`)
+		})
+	}
+}
+
+func TestDecompressedChunksKeepTheirTimes(t *testing.T) {
+	for encoding, compress := range compressors {
+		var packed strings.Builder
+		var chunks, want []chunk
+		out := compress(&packed)
+		for i, event := range []string{"first event", "second event", "third event"} {
+			fmt.Fprint(out, event)
+			testkit.Must(t, out.Flush())
+			chunks = append(chunks, newChunk(time.Duration(i), []byte(packed.String())))
+			want = append(want, newChunk(time.Duration(i), []byte(event)))
+			packed.Reset()
+		}
+		got, err := decompress(encoding, chunks)
+		testkit.Must(t, err)
+		testkit.Equal(t, fmt.Sprint(encoding, got), fmt.Sprint(encoding, want))
+	}
+}

@@ -1,0 +1,142 @@
+package tape
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// socketMessage is the method of a request that is a message on a WebSocket.
+const socketMessage = "WS"
+
+// cue is what a tape knows of a request. An agent never sends the same bytes twice, since
+// it adds dates and ids. So a request must stand in the same place as a recorded one,
+// and of several in one place, it takes the reply of the most similar.
+type cue struct {
+	place
+	// Partial says that the server answered before the request was whole. Only the
+	// route is known.
+	Partial  bool `json:"partial,omitempty"`
+	Messages int  `json:"messages,omitempty"`
+	// Sketches tell parallel calls apart. They are of the system prompt and tools, the
+	// opening messages, the model's last answer, and what follows that.
+	Sketches [4]sketch `json:"sketches"`
+}
+
+// place is where a request stands.
+type place struct {
+	Method   string `json:"method"`
+	Path     string `json:"path"`
+	Model    string `json:"model,omitempty"`
+	Streamed bool   `json:"streamed,omitempty"`
+	// Tools tells the agent's own first call from a side call, such as one for a title.
+	Tools bool `json:"tools,omitempty"`
+	// Answers counts the model's turns in the history. Other messages come and go with
+	// the machine and the day.
+	Answers int `json:"answers,omitempty"`
+	// After is the reply that a request continues, where the server keeps the history.
+	After string `json:"after,omitempty"`
+}
+
+func (p place) route() place { return place{Method: p.Method, Path: p.Path} }
+
+func (p place) String() string {
+	text := p.Method + " " + p.Path
+	if p.Model != "" {
+		text += " for " + p.Model
+	}
+	if p.Tools {
+		text += " with tools"
+	}
+	if p.Streamed {
+		text += ", streamed"
+	}
+	switch {
+	case p.After != "":
+		text += ", after the reply " + p.After
+	case p.Answers > 0 || p.Model != "":
+		text += fmt.Sprintf(", at step %d of its conversation", p.Answers+1)
+	}
+	return text
+}
+
+// cueOf reads a request in any of the providers' formats, which differ here only in the
+// names of a few fields. Any other request has just its route, and a sketch.
+func cueOf(method, path string, body []byte) cue {
+	c := cue{place: place{Method: method, Path: path}}
+	if !gjson.ValidBytes(body) {
+		c.Sketches[0].add(string(body))
+		return c
+	}
+	var messages []gjson.Result
+
+	field := func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "model":
+			c.Model = value.Str
+		case "stream":
+			c.Streamed = value.Bool()
+		case "previous_response_id", "previous_interaction_id":
+			c.After = value.Str
+		case "messages", "contents", "input":
+			messages = value.Array()
+		case "tools", "toolConfig":
+			c.Tools = c.Tools || len(value.Array()) > 0
+			c.Sketches[0].add(value.Raw)
+		default:
+			c.Sketches[0].add(value.Raw)
+		}
+		return true
+	}
+	request := gjson.ParseBytes(body)
+	request.ForEach(func(key, value gjson.Result) bool {
+		if key.Str == "request" && value.IsObject() { // Gemini's Code Assist wraps it.
+			value.ForEach(field)
+			return true
+		}
+		return field(key, value)
+	})
+	c.readHistory(messages)
+	return c
+}
+
+func (c *cue) readHistory(messages []gjson.Result) {
+	c.Messages = len(messages)
+	answerStart, answerEnd := 0, 0 // of the model's last turn, which may be several items
+	for i, message := range messages {
+		switch {
+		case fromModel(message):
+			if c.Answers == 0 || answerEnd < i {
+				c.Answers++
+				answerStart = i
+			}
+			answerEnd = i + 1
+		case c.Answers == 0:
+			c.Sketches[1].add(message.Raw)
+		}
+	}
+	for i := answerStart; i < len(messages) && c.Answers > 0; i++ {
+		if i < answerEnd {
+			c.Sketches[2].add(messages[i].Raw)
+		} else {
+			c.Sketches[3].add(messages[i].Raw)
+		}
+	}
+}
+
+// fromModel reports whether an item of the history is the model's own.
+func fromModel(message gjson.Result) bool {
+	kind := cmp.Or(message.Get("role").Str, message.Get("type").Str)
+	return kind == "assistant" || kind == "model" || kind == "reasoning" || strings.HasSuffix(kind, "_call")
+}
+
+// distance says how unlike two requests in the same place are.
+func (c *cue) distance(other *cue) int {
+	d := max(c.Messages-other.Messages, other.Messages-c.Messages)
+	for i := range c.Sketches {
+		d += c.Sketches[i].distance(&other.Sketches[i])
+	}
+	return d
+}

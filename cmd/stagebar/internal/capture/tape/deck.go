@@ -1,0 +1,29 @@
+package tape
+
+import "net/http"
+
+// Deck records or plays a tape through the passes of a run.
+type Deck interface {
+	// Transport returns what the proxies are to use in place of upstream.
+	Transport(upstream http.RoundTripper) http.RoundTripper
+	// BeginPass is called before the command starts. A warm-up is not measured.
+	BeginPass(measured bool)
+	// EndPass is called when the command has ended. The note, if any, is for the user.
+	// After an error the pass is no fair measurement.
+	EndPass() (note string, err error)
+	Close() error
+}
+
+// None is the deck of a run that has no tape.
+var None Deck = none{}
+
+type none struct{}
+
+func (none) Transport(upstream http.RoundTripper) http.RoundTripper { return upstream }
+func (none) BeginPass(bool)                                         {}
+func (none) EndPass() (string, error)                               { return "", nil }
+func (none) Close() error                                           { return nil }
+
+type roundTripFunc func(*http.Request) (*http.Response, error)
+
+func (f roundTripFunc) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }

@@ -1,0 +1,175 @@
+package tape
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// Player answers requests from a tape, and sends nothing upstream. Each pass starts the
+// tape anew, and gets each reply at most once.
+type Player struct {
+	path, name string
+	replies    []*reply
+	pace       float64
+
+	mu       sync.Mutex
+	unplayed map[place][]*reply
+	played   int
+	left     error // where the agent first left the tape in this pass
+}
+
+// Play reads and checks the tape at path. Its delays will be multiplied by pace.
+func Play(path string, pace float64) (*Player, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot replay the tape: %w", err)
+	}
+	defer file.Close()
+	digest := sha256.New()
+	l, replies, err := read(io.TeeReader(file, digest))
+	if err == nil {
+		err = checkFolder(l.Folders, replies)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot replay the tape %s: %w", path, err)
+	}
+	name := fmt.Sprintf("%s (%.4x)", filepath.Base(path), digest.Sum(nil))
+	return &Player{path: path, name: name, replies: replies, pace: pace}, nil
+}
+
+// Name returns the file's name with a digest, which tells two recordings of one name apart.
+func (p *Player) Name() string { return p.name }
+
+// BeginPass rewinds the tape.
+func (p *Player) BeginPass(bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.unplayed, p.played, p.left = map[place][]*reply{}, 0, nil
+	for _, r := range p.replies {
+		p.unplayed[r.Cue.place] = append(p.unplayed[r.Cue.place], r)
+	}
+}
+
+// EndPass says whether the agent kept to the tape.
+func (p *Player) EndPass() (note string, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.left == nil && p.played < len(p.replies) {
+		note = fmt.Sprintf("the agent made only %d of the %s on the tape; the first that it left out is %s",
+			p.played, words.Count(len(p.replies), "request"), p.next().Cue.place)
+	}
+	return note, p.left
+}
+
+// Close does nothing.
+func (p *Player) Close() error { return nil }
+
+// Transport returns the tape, in place of the upstream.
+func (p *Player) Transport(http.RoundTripper) http.RoundTripper { return roundTripFunc(p.roundTrip) }
+
+// find takes the reply for a request off the tape. Its error says where the agent left it.
+func (p *Player) find(c cue) (*reply, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var best *reply
+	for _, r := range p.unplayed[c.place] {
+		if best == nil || c.distance(&r.Cue) < c.distance(&best.Cue) { // Retries are equal, and keep their order.
+			best = r
+		}
+	}
+	// A reply that came before its request was whole fits any on its route, when its turn comes.
+	for _, r := range p.unplayed[c.route()] {
+		if r.Cue.Partial && (best == nil || r.Number < best.Number) {
+			best = r
+		}
+	}
+	if best == nil {
+		reason := "the tape has no more"
+		if next := p.next(); next != nil {
+			reason = "the next on the tape is " + next.Cue.String()
+		}
+		return nil, p.leave(fmt.Sprintf("it asked for %s, and %s", c.place, reason))
+	}
+	p.played++
+	p.unplayed[best.Cue.place] = slices.DeleteFunc(p.unplayed[best.Cue.place], func(r *reply) bool { return r == best })
+	return best, nil
+}
+
+// next returns the earliest reply that has not been played, or nil.
+func (p *Player) next() (earliest *reply) {
+	for _, replies := range p.unplayed {
+		if len(replies) > 0 && (earliest == nil || replies[0].Number < earliest.Number) {
+			earliest = replies[0]
+		}
+	}
+	return earliest
+}
+
+// leave notes that the agent has left the tape. The caller holds the lock.
+func (p *Player) leave(how string) error {
+	err := fmt.Errorf("the agent left the tape %s after %d of its %s: %s", p.path, p.played, words.Count(len(p.replies), "request"), how)
+	if p.left == nil {
+		p.left = err
+	}
+	return err
+}
+
+// fail is leave for a caller without the lock.
+func (p *Player) fail(how string) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.leave(how)
+}
+
+// refusal returns an error in the shape that the providers share. SDKs do not retry its status.
+func refusal(err error) []byte {
+	message, _ := json.Marshal("stagebar: " + err.Error()) // A string cannot fail.
+	return fmt.Appendf(nil, `{"type":"error","status":%d,"error":{"type":"invalid_request_error","message":%s}}`, http.StatusBadRequest, message)
+}
+
+// schedule times one reply. Every delay counts from the start, so that no error adds up.
+type schedule struct {
+	start time.Time
+	pace  float64
+}
+
+func (p *Player) newSchedule() schedule { return schedule{time.Now(), p.pace} }
+
+// wait returns at the recorded time at, or when ctx ends.
+func (s schedule) wait(ctx context.Context, at time.Duration) error {
+	return sleep(ctx, time.Duration(float64(at)*s.pace)-time.Since(s.start))
+}
+
+// hangUpWait is how much longer than in the recording an agent may stay on a reply
+// that it abandoned then. The tape has no more to give it.
+const hangUpWait = 5 * time.Second
+
+// awaitHangUp ends a reply that the agent abandoned in the recording. Its own timeouts
+// do not follow the pace, so it has at least the time that it took then.
+func (p *Player) awaitHangUp(ctx context.Context, s schedule, r *reply) error {
+	if err := sleep(ctx, max(r.EndAt-time.Since(s.start), 0)+hangUpWait); err != nil {
+		return err
+	}
+	return p.fail(fmt.Sprintf("it waited for the rest of %s, which it had abandoned in the recording", r.Cue.place))
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}

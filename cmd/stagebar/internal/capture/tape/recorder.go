@@ -1,0 +1,213 @@
+package tape
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptrace"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// Recorder writes the replies of the first measured pass to a tape. It passes every
+// byte on unchanged. If it cannot keep a reply, that costs the tape and not the request.
+type Recorder struct {
+	path string
+
+	mu        sync.Mutex
+	tape      *writer
+	recording bool
+	recorded  bool
+	requests  int
+	open      map[*take]struct{}
+	failure   error // the first
+}
+
+// Record starts a tape at path. It replaces a tape that is there, and no other file.
+func Record(path string) (*Recorder, error) {
+	folders, err := workingFolders()
+	if err != nil {
+		return nil, err
+	}
+	tape, err := create(path, folders)
+	if err != nil {
+		return nil, fmt.Errorf("cannot record to %s: %w", path, err)
+	}
+	return &Recorder{path: path, tape: tape, open: map[*take]struct{}{}}, nil
+}
+
+// BeginPass starts the recording, if this is the first measured pass.
+func (r *Recorder) BeginPass(measured bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.recording = measured && !r.recorded
+}
+
+// EndPass keeps the replies that were still on their way, as far as they had come.
+func (r *Recorder) EndPass() (note string, err error) {
+	r.mu.Lock()
+	wasRecording, open := r.recording, slices.Collect(maps.Keys(r.open))
+	r.recording, r.recorded = false, r.recorded || r.recording
+	r.mu.Unlock()
+	for _, t := range open {
+		t.end(abandoned)
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case !wasRecording:
+		return "", nil
+	case r.failure != nil:
+		return "", fmt.Errorf("the tape %s is not whole: %w", r.path, r.failure)
+	case r.requests == 0:
+		return "no request came through the proxy, so nothing was recorded to " + r.path, nil
+	}
+	return fmt.Sprintf("recorded the replies to %s in %s", words.Count(r.requests, "request"), r.path), nil
+}
+
+// Close finishes the file.
+func (r *Recorder) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.tape.close()
+}
+
+// begin starts to keep the reply to a request. It returns nil outside the recorded pass.
+func (r *Recorder) begin(method string, req *http.Request) *take {
+	t := newTake(r, method, req)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.recording {
+		return nil
+	}
+	r.requests++
+	t.reply.Number, r.open[t] = r.requests, struct{}{}
+	return t
+}
+
+func (r *Recorder) add(reply *reply) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.tape.add(reply)
+}
+
+func (r *Recorder) forget(t *take) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.open, t)
+}
+
+// attempt runs a step of the recording, and notes its failure or its panic.
+func (r *Recorder) attempt(path string, step func() error) {
+	var err error
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("a fault in stagebar: %v", fault)
+		}
+		if err != nil {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.failure = cmp.Or(r.failure, fmt.Errorf("cannot keep a reply from %s: %w", path, err))
+		}
+	}()
+	err = step()
+}
+
+// Transport returns upstream, with its replies recorded.
+func (r *Recorder) Transport(upstream http.RoundTripper) http.RoundTripper {
+	return roundTripFunc(func(req *http.Request) (*http.Response, error) {
+		t := r.begin(req.Method, req)
+		if t == nil {
+			return upstream.RoundTrip(req)
+		}
+		var connected atomic.Bool
+		out := req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
+			GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+		}))
+		if req.Body == nil || req.Body == http.NoBody {
+			t.sent(nil, true)
+		} else {
+			out.Body = requestTap{req.Body, t}
+		}
+
+		res, err := upstream.RoundTrip(out)
+		switch {
+		case err != nil && !connected.Load() && req.Context().Err() == nil:
+			t.end(unreachable)
+		case err != nil:
+			t.end(whoHungUp(req))
+		case res.StatusCode == http.StatusSwitchingProtocols:
+			t.answered(res)
+			res.Body = r.tapSocket(req, res, t)
+		case res.Body == http.NoBody:
+			t.answered(res)
+			t.end(whole)
+		default:
+			t.answered(res)
+			res.Body = &replyTap{ReadCloser: res.Body, request: req, response: res, take: t}
+		}
+		return res, err
+	})
+}
+
+func whoHungUp(req *http.Request) ending {
+	if req.Context().Err() != nil {
+		return abandoned
+	}
+	return broken
+}
+
+func isWebSocket(header http.Header) bool {
+	return strings.EqualFold(header.Get("Upgrade"), "websocket")
+}
+
+// requestTap shows a request's bytes to its take.
+type requestTap struct {
+	io.ReadCloser
+	take *take
+}
+
+func (b requestTap) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.take.sent(p[:n], errors.Is(err, io.EOF))
+	return n, err
+}
+
+// replyTap shows a reply's bytes to its take. The reply is on the tape before the agent
+// learns that it has ended.
+type replyTap struct {
+	io.ReadCloser
+	request  *http.Request
+	response *http.Response
+	take     *take
+	read     int64
+}
+
+func (b *replyTap) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if n > 0 {
+		b.take.received(p[:n], "")
+	}
+	b.read += int64(n)
+	// HTTP/2 tells of the end in a later read, by when the agent may have left.
+	if err == io.EOF || b.read == b.response.ContentLength && len(b.response.Trailer) == 0 {
+		b.take.trailed(b.response.Trailer)
+		b.take.end(whole)
+	} else if err != nil {
+		b.take.end(whoHungUp(b.request))
+	}
+	return n, err
+}
+
+func (b *replyTap) Close() error {
+	b.take.end(abandoned)
+	return b.ReadCloser.Close()
+}
