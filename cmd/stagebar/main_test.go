@@ -152,7 +152,7 @@ func TestWrongUsageIsStatusTwo(t *testing.T) {
 	for cause, line := range map[string]string{
 		"unknown command": "reprot", "unknown flag": "demo --fast", "takes two inputs": "diff a", "--ignores=false": "profile . --ignores false",
 		"cannot be negative": "profile --cap -1", "not a size": "profile --cap 1,5MB", "1 or more": "profile --runs 0", "needs --model": "profile --endpoint http://127.0.0.1:1",
-		"is no stage": "whatif x --scale think=2", "factor from": "whatif x --scale wire=NaN", ".png or .svg": "plot x y.gif", "needs a collector": "push x",
+		"is no stage": "whatif x --stage a=think", "factor from": "whatif x --scale wire=NaN", ".png or .svg": "plot x y.gif", "needs a collector": "push x",
 		"such as 10%": "diff a b --fail-over 0.1", "VAR=URL": "run --proxy nothing -- true", "not a URL": "profile --otlp ftp://x", "not a time": "report x --since soon",
 	} {
 		s.refuses(2, cause, strings.Fields(line)...)

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/whatif"
+	"github.com/stagebar/stagebar/internal/words"
 )
 
 const maxFactor = 1000
@@ -23,14 +26,15 @@ func whatifCommand(c console) *cobra.Command {
 		Long: `Replays the recorded schedule with a change. With no flags, it ranks the levers
 by the time that each would save.`,
 		Example: `  stagebar whatif stagebar-out
-  stagebar whatif stagebar-out --overlap search,fetch --scale wire=0.5`,
+  stagebar whatif stagebar-out --overlap search,fetch --scale wire=0.5
+  stagebar whatif stagebar-out --scale 'git add=0'`,
 		Args: takes(1, -1, "a run folder, a trace file or a URL"),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	overlaps := cmd.Flags().StringArray("overlap", nil, "start the calls `NAME,NAME` together; repeatable")
-	change := whatif.Change{Scale: map[names.Stage]float64{}}
-	cmd.Flags().Var(value{kind: "STAGE=FACTOR", set: func(text string) error { return parseScale(text, change.Scale) }},
-		"scale", "multiply a stage's time; repeatable")
+	change := whatif.Change{Scale: map[names.Stage]float64{}, Owners: map[string]float64{}}
+	cmd.Flags().Var(value{kind: "NAME=FACTOR", set: func(text string) error { return parseScale(text, change) }},
+		"scale", "multiply the time of a stage, an owner or a process; repeatable")
 	opts := inputFlags(cmd, c)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -39,6 +43,9 @@ by the time that each would save.`,
 			return err
 		} else if run.Bare {
 			return errNoSpans
+		}
+		if err := matchOwners(change.Owners, whatif.Scalable(run.Timeline)); err != nil {
+			return err
 		}
 		for _, list := range *overlaps {
 			labels := strings.Split(list, ",")
@@ -52,7 +59,7 @@ by the time that each would save.`,
 			change.Overlap = append(change.Overlap, groups...)
 		}
 		var predictions []whatif.Prediction
-		if len(change.Overlap)+len(change.Scale) == 0 {
+		if len(change.Overlap)+len(change.Scale)+len(change.Owners) == 0 {
 			predictions = whatif.Levers(run.Timeline)
 		} else {
 			predictions = append(predictions, whatif.Predict(run.Timeline, change))
@@ -65,18 +72,38 @@ by the time that each would save.`,
 	return cmd
 }
 
-func parseScale(text string, into map[names.Stage]float64) error {
+// parseScale adds to a change. Whether a name that is no stage is an owner, only the run can tell.
+func parseScale(text string, into whatif.Change) error {
 	for pair := range strings.SplitSeq(text, ",") {
-		name, number, _ := strings.Cut(pair, "=")
-		factor, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-		if inRange := factor >= 0 && factor <= maxFactor; err != nil || !inRange {
+		at := strings.LastIndex(pair, "=")
+		factor, err := strconv.ParseFloat(strings.TrimSpace(pair[at+1:]), 64)
+		inRange := factor >= 0 && factor <= maxFactor
+		if at < 1 || err != nil || !inRange {
 			return errors.New("it is not a change such as wire=0.5, with a factor from 0 to 1000")
 		}
-		stage := names.ParseStage(strings.ToLower(strings.TrimSpace(name)))
-		if stage == names.NoStage {
-			return fmt.Errorf("%q is no stage; use one of %s", name, strings.Join(names.SpanStages(), ", "))
+		name := strings.TrimSpace(pair[:at])
+		if stage := names.ParseStage(strings.ToLower(name)); stage != names.NoStage {
+			into.Scale[stage] = factor
+		} else {
+			into.Owners[name] = factor
 		}
-		into[stage] = factor
+	}
+	return nil
+}
+
+// matchOwners spells each name as the run does, and refuses one that it does not have.
+func matchOwners(factors map[string]float64, known []string) error {
+	for _, typed := range slices.Sorted(maps.Keys(factors)) {
+		if slices.Contains(known, typed) {
+			continue
+		}
+		at := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, typed) })
+		if at < 0 {
+			return usageError("%q is no stage, owner or process; the stages are %s, and this run has %s",
+				typed, strings.Join(names.SpanStages(), ", "), cmp.Or(words.List(known, 10), "no owners"))
+		}
+		factors[known[at]] = factors[typed]
+		delete(factors, typed)
 	}
 	return nil
 }

@@ -21,13 +21,16 @@ func describeChange(r *result.Run, change whatif.Change) string {
 	for _, stage := range slices.Sorted(maps.Keys(change.Scale)) {
 		parts = append(parts, fmt.Sprintf("scale %s=%g", stage, change.Scale[stage]))
 	}
+	for _, name := range slices.Sorted(maps.Keys(change.Owners)) {
+		parts = append(parts, fmt.Sprintf("scale %s=%g", name, change.Owners[name]))
+	}
 	return strings.Join(parts, "; ")
 }
 
-func assumptions(predictions []whatif.Prediction) []string {
-	lines := []string{"Spans carry order, not dependencies: each is taken to start as long after the sibling that it followed as it did before."}
+func assumptions(r *result.Run, predictions []whatif.Prediction) []string {
+	lines := append(whatif.Doubts(r.Timeline), "A tool is taken to wait for the reply that asked for it, and a request for what ran before it. The gaps between them keep their length.")
 	if slices.ContainsFunc(predictions, func(p whatif.Prediction) bool { return len(p.Change.Overlap) > 0 }) {
-		lines = append(lines, "Calls to overlap may still share state, and the prediction assumes a server that does not queue, and a client with room for them all.")
+		lines = append(lines, "Calls to overlap may still share state, and the prediction assumes a server that does not queue.")
 	}
 	return lines
 }
@@ -37,6 +40,7 @@ func WhatIf(w io.Writer, r *result.Run, predictions []whatif.Prediction, width i
 	p, wall := NewPage(width), r.Rows.Wall()
 	if len(predictions) == 0 {
 		p.Wrap("", "wall "+words.Time(wall)+", and no stage took any of it, so there is no lever to rank.")
+		p.Wrap("", strings.Join(whatif.Doubts(r.Timeline), " "))
 		return p.Print(w)
 	}
 	saving := func(predicted time.Duration) string {
@@ -59,7 +63,7 @@ func WhatIf(w io.Writer, r *result.Run, predictions []whatif.Prediction, width i
 		p.Table("Lrl", p.Narrowed(rows, 1))
 	}
 	p.Gap()
-	p.Wrap("", strings.Join(assumptions(predictions), " "))
+	p.Wrap("", strings.Join(assumptions(r, predictions), " "))
 	return p.Print(w)
 }
 
@@ -76,7 +80,7 @@ func Predictions(w io.Writer, r *result.Run, predictions []whatif.Prediction) er
 		lever
 		Levers      []lever  `json:"levers"`
 		Assumptions []string `json:"assumptions"`
-	}{result.Millis(wall), lever{PredictedMS: result.Millis(wall)}, []lever{}, assumptions(predictions)}
+	}{result.Millis(wall), lever{PredictedMS: result.Millis(wall)}, []lever{}, assumptions(r, predictions)}
 	for _, p := range predictions {
 		out.Levers = append(out.Levers, lever{describeChange(r, p.Change), result.Millis(p.Wall), result.Millis(wall - p.Wall)})
 	}

@@ -4,38 +4,19 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/rank"
 	"github.com/stagebar/stagebar/internal/span"
 )
-
-const keptGaps = 3
-
-// Holder is the time in no stage that spans of one name hold.
-type Holder struct {
-	Name string
-	Time time.Duration
-}
-
-// Gap is an unbroken stretch of one owner's time in "other".
-type Gap struct {
-	At, Length time.Duration
-	Inside     string // the owner
-	After      string // the stage or call that ended last, if any
-}
 
 // explainer names the owner of the time that no staged span owns.
 type explainer struct {
 	*Timeline
-	starts    []span.Keyed
-	rankOf    []int32       // each node's place in starts
-	open      indexSet      // by that place
-	best      []int32       // the span that explains each node's time
-	calls     span.Interval // under run, from the first model call to the end of the last
-	lastOwner *span.Node
-	gap       Gap
+	starts []span.Keyed
+	rankOf []int32       // each node's place in starts
+	open   indexSet      // by that place
+	best   []int32       // the span that explains each node's time
+	calls  span.Interval // under run, from the first model call to the end of the last
 }
 
 func newExplainer(t *Timeline, starts []span.Keyed) *explainer {
@@ -69,7 +50,6 @@ func (e *explainer) explain(from, to int64) (names.Stage, string) {
 	case holder.Pass > 0 || holder.Has(span.OneTurn):
 		owner = names.OwnerUnknown
 	}
-	e.extendGap(owner, from, to)
 	return names.Other, owner
 }
 
@@ -102,32 +82,3 @@ func bestExplanations(nodes []span.Node) []int32 {
 
 // genericName matches the names that are made only of words for running something.
 var genericName = regexp.MustCompile(`(?i)^(app|child|sub|os|process|runner|run|execute|exec|spawn|shell|command|cmd|call|invoke|wait|sync|async|[^a-z])+$`)
-
-func (e *explainer) extendGap(owner string, from, to int64) {
-	at := time.Duration(from - e.Start)
-	if at != e.gap.At+e.gap.Length || owner != e.gap.Inside {
-		e.closeGap()
-		e.gap = Gap{At: at, Inside: owner}
-		if e.lastOwner != nil {
-			e.gap.After = e.lastOwner.Label()
-		}
-	}
-	e.gap.Length += time.Duration(to - from)
-}
-
-func (e *explainer) closeGap() {
-	if e.gap.Length > 0 {
-		e.Gaps = rank.Keep(e.Gaps, e.gap, keptGaps, func(a, b Gap) int {
-			return cmp.Or(cmp.Compare(b.Length, a.Length), cmp.Compare(a.At, b.At))
-		})
-	}
-}
-
-func (e *explainer) finish() {
-	e.closeGap()
-	for _, owner := range e.Owners {
-		if owner.Stage == names.Other {
-			e.Unclaimed = append(e.Unclaimed, Holder{owner.Name, owner.Time})
-		}
-	}
-}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/repair"
 	"github.com/stagebar/stagebar/internal/span"
 )
 
@@ -65,7 +64,7 @@ type flight struct {
 
 // countFlight computes occupancy: over all calls, within each turn, and for
 // the wire and the tools alone.
-func (t *Timeline) countFlight(tree repair.Tree) {
+func (t *Timeline) countFlight(starts []span.Keyed) {
 	f := &flight{Timeline: t, turns: make([]turnFlight, len(t.Turns)), callOf: make([]int32, len(t.Nodes))}
 	for i, c := range t.Calls {
 		f.callOf[c.Index] = int32(i)
@@ -80,7 +79,7 @@ func (t *Timeline) countFlight(tree repair.Tree) {
 		}
 	})
 	t.Occupancy = make(Steps, 0, 2*len(t.Calls))
-	sweep(tree.Starts, t.flights(tree.Backoffs), f.happen, f.settle)
+	sweep(starts, t.flights(), f.happen, f.settle)
 	for i, turn := range f.turns {
 		t.Turns[i].CallTime = time.Duration(min(turn.callTime, math.MaxInt64/2))
 	}
@@ -141,7 +140,7 @@ func (f *flight) settle(now, _ int64) {
 
 // flights lists when a call leaves the client's queue and ends, and when a wait
 // on a person starts and ends.
-func (t *Timeline) flights(backoffs map[int32]int64) lister {
+func (t *Timeline) flights() lister {
 	anyInferred := slices.ContainsFunc(t.Calls, func(c Call) bool { return c.Has(span.Inferred) })
 	// A call whose start was rounded down takes off once the calls that ended
 	// within that millisecond have landed.
@@ -152,7 +151,7 @@ func (t *Timeline) flights(backoffs map[int32]int64) lister {
 			return moments
 		}
 		if anyInferred && n.IsWork() && !n.Has(span.Inferred) {
-			moments = append(moments, moment{n.Start, node, workBegins}, moment{max(n.End, backoffs[node]), node, workEnds})
+			moments = append(moments, moment{n.Start, node, workBegins}, moment{max(n.End, t.backoffs[node]), node, workEnds})
 		}
 		start, queue := n.Start, n.Facts().Phases[names.Queue].N()
 		switch {

@@ -65,25 +65,42 @@ type ledger struct {
 
 func newLedger(t *Timeline) *ledger {
 	l := &ledger{Timeline: t, accounts: map[ownerKey]*account{}, accountOf: make([]*account, len(t.Nodes)), owning: map[holding]int{}}
-	together := t.namesTogether()
-	for i := range t.Nodes {
+	for i, name := range t.OwnerNames() {
 		n := &t.Nodes[i]
-		name := n.Label()
-		switch {
-		case n.Stage == names.NoStage:
+		if n.Stage == names.NoStage {
 			continue
-		case n.Stage == names.Wire:
-			name = n.Callee()
-		case n.Kind == names.HTTPCall && n.Within != span.None && t.Nodes[n.Within].Stage == n.Stage:
-			l.accountOf[i] = l.accountOf[n.Within] // A tool's request is the tool's time.
-			continue
-		case n.Together:
-			name = together[n.Facts().Links]
 		}
 		l.accountOf[i] = l.account(n.Stage, name)
-		l.accountOf[i].count(n)
+		if !t.isToolsRequest(n) {
+			l.accountOf[i].count(n)
+		}
 	}
 	return l
+}
+
+// OwnerNames returns the owner of each node's time. It is empty for a node in no stage.
+func (t *Timeline) OwnerNames() []string {
+	owners, together := make([]string, len(t.Nodes)), t.namesTogether()
+	for i := range t.Nodes {
+		n := &t.Nodes[i]
+		switch {
+		case n.Stage == names.NoStage:
+		case n.Stage == names.Wire:
+			owners[i] = n.Callee()
+		case t.isToolsRequest(n):
+			owners[i] = owners[n.Within]
+		case n.Together:
+			owners[i] = together[n.Facts().Links]
+		default:
+			owners[i] = n.Label()
+		}
+	}
+	return owners
+}
+
+// isToolsRequest reports whether a node is a plain request whose time is that of the tool around it.
+func (t *Timeline) isToolsRequest(n *span.Node) bool {
+	return n.Kind == names.HTTPCall && n.Stage != names.Wire && n.Within != span.None && t.Nodes[n.Within].Stage == n.Stage
 }
 
 // namesTogether names each set of tools that were asked for together, such as "Bash + Read".

@@ -1,8 +1,9 @@
 package timeline
 
 import (
+	"time"
+
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/repair"
 	"github.com/stagebar/stagebar/internal/span"
 )
 
@@ -41,26 +42,45 @@ type sharing struct {
 	turns              []turnTally
 	ledger             *ledger
 	explainer          *explainer
+	inOther            func(Gap)
+	lastEnded          string // the stage or call
 }
 
 // shareTime gives each instant in equal parts to the staged spans that own it: those
 // that are open, and have no staged span open below them.
-func (t *Timeline) shareTime(tree repair.Tree) {
+func (t *Timeline) shareTime(starts []span.Keyed) {
+	gaps := gapFinder{Timeline: t}
+	s := t.sweepShares(starts, gaps.extend)
+	gaps.close()
+	t.Rows = t.tabulate(s.time)
+	t.Owners = s.ledger.close()
+	for i := range s.turns {
+		s.turns[i].close(&t.Turns[i])
+	}
+}
+
+// OtherTime returns when an owner held time in "other". It sweeps the run again.
+func (t *Timeline) OtherTime(owner string) span.Intervals {
+	var held []span.Interval
+	t.sweepShares(span.ByStart(t.Nodes), func(gap Gap) {
+		if gap.Inside == owner {
+			held = append(held, span.Interval{Start: t.Start + int64(gap.At), End: t.Start + int64(gap.At+gap.Length)})
+		}
+	})
+	return span.Union(held)
+}
+
+// sweepShares changes nothing in the timeline. It tells inOther of each piece of "other".
+func (t *Timeline) sweepShares(starts []span.Keyed, inOther func(Gap)) *sharing {
 	s := &sharing{
 		Timeline: t, filling: make([]int8, len(t.Nodes)), turns: make([]turnTally, len(t.Turns)),
-		ledger: newLedger(t), explainer: newExplainer(t, tree.Starts),
+		ledger: newLedger(t), explainer: newExplainer(t, starts), inOther: inOther,
 	}
 	for _, tier := range []*tier{&s.measured, &s.inferred} {
 		tier.frontier = newFrontier(t.Nodes, func(node int32, delta int) { s.own(tier, node, delta) })
 	}
-	sweep(tree.Starts, t.ownership(tree.Backoffs), s.happen, s.settle)
-
-	t.Rows = t.tabulate(s.time)
-	t.Owners = s.ledger.close()
-	s.explainer.finish()
-	for i := range s.turns {
-		s.turns[i].close(&t.Turns[i])
-	}
+	sweep(starts, t.ownership(), s.happen, s.settle)
+	return s
 }
 
 // own notes that a node begins (delta +1) or ceases (-1) to own time.
@@ -98,7 +118,7 @@ func (s *sharing) happen(m moment) {
 		tier.move(m.node, -1)
 	}
 	if m.what == stopsFilling {
-		s.filling[m.node], s.explainer.lastOwner = 0, n
+		s.filling[m.node], s.lastEnded = 0, n.Label()
 		return
 	}
 	s.filling[m.node] = m.what + 1
@@ -124,12 +144,15 @@ func (s *sharing) settle(now, next int64) {
 	stage, owner := s.explainer.explain(now, next)
 	s.time[stageBucket(stage)] += length
 	s.ledger.addUnstaged(stage, owner, length)
+	if stage == names.Other {
+		s.inOther(Gap{At: time.Duration(now - s.Start), Length: time.Duration(next - now), Inside: owner, After: s.lastEnded})
+	}
 }
 
 // ownership lists when a node starts and stops filling a bucket. A span that
 // is staged from end to end needs no moments for being open: while it is, it or
 // a span below it owns the time.
-func (t *Timeline) ownership(backoffs map[int32]int64) lister {
+func (t *Timeline) ownership() lister {
 	var stretches []span.Stretch
 	return func(node int32, moments []moment) []moment {
 		n := &t.Nodes[node]
@@ -140,7 +163,7 @@ func (t *Timeline) ownership(backoffs map[int32]int64) lister {
 			return moments
 		}
 		// The sleep after a failed attempt stands in the tree where that attempt does.
-		if woke, slept := backoffs[node]; slept {
+		if woke, slept := t.backoffs[node]; slept {
 			moments = append(moments, moment{n.End, node, int8(names.Backoff)}, moment{woke, node, stopsFilling})
 		}
 		if n.Stage == names.NoStage || n.End != n.Closes() || n.End == n.Start {

@@ -3,6 +3,7 @@ package timeline
 import (
 	"sync"
 
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/repair"
 	"github.com/stagebar/stagebar/internal/span"
 )
@@ -33,13 +34,15 @@ type Timeline struct {
 
 	Unclaimed []Holder // the spans that hold the time in "other", most first
 	Gaps      []Gap    // the longest stretches of "other", longest first
+
+	backoffs map[int32]int64 // by the node of a failed attempt, when the next began
 }
 
 // Analyze computes the timeline of spans. A span that is given twice counts
 // once: the finished copy wins, or else the latest.
 func Analyze(spans []*span.Span) *Timeline {
 	tree := repair.Apply(spans)
-	t := &Timeline{Spans: tree.Spans, Backwards: tree.Backwards, Nodes: tree.Nodes, Command: tree.Command}
+	t := &Timeline{Spans: tree.Spans, Backwards: tree.Backwards, Nodes: tree.Nodes, Command: tree.Command, backoffs: tree.Backoffs}
 	t.findBounds()
 	t.listTurns(tree.Turns)
 	t.listCalls(tree.Starts)
@@ -47,9 +50,14 @@ func Analyze(spans []*span.Span) *Timeline {
 
 	// The two sweeps write to different fields.
 	var flight sync.WaitGroup
-	flight.Go(func() { t.countFlight(tree) })
-	t.shareTime(tree)
+	flight.Go(func() { t.countFlight(tree.Starts) })
+	t.shareTime(tree.Starts)
 	flight.Wait()
+	for _, owner := range t.Owners {
+		if owner.Stage == names.Other {
+			t.Unclaimed = append(t.Unclaimed, Holder{owner.Name, owner.Time})
+		}
+	}
 	return t
 }
 

@@ -1,6 +1,7 @@
 package timeline_test
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -33,6 +34,7 @@ func randomSpans(r *rand.Rand) (spans []*span.Span) {
 	for i := range uint64(1 + r.IntN([]int{6, 25, 150}[r.IntN(3)])) {
 		start := r.Int64N(ticks)
 		s := newSpan(i+1, r.Uint64N(i+1), names.Stage(r.IntN(int(names.Other))), names.NoCall, start, start+r.Int64N(ticks-start+1))
+		s.Name = fmt.Sprint("name", r.IntN(3))
 		switch s.Stage {
 		case names.Tool:
 			s.Kind, s.Flags = names.ToolCall, span.Measured
@@ -47,7 +49,7 @@ func randomSpans(r *rand.Rand) (spans []*span.Span) {
 }
 
 // bruteForce follows the definitions word for word, one tick at a time.
-func bruteForce(spans []*span.Span) (times map[names.Stage]float64, levels [ticks]int) {
+func bruteForce(spans []*span.Span) (times map[names.Stage]float64, owned map[string]float64, levels [ticks]int) {
 	above := func(s *span.Span) (chain []*span.Span) {
 		for ; s.Parent != 0; chain = append(chain, s) {
 			s = spans[s.Parent-1]
@@ -59,6 +61,13 @@ func bruteForce(spans []*span.Span) (times map[names.Stage]float64, levels [tick
 			return names.Tool
 		}
 		return s.Stage
+	}
+	ownerOf := func(s *span.Span) string {
+		if stageOf(s) != s.Stage {
+			chain := above(s)
+			s = chain[slices.IndexFunc(chain, func(a *span.Span) bool { return a.Kind == names.ToolCall })]
+		}
+		return s.Stage.String() + " " + s.Name
 	}
 	innermost := func(is func(*span.Span) bool) (found []*span.Span) {
 		hidden := map[*span.Span]bool{}
@@ -73,12 +82,13 @@ func bruteForce(spans []*span.Span) (times map[names.Stage]float64, levels [tick
 	for _, s := range spans {
 		first, last = min(first, s.Start), max(last, s.End)
 	}
-	times = map[names.Stage]float64{}
+	times, owned = map[names.Stage]float64{}, map[string]float64{}
 	for now := first; now < last; now += tick {
 		open := func(s *span.Span) bool { return s.Start <= now && now < s.End }
 		owners := innermost(func(s *span.Span) bool { return open(s) && s.Stage != names.NoStage })
 		for _, s := range owners {
 			times[stageOf(s)] += 1 / float64(len(owners))
+			owned[ownerOf(s)] += 1 / float64(len(owners))
 		}
 		if len(owners) == 0 && slices.ContainsFunc(spans, open) {
 			times[names.Other]++
@@ -93,7 +103,7 @@ func bruteForce(spans []*span.Span) (times map[names.Stage]float64, levels [tick
 			}
 		}
 	}
-	return times, levels
+	return times, owned, levels
 }
 
 func TestAgreesWithBruteForce(t *testing.T) {
@@ -101,7 +111,14 @@ func TestAgreesWithBruteForce(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		spans := randomSpans(r)
 		got := timeline.Analyze(spans)
-		times, levels := bruteForce(spans)
+		times, owned, levels := bruteForce(spans)
+		checkSums(t, got)
+		for _, owner := range got.Owners {
+			want := owned[owner.Stage.String()+" "+owner.Name]
+			if ms := float64(owner.Time) / float64(tick); owner.Stage < names.Other && math.Abs(ms-want) > 0.0021 {
+				t.Fatalf("seed %d: %s %s has %v ms, want %v", seed, owner.Stage, owner.Name, ms, want)
+			}
+		}
 
 		var wall float64
 		for stage := names.Walk; stage <= names.Idle; stage++ {

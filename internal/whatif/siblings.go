@@ -5,16 +5,18 @@ import (
 	"slices"
 
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
 )
 
 // siblings works out what each child of one parent followed, in order of start.
 //
-// A child followed all that had ended since the last one started, as at a join. If
-// none had, it is another branch of the same fork. But if it makes a move that
-// another branch has made, it followed only the last to end, which is its own branch.
+// Where the calls do not say, a child followed all that had ended since the last one
+// started, as at a join. If none had, it is another branch of the same fork. But if it
+// makes a move that another branch has made, it followed only the last to end, which
+// is its own branch.
 type siblings struct {
 	*replay
-	factor  float64  // on the gaps between the children
+	pace    pace     // of the gaps between the children
 	endings []ending // still to come, by time
 	lastEnd int64    // of the children that have started
 
@@ -25,8 +27,9 @@ type siblings struct {
 	// latest is the last new offset of any ending so far.
 	latest int64
 
-	step  int32          // of the next child
-	moves map[move]int32 // the step to which each has led
+	reply int32          // the model call that started last, while only its own tools have ended since
+	stage int32          // of the next child along its branch
+	moves map[move]int32 // the stage to which each has led
 }
 
 // ending is a time that a later sibling may have waited for.
@@ -36,18 +39,22 @@ type ending struct {
 	whole bool // it is the end of the child's subtree, which outlived the child
 }
 
-// move is a branch going on from one of its steps.
+// move is a branch going on from one of its stages.
 type move struct {
-	step     int32
+	stage    int32
 	from, to names.Stage
 }
 
-func newSiblings(r *replay, children []int32, start int64, factor float64) siblings {
-	s := siblings{replay: r, factor: factor, anchor: start, endings: make([]ending, 0, len(children))}
+func newSiblings(r *replay, children []int32, start int64, parent *plan) siblings {
+	s := siblings{replay: r, pace: parent.pace, anchor: start, newAnchor: parent.queue, reply: span.None}
 	for _, child := range children {
-		s.endings = append(s.endings, ending{r.nodes[child].End, child, false})
-		if r.plans[child].reach > r.nodes[child].End {
-			s.endings = append(s.endings, ending{r.plans[child].reach, child, true})
+		st := &r.steps[child]
+		if st.unawaited {
+			continue
+		}
+		s.endings = append(s.endings, ending{st.end, child, false})
+		if st.reach > st.end {
+			s.endings = append(s.endings, ending{st.reach, child, true})
 		}
 	}
 	slices.SortStableFunc(s.endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
@@ -56,28 +63,52 @@ func newSiblings(r *replay, children []int32, start int64, factor float64) sibli
 
 // start returns the child's new offset.
 func (s *siblings) start(child int32) int64 {
-	n := &s.nodes[child]
-	if last, ok := s.advance(n.Start + n.Slop()); ok {
-		made := move{s.plans[last].step, s.nodes[last].Stage, n.Stage}
-		if s.step, ok = s.moves[made]; !ok {
-			s.join()
-			s.step = child
-		}
-		if !ok && s.lastEnd > n.Start+n.Slop() { // Other branches are still running.
-			if s.moves == nil {
-				s.moves = map[move]int32{}
-			}
-			s.moves[made] = s.step
-		}
+	st := &s.steps[child]
+	began := st.start + s.nodes[child].Slop()
+	if last, moved := s.advance(began); moved {
+		s.follow(last, child, began)
 	}
-	s.lastEnd = max(s.lastEnd, n.End)
-	return s.offset(n.Start)
+	s.lastEnd = max(s.lastEnd, st.end)
+	reply := s.reply
+	if st.asks {
+		s.reply = child
+	}
+
+	switch {
+	case st.follows != span.None && s.steps[st.follows].parent == st.parent && s.plans[st.follows].placed:
+		before, p := &s.steps[st.follows], &s.plans[st.follows]
+		return p.offset + p.length + s.pace.of(before.end, st.start)
+	case !st.asks && reply != span.None && st.start < s.steps[reply].end:
+		// Agents start a tool as soon as the reply has named it, a little before that ends.
+		asker, p := &s.steps[reply], &s.plans[reply]
+		return p.offset + int64(float64(p.length)*float64(st.start-asker.start)/float64(max(asker.end-asker.start, 1)))
+	}
+	return s.offset(st.start)
+}
+
+// follow decides whether child joins all that have ended, or goes on from last alone.
+func (s *siblings) follow(last, child int32, began int64) {
+	made := move{s.plans[last].stage, s.nodes[last].Stage, s.nodes[child].Stage}
+	stage, madeBefore := s.moves[made]
+	if madeBefore {
+		s.stage = stage
+		return
+	}
+	s.join()
+	s.stage = child
+	if s.lastEnd > began { // Other branches are still running.
+		if s.moves == nil {
+			s.moves = map[move]int32{}
+		}
+		s.moves[made] = s.stage
+	}
 }
 
 // end returns the parent's new length.
 func (s *siblings) end(at, slop int64) int64 {
 	s.advance(at + slop)
-	if s.join(); s.anchor > at {
+	s.join()
+	if s.anchor > at {
 		return s.offset(at)
 	}
 	return max(s.offset(at), s.latest)
@@ -85,13 +116,17 @@ func (s *siblings) end(at, slop int64) int64 {
 
 // advance moves the anchor to the last ending up to a time, if there is a new one.
 func (s *siblings) advance(until int64) (last int32, moved bool) {
-	for ; len(s.endings) > 0 && s.endings[0].at <= until && s.plans[s.endings[0].child].placed; s.endings = s.endings[1:] {
+	for len(s.endings) > 0 && s.endings[0].at <= until && s.plans[s.endings[0].child].placed {
 		if moved {
 			s.passed = max(s.passed, s.newAnchor)
 		}
 		e, p := s.endings[0], &s.plans[s.endings[0].child]
-		if s.anchor, s.newAnchor = e.at, p.offset+p.length; e.whole {
-			s.newAnchor = p.offset + max(p.length, p.newReach)
+		s.endings, s.anchor, s.newAnchor = s.endings[1:], e.at, p.offset+p.length
+		if e.whole {
+			s.newAnchor = p.offset + p.reach
+		}
+		if s.reply != span.None && (s.steps[e.child].asks || s.steps[e.child].start <= s.steps[s.reply].start) {
+			s.reply = span.None
 		}
 		last, moved, s.latest = e.child, true, max(s.latest, s.newAnchor)
 	}
@@ -101,10 +136,8 @@ func (s *siblings) advance(until int64) (last int32, moved bool) {
 func (s *siblings) join() { s.newAnchor, s.passed = max(s.newAnchor, s.passed), 0 }
 
 func (s *siblings) offset(at int64) int64 {
-	if at < s.anchor {
+	if at < s.anchor { // by less than a clock's rounding
 		return s.newAnchor + at - s.anchor
 	}
-	return s.newAnchor + scale(at-s.anchor, s.factor)
+	return s.newAnchor + s.pace.of(s.anchor, at)
 }
-
-func scale(length int64, factor float64) int64 { return int64(float64(length)*factor + 0.5) }

@@ -2,6 +2,7 @@ package whatif
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 // Change is something that could be different about a run.
 type Change struct {
 	Scale   map[names.Stage]float64 // factors on the stages' own time
+	Owners  map[string]float64      // factors on owners and processes, by name
 	Overlap []Group
 }
 
@@ -24,30 +26,49 @@ type Prediction struct {
 
 // Predict replays the run's schedule with a change.
 func Predict(t *timeline.Timeline, change Change) Prediction {
-	return predict(t, change, newReplay(t.Nodes, Change{}))
+	return newBaseline(t, change.Overlap).predict(change)
 }
 
-// predict applies the difference between two replays to the real wall time,
-// since a replay leaves out the spans that only wait for others.
-func predict(t *timeline.Timeline, change Change, unchanged *replay) Prediction {
-	changed := newReplay(t.Nodes, change)
-	wall := t.Rows.Wall() - time.Duration(unchanged.wall-changed.wall).Round(time.Microsecond)
+// baseline is a run replayed with no change. A replay leaves out the spans that only
+// wait for others, so a prediction is the real wall time plus the difference from this.
+type baseline struct {
+	run   *timeline.Timeline
+	shape *shape
+	wall  time.Duration
+}
+
+func newBaseline(t *timeline.Timeline, groups []Group) baseline {
+	s := newShape(t, groups)
+	return baseline{t, s, newReplay(t, s, Change{}).wall()}
+}
+
+func (b baseline) predict(change Change) Prediction {
+	changed := newReplay(b.run, b.shape, change)
+	wall := b.run.Rows.Wall() + (changed.wall() - b.wall).Round(time.Microsecond)
 	return Prediction{change, max(wall, 0), changed}
 }
 
 // Rows returns the stage times of the predicted run.
 func (p Prediction) Rows() timeline.Rows { return timeline.Analyze(p.replay.spans()).Rows }
 
-// Levers predicts overlapping the candidates, and halving each stage that the
-// agent controls. The one that saves the most comes first.
+// leverShare is the least share of the active time for which a process is a lever.
+const leverShare = 0.05
+
+// Levers predicts overlapping the candidates, and halving each stage that the agent
+// controls and each large process. The one that saves the most comes first.
 func Levers(t *timeline.Timeline) (levers []Prediction) {
-	unchanged := newReplay(t.Nodes, Change{})
+	b := newBaseline(t, nil)
 	if groups := Candidates(t); len(groups) > 0 {
-		levers = append(levers, predict(t, Change{Overlap: groups}, unchanged))
+		levers = append(levers, b.predict(Change{Overlap: groups}))
 	}
 	for stage := names.Walk; stage < names.Wait; stage++ {
 		if t.Rows.Stage(stage) > 0 {
-			levers = append(levers, predict(t, Change{Scale: map[names.Stage]float64{stage: 0.5}}, unchanged))
+			levers = append(levers, b.predict(Change{Scale: map[names.Stage]float64{stage: 0.5}}))
+		}
+	}
+	for _, process := range t.Processes {
+		if float64(process.Time) >= leverShare*float64(t.Rows.Active()) {
+			levers = append(levers, b.predict(Change{Owners: map[string]float64{process.Name: 0.5}}))
 		}
 	}
 	// In a near tie the overlap wins, since it needs nothing to get faster.
@@ -56,4 +77,21 @@ func Levers(t *timeline.Timeline) (levers []Prediction) {
 	}
 	slices.SortStableFunc(levers, func(a, b Prediction) int { return cmp.Compare(rank(a), rank(b)) })
 	return levers
+}
+
+// Scalable returns the names that a change can scale beside the stages: the run's
+// owners and processes, the largest first.
+func Scalable(t *timeline.Timeline) []string {
+	times := map[string]time.Duration{}
+	for _, owner := range t.Owners {
+		if owner.Stage != names.Idle {
+			times[owner.Name] += owner.Time
+		}
+	}
+	for _, process := range t.Processes {
+		times[process.Name] = max(times[process.Name], process.Time)
+	}
+	return slices.SortedFunc(maps.Keys(times), func(a, b string) int {
+		return cmp.Or(cmp.Compare(times[b], times[a]), cmp.Compare(a, b))
+	})
 }
