@@ -13,8 +13,8 @@ import (
 )
 
 // context gathers what is known of the run beside its spans.
-func (l *loader) context(folders []runfile.Folder) result.Context {
-	c := result.Context{Settings: map[string]string{}}
+func (l *loader) context(folders []runfile.Folder, notes []string) result.Context {
+	c := result.Context{Settings: map[string]string{}, Notes: notes}
 	for key, values := range l.settings {
 		c.Settings[key] = strings.Join(slices.Sorted(maps.Keys(values)), " | ")
 	}

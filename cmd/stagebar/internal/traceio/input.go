@@ -2,6 +2,8 @@ package traceio
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -13,10 +15,12 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/klauspost/compress/zstd"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio/agentlog"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio/codec"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio/jaeger"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio/table"
@@ -55,8 +59,8 @@ func (l *loader) readInput(ctx context.Context, name string) (folder runfile.Fol
 	case isURL(name):
 		return folder, named(name, l.readJaeger(ctx, name))
 	case isDir(name):
-		files, err = runfile.Sources(name)
-		if err == nil {
+		files, err = l.filesIn(ctx, name)
+		if len(files) > 0 {
 			folder, err = runfile.ReadFolder(name)
 		}
 	case filepath.Base(name) == names.FileTrace:
@@ -71,6 +75,20 @@ func (l *loader) readInput(ctx context.Context, name string) (folder runfile.Fol
 		}
 	}
 	return folder, nil
+}
+
+// filesIn returns the files to read for a run folder. Any other folder must hold
+// agents' logs, which it reads itself.
+func (l *loader) filesIn(ctx context.Context, dir string) ([]string, error) {
+	files, noRun := runfile.Sources(dir)
+	if noRun == nil || runfile.IsRun(dir) || len(runfile.RunsIn(dir)) > 0 {
+		return files, noRun
+	}
+	found, err := l.readLogsIn(ctx, dir)
+	if err == nil && found == 0 {
+		err = fmt.Errorf("%w, and no log of Claude Code or Codex", noRun)
+	}
+	return nil, err
 }
 
 func named(input string, err error) error {
@@ -93,49 +111,67 @@ func (l *loader) readJaeger(ctx context.Context, address string) error {
 }
 
 // open returns a file's content, without its compression or byte order mark.
-func (l *loader) open(name string) (*bufio.Reader, io.Closer, error) {
+func (l *loader) open(name string) (content *bufio.Reader, closeFile func(), err error) {
 	file := io.NopCloser(l.Stdin)
 	if name != "-" {
-		opened, err := os.Open(name)
+		file, err = os.Open(name)
 		if err != nil {
 			return nil, nil, errors.Unwrap(err) // without the name
 		}
-		file = opened
 	}
-	raw := bufio.NewReaderSize(file, headSize)
-	var content io.Reader = raw
-	if magic, _ := raw.Peek(2); string(magic) == "\x1f\x8b" {
-		plain, err := gzip.NewReader(raw)
+	plain, err := decompress(bufio.NewReader(file))
+	if err != nil {
+		file.Close()
+		return nil, nil, fmt.Errorf("the header of its compression is broken: %w", err)
+	}
+	closeFile = func() {
+		plain.Close()
+		file.Close()
+	}
+	return bufio.NewReaderSize(transform.NewReader(plain, unicode.BOMOverride(transform.Nop)), headSize), closeFile, nil
+}
+
+func decompress(in *bufio.Reader) (io.ReadCloser, error) {
+	magic, _ := in.Peek(4) // A read error comes again with the next read.
+	switch {
+	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
+		return gzip.NewReader(in)
+	case bytes.Equal(magic, []byte("\x28\xb5\x2f\xfd")):
+		decoder, err := zstd.NewReader(in, zstd.WithDecoderMaxWindow(codec.MaxDocument/2))
 		if err != nil {
-			return nil, nil, errors.Join(fmt.Errorf("the gzip header is broken: %w", err), file.Close())
+			return nil, err
 		}
-		content = plain
+		return decoder.IOReadCloser(), nil
 	}
-	return bufio.NewReaderSize(transform.NewReader(content, unicode.BOMOverride(transform.Nop)), headSize), file, nil
+	return io.NopCloser(in), nil
 }
 
 func (l *loader) readFile(ctx context.Context, name string) error {
-	in, file, err := l.open(name)
+	in, closeFile, err := l.open(name)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer closeFile()
 	head, _ := in.Peek(headSize) // A read error comes again with the next read.
-	if !codec.IsProto(head) && !codec.IsJSON(head) {
-		return l.readTable(in, head)
+	switch {
+	case codec.IsProto(head):
+		return l.readSpans(name, head, func(consume codec.Consumer) error { return codec.ReadProto(in, consume) })
+	case agentlog.Is(head):
+		return cmp.Or(l.readLog(ctx, name, head, in), l.readSubAgentLogs(ctx, name))
+	case codec.IsJSON(head):
+		return l.readSpans(name, head, func(consume codec.Consumer) error { return codec.ReadJSON(ctx, in, consume) })
 	}
+	return l.readTable(in, head)
+}
+
+// readSpans runs a decoder, and checks that the file was a trace.
+func (l *loader) readSpans(name string, head []byte, decode func(codec.Consumer) error) error {
 	l.hasTraces = true
-	isEmpty := len(head) == 0
 	var spans atomic.Int64
-	consume := func(traces ptrace.Traces) error {
+	err := decode(func(traces ptrace.Traces) error {
 		spans.Add(int64(traces.SpanCount()))
 		return l.addWithinWindow(traces)
-	}
-	if codec.IsProto(head) {
-		err = codec.ReadProto(in, consume)
-	} else {
-		err = codec.ReadJSON(ctx, in, consume)
-	}
+	})
 
 	// Our own trace is empty if nothing happened, and a kill can tear its last line.
 	isOurs := filepath.Base(name) == names.FileTrace
@@ -143,7 +179,7 @@ func (l *loader) readFile(ctx context.Context, name string) error {
 		l.Warn(fmt.Sprintf("%s: line %d is torn, as after a kill, and is passed over", name, cut.Line))
 		return nil
 	}
-	if err == nil && spans.Load() == 0 && (!isOurs || !isEmpty) {
+	if err == nil && spans.Load() == 0 && (!isOurs || len(head) > 0) {
 		return errors.New("it holds no spans")
 	}
 	return err

@@ -11,6 +11,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio/agentlog"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio/codec"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio/table"
 	"github.com/stagebar/stagebar/internal/dialect"
@@ -39,6 +40,8 @@ type loader struct {
 	window    *window
 	tables    []*result.Run
 	hasTraces bool
+	logs      *agentlog.Reader
+	logsRead  map[string]bool
 
 	mu       sync.Mutex // The rest is filled in from several goroutines.
 	records  span.Records
@@ -51,8 +54,9 @@ type loader struct {
 func Load(ctx context.Context, inputs []string, opts Options, also codec.Consumer) (Loaded, error) {
 	l := &loader{
 		Options: opts, also: also, window: newWindow(opts.Since, opts.Until),
-		settings: map[string]map[string]bool{}, services: map[string]bool{},
+		settings: map[string]map[string]bool{}, services: map[string]bool{}, logsRead: map[string]bool{},
 	}
+	l.logs = agentlog.NewReader(l.addWithinWindow)
 	var folders []runfile.Folder
 	for _, name := range inputs {
 		folder, err := l.readInput(ctx, name)
@@ -65,11 +69,15 @@ func Load(ctx context.Context, inputs []string, opts Options, also codec.Consume
 		run, err := l.joinTables(folders[0])
 		return Loaded{Run: run}, err
 	}
+	notes, err := l.logs.Finish()
+	if err != nil {
+		return Loaded{}, err
+	}
 	spans, err := l.choose()
 	if err != nil {
 		return Loaded{}, err
 	}
-	run := result.New(spans, l.context(folders))
+	run := result.New(spans, l.context(folders, notes))
 	if len(folders) == 1 && !opts.Chooses() {
 		checkWhole(run, folders[0].Summary)
 	}

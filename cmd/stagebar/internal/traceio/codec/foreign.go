@@ -48,7 +48,6 @@ func foreignJSON(doc gjson.Result) error {
 // foreignStarts are the first bytes of files that are not JSON.
 var foreignStarts = []struct{ start, name, next string }{
 	{"PK\x03\x04", "a zip archive or a workbook", "unpack it, or save it as CSV"},
-	{"\x28\xb5\x2f\xfd", "a file compressed by zstd", "unpack it with zstd -d"},
 	{"SQLite format 3", "an SQLite database", recordAgain},
 	{"<!doctype html", "a web page", "give the trace or the run's folder"},
 }

@@ -1,0 +1,125 @@
+// Package agentlog reads the logs that Claude Code and Codex keep of their own
+// sessions. JSON Lines go in, and spans come out: a trace for each turn, with its
+// model calls, tools, sub-agents and waits.
+//
+// The logs hold prompts and code. Only times, counts, ids and the names of models
+// and tools are taken from them. Neither format is stable, so a line that is not
+// understood is counted and passed over.
+package agentlog
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// format is one agent's kind of log.
+type format struct {
+	// recognizes is given a line, which may be cut short.
+	recognizes func(line gjson.Result) bool
+	newParser  func(*Reader) parser
+}
+
+var formats = []format{
+	{isCodexLine, newCodexParser},
+	{isClaudeLine, newClaudeParser},
+}
+
+// parser follows one file, and hands each turn to the reader as it ends.
+type parser interface {
+	// read reports whether the line is of a kind that it knows.
+	read(line gjson.Result) bool
+	finish()
+}
+
+// linesToRecognize allows for some lines of a new kind at the top of a log.
+const linesToRecognize = 50
+
+// Is reports whether a file that starts with head is an agent's log.
+func Is(head []byte) bool { return formatOf(head) != nil }
+
+func formatOf(head []byte) *format {
+	looked := 0
+	for line := range bytes.Lines(head) {
+		for i := range formats {
+			if line[0] == '{' && formats[i].recognizes(gjson.ParseBytes(line)) {
+				return &formats[i]
+			}
+		}
+		looked++
+		if looked == linesToRecognize {
+			break
+		}
+	}
+	return nil
+}
+
+// Reader reads any number of logs as one set, since a sub-agent has a file of its
+// own. Its spans are complete only after [Reader.Finish].
+type Reader struct {
+	out       output
+	subAgents []*turn             // They wait until every turn that may have started them is known.
+	placed    map[string][]*place // by session
+
+	files, skipped int
+	unsureTools    int // whose time may include a person's approval
+}
+
+// NewReader returns a reader that passes spans to consume.
+func NewReader(consume func(ptrace.Traces) error) *Reader {
+	return &Reader{out: output{consume: consume}, placed: map[string][]*place{}}
+}
+
+// Read reads one log. Head is its start, for which [Is] must be true.
+func (r *Reader) Read(ctx context.Context, head []byte, in *bufio.Reader) error {
+	p := formatOf(head).newParser(r)
+	r.files++
+	lines := lineReader{in: in}
+	for ctx.Err() == nil && r.out.err == nil {
+		line, err := lines.next()
+		isLast := err != nil
+		switch valid := gjson.Valid(line); {
+		case valid && p.read(gjson.Parse(line)):
+		case strings.TrimSpace(line) == "":
+		case isLast && !valid: // The agent is writing it now, or was killed.
+		default:
+			r.skipped++
+		}
+		if isLast {
+			p.finish()
+			if errors.Is(err, io.EOF) {
+				break
+			}
+			return err
+		}
+	}
+	return cmp.Or(r.out.err, ctx.Err())
+}
+
+// Finish passes on the last spans. It returns notes for the report.
+func (r *Reader) Finish() (notes []string, err error) {
+	r.placeSubAgents()
+	r.out.flush()
+	if r.files > 0 && r.out.spans == 0 {
+		return nil, fmt.Errorf("there is no model call in the %s, of which %s could not be read",
+			words.Count(r.files, "log"), words.Count(r.skipped, "line"))
+	}
+	if r.skipped > 0 {
+		notes = append(notes, fmt.Sprintf("Skipped %s in the logs.", words.Count(r.skipped, "unknown line")))
+	}
+	if r.unsureTools > 0 {
+		notes = append(notes, fmt.Sprintf("For %s, the log cannot tell a person's approval from the tool's own time.",
+			words.Count(r.unsureTools, "tool call")))
+	}
+	return notes, r.out.err
+}
