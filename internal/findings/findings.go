@@ -1,12 +1,13 @@
 package findings
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
-	"sync"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/words"
 )
 
 // Finding is one thing that a run shows.
@@ -16,20 +17,95 @@ type Finding struct {
 	Next   string // what to try
 	NotYet string // what not to do yet, if anything
 	Stake  time.Duration
+
+	// explains has the ids of the vaguer findings that this one is the cause of.
+	explains []string
 }
 
-// The shares of the active time from which a finding speaks.
+// The ids of the findings. Users' scripts match them, so they never change.
 const (
-	ownsShare      = 0.5
-	unclaimedShare = 0.3
-	largeShare     = 0.2
+	idLocalBound  = "local-bound"
+	idWireBound   = "wire-bound"
+	idUnclaimed   = "unclaimed"
+	idSerial      = "serial"
+	idOverlapPays = "overlap-pays"
+	idQueueing    = "queueing"
+	idErrorsBloom = "errors-bloom"
+	idRetries     = "retries"
+	idStall       = "stall"
+	idOutlier     = "outlier"
+	idSlowing     = "slowing"
+	idReasoning   = "reasoning"
+	idCacheMiss   = "cache-miss"
+	idHeavyPrompt = "heavy-prompt"
 )
 
-// subject is a run under examination.
+// The shares of the active time from which a rule speaks.
+const (
+	ownsShare    = 0.5
+	largeShare   = 0.2
+	notableShare = 0.1
+	leastShare   = 0.05
+)
+
+// noise is the delay that a busy machine explains as well as any cause does.
+const noise = 20 * time.Millisecond
+
+// subject is a run under examination, with what several rules need to know of it.
 type subject struct {
 	*timeline.Timeline
 	active time.Duration
 	mock   bool // the server's delays are made up
+	// overlap is the wall time that a unit of a call's time stands for: 1 in a
+	// serial run, and 0.25 where four calls ran at once throughout.
+	overlap float64
+	servers [][]request // by server, in the order of sending
+	peers   [][]request // the requests that can be compared; see groupPeers
+}
+
+func newSubject(t *timeline.Timeline, mock bool) subject {
+	s := subject{Timeline: t, active: t.Rows.Active(), mock: mock}
+	var callTime float64
+	for _, c := range t.Calls {
+		if c.Within == span.None {
+			callTime += float64(c.Length())
+		}
+	}
+	s.overlap = min(1, float64(s.active)/max(callTime, 1))
+	s.servers = requestsByServer(t.Calls)
+	s.peers = groupPeers(s.servers)
+	return s
+}
+
+// Of returns what the run shows, the most important first. mock says that its
+// server was the mock, about whose speed there is nothing to advise.
+func Of(t *timeline.Timeline, mock bool) []Finding {
+	s := newSubject(t, mock)
+	found := []Finding{
+		s.localBound(), s.unclaimed(), s.serial(), s.overlapPays(),
+		s.retries(), s.errorsBloom(), s.queueing(), s.cacheMiss(),
+	}
+	if !mock {
+		found = append(found, s.wireBound(), s.stall(), s.outlier(), s.slowing(), s.reasoning())
+	}
+	return s.rank(append(found, s.heavyPrompt()))
+}
+
+// FromRows returns what stage times alone can show. Whether their wire was live is unknown.
+func FromRows(rows timeline.Rows) []Finding {
+	s := subject{Timeline: &timeline.Timeline{Rows: rows}, active: rows.Active()}
+	return s.rank([]Finding{s.localBound()})
+}
+
+// silent reports whether f is the zero Finding, which a rule returns where it has nothing to say.
+func (f Finding) silent() bool { return f.ID == "" }
+
+// larger returns the finding with more at stake.
+func larger(a, b Finding) Finding {
+	if a.silent() || !b.silent() && b.Stake > a.Stake {
+		return b
+	}
+	return a
 }
 
 // holds reports whether part is at least that share of the active time.
@@ -37,26 +113,23 @@ func (s subject) holds(part time.Duration, share float64) bool {
 	return part > 0 && float64(part) >= share*float64(s.active)
 }
 
-// Of returns what the run shows, by the time at stake. mock says that its
-// server was the mock, about which there is nothing to advise.
-func Of(t *timeline.Timeline, mock bool) []Finding {
-	s := subject{t, t.Rows.Active(), mock}
-	var serial []Finding
-	var shape sync.WaitGroup // This and the loads each go over every call.
-	shape.Go(func() { serial = s.serial() })
-	servers := s.loadsByServer()
-	trouble := slices.Concat(s.queueing(servers), s.errorsBloom(servers))
-	shape.Wait()
-	findings := slices.Concat(s.localBound(), s.wireBound(), s.retries(), s.unclaimed(), serial, trouble)
-	// Time spent in a queue, or on an error, is no gain from overlap.
-	if len(trouble) == 0 {
-		findings = append(findings, s.overlapPays()...)
-	}
-	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Stake, a.Stake) })
-	return findings
+// matters reports whether a saving is worth the reader's attention.
+func (s subject) matters(saving time.Duration) bool {
+	return saving >= noise && s.holds(saving, leastShare)
 }
 
-// FromRows returns what stage times alone can show. Whether their wire was live is unknown.
-func FromRows(rows timeline.Rows) []Finding {
-	return subject{Timeline: &timeline.Timeline{Rows: rows}, active: rows.Active()}.localBound()
+// onTheWall turns time that was added up over parallel calls into wall time.
+func (s subject) onTheWall(callTime time.Duration) time.Duration {
+	return min(scale(callTime, s.overlap), s.active)
 }
+
+func (s subject) ofActive(part time.Duration) string {
+	return fmt.Sprintf("%s, %s of the active time", words.Time(part), words.Share(part, s.active))
+}
+
+// place says where to find a call. The number is its row in calls.csv.
+func (s subject) place(r request) string {
+	return fmt.Sprintf("call %d (at %s)", r.row+1, words.Time(time.Duration(r.Start-s.Start)))
+}
+
+func (s subject) anyCall(is func(timeline.Call) bool) bool { return slices.ContainsFunc(s.Calls, is) }

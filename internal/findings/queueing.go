@@ -1,150 +1,143 @@
 package findings
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
-// noise is the delay below which a busy machine explains as much as a queue does.
-const noise = 20 * time.Millisecond
-
-const serverQueueCure = "look at the server's queue, and how many requests it serves at once"
-
-func (s subject) queueing(servers [][]request) []Finding {
-	best := s.beforeSending()
-	if !s.mock {
-		for _, requests := range servers {
-			for _, alike := range groupAlike(requests) {
-				if f := cmp.Or(s.atServer(alike), s.heldBack(alike)); f.Stake > best.Stake {
-					best = f
-				}
-			}
-		}
+// queueing speaks where calls wait for one another, in the client or at the server.
+func (s subject) queueing() Finding {
+	if s.mock {
+		return s.queueInClient()
 	}
-	if best.Stake == 0 {
-		return nil
-	}
-	best.ID, best.NotYet = "queueing", "blame decoding"
-	return []Finding{best}
+	return larger(s.queueInClient(), s.bestOfPeers(s.queueAtServer))
 }
 
-// beforeSending looks for time lost in the client's queue and on new connections.
-func (s subject) beforeSending() Finding {
+func (s subject) queueFinding(lost time.Duration, text, next string) Finding {
+	stake := s.onTheWall(lost)
+	if !s.matters(stake) {
+		return Finding{}
+	}
+	// Time in a queue is no gain from overlap, and makes calls look slow or odd.
+	explains := []string{idWireBound, idOverlapPays, idOutlier, idHeavyPrompt}
+	return Finding{ID: idQueueing, Stake: stake, Text: text, Next: next, NotYet: "blame decoding, or the prompt", explains: explains}
+}
+
+// queueInClient looks for time lost in the client's own queue and on new connections.
+func (s subject) queueInClient() Finding {
 	var phases [names.Send]time.Duration
 	var lost, total time.Duration
-	together, lastEnd := false, map[int32]int64{}
 	for _, c := range s.Calls {
-		together = together || lastEnd[c.Within] > c.Start+c.Slop()
-		lastEnd[c.Within] = max(lastEnd[c.Within], c.End)
+		// A tool is a part of this only if a limiter held it up.
 		if c.Kind == names.ToolCall && c.Facts().Phases[names.Queue].N() < int64(time.Millisecond) {
 			continue
 		}
-		total += c.Length()
+		total = plus(total, c.Length())
 		for phase := range phases {
 			length := time.Duration(c.Facts().Phases[phase].N())
-			phases[phase], lost = phases[phase]+length, lost+length
+			phases[phase] = plus(phases[phase], length)
+			lost = plus(lost, length)
 		}
 	}
-	if !together && s.Occupancy.Peak() < 2 || lost < noise || float64(lost) < largeShare*float64(total) || !s.holds(s.shareOfCalls(lost), largeShare/2) {
+	if ratio(lost, total) < largeShare || !s.holds(s.onTheWall(lost), notableShare) || !s.callsOverlap() {
 		return Finding{}
 	}
 	worst := names.Phase(slices.Index(phases[:], slices.Max(phases[:])))
-	return Finding{
-		Stake: s.shareOfCalls(lost),
-		Text: fmt.Sprintf("Calls overlapped, and spent %s of their %s before they were sent, %s of it in %s.",
-			words.Time(lost), words.Time(total), words.Time(phases[worst]), worst),
-		Next: "look at " + phaseCures[worst],
-	}
+	text := fmt.Sprintf("Calls overlapped, and spent %s of their %s before they were sent, %s of it in %s.",
+		words.Time(lost), words.Time(total), words.Time(phases[worst]), worst)
+	return s.queueFinding(lost, text, "look at "+phaseCures[worst])
 }
 
-// shareOfCalls turns time added up over parallel calls into wall time.
-func (s subject) shareOfCalls(part time.Duration) time.Duration {
-	var total time.Duration
+// callsOverlap reports whether the agent ever made two calls at once. Behind a
+// limit of one, the occupancy does not show that.
+func (s subject) callsOverlap() bool {
+	lastEnd := map[int32]int64{} // by the enclosing call
 	for _, c := range s.Calls {
-		if c.Within == span.None {
-			total += c.Length()
+		if lastEnd[c.Within] > c.Start+c.Slop() {
+			return true
 		}
+		lastEnd[c.Within] = max(lastEnd[c.Within], c.End)
 	}
-	return scale(part, min(1, float64(s.active)/float64(max(total, 1))))
+	return s.Occupancy.Peak() > 1
 }
 
-// groupAlike returns the sets of requests whose waits can be compared. Unless a
-// reply is streamed, the wait includes its generation, so only calls of one name are alike.
-func groupAlike(requests []request) (groups [][]request) {
-	type likeness struct {
-		model, name string
-		whole       bool
-	}
-	index := map[likeness]int{}
-	for _, r := range requests {
-		if _, known := r.wait(); !known {
-			continue
-		}
-		key := likeness{model: r.Facts().Model}
-		if !r.Has(span.Streamed) {
-			key.whole, key.name = true, r.Name
-		}
-		if _, ok := index[key]; !ok {
-			index[key], groups = len(groups), append(groups, nil)
-		}
-		groups[index[key]] = append(groups[index[key]], r)
-	}
-	return groups
-}
-
-// side is the requests that met a light load, or a heavy one.
-type side struct {
-	waits         []time.Duration
-	input, output []int64
-}
-
-// atServer looks for a first byte that grows with the load, and not with the work.
-func (s subject) atServer(requests []request) Finding {
-	peak := peakLoad(requests)
-	var light, heavy side
-	alone := 0
-	for _, r := range requests {
-		if r.load == 1 {
-			alone++
-		}
-		to := &light
-		if r.load > peak/2 {
-			to = &heavy
-		}
-		wait, _ := r.wait()
-		to.waits = append(to.waits, wait)
-		to.input = append(to.input, r.Facts().InputTokens.Or(r.Facts().BytesOut).N())
-		to.output = append(to.output, r.Facts().OutputTokens.N())
-	}
-	if len(light.waits) == 0 || len(heavy.waits) < 2 {
+func (s subject) queueAtServer(peers []request) Finding {
+	if peakLoad(peers) < 2 {
 		return Finding{}
 	}
-	usual, loaded := lowerMedian(light.waits), lowerMedian(heavy.waits)
-	grows := loaded > scale(usual, 1.5) && loaded > usual+noise
-	if len(light.waits) < 8 {
-		// So few calls differ by chance, and more so where the wait includes the generation.
-		grows = grows && loaded > scale(usual, 1.8) && slices.Max(heavy.waits) > scale(slices.Max(light.waits), 1.25) &&
-			(alone > 1 || requests[0].Has(span.Streamed))
+	q, fits := fitSlots(peers)
+	if !fits {
+		return s.slowerUnderLoad(peers)
 	}
-	moreWork := lowerMedian(heavy.input) > scale(lowerMedian(light.input), 1.5) ||
-		lowerMedian(heavy.output) > scale(lowerMedian(light.output), 1.25)
-	if !grows || moreWork {
+	text := fmt.Sprintf("The server seems to have %s. With up to %d in flight, %d of %s waited for one: %s took up to %s, against %s.",
+		words.Count(q.slots, "slot"), peakLoad(peers), q.held, words.Count(len(peers), "call"),
+		peers[0].waitName(), words.Time(q.longest), words.Time(q.usual))
+	f := s.queueFinding(q.lost, text,
+		fmt.Sprintf("shorten the server's queue: give it more slots than %d, or send fewer calls at once", q.slots))
+	f.explains = append(f.explains, idSlowing) // A queue that builds up looks like a slowing server.
+	return f
+}
+
+const (
+	// loadGrowth is how many times longer the wait must be under a heavy load.
+	loadGrowth = 1.5
+	// leastLoaded is how many calls each side needs for its median to mean much.
+	leastLoaded = 8
+)
+
+// slowerUnderLoad looks for a wait that grows with the load, and not with the work.
+// That is how a server looks that batches its requests, or shares them with others.
+func (s subject) slowerUnderLoad(peers []request) Finding {
+	light, heavy, grows := splitByLoad(peers)
+	if !grows {
 		return Finding{}
 	}
+	// A server that slows down half-way keeps more calls in flight from then on,
+	// with no queue. So the load must also tell within its first or last third.
+	if _, slowed := findTrend(peers); slowed {
+		_, _, early := splitByLoad(peers[:len(peers)/3])
+		_, _, late := splitByLoad(peers[len(peers)-len(peers)/3:])
+		if !early && !late {
+			return Finding{}
+		}
+	}
+	usual := sampleOf(light, request.wait).median()
 	var lost time.Duration
-	for _, wait := range heavy.waits {
-		lost += max(wait-usual, 0)
+	for _, r := range heavy {
+		lost = plus(lost, max(r.wait()-usual, 0))
 	}
-	return Finding{
-		Stake: s.shareOfCalls(lost),
-		Text: fmt.Sprintf("The wait for the first output grows with occupancy: %s with up to %d in flight, %s with up to %d.",
-			words.Time(usual), peak/2, words.Time(loaded), peak),
-		Next: serverQueueCure,
+	text := fmt.Sprintf("The wait for %s grows with occupancy: %s with up to %d in flight, %s with up to %d.",
+		peers[0].waitName(), words.Time(usual), peakLoad(light), words.Time(sampleOf(heavy, request.wait).median()), peakLoad(heavy))
+	return s.queueFinding(lost, text, "look at the server's queue, and how many requests it serves at once")
+}
+
+// splitByLoad parts the requests at half of the peak load, and reports whether
+// the heavy side waited clearly longer for the same work.
+func splitByLoad(peers []request) (light, heavy []request, grows bool) {
+	half := peakLoad(peers) / 2
+	for _, r := range peers {
+		if r.load > half {
+			heavy = append(heavy, r)
+		} else {
+			light = append(light, r)
+		}
 	}
+	if len(light) < leastLoaded || len(heavy) < leastLoaded {
+		return light, heavy, false
+	}
+	usual, loaded := sampleOf(light, request.wait), sampleOf(heavy, request.wait)
+	grows = loaded.median()-noise > scale(usual.median(), loadGrowth) && loaded.median() > scale(usual.quantile(0.9), 1.1)
+	return light, heavy, grows && !hasMoreWork(heavy, light)
+}
+
+// hasMoreWork reports whether some requests had clearly more to do before their
+// first output than others had.
+func hasMoreWork(some, others []request) bool {
+	const moreInput, moreOutput = 1.5, 1.25
+	return sampleOf(some, request.uncached).median() > scale(sampleOf(others, request.uncached).median(), moreInput) ||
+		sampleOf(some, request.awaited).median() > scale(sampleOf(others, request.awaited).median(), moreOutput)
 }

@@ -45,6 +45,9 @@ func Bytes(n int64) string {
 	return fmt.Sprintf("%.1f %sB", value, prefix)
 }
 
+// Number returns a whole number with its thousands set apart.
+func Number[N ~int | ~int32 | ~int64](n N) string { return humanize.Comma(int64(n)) }
+
 // Count returns a number with its noun, as in "1 call" and "1,200 calls".
 func Count[N ~int | ~int32 | ~int64](n N, noun string) string {
 	if n != 1 {
@@ -53,21 +56,23 @@ func Count[N ~int | ~int32 | ~int64](n N, noun string) string {
 		}
 		noun += "s"
 	}
-	return humanize.Comma(int64(n)) + " " + noun
+	return Number(n) + " " + noun
 }
 
 // List joins the first few items, and counts the others.
 func List(items []string, most int) string {
 	if len(items) > most {
-		return fmt.Sprintf("%s and %s more", strings.Join(items[:most], ", "), humanize.Comma(int64(len(items)-most)))
+		return fmt.Sprintf("%s and %s more", strings.Join(items[:most], ", "), Number(len(items)-most))
 	}
-	if last := len(items) - 1; last > 0 {
+	last := len(items) - 1
+	if last > 0 {
 		return strings.Join(items[:last], ", ") + " and " + items[last]
 	}
 	return strings.Join(items, "")
 }
 
-// IsControl reports whether c could command a terminal or reorder its text.
+// IsControl reports whether c could command a terminal, break a line, or reorder
+// the text around it, as U+202E does to make "gpj.exe" read as "exe.jpg".
 func IsControl(c rune) bool {
 	return unicode.IsControl(c) || unicode.In(c, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || c == 0xFFFE || c == 0xFFFF
 }

@@ -98,7 +98,7 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 			span.End()
 			a.model(ctx)
 		}, "local-bound", []string{"900 ms, 90%", "tune prompts"}},
-		{"one call", slow, false, models(1), "wire-bound", []string{"first_token, with 1.00 s"}},
+		{"one call", slow, false, models(1), "wire-bound", []string{"first token, with 1.00 s"}},
 		{"one call to the mock", slow, true, models(1), "", nil},
 		{"one call that is not streamed", slow, false, func(ctx context.Context, a agent) { a.plain(ctx, "ask", 9*time.Second) },
 			"wire-bound", []string{"first byte includes all of it"}},
@@ -113,7 +113,7 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 			a.tool(ctx, "search", 35*ms)
 			a.tool(ctx, "fetch", 40*ms)
 			a.model(ctx)
-		}, "wire-bound serial", []string{"save about 35.0 ms"}},
+		}, "wire-bound", nil},
 		{"serial by need, in turns that overlap", fast, false, func(_ context.Context, a agent) {
 			staggered(3, func(int) {
 				ctx, turn := a.Tracer.Start(context.Background(), "request")
@@ -123,7 +123,7 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 					a.tool(ctx, "search", 300*ms)
 				}
 			})
-		}, "serial", []string{"serial by need", "within 3 turns"}},
+		}, "", nil},
 		{"tools together", fast, false, func(ctx context.Context, a agent) {
 			a.model(ctx)
 			staggered(3, func(i int) { a.tool(ctx, fmt.Sprint("tool", i), time.Duration(1+i*i)*200*ms) })
@@ -131,10 +131,10 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 		}, "overlap-pays", []string{"keep this shape"}},
 		{"calls together on a server with room", slow, false, models(6), "overlap-pays wire-bound", nil},
 		{"the server queues", mock.Config{FirstToken: time.Second, Slots: 2}, false, models(5),
-			"wire-bound queueing", []string{"server's queue", "blame decoding"}},
+			"queueing", []string{"have 2 slots", "server's queue", "blame decoding"}},
 		{"the server queues a burst in another order", mock.Config{FirstToken: 20 * ms, TokenRate: 10, Tokens: 11, Slots: 2}, false, func(ctx context.Context, a agent) {
 			staggered(5, func(i int) { a.post(ctx, fmt.Sprintf("/v1/chat/completions?late=%dms", 10-2*i), `{"stream":true}`) })
-		}, "wire-bound queueing", []string{"the first output of 3 calls came only after another had ended"}},
+		}, "queueing", []string{"have 2 slots", "3 of 5 calls waited"}},
 		{"calls together that differ in length", fast, false, func(ctx context.Context, a agent) {
 			staggered(5, func(i int) { a.plain(ctx, "ask", []time.Duration{900, 310, 1400, 470, 730}[i]*ms) })
 		}, "overlap-pays wire-bound", nil},
@@ -145,7 +145,7 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 		}, "queueing", []string{"client's own limit"}},
 		{"errors above a load", mock.Config{FirstToken: time.Second, RejectAbove: 3}, false, func(ctx context.Context, a agent) {
 			staggered(8, func(int) { a.plain(ctx, "ask", time.Second) })
-		}, "wire-bound errors-bloom", []string{"cap the calls in flight at 3", "retry harder"}},
+		}, "errors-bloom", []string{"cap the calls in flight at 3", "retry harder"}},
 		{"errors at any load", fast, false, func(ctx context.Context, a agent) {
 			staggered(12, func(i int) { a.post(ctx, "/", []string{"broken", "{}", "{}"}[i%3]) })
 		}, "overlap-pays wire-bound", nil},
@@ -161,7 +161,15 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 		{"a gap", fast, false, func(ctx context.Context, a agent) {
 			a.plain(ctx, "plan", 100*ms)
 			time.Sleep(time.Second)
-		}, "unclaimed", []string{`1.00 s at 0.100s in "turn" after "plan"`, "blame the model"}},
+		}, "unclaimed", []string{`1.00 s at 0.100s in "turn" after "plan"`}},
+		{"a gap after a model call", fast, false, func(ctx context.Context, a agent) {
+			a.model(ctx)
+			time.Sleep(time.Second)
+		}, "unclaimed", []string{"blame the model"}},
+		{"plain requests in turn", fast, true, func(ctx context.Context, a agent) {
+			a.plain(ctx, "search", time.Second)
+			a.plain(ctx, "fetch", time.Second)
+		}, "serial", []string{"whatif --overlap"}},
 		{"a person thinks", fast, false, func(ctx context.Context, a agent) {
 			_, span := otelpack.Start(ctx, otelpack.StageWait, otelpack.WithTracerProvider(a.Traces))
 			time.Sleep(time.Minute)
@@ -187,6 +195,7 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 				testkit.Equal(t, slices.IsSorted(stakes), true)
 				testkit.Has(t, run.Text("report.txt"), c.says...)
 				testkit.Equal(t, strings.Contains(run.Text("report.txt"), "faster model"), c.name == "tools in turn")
+				testkit.Equal(t, strings.Contains(run.Text("report.txt"), "blame the model"), c.name == "a gap after a model call")
 			})
 		})
 	}

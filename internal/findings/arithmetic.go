@@ -1,0 +1,92 @@
+package findings
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// A trace with a broken clock can hold calls that last for decades, and a few of
+// those overflow an int64. So the rules add and multiply with plus and scale,
+// which stop at the largest value.
+
+// plus adds two amounts of zero or more.
+func plus[T ~int64](a, b T) T {
+	if a > math.MaxInt64-b {
+		return math.MaxInt64
+	}
+	return a + b
+}
+
+// scale multiplies an amount of zero or more.
+func scale[T ~int64](amount T, factor float64) T {
+	product := math.Round(float64(amount) * factor)
+	if product >= math.MaxInt64 {
+		return math.MaxInt64
+	}
+	return T(product)
+}
+
+// ratio returns part over whole, or 0 where there is no whole.
+func ratio[T ~int | ~int64](part, whole T) float64 {
+	if whole <= 0 {
+		return 0
+	}
+	return float64(part) / float64(whole)
+}
+
+// sample is some measurements in ascending order. It is never empty.
+type sample[T cmp.Ordered] []T
+
+// mostSampled is how many requests are enough for their quantiles.
+const mostSampled = 5000
+
+// sampleOf measures the requests. Of very many it takes a fair sample, which is
+// the same on every run.
+func sampleOf[T cmp.Ordered](requests []request, measure func(request) T) sample[T] {
+	values := make([]T, min(len(requests), mostSampled))
+	var random rand.PCG
+	for i := range values {
+		pick := uint64(i)
+		if len(requests) > mostSampled {
+			pick = random.Uint64() % uint64(len(requests))
+		}
+		values[i] = measure(requests[pick])
+	}
+	slices.Sort(values)
+	return values
+}
+
+// quantile is by nearest rank.
+func (s sample[T]) quantile(q float64) T { return s[max(int(math.Ceil(q*float64(len(s))))-1, 0)] }
+
+func (s sample[T]) median() T { return s.quantile(0.5) }
+
+// line is the least-squares line through some points.
+type line struct {
+	intercept, slope float64
+	explained        float64 // the share of the variance of y that x explains
+}
+
+// fitLine returns the zero line where x or y never varies.
+func fitLine(requests []request, point func(request) (x, y float64)) line {
+	var meanX, meanY, xx, xy, yy float64
+	count := float64(len(requests))
+	for _, r := range requests {
+		x, y := point(r)
+		meanX += x
+		meanY += y
+	}
+	meanX, meanY = meanX/count, meanY/count
+	for _, r := range requests {
+		x, y := point(r)
+		xx += (x - meanX) * (x - meanX)
+		xy += (x - meanX) * (y - meanY)
+		yy += (y - meanY) * (y - meanY)
+	}
+	if xx == 0 || yy == 0 {
+		return line{}
+	}
+	return line{intercept: meanY - xy/xx*meanX, slope: xy / xx, explained: xy * xy / (xx * yy)}
+}

@@ -1,0 +1,178 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+const (
+	// leastPaidAgain is how many tokens the misses must add up to, and
+	// paidAgainShare their share of all that the server worked through.
+	leastPaidAgain = 1024
+	paidAgainShare = 0.2
+	// bytesPerToken is a rough figure, to judge the size of a miss where the
+	// server counts no tokens. It is never shown.
+	bytesPerToken = 4
+	// workFit is the share of the waits' variance that the uncached tokens must
+	// explain, for a run without hits to show what a token costs.
+	workFit = 0.6
+)
+
+// cacheMiss speaks where prompts that a cache could have held were worked through again.
+func (s subject) cacheMiss() Finding {
+	reuse := findReuse(s.Timeline)
+	var paidAgain, worked int64
+	var hasFigures bool
+	for _, m := range reuse.misses {
+		paidAgain = plus(paidAgain, m.tokens)
+		hasFigures = hasFigures || m.Facts().CachedTokens.Known()
+	}
+	for _, r := range reuse.calls {
+		worked = plus(worked, uncachedTokens(r))
+	}
+	if paidAgain < leastPaidAgain || ratio(paidAgain, worked) < paidAgainShare {
+		return Finding{}
+	}
+
+	cause, ofCause := mainCause(reuse.misses)
+	why, next := describeBreak(cause, ofCause[0])
+	f := Finding{ID: idCacheMiss, Next: next, NotYet: "buy a faster model"}
+	of := fmt.Sprintf("%d of %s", len(ofCause), words.Count(len(reuse.calls), "model call"))
+	if hasFigures {
+		f.Text = fmt.Sprintf("The prompt cache missed in %s, first in %s%s.", of, s.place(ofCause[0].request), why)
+	} else {
+		f.Text = fmt.Sprintf("The prompt could not be reused in %s, first in %s%s.", of, s.place(ofCause[0].request), why)
+	}
+	if others := len(reuse.misses) - len(ofCause); others > 0 {
+		f.Text += fmt.Sprintf(" %d more had other causes.", others)
+	}
+	if hasFigures {
+		f.Text += fmt.Sprintf(" %s were paid for again", words.Count(paidAgain, "token"))
+	} else {
+		f.Text += fmt.Sprintf(" The server gives no cache figures, but any cache would lose %s", words.Bytes(bytesLost(reuse.misses)))
+	}
+
+	lost, shown := reuse.timeLost()
+	switch {
+	case !hasFigures || !shown || s.mock:
+		f.Text += "."
+		lost = reuse.mostTimeLost()
+	case lost < noise:
+		f.Text += ", though those calls were no slower."
+	default:
+		f.Text += fmt.Sprintf(", which lost about %s.", words.Time(lost))
+	}
+	f.Stake = s.onTheWall(lost)
+	f.explains = []string{idWireBound, idSlowing, idOutlier, idHeavyPrompt}
+	return f
+}
+
+func bytesLost(misses []miss) (bytes int64) {
+	for _, m := range misses {
+		bytes = plus(bytes, m.bytes)
+	}
+	return bytes
+}
+
+// mainCause returns the cause that cost the most tokens, and its misses.
+func mainCause(misses []miss) (cause string, its []miss) {
+	cost := map[string]int64{}
+	for _, m := range misses {
+		cost[m.cause] = plus(cost[m.cause], m.tokens)
+	}
+	cause = slices.MaxFunc(slices.Sorted(maps.Keys(cost)), func(a, b string) int { return cmp.Compare(cost[a], cost[b]) })
+	return cause, slices.DeleteFunc(slices.Clone(misses), func(m miss) bool { return m.cause != cause })
+}
+
+// describeBreak returns a clause that says why a call missed, and what to do about it.
+func describeBreak(cause string, m miss) (why, next string) {
+	prompt := m.Facts().Prompt
+	switch cause {
+	case names.BreakSystem:
+		why = ": the system prompt changed"
+		if prompt.BreakAt.Known() {
+			why += fmt.Sprintf(", about %s into it", words.Bytes(prompt.BreakAt.N()))
+		}
+		return why, "keep the system prompt the same from call to call: move a time, an id or a status to the last message"
+	case names.BreakTools:
+		why = ": the tools changed"
+		if prompt.BreakTool != "" {
+			why += fmt.Sprintf(" (%s was %s)", prompt.BreakTool, cmp.Or(prompt.BreakChange, "changed"))
+		}
+		return why, "send the same tools in the same order on every call, and connect MCP servers before the first"
+	case names.BreakMessage:
+		return fmt.Sprintf(": %s of the history changed", prompt.Break), "only append to the history, and trim it seldom, in large steps"
+	case names.BreakModel:
+		return ": the model changed", "stay with one model within a conversation, since each has a cache of its own"
+	case names.BreakExpired:
+		return fmt.Sprintf(": it had expired, after a pause of %s", words.Time(m.pause)), "ask for a longer cache life, or compact the history before a long pause"
+	case names.BreakServer:
+		return ": the prompt had only grown, so the server itself missed", "send a conversation's calls to one replica, or under one cache key, and see that the cache has room"
+	case causeUnmarked:
+		return ": the requests have no cache marker", "add cache_control to the requests, since this server caches nothing without it"
+	}
+	why = fmt.Sprintf(", where %s of the prompt came from it", words.Share(m.Facts().CachedTokens.N(), m.input()))
+	if m.pause >= shortestCacheLife {
+		return why + ", after a pause of " + words.Time(m.pause), "it has probably expired: ask for a longer cache life, or compact the history before a long pause"
+	}
+	return why, "look for something that changes early in the prompt, such as a time; otelocc's transport and stagebar run --proxy name it where they can read the request"
+}
+
+// causeOf returns a break without the number that a message's has.
+func causeOf(promptBreak string) string {
+	if strings.HasPrefix(promptBreak, names.BreakMessage) {
+		return names.BreakMessage
+	}
+	return promptBreak
+}
+
+// timeLost returns what the misses cost, if the run itself shows that: by its
+// hits, or else by how the wait grows with the tokens to be worked through.
+func (u reuse) timeLost() (lost time.Duration, shown bool) {
+	byModel := map[string][]miss{}
+	for _, m := range u.misses {
+		byModel[m.target()] = append(byModel[m.target()], m)
+	}
+	for _, misses := range byModel {
+		unlike := func(r request) bool { return r.target() != misses[0].target() || r.isWhole() != misses[0].isWhole() }
+		hits, calls := slices.DeleteFunc(slices.Clone(u.hits), unlike), slices.DeleteFunc(slices.Clone(u.calls), unlike)
+		fit := fitLine(calls, func(r request) (x, y float64) { return float64(uncachedTokens(r)), float64(r.wait()) })
+		switch {
+		case len(hits) > 0:
+			lost = plus(lost, lostAgainst(sampleOf(hits, request.wait).median(), misses))
+		case len(calls) >= leastEquals && fit.slope > 0 && fit.explained >= workFit:
+			for _, m := range misses {
+				// What does not grow with the prompt would have been waited for anyway.
+				work := max(m.wait()-time.Duration(max(fit.intercept, 0)), 0)
+				lost = plus(lost, scale(work, m.share()))
+			}
+		default:
+			return 0, false
+		}
+	}
+	return lost, true
+}
+
+// lostAgainst lets the quick misses offset the slow ones, so that noise adds up to nothing.
+func lostAgainst(hit time.Duration, misses []miss) time.Duration {
+	var waited time.Duration
+	for _, m := range misses {
+		waited = plus(waited, m.wait())
+	}
+	return max(waited-scale(hit, float64(len(misses))), 0)
+}
+
+// mostTimeLost returns what the misses cost if their waits went on the prompt alone.
+func (u reuse) mostTimeLost() (lost time.Duration) {
+	for _, m := range u.misses {
+		lost = plus(lost, scale(m.wait(), m.share()))
+	}
+	return lost
+}

@@ -1,0 +1,188 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+const (
+	// leastStretch is how many calls the early and the late stretch each need,
+	// and sureStretch the number from which their quartiles are to be trusted.
+	leastStretch = 3
+	sureStretch  = 8
+	// slowGrowth is how many times longer the late calls must take. Where they are
+	// few it is fewGrowth, since a few calls differ that much by chance.
+	slowGrowth = 1.5
+	fewGrowth  = 1.8
+	// promptFit is the share of the waits' variance that the prompts' sizes must explain.
+	promptFit = 0.5
+)
+
+// trend is a clear rise from the first calls to the last, in some order.
+type trend struct {
+	early, late []request
+	from, to    time.Duration // their medians
+}
+
+// findTrend looks for a rise in the wait. It compares thirds, and then shorter
+// stretches, which see a rise that came late.
+func findTrend(peers []request) (t trend, found bool) { return findTrendIn(peers, request.wait) }
+
+func findTrendIn(peers []request, measure func(request) time.Duration) (t trend, found bool) {
+	for _, parts := range []int{3, 6, 12} {
+		size := len(peers) / parts
+		if size < leastStretch || parts > 3 && size < sureStretch {
+			break
+		}
+		early, late := peers[:size], peers[len(peers)-size:]
+		before, after := sampleOf(early, measure), sampleOf(late, measure)
+		growth := slowGrowth
+		if size < sureStretch {
+			growth = fewGrowth
+		}
+		apart := after.quantile(0.25) > scale(before.quantile(0.75), 1.1)
+		if apart && after.median()-noise > scale(before.median(), growth) {
+			return trend{early, late, before.median(), after.median()}, true
+		}
+	}
+	return trend{}, false
+}
+
+// grew reports whether the late calls had clearly more of something than the early ones.
+func (t trend) grew(amount func(request) int64, factor float64) bool {
+	return sampleOf(t.late, amount).median() > scale(sampleOf(t.early, amount).median(), factor)
+}
+
+// lost returns what the calls would have saved had they stayed as quick as the
+// early ones. No call counts for more than twice the late ones' median, so that an
+// outlier does not add to it.
+func (t trend) lost(peers []request, measure func(request) time.Duration) (lost time.Duration) {
+	for _, r := range peers[len(t.early):] {
+		lost = plus(lost, max(min(measure(r), scale(t.to, 2))-t.from, 0))
+	}
+	return lost
+}
+
+// slowing speaks where a model's calls get slower, with the prompt or over time.
+func (s subject) slowing() Finding {
+	return s.bestOfPeers(func(peers []request) Finding {
+		if peers[0].Kind != names.ModelCall {
+			return Finding{}
+		}
+		f := larger(s.slowerWait(peers), s.slowerDecoding(peers))
+		if !s.holds(f.Stake, notableShare) {
+			return Finding{}
+		}
+		f.explains = []string{idWireBound, idOutlier, idHeavyPrompt}
+		return f
+	})
+}
+
+func (s subject) slowerWait(peers []request) Finding {
+	byPrompt := fitLine(peers, func(r request) (x, y float64) { return float64(r.input()), float64(r.wait()) })
+	followsPrompt := byPrompt.slope > 0 && byPrompt.explained >= promptFit
+	t, found := findTrend(peers)
+	if !found {
+		if !followsPrompt || len(peers) < 3*sureStretch {
+			return Finding{}
+		}
+		// In a service, short and long conversations are mixed at every moment.
+		peers = slices.SortedStableFunc(slices.Values(peers), func(a, b request) int { return cmp.Compare(a.input(), b.input()) })
+		t, found = findTrend(peers)
+		if !found || t.to < scale(t.from, fewGrowth) || t.grew(request.awaited, slowGrowth) {
+			return Finding{}
+		}
+		return s.slowerWithPrompt(peers, t)
+	}
+	if t.grew(request.awaited, slowGrowth) {
+		return Finding{} // The replies got longer, which is no fault.
+	}
+	at, explained := findStep(peers, request.wait)
+	if followsPrompt && t.grew(request.input, 1.2) && byPrompt.explained >= explained {
+		return s.slowerWithPrompt(peers, t)
+	}
+	return s.slowerOverTime(t, peers[0].waitName(), peers[at], t.lost(peers, request.wait))
+}
+
+func (s subject) slowerWithPrompt(peers []request, t trend) Finding {
+	size := func(requests []request) string {
+		median := sampleOf(requests, request.input).median()
+		if requests[0].Facts().InputTokens.Known() {
+			return words.Count(median, "token")
+		}
+		return words.Bytes(median)
+	}
+	return Finding{
+		ID: idSlowing, Stake: s.onTheWall(t.lost(peers, request.wait)),
+		Text: fmt.Sprintf("Calls to %s slow down as the prompt grows: %s took %s at %s, and %s at %s.",
+			peers[0].target(), peers[0].waitName(), words.Time(t.from), size(t.early), words.Time(t.to), size(t.late)),
+		Next:   "keep the prompt short or cached: compact the history, trim tool results, or start a new session",
+		NotYet: "blame decoding",
+	}
+}
+
+func (s subject) slowerOverTime(t trend, what string, first request, lost time.Duration) Finding {
+	f := Finding{
+		ID: idSlowing, Stake: s.onTheWall(lost),
+		Text: fmt.Sprintf("Calls to %s slowed down over time: %s went from %s to %s, from about %s on.",
+			first.target(), what, words.Time(t.from), words.Time(t.to), s.place(first)),
+		Next:   "look at what changed then at the server: its load, a rate limit or a deployment",
+		NotYet: "change the agent",
+	}
+	if t.grew(request.uncached, slowGrowth) {
+		f.Text += " More of the prompt was outside the cache by then, too."
+		f.Next = "look at what changed then: the prompt, its caching, or the server's load"
+		f.NotYet = "blame decoding"
+	}
+	return f
+}
+
+// slowerDecoding looks for a rise in the time that each token of a stream takes.
+func (s subject) slowerDecoding(peers []request) Finding {
+	const batch = 100 // tokens, to give a time well above the noise
+	peers = slices.DeleteFunc(slices.Clone(peers), func(r request) bool { return r.isWhole() || shownTokens(r) < 10 })
+	perBatch := func(r request) time.Duration { return scale(r.stream(), ratio(batch, shownTokens(r))) }
+	t, found := findTrendIn(peers, perBatch)
+	if !found {
+		return Finding{}
+	}
+	var lost time.Duration
+	for _, r := range peers[len(t.early):] {
+		lost = plus(lost, max(r.stream()-scale(t.from, ratio(shownTokens(r), batch)), 0))
+	}
+	at, _ := findStep(peers, perBatch)
+	f := s.slowerOverTime(t, fmt.Sprintf("streaming %d tokens", batch), peers[at], lost)
+	f.NotYet = ""
+	return f
+}
+
+// shownTokens returns the tokens that certainly came during the stream.
+func shownTokens(r request) int64 {
+	return max(r.Facts().OutputTokens.N()-r.Facts().ReasoningTokens.N(), 0)
+}
+
+// findStep returns where one step up describes the measures best, and the share
+// of their variance that it explains.
+func findStep(peers []request, measure func(request) time.Duration) (at int, explained float64) {
+	var sum, squares float64
+	for _, r := range peers {
+		sum += float64(measure(r))
+		squares += float64(measure(r)) * float64(measure(r))
+	}
+	total := float64(len(peers))
+	var before, best float64
+	for i := 1; i < len(peers); i++ {
+		before += float64(measure(peers[i-1]))
+		rise := (sum-before)/(total-float64(i)) - before/float64(i)
+		between := rise * rise * float64(i) * (total - float64(i)) / total
+		if rise > 0 && between > best {
+			at, best = i, between
+		}
+	}
+	return at, best / max(squares-sum*sum/total, 1)
+}

@@ -1,0 +1,73 @@
+package findings
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// phaseCures says what to look at where a phase is long.
+var phaseCures = [...]string{
+	names.Queue:      "the client's own limit on calls or connections",
+	names.DNS:        "the resolver, and whether connections are reused",
+	names.Connect:    "the network, and whether connections are reused",
+	names.TLS:        "whether connections are reused",
+	names.Send:       "the size of the prompt, and the uplink",
+	names.FirstToken: "the size of the prompt, its caching, and the server's load",
+	names.Stream:     "the length of the reply, and the speed of decoding",
+	names.Backoff:    "the status that caused the retries",
+}
+
+// wireBound is the general finding for a run that mostly waits for its servers.
+// The rules that know a cause replace it.
+func (s subject) wireBound() Finding {
+	wire := s.Rows.Stage(names.Wire)
+	// The client itself loses the time in its queue and in backoff.
+	if !s.holds(wire-s.Rows.Phase(names.Queue)-s.Rows.Phase(names.Backoff), ownsShare) {
+		return Finding{}
+	}
+	f := Finding{ID: idWireBound, Stake: wire, Text: fmt.Sprintf("The wire owns %s.", s.ofActive(wire))}
+	phase, length := s.largestPhase()
+	switch {
+	case phase == names.Unphased && s.anyCall(isMeasuredWire):
+		f.Text += " Most of it is in no known phase."
+		f.Next = "look at the calls that got no first byte"
+	case phase == names.Unphased:
+		f.Text += " Most of it is in no known phase."
+		f.Next = "find the phase that owns it, with otelocc's transport or stagebar run --proxy"
+	case phase == names.FirstToken && s.Rows.Phase(names.FirstByte) > length/2 && !s.anyCall(isStreamed):
+		f.Text += fmt.Sprintf(" Its largest phase is first_byte, with %s.", words.Time(length))
+		f.Next = "look at the server's work: in a reply that is not streamed, first byte includes all of it"
+	case phase == names.FirstToken:
+		f.Text += fmt.Sprintf(" Its largest part is the wait for the first token, with %s.", words.Time(length))
+		f.Next = "look at " + phaseCures[phase]
+	default:
+		f.Text += fmt.Sprintf(" Its largest phase is %s, with %s.", phase, words.Time(length))
+		f.Next = "look at " + phaseCures[phase]
+	}
+	return f
+}
+
+func isMeasuredWire(c timeline.Call) bool { return c.Stage == names.Wire && c.Has(span.Measured) }
+
+func isStreamed(c timeline.Call) bool { return c.Has(span.Streamed) }
+
+// largestPhase counts the first byte as a part of the first token. They are one
+// wait, which each server cuts in two wherever it happens to send its headers.
+func (s subject) largestPhase() (largest names.Phase, length time.Duration) {
+	largest, length = names.Unphased, s.Rows.Phase(names.Unphased)
+	for phase := range names.Unphased {
+		own := s.Rows.Phase(phase)
+		if phase == names.FirstToken {
+			own += s.Rows.Phase(names.FirstByte)
+		}
+		if phase != names.FirstByte && own > length {
+			largest, length = phase, own
+		}
+	}
+	return largest, length
+}
