@@ -123,12 +123,12 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 					a.tool(ctx, "search", 300*ms)
 				}
 			})
-		}, "", nil},
+		}, "slow-tool", []string{"The tool search owns", "in 6 calls"}},
 		{"tools together", fast, false, func(ctx context.Context, a agent) {
 			a.model(ctx)
 			staggered(3, func(i int) { a.tool(ctx, fmt.Sprint("tool", i), time.Duration(1+i*i)*200*ms) })
 			a.model(ctx)
-		}, "overlap-pays", []string{"keep this shape"}},
+		}, "slow-tool overlap-pays", []string{"keep this shape"}},
 		{"calls together on a server with room", slow, false, models(6), "overlap-pays wire-bound", nil},
 		{"the server queues", mock.Config{FirstToken: time.Second, Slots: 2}, false, models(5),
 			"queueing", []string{"have 2 slots", "server's queue", "blame decoding"}},
@@ -194,7 +194,7 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 				testkit.Equal(t, strings.Join(ids, " "), c.ids)
 				testkit.Equal(t, slices.IsSorted(stakes), true)
 				testkit.Has(t, run.Text("report.txt"), c.says...)
-				testkit.Equal(t, strings.Contains(run.Text("report.txt"), "faster model"), c.name == "tools in turn")
+				testkit.Equal(t, strings.Contains(run.Text("report.txt"), "faster model"), c.name == "tools in turn" || strings.HasPrefix(c.ids, "slow-tool"))
 				testkit.Equal(t, strings.Contains(run.Text("report.txt"), "blame the model"), c.name == "a gap after a model call")
 			})
 		})

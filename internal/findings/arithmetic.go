@@ -39,20 +39,30 @@ func ratio[T ~int | ~int64](part, whole T) float64 {
 // sample is some measurements in ascending order. It is never empty.
 type sample[T cmp.Ordered] []T
 
-// mostSampled is how many requests are enough for their quantiles.
+// mostSampled is how many requests are enough for their quantiles and trends.
 const mostSampled = 5000
 
-// sampleOf measures the requests. Of very many it takes a fair sample, which is
-// the same on every run.
+// thin returns the requests, or of very many one from each of mostSampled equal
+// stretches. Picking it at random keeps a run's own rhythm out of the sample.
+func thin(requests []request) []request {
+	if len(requests) <= mostSampled {
+		return requests
+	}
+	random := rand.New(rand.NewPCG(1, 1)) // The same spans must give the same report.
+	picked := make([]request, mostSampled)
+	for i := range picked {
+		first, next := i*len(requests)/mostSampled, (i+1)*len(requests)/mostSampled
+		picked[i] = requests[first+random.IntN(next-first)]
+	}
+	return picked
+}
+
+// sampleOf measures the requests.
 func sampleOf[T cmp.Ordered](requests []request, measure func(request) T) sample[T] {
-	values := make([]T, min(len(requests), mostSampled))
-	var random rand.PCG
-	for i := range values {
-		pick := uint64(i)
-		if len(requests) > mostSampled {
-			pick = random.Uint64() % uint64(len(requests))
-		}
-		values[i] = measure(requests[pick])
+	requests = thin(requests)
+	values := make([]T, len(requests))
+	for i, r := range requests {
+		values[i] = measure(r)
 	}
 	slices.Sort(values)
 	return values

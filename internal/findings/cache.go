@@ -28,23 +28,20 @@ const (
 // cacheMiss speaks where prompts that a cache could have held were worked through again.
 func (s subject) cacheMiss() Finding {
 	reuse := findReuse(s.Timeline)
-	var paidAgain, worked int64
+	var paidAgain int64
 	var hasFigures bool
 	for _, m := range reuse.misses {
 		paidAgain = plus(paidAgain, m.tokens)
 		hasFigures = hasFigures || m.Facts().CachedTokens.Known()
 	}
-	for _, r := range reuse.calls {
-		worked = plus(worked, uncachedTokens(r))
-	}
-	if paidAgain < leastPaidAgain || ratio(paidAgain, worked) < paidAgainShare {
+	if paidAgain < leastPaidAgain || ratio(paidAgain, reuse.worked) < paidAgainShare {
 		return Finding{}
 	}
 
 	cause, ofCause := mainCause(reuse.misses)
 	why, next := describeBreak(cause, ofCause[0])
 	f := Finding{ID: idCacheMiss, Next: next, NotYet: "buy a faster model"}
-	of := fmt.Sprintf("%d of %s", len(ofCause), words.Count(len(reuse.calls), "model call"))
+	of := fmt.Sprintf("%d of %s", len(ofCause), words.Count(reuse.calls, "model call"))
 	if hasFigures {
 		f.Text = fmt.Sprintf("The prompt cache missed in %s, first in %s%s.", of, s.place(ofCause[0].request), why)
 	} else {
@@ -59,7 +56,7 @@ func (s subject) cacheMiss() Finding {
 		f.Text += fmt.Sprintf(" The server gives no cache figures, but any cache would lose %s", words.Bytes(bytesLost(reuse.misses)))
 	}
 
-	lost, shown := reuse.timeLost()
+	lost, shown := reuse.timeLost(s.peers)
 	switch {
 	case !hasFigures || !shown || s.mock:
 		f.Text += "."
@@ -135,15 +132,22 @@ func causeOf(promptBreak string) string {
 
 // timeLost returns what the misses cost, if the run itself shows that: by its
 // hits, or else by how the wait grows with the tokens to be worked through.
-func (u reuse) timeLost() (lost time.Duration, shown bool) {
-	byModel := map[string][]miss{}
-	for _, m := range u.misses {
-		byModel[m.target()] = append(byModel[m.target()], m)
-	}
-	for _, misses := range byModel {
-		unlike := func(r request) bool { return r.target() != misses[0].target() || r.isWhole() != misses[0].isWhole() }
-		hits, calls := slices.DeleteFunc(slices.Clone(u.hits), unlike), slices.DeleteFunc(slices.Clone(u.calls), unlike)
-		fit := fitLine(calls, func(r request) (x, y float64) { return float64(uncachedTokens(r)), float64(r.wait()) })
+func (u reuse) timeLost(groups [][]request) (lost time.Duration, shown bool) {
+	for _, calls := range groups {
+		var hits []request
+		var misses []miss
+		for _, r := range calls {
+			at, missed := slices.BinarySearchFunc(u.misses, r.row, func(m miss, row int32) int { return cmp.Compare(m.row, row) })
+			if missed {
+				misses = append(misses, u.misses[at])
+			} else if u.hit[r.row] {
+				hits = append(hits, r)
+			}
+		}
+		if len(misses) == 0 {
+			continue
+		}
+		fit := fitLine(thin(calls), func(r request) (x, y float64) { return float64(uncachedTokens(r)), float64(r.wait()) })
 		switch {
 		case len(hits) > 0:
 			lost = plus(lost, lostAgainst(sampleOf(hits, request.wait).median(), misses))

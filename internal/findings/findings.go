@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
@@ -38,6 +39,9 @@ const (
 	idReasoning   = "reasoning"
 	idCacheMiss   = "cache-miss"
 	idHeavyPrompt = "heavy-prompt"
+	idSlowTool    = "slow-tool"
+	idSlowProcess = "slow-process"
+	idStartUp     = "start-up"
 )
 
 // The shares of the active time from which a rule speaks.
@@ -85,6 +89,7 @@ func Of(t *timeline.Timeline, mock bool) []Finding {
 		s.localBound(), s.unclaimed(), s.serial(), s.overlapPays(),
 		s.retries(), s.errorsBloom(), s.queueing(), s.cacheMiss(),
 	}
+	found = append(found, s.localCauses()...)
 	if !mock {
 		found = append(found, s.wireBound(), s.stall(), s.outlier(), s.slowing(), s.reasoning())
 	}
@@ -93,7 +98,7 @@ func Of(t *timeline.Timeline, mock bool) []Finding {
 
 // FromRows returns what stage times alone can show. Whether their wire was live is unknown.
 func FromRows(rows timeline.Rows) []Finding {
-	s := subject{Timeline: &timeline.Timeline{Rows: rows}, active: rows.Active()}
+	s := subject{Timeline: &timeline.Timeline{Rows: rows, Command: span.None}, active: rows.Active()}
 	return s.rank([]Finding{s.localBound()})
 }
 
@@ -130,6 +135,23 @@ func (s subject) ofActive(part time.Duration) string {
 // place says where to find a call. The number is its row in calls.csv.
 func (s subject) place(r request) string {
 	return fmt.Sprintf("call %d (at %s)", r.row+1, words.Time(time.Duration(r.Start-s.Start)))
+}
+
+// underRun reports whether the agent was measured from outside, by someone who
+// may not be able to edit it.
+func (s subject) underRun() bool { return s.Command != span.None }
+
+func (s subject) sawModel() bool {
+	return s.anyCall(func(c timeline.Call) bool { return c.Kind == names.ModelCall })
+}
+
+// unlessModelUnseen returns a word about the model only if a model call was seen.
+// Otherwise the time that seems to be local may well be the model's.
+func (s subject) unlessModelUnseen(text string) string {
+	if !s.sawModel() {
+		return ""
+	}
+	return text
 }
 
 func (s subject) anyCall(is func(timeline.Call) bool) bool { return slices.ContainsFunc(s.Calls, is) }

@@ -110,6 +110,11 @@ var causes = []struct {
 			return []toolCall{{"a", w.noisy(length), names.Tool}, {"b", w.noisy(length), names.Tool}, {"c", w.noisy(length), names.Tool}}
 		}
 	}},
+	{"one tool is slow", "slow-tool", func(w *world) {
+		w.calls = max(w.calls, 4)
+		length := scaled(w.usualCall(), between(w.Rand, 1.0, 5))
+		w.tools = func() []toolCall { return []toolCall{{"run_tests", w.noisy(length), names.Tool}} }
+	}},
 	{"the tree is walked for every call", "local-bound", func(w *world) {
 		w.calls = max(w.calls, 4)
 		w.tools = func() []toolCall { return []toolCall{{"walk", w.noisy(3 * w.usualCall()), names.Walk}} }
@@ -136,13 +141,11 @@ func TestTheTopFindingNamesThePlantedCause(t *testing.T) {
 		for seed := range uint64(runsOfEach) {
 			w := healthyWorld(seed)
 			cause.plant(w)
-			found := w.findings()
-			top := append(idsOf(found), "nothing")[0]
+			top := append(idsOf(w.findings()), "nothing")[0]
 			if top == cause.id {
 				named++
 			} else {
 				instead[top]++
-				t.Log(seed, w.users, w.streamed, found[0].Text) //DBG
 			}
 		}
 		t.Logf("%-36s %-13s %d of %d %v", cause.name, cause.id, named, runsOfEach, instead)

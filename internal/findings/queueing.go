@@ -92,15 +92,16 @@ const (
 // slowerUnderLoad looks for a wait that grows with the load, and not with the work.
 // That is how a server looks that batches its requests, or shares them with others.
 func (s subject) slowerUnderLoad(peers []request) Finding {
-	light, heavy, grows := splitByLoad(peers)
+	some := thin(peers)
+	light, heavy, grows := splitByLoad(some)
 	if !grows {
 		return Finding{}
 	}
 	// A server that slows down half-way keeps more calls in flight from then on,
 	// with no queue. So the load must also tell within its first or last third.
-	if _, slowed := findTrend(peers); slowed {
-		_, _, early := splitByLoad(peers[:len(peers)/3])
-		_, _, late := splitByLoad(peers[len(peers)-len(peers)/3:])
+	if _, slowed := findTrend(some); slowed {
+		_, _, early := splitByLoad(some[:len(some)/3])
+		_, _, late := splitByLoad(some[len(some)-len(some)/3:])
 		if !early && !late {
 			return Finding{}
 		}
@@ -110,6 +111,7 @@ func (s subject) slowerUnderLoad(peers []request) Finding {
 	for _, r := range heavy {
 		lost = plus(lost, max(r.wait()-usual, 0))
 	}
+	lost = scale(lost, ratio(len(peers), len(some)))
 	text := fmt.Sprintf("The wait for %s grows with occupancy: %s with up to %d in flight, %s with up to %d.",
 		peers[0].waitName(), words.Time(usual), peakLoad(light), words.Time(sampleOf(heavy, request.wait).median()), peakLoad(heavy))
 	return s.queueFinding(lost, text, "look at the server's queue, and how many requests it serves at once")

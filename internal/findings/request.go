@@ -74,20 +74,22 @@ func (r request) awaited() int64 {
 }
 
 // target names what was called.
-func (r request) target() string { return cmp.Or(r.Facts().Model, r.Label()) }
+func (r request) target() string { return cmp.Or(r.Facts().Model, r.Callee()) }
 
 // requestsByServer groups the requests by server, in the order in which they were
 // sent. That is nearer than their starts to the order of arrival.
 func requestsByServer(calls []timeline.Call) (servers [][]request) {
-	byServer := map[string][]request{}
+	rows := map[string][]int32{}
 	for i, c := range calls {
 		if c.Kind.IsRequest() && c.InFlight > 0 {
-			server := c.Facts().Server
-			byServer[server] = append(byServer[server], newRequest(calls, i))
+			rows[c.Facts().Server] = append(rows[c.Facts().Server], int32(i))
 		}
 	}
-	for _, server := range slices.Sorted(maps.Keys(byServer)) {
-		requests := byServer[server]
+	for _, server := range slices.Sorted(maps.Keys(rows)) {
+		requests := make([]request, len(rows[server]))
+		for i, row := range rows[server] {
+			requests[i] = newRequest(calls, int(row))
+		}
 		slices.SortFunc(requests, func(a, b request) int { return cmp.Or(cmp.Compare(a.sent, b.sent), cmp.Compare(a.row, b.row)) })
 		countLoads(requests)
 		servers = append(servers, requests)
@@ -127,8 +129,9 @@ func groupPeers(servers [][]request) (groups [][]request) {
 		whole       bool
 	}
 	for _, requests := range servers {
-		places := map[likeness]int{}
-		for _, r := range requests {
+		var kinds []likeness // in the order in which they first came
+		members := map[likeness][]int32{}
+		for i, r := range requests {
 			if r.Has(span.Failed | span.Unfinished) {
 				continue
 			}
@@ -136,16 +139,28 @@ func groupPeers(servers [][]request) (groups [][]request) {
 			if key.whole {
 				key.name = r.Name
 			}
-			place, known := places[key]
-			if !known {
-				place = len(groups)
-				places[key] = place
-				groups = append(groups, nil)
+			if members[key] == nil {
+				kinds = append(kinds, key)
 			}
-			groups[place] = append(groups[place], r)
+			members[key] = append(members[key], int32(i))
+		}
+		for _, key := range kinds {
+			groups = append(groups, pick(requests, members[key]))
 		}
 	}
 	return groups
+}
+
+// pick returns the requests at some places, which are in order. It copies none if that is all of them.
+func pick(requests []request, places []int32) []request {
+	if len(places) == len(requests) {
+		return requests
+	}
+	picked := make([]request, len(places))
+	for i, place := range places {
+		picked[i] = requests[place]
+	}
+	return picked
 }
 
 // bestOfPeers tries a rule on each set of peers, and returns what has most at stake.

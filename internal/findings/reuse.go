@@ -26,8 +26,10 @@ const (
 // reuse sorts a run's model calls by whether they got their prompt from the cache.
 // A call that starts a conversation is neither a hit nor a miss.
 type reuse struct {
-	calls, hits []request
-	misses      []miss
+	calls  int
+	worked int64  // the tokens that did not come from the cache
+	hit    []bool // by row
+	misses []miss // by row
 }
 
 // miss is a call that had to send through the model what an earlier one already had.
@@ -56,10 +58,11 @@ func uncachedTokens(r request) int64 { return max(promptTokens(r)-r.Facts().Cach
 func wasWeighed(r request) bool { return r.Facts().Prompt != nil && r.Facts().Prompt.Bytes.N() > 0 }
 
 func findReuse(t *timeline.Timeline) (u reuse) {
-	weighed := map[uint64]request{}
+	u.hit = make([]bool, len(t.Calls))
+	weighed := map[uint64]int{} // rows, by span id
 	guesses := conversations{byLoop: map[loopKey]lastCall{}, byModel: map[string]request{}, tools: map[loopKey]int{}}
 	for i, c := range t.Calls {
-		if c.Kind == names.ToolCall {
+		if c.Kind == names.ToolCall && len(guesses.byLoop) > 0 {
 			guesses.tools[loopKey{turn: c.Turn, within: c.Within}]++
 		}
 		if c.Kind != names.ModelCall || c.Has(span.Embeds) {
@@ -67,16 +70,17 @@ func findReuse(t *timeline.Timeline) (u reuse) {
 		}
 		r := newRequest(t.Calls, i)
 		if wasWeighed(r) {
-			weighed[r.ID] = r
+			weighed[r.ID] = i
 		}
 		if c.Has(span.Failed | span.Unfinished) {
 			continue
 		}
-		u.calls = append(u.calls, r)
+		u.calls++
+		u.worked = plus(u.worked, uncachedTokens(r))
 		if wasWeighed(r) {
 			earlier, continues := weighed[r.Facts().Prompt.Continues]
 			if continues {
-				u.judgeWeighed(r, earlier)
+				u.judgeWeighed(r, newRequest(t.Calls, earlier))
 			}
 		} else if r.Facts().CachedTokens.Known() && r.input() >= sureCached {
 			earlier, held := guesses.follow(r)
@@ -104,7 +108,7 @@ func (u *reuse) judgeWeighed(r, earlier request) {
 	case m.cause != "" && ratio(m.tokens, reusable) >= notableShare:
 		u.misses = append(u.misses, m)
 	case facts.CachedTokens.N() > reusable/2:
-		u.hits = append(u.hits, r)
+		u.hit[r.row] = true
 	}
 }
 
@@ -117,7 +121,7 @@ func (u *reuse) judgeByTokens(r, earlier request, held int64) {
 	case cached < held/2:
 		u.misses = append(u.misses, miss{request: r, tokens: held - cached, pause: time.Duration(r.Start - earlier.End)})
 	default:
-		u.hits = append(u.hits, r)
+		u.hit[r.row] = true
 	}
 }
 

@@ -22,7 +22,7 @@ type loop struct {
 func (l loop) isSerial() bool { return l.calls > 1 && !l.overlaps }
 
 // loops returns the loop of each turn.
-func (s subject) loops() map[int32]*loop {
+func (s subject) loops() []loop {
 	// A tool that holds a sub-agent stands for the calls in it, but its own
 	// plain requests are just that tool at work.
 	holders := map[int32]bool{}
@@ -31,16 +31,13 @@ func (s subject) loops() map[int32]*loop {
 			holders[c.Within] = true
 		}
 	}
-	loops := map[int32]*loop{}
+	loops := make([]loop, len(s.Turns))
 	for _, c := range s.Calls {
-		if c.Within != span.None && c.Kind == names.HTTPCall || holders[c.Index] || c.Stage == names.Wait {
+		if c.Within != span.None && c.Kind == names.HTTPCall || holders[c.Index] || c.Stage == names.Wait || c.Silent {
 			continue
 		}
-		if loops[c.Turn] == nil {
-			loops[c.Turn] = &loop{overlaps: s.Turns[c.Turn].Peak > 1}
-		}
-		l := loops[c.Turn]
-		l.overlaps = l.overlaps || l.lastEnd > c.Start+c.Slop()
+		l := &loops[c.Turn]
+		l.overlaps = l.overlaps || s.Turns[c.Turn].Peak > 1 || l.lastEnd > c.Start+c.Slop()
 		l.lastEnd = max(l.lastEnd, c.End)
 		l.time = plus(l.time, c.Length())
 		l.longest = max(l.longest, c.Length())
@@ -88,13 +85,10 @@ func (s subject) serial() Finding {
 
 	tools, saving := s.toOverlap(loops)
 	f.Stake = s.onTheWall(saving)
-	switch halfWire := s.Rows.Stage(names.Wire) / 2; {
+	switch {
 	case s.matters(f.Stake):
 		f.Next = fmt.Sprintf("overlap %s, to save about %s; check first that they share no state", words.List(tools, 4), words.Time(saving))
-		if f.Stake > halfWire && halfWire > 0 {
-			f.explains = []string{idWireBound}
-			f.NotYet = "buy a faster model: twice the speed saves only " + words.Time(halfWire)
-		}
+		s.weighAgainstModel(&f)
 	case s.matters(s.onTheWall(plainSaving)):
 		// Nothing tells what plain requests need of each other, so no saving is claimed.
 		f.Stake = 0
@@ -108,10 +102,10 @@ func (s subject) serial() Finding {
 
 // toOverlap returns the tools that were asked for together and yet ran in turn,
 // and what starting them together would save.
-func (s subject) toOverlap(loops map[int32]*loop) (tools []string, saving time.Duration) {
+func (s subject) toOverlap(loops []loop) (tools []string, saving time.Duration) {
 	named := map[string]bool{}
 	whatif.EachCandidate(s.Timeline, func(group whatif.Group) {
-		if l := loops[s.Nodes[group[0]].Turn]; l == nil || l.overlaps {
+		if loops[s.Nodes[group[0]].Turn].overlaps {
 			return
 		}
 		saving = plus(saving, group.Saving(s.Nodes))

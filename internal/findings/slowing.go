@@ -61,9 +61,9 @@ func (t trend) grew(amount func(request) int64, factor float64) bool {
 // lost returns what the calls would have saved had they stayed as quick as the
 // early ones. No call counts for more than twice the late ones' median, so that an
 // outlier does not add to it.
-func (t trend) lost(peers []request, measure func(request) time.Duration) (lost time.Duration) {
+func (t trend) lost(peers []request) (lost time.Duration) {
 	for _, r := range peers[len(t.early):] {
-		lost = plus(lost, max(min(measure(r), scale(t.to, 2))-t.from, 0))
+		lost = plus(lost, max(min(r.wait(), scale(t.to, 2))-t.from, 0))
 	}
 	return lost
 }
@@ -74,7 +74,9 @@ func (s subject) slowing() Finding {
 		if peers[0].Kind != names.ModelCall {
 			return Finding{}
 		}
-		f := larger(s.slowerWait(peers), s.slowerDecoding(peers))
+		some := thin(peers)
+		f := larger(s.slowerWait(some), s.slowerDecoding(some))
+		f.Stake = s.onTheWall(scale(f.Stake, ratio(len(peers), len(some))))
 		if !s.holds(f.Stake, notableShare) {
 			return Finding{}
 		}
@@ -83,6 +85,7 @@ func (s subject) slowing() Finding {
 	})
 }
 
+// slowerWait and slowerDecoding give their stakes as the calls' time, added up.
 func (s subject) slowerWait(peers []request) Finding {
 	byPrompt := fitLine(peers, func(r request) (x, y float64) { return float64(r.input()), float64(r.wait()) })
 	followsPrompt := byPrompt.slope > 0 && byPrompt.explained >= promptFit
@@ -106,7 +109,7 @@ func (s subject) slowerWait(peers []request) Finding {
 	if followsPrompt && t.grew(request.input, 1.2) && byPrompt.explained >= explained {
 		return s.slowerWithPrompt(peers, t)
 	}
-	return s.slowerOverTime(t, peers[0].waitName(), peers[at], t.lost(peers, request.wait))
+	return s.slowerOverTime(t, peers[0].waitName(), peers[at], t.lost(peers))
 }
 
 func (s subject) slowerWithPrompt(peers []request, t trend) Finding {
@@ -118,7 +121,7 @@ func (s subject) slowerWithPrompt(peers []request, t trend) Finding {
 		return words.Bytes(median)
 	}
 	return Finding{
-		ID: idSlowing, Stake: s.onTheWall(t.lost(peers, request.wait)),
+		ID: idSlowing, Stake: t.lost(peers),
 		Text: fmt.Sprintf("Calls to %s slow down as the prompt grows: %s took %s at %s, and %s at %s.",
 			peers[0].target(), peers[0].waitName(), words.Time(t.from), size(t.early), words.Time(t.to), size(t.late)),
 		Next:   "keep the prompt short or cached: compact the history, trim tool results, or start a new session",
@@ -128,7 +131,7 @@ func (s subject) slowerWithPrompt(peers []request, t trend) Finding {
 
 func (s subject) slowerOverTime(t trend, what string, first request, lost time.Duration) Finding {
 	f := Finding{
-		ID: idSlowing, Stake: s.onTheWall(lost),
+		ID: idSlowing, Stake: lost,
 		Text: fmt.Sprintf("Calls to %s slowed down over time: %s went from %s to %s, from about %s on.",
 			first.target(), what, words.Time(t.from), words.Time(t.to), s.place(first)),
 		Next:   "look at what changed then at the server: its load, a rate limit or a deployment",

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -24,6 +25,9 @@ func longestGap(r request) time.Duration {
 // stall speaks where a stream fell silent after its first token. It also reads the
 // calls that failed or never ended, since a stall is often how they did.
 func (s subject) stall() Finding {
+	if !s.anyCall(func(c timeline.Call) bool { return c.Facts().LongestGap.N() >= int64(shortStall) }) {
+		return Finding{}
+	}
 	byModel := map[string][]request{}
 	for i, c := range s.Calls {
 		if c.Kind == names.ModelCall && c.Facts().LongestGap.Known() {

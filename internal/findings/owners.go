@@ -1,0 +1,228 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// The rules in this file name the local work that passes for a slow model. Their
+// reader may be running someone else's agent, so no next step needs its code.
+
+const (
+	// A tool is slow from leastToolTime on, if it owns mainToolShare of the active
+	// time, or largeShare in calls that average slowToolCall.
+	leastToolTime = 500 * time.Millisecond
+	mainToolShare = 1.0 / 3
+	slowToolCall  = time.Second
+	// A process is slow from leastProcessTime on, if it owns processShare.
+	leastProcessTime = 300 * time.Millisecond
+	processShare     = 0.15
+	// slowStartUp is how long a start-up must be where no process explains it.
+	// Runtimes such as Node take a good part of that by themselves.
+	slowStartUp = time.Second
+)
+
+// searchers are the programs whose time grows with the working tree.
+var searchers = []string{"git", "rg", "grep", "find", "fd", "ag", "ugrep", "bfs"}
+
+func program(process string) string {
+	name, _, _ := strings.Cut(process, " ")
+	return name
+}
+
+// localCauses returns slow-process, slow-tool and start-up. Each leaves out the
+// time that the slow process has been charged with.
+func (s subject) localCauses() []Finding {
+	process, slow := s.slowestProcess()
+	if !slow {
+		return []Finding{s.slowTool(""), s.startUp(0)}
+	}
+	return []Finding{s.slowProcess(process), s.slowTool(process.Name), s.startUp(process.InStartUp)}
+}
+
+// slowestProcess passes over one that ran only in the start-up, which has a rule of its own.
+func (s subject) slowestProcess() (process timeline.Process, slow bool) {
+	isSlow := func(p timeline.Process) bool {
+		return p.Time >= leastProcessTime && s.holds(p.Time, processShare) && ratio(p.InStartUp, p.Time) < 1-leastShare
+	}
+	at := slices.IndexFunc(s.Processes, isSlow)
+	if at >= 0 {
+		return s.Processes[at], true
+	}
+	// Agents spread their bookkeeping over many of git's subcommands.
+	git := timeline.Process{Name: "git"}
+	for _, p := range s.Processes {
+		if program(p.Name) == git.Name {
+			git.Time, git.InStartUp, git.Runs = git.Time+p.Time, git.InStartUp+p.InStartUp, git.Runs+p.Runs
+			git.Sampled = git.Sampled || p.Sampled
+		}
+	}
+	return git, isSlow(git)
+}
+
+func (s subject) slowProcess(p timeline.Process) Finding {
+	runs := words.Count(p.Runs, "run")
+	if p.Sampled {
+		runs = "at least " + runs
+	}
+	f := Finding{
+		ID: idSlowProcess, Stake: p.Time, explains: []string{idLocalBound},
+		Text: fmt.Sprintf("%s owns %s, in %s.", p.Name, s.ofActive(p.Time), runs),
+		Next: s.processCure(p),
+	}
+	s.weighAgainstModel(&f)
+	for _, owner := range s.Owners {
+		if owner.Kind == names.ToolCall && timeBeside(owner, p.Name) > p.Time/2 {
+			f.Text += fmt.Sprintf(" It runs in the tool %s.", owner.Name)
+			break
+		}
+	}
+	return f
+}
+
+// timeBeside returns the part of an owner's time in which a process ran. The name
+// of a program stands for all of its subcommands.
+func timeBeside(owner timeline.Owner, process string) (length time.Duration) {
+	for _, share := range owner.Processes {
+		if share.Name == process || program(share.Name) == process {
+			length += share.Time
+		}
+	}
+	return length
+}
+
+func (s subject) processCure(p timeline.Process) string {
+	isHelper := slices.ContainsFunc(s.Helpers, func(h timeline.Helper) bool { return h.Name == p.Name })
+	switch {
+	case p.Hook:
+		return fmt.Sprintf("%s is a hook: make it quicker, let it run in the background, or take it out of the agent's settings", p.Name)
+	case isHelper:
+		return fmt.Sprintf("%s stays running beside the agent, as an MCP or language server does: turn it off in the agent's settings if this work does not need it", p.Name)
+	case slices.Contains(searchers, program(p.Name)):
+		return s.treeCure()
+	}
+	return fmt.Sprintf("time %s by itself and speed it up, or tell the agent in its instructions to run it less often, or on less", p.Name)
+}
+
+// treeCure is the next step where the size of the working tree is the likely cause.
+func (s subject) treeCure() string {
+	if len(s.LargeFolders) == 0 {
+		return "look for large folders in the working tree that are not ignored, or start the agent in a smaller one"
+	}
+	folders := make([]string, len(s.LargeFolders))
+	for i, folder := range s.LargeFolders {
+		folders[i] = fmt.Sprintf("%s holds %s", folder.Name, words.Count(folder.Files, "file"))
+	}
+	return words.List(folders, 3) + " that git does not ignore: add what the agent does not need to .gitignore"
+}
+
+// weighAgainstModel lets a finding speak against a faster model, and so replace
+// wire-bound, if it has more at stake than twice the speed would save.
+func (s subject) weighAgainstModel(f *Finding) {
+	saving := s.Rows.Stage(names.Wire) / 2
+	if f.Stake > saving && s.sawModel() {
+		f.NotYet = "buy a faster model: twice the speed saves only " + words.Time(saving)
+		f.explains = append(f.explains, idWireBound)
+	}
+}
+
+func (s subject) slowTool(slowProcess string) Finding {
+	var tool timeline.Owner
+	var stake time.Duration
+	for _, owner := range s.Owners {
+		own := owner.Time - timeBeside(owner, slowProcess)
+		if owner.Kind == names.ToolCall && owner.Stage != names.Wait && own > stake {
+			tool, stake = owner, own
+		}
+	}
+	slowCalls := stake >= scale(slowToolCall, float64(tool.Count))
+	if stake < leastToolTime || !s.holds(stake, largeShare) || !slowCalls && !s.holds(stake, mainToolShare) {
+		return Finding{}
+	}
+	owns := "owns"
+	if tool.Inferred {
+		owns = "owns at most"
+	}
+	f := Finding{
+		ID: idSlowTool, Stake: stake, explains: []string{idLocalBound},
+		Text: fmt.Sprintf("The tool %s %s %s, in %s.", tool.Name, owns, s.ofActive(tool.Time), words.Count(tool.Count, "call")),
+		Next: fmt.Sprintf("speed up what %s runs or asks, or tell the agent in its instructions to call it less often, or on less", tool.Name),
+	}
+	s.weighAgainstModel(&f)
+	searches := tool.Stage == names.Walk
+	if len(tool.Processes) > 0 && tool.Processes[0].Time > tool.Time/2 {
+		f.Text += fmt.Sprintf(" Most of that is %s.", tool.Processes[0].Name)
+		searches = searches || slices.Contains(searchers, program(tool.Processes[0].Name))
+	}
+	if searches {
+		f.Next = s.treeCure()
+	}
+	if tool.Inferred && s.Interactive {
+		f.Text += " If it asked for your approval, that wait is in this time: from outside, the two cannot be told apart."
+		f.Next = "if it did ask, allow the tool in the agent's settings; if not, " + f.Next
+		f.NotYet = ""
+	}
+	return f
+}
+
+// startUp speaks where the command took long to make its first model call.
+// charged is the part of that which slow-process has named already.
+func (s subject) startUp(charged time.Duration) Finding {
+	at := slices.IndexFunc(s.Owners, func(o timeline.Owner) bool { return o.Name == names.OwnerStartUp })
+	if at < 0 || !s.sawModel() {
+		return Finding{}
+	}
+	whole := s.Owners[at].Time
+	processes := slices.Clone(s.Processes)
+	slices.SortStableFunc(processes, func(a, b timeline.Process) int { return cmp.Compare(b.InStartUp, a.InStartUp) })
+	processes = slices.DeleteFunc(processes, func(p timeline.Process) bool { return ratio(p.InStartUp, whole) < notableShare })
+	explained := len(processes) > 0 && processes[0].InStartUp >= leastProcessTime
+	stake := whole - charged
+	if !s.holds(stake, notableShare) || stake < slowStartUp && (!explained || charged > 0) {
+		return Finding{}
+	}
+
+	f := Finding{
+		ID: idStartUp, Stake: stake,
+		Text: fmt.Sprintf("The start-up, before the first model call, takes %s.", s.ofActive(whole)),
+		Next: "no other program explains it, so it is the agent's own: try it without plugins or extensions, or keep one session open",
+	}
+	s.weighAgainstModel(&f)
+	var ran []string
+	for _, p := range processes {
+		name := p.Name
+		if p.Hook {
+			name = "the hook " + name
+		}
+		ran = append(ran, fmt.Sprintf("%s (%s)", name, words.Time(p.InStartUp)))
+	}
+	if len(ran) > 0 {
+		f.Text += fmt.Sprintf(" In it ran %s.", words.List(ran, 3))
+	}
+	if suspects := s.suspects(); len(suspects) > 0 {
+		f.Text += fmt.Sprintf(" Suspects, which began in it and stayed running as MCP servers do: %s.", words.List(suspects, 3))
+		f.Next = "turn the suspects off in the agent's settings, one at a time, and run again"
+	}
+	if explained && processes[0].InStartUp > whole/3 && charged == 0 {
+		f.Next = s.processCure(processes[0])
+	}
+	return f
+}
+
+// suspects returns the helpers that began during the start-up. The agent may have
+// waited for them, which cannot be seen from outside.
+func (s subject) suspects() (suspects []string) {
+	for _, helper := range s.Helpers {
+		if helper.InStartUp && !slices.Contains(suspects, helper.Name) {
+			suspects = append(suspects, helper.Name)
+		}
+	}
+	return suspects
+}
