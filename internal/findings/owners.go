@@ -133,15 +133,19 @@ func (s subject) weighAgainstModel(f *Finding) {
 	}
 }
 
-func (s subject) slowTool(slowProcess string) Finding {
-	var tool timeline.Owner
-	var stake time.Duration
+// slowestTool returns the tool that owns the most, apart from the time of one process.
+func (s subject) slowestTool(slowProcess string) (tool timeline.Owner, stake time.Duration) {
 	for _, owner := range s.Owners {
 		own := owner.Time - timeBeside(owner, slowProcess)
 		if owner.Kind == names.ToolCall && owner.Stage != names.Wait && own > stake {
 			tool, stake = owner, own
 		}
 	}
+	return tool, stake
+}
+
+func (s subject) slowTool(slowProcess string) Finding {
+	tool, stake := s.slowestTool(slowProcess)
 	slowCalls := stake >= scale(slowToolCall, float64(tool.Count))
 	if stake < leastToolTime || !s.holds(stake, largeShare) || !slowCalls && !s.holds(stake, mainToolShare) {
 		return Finding{}
@@ -192,7 +196,7 @@ func (s subject) startUp(charged time.Duration) Finding {
 	f := Finding{
 		ID: idStartUp, Stake: stake,
 		Text: fmt.Sprintf("The start-up, before the first model call, takes %s.", s.ofActive(whole)),
-		Next: "no other program explains it, so it is the agent's own: try it without plugins or extensions, or keep one session open",
+		Next: "it seems to be the agent's own work: try it without plugins or extensions, or keep one session open",
 	}
 	s.weighAgainstModel(&f)
 	var ran []string

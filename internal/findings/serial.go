@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
@@ -89,6 +90,9 @@ func (s subject) serial() Finding {
 	case s.matters(f.Stake):
 		f.Next = fmt.Sprintf("overlap %s, to save about %s; check first that they share no state", words.List(tools, 4), words.Time(saving))
 		s.weighAgainstModel(&f)
+		if tool, _ := s.slowestTool(""); slices.Contains(tools, tool.Name) {
+			f.explains = append(f.explains, idSlowTool) // To overlap a tool is easier than to speed it up.
+		}
 	case s.matters(s.onTheWall(plainSaving)):
 		// Nothing tells what plain requests need of each other, so no saving is claimed.
 		f.Stake = 0

@@ -28,7 +28,7 @@ func (s subject) unclaimed() Finding {
 	if !s.underRun() {
 		return f
 	}
-	f.Text = fmt.Sprintf("No call and no other program explains %s. It is in %s.", s.ofActive(other), words.List(holders, 3))
+	f.Text = fmt.Sprintf("No call, and no program that was seen, explains %s. It is in %s.", s.ofActive(other), words.List(holders, 3))
 	f.Next = "that is the agent's own work, or something that it waits for: see whether it changes without plugins, or in a smaller folder"
 	if !s.sawModel() {
 		f.Next = "no model call was seen, and they may be in this time: measure them with --proxy"

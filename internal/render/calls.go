@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/rank"
 	"github.com/stagebar/stagebar/internal/result"
@@ -16,86 +16,96 @@ import (
 )
 
 const (
-	mostCalls = 12
-	mostTurns = 5
+	// slowestKept is how many of the slowest calls the list is chosen from.
+	slowestKept = 500
+	// mostOfAName keeps one tool from filling the list. The percentiles speak for the rest.
+	mostOfAName = 3
+	// mostParents is how many of the calls around a listed call are listed with it.
+	mostParents = 2
 )
 
-// notable returns the calls to show, by start: the unfinished, then the slowest.
-func notable(calls []timeline.Call) []timeline.Call {
+// slowestCalls returns the unfinished calls, and then the slowest.
+func slowestCalls(calls []timeline.Call) (slowest []timeline.Call) {
 	ranksBefore := func(a, b timeline.Call) int {
 		return cmp.Or(cmp.Compare(b.Flags&span.Unfinished, a.Flags&span.Unfinished),
 			cmp.Compare(b.Length(), a.Length()), cmp.Compare(a.Index, b.Index))
 	}
-	var top []timeline.Call
 	for _, c := range calls {
-		top = rank.Keep(top, c, mostCalls, ranksBefore)
+		slowest = rank.Keep(slowest, c, slowestKept, ranksBefore)
 	}
-	slices.SortFunc(top, func(a, b timeline.Call) int {
-		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.Index, b.Index))
-	})
-	return top
+	return slowest
 }
 
-func (p *Page) calls(r *result.Run, summary result.Summary) {
-	if len(r.Calls) == 0 {
+// notable returns the calls to list, by start: all if they are few, and else about
+// that many of the slowest, each with the calls that it ran in.
+func notable(r *result.Run, slowest []timeline.Call, most int) (calls []timeline.Call) {
+	if len(r.Calls) <= most {
+		return r.Calls
+	}
+	listed, ofName := map[int32]bool{}, map[string]int{}
+	for _, c := range slowest {
+		name := result.CallName(c.Node)
+		quick := c.Length() < slowest[0].Length()/minor && !slowest[0].Has(span.Unfinished)
+		if len(calls) >= most || ofName[name] == mostOfAName || quick {
+			continue
+		}
+		ofName[name]++
+		node := c.Index
+		for range 1 + mostParents {
+			if node == span.None || listed[node] {
+				break
+			}
+			listed[node] = true
+			calls = append(calls, timeline.Call{Node: &r.Nodes[node], Index: node})
+			node = r.Nodes[node].Within
+		}
+	}
+	slices.SortFunc(calls, func(a, b timeline.Call) int {
+		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.Index, b.Index))
+	})
+	return calls
+}
+
+func (p *Page) calls(r *result.Run, calls []timeline.Call) {
+	if len(calls) == 0 {
 		return
 	}
-	calls := notable(r.Calls)
-	rows := [][]string{{"call", "kind", "start", "total", "first byte", "", ""}}
-	for _, c := range calls {
-		name, token, status := c.Label(), "", c.ErrorType()
-		if c.Within != span.None {
-			name = "  " + name
+	// A column that no call has a figure for gets no heading, and so no room.
+	const firstByte, firstToken, status = 4, 5, 6
+	head := []string{"call", "kind", "start", "total", "", "", ""}
+	if len(calls) < len(r.Calls) {
+		head[0] = "slowest of " + words.Count(len(r.Calls), "call")
+	}
+	rows := [][]string{head}
+	for _, c := range result.Outline(calls) {
+		row := []string{
+			strings.Repeat("  ", c.Depth) + result.CallName(c.Node), c.Kind.String(),
+			fmt.Sprintf("%.3fs", time.Duration(c.Start-r.Start).Seconds()), words.Time(c.Length()), "", "", clip(Status(c.Call), 18),
+		}
+		if first := c.Facts().Until(names.FirstByte); first.Known() {
+			head[firstByte], row[firstByte] = "first byte", Time(first)
 		}
 		if first := c.Facts().Until(names.FirstToken); first.Known() {
-			rows[0][5], token = "first token", knownTime(first)
+			head[firstToken], row[firstToken] = "first token", Time(first)
 		}
-		if c.Has(span.Unfinished) {
-			status = c.Status()
+		if row[status] != "" {
+			head[status] = "status"
 		}
-		if status != "" {
-			rows[0][6] = "status"
-		}
-		rows = append(rows, []string{
-			name, c.Kind.String(), fmt.Sprintf("%.3fs", time.Duration(c.Start-r.Start).Seconds()),
-			words.Time(c.Length()), knownTime(c.Facts().Until(names.FirstByte)), token, clip(status, 18),
-		})
+		rows = append(rows, row)
 	}
 	p.Gap()
 	p.Table("Llrrrrl", rows)
-	if len(calls) < len(r.Calls) {
-		p.Wrap("", fmt.Sprintf("These are the slowest of %s; %s has all.", words.Count(len(r.Calls), "call"), names.FileCalls))
-	}
-	if wire := summary.Wire; wire.ModelCalls.N() > 0 {
-		text := fmt.Sprintf("%s in, %s out", Number(wire.InputTokens), Number(wire.OutputTokens))
-		if silent := wire.WithoutTokens.N(); silent > 0 {
-			text += fmt.Sprintf("; %d of %s reported none", silent, words.Count(wire.ModelCalls.N(), "model call"))
-		}
-		p.Wrap("tokens  ", text)
-	}
 }
 
-func knownTime(nanoseconds maybe.Int) string {
-	if !nanoseconds.Known() {
-		return "-"
+// Status returns a word for a call that needs one, and otherwise nothing.
+func Status(c timeline.Call) string {
+	switch {
+	case c.Has(span.Unfinished):
+		return c.Status()
+	case c.Has(span.Failed):
+		return c.ErrorType()
+	case c.Has(span.Inferred):
+		return "inferred"
 	}
-	return words.Time(time.Duration(nanoseconds.N()))
-}
-
-func (p *Page) turns(r *result.Run) {
-	turns, count := r.SlowestTurns(mostTurns)
-	if count < 2 {
-		return
-	}
-	rows := [][]string{{"slowest turns of " + Number(maybe.Of(count)), "wall", "calls", "peak", "trace"}}
-	for _, turn := range turns {
-		root := r.Nodes[turn.Root]
-		name := root.Label()
-		if turn.Bare {
-			name = "(no root span)"
-		}
-		rows = append(rows, []string{name, words.Time(turn.Wall()), fmt.Sprint(turn.Calls), fmt.Sprint(turn.Peak), root.Trace.String()})
-	}
-	p.Gap()
-	p.Table("Lrrrl", rows)
+	return ""
 }

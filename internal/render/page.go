@@ -35,6 +35,8 @@ func (p *Page) Print(w io.Writer) error {
 	return err
 }
 
+func (p *Page) height() int { return strings.Count(p.text.String(), "\n") }
+
 // Line adds one line, cut to fit.
 func (p *Page) Line(format string, args ...any) {
 	line := strings.TrimRight(words.Plain(fmt.Sprintf(format, args...)), " ")
@@ -71,29 +73,17 @@ func (p *Page) Fill(label, separator string, items ...string) {
 // in capitals for the one that is cut first. On a page that is still too narrow,
 // the last columns are left out.
 func (p *Page) Table(layout string, rows [][]string) {
-	const gap, shortest = 2, 12
-	widths := make([]int, len(layout))
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], cells.StringWidth(words.Plain(cell)))
-		}
+	for _, line := range p.columns(layout, rows) {
+		p.Line("%s", line)
 	}
-	excess := -gap - p.Width
-	for _, width := range widths {
-		if width > 0 {
-			excess += width + gap
-		}
-	}
-	elastic := strings.IndexAny(layout, "LR")
-	for last := len(widths) - 1; excess > 0 && last > 0; last-- {
-		if elastic >= 0 && widths[elastic]-excess >= shortest {
-			widths[elastic] -= excess
-			break
-		}
-		if widths[last] > 0 {
-			excess, widths[last] = excess-widths[last]-gap, 0
-		}
-	}
+}
+
+// columnGap is what stands between two columns.
+const columnGap = "  "
+
+// columns returns a table's lines, all of one width.
+func (p *Page) columns(layout string, rows [][]string) (lines []string) {
+	widths := p.columnWidths(layout, rows)
 	for _, row := range rows {
 		var line []string
 		for i, cell := range row {
@@ -105,8 +95,38 @@ func (p *Page) Table(layout string, rows [][]string) {
 				line = append(line, pad(clip(words.Plain(cell), widths[i]), widths[i]))
 			}
 		}
-		p.Line("%s", strings.Join(line, strings.Repeat(" ", gap)))
+		lines = append(lines, strings.Join(line, columnGap))
 	}
+	return lines
+}
+
+// columnWidths gives no width to a column that is empty, or left out.
+func (p *Page) columnWidths(layout string, rows [][]string) []int {
+	const shortest = 12 // A name that is cut further says nothing.
+	widths := make([]int, len(layout))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], cells.StringWidth(words.Plain(cell)))
+		}
+	}
+	excess := -len(columnGap) - p.Width
+	for _, width := range widths {
+		if width > 0 {
+			excess += width + len(columnGap)
+		}
+	}
+	elastic := strings.IndexAny(layout, "LR")
+	for last := len(widths) - 1; excess > 0 && last > 0; last-- {
+		if elastic >= 0 && widths[elastic]-excess >= shortest {
+			widths[elastic] -= excess
+			break
+		}
+		if widths[last] > 0 {
+			excess -= widths[last] + len(columnGap)
+			widths[last] = 0
+		}
+	}
+	return widths
 }
 
 // Narrowed returns rows without the given columns, if the page is narrow.

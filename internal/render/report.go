@@ -1,185 +1,87 @@
 package render
 
 import (
-	"cmp"
-	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/stagebar/stagebar/internal/findings"
-	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/result"
-	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
 	"github.com/stagebar/stagebar/internal/words"
 )
+
+// twoScreens is the number of lines that a report tries to stay within.
+const twoScreens = 68
+
+// limits is how much of each list a report shows.
+type limits struct{ stages, owners, teeth, callees, calls, folders, findings int }
+
+// A report uses the first of these with which it fits.
+var allLimits = []limits{
+	{stages: 40, owners: 16, teeth: mostTeeth, callees: 10, calls: 12, folders: 5, findings: 6},
+	{stages: 30, owners: 14, teeth: 12, callees: 8, calls: 8, folders: 5, findings: 4},
+	{stages: 20, owners: 12, teeth: 8, callees: 6, calls: 4, folders: 4, findings: 3},
+	{stages: 12, owners: 10, teeth: 6, callees: 5, calls: 2, folders: 3, findings: 3},
+	{stages: 12, owners: 8, teeth: 5, callees: 4, calls: 0, folders: 3, findings: 2},
+	{stages: 9, owners: 6, teeth: 4, callees: 3, calls: 0, folders: 2, findings: 1},
+}
 
 // Report writes report.txt.
 func Report(w io.Writer, r *result.Run) error { return ReportWidth(w, r, FullWidth) }
 
 // ReportWidth writes the report for a terminal of that width.
 func ReportWidth(w io.Writer, r *result.Run, width int) error {
+	d, slowest := Describe(r), slowestCalls(r.Calls)
+	// The limits are chosen at the full width, so that a narrow terminal loses nothing.
+	most := allLimits[len(allLimits)-1]
+	for _, candidate := range allLimits {
+		if layOut(r, d, slowest, candidate, FullWidth).height() <= twoScreens {
+			most = candidate
+			break
+		}
+	}
+	return layOut(r, d, slowest, most, width).Print(w)
+}
+
+// layOut puts the answer first, then where the time went, and then the details.
+func layOut(r *result.Run, d *Document, slowest []timeline.Call, most limits, width int) *Page {
 	p := NewPage(width)
-	summary := r.Summary()
-	p.Fill("", "   ", Headline(r)...)
-	for _, note := range Notes(r, summary) {
+	p.Fill("", "   ", d.Headline...)
+	for _, note := range d.Notes {
 		p.Wrap("", note)
+	}
+	if len(d.Findings) > 0 {
+		p.Finding(d.Findings[0])
 	}
 	p.Gap()
 	p.Bars(Bar{Rows: r.Rows})
-	p.stages(r)
-	if title, lines := Teeth(r.Occupancy, r.Occupancy.Peak(), p.Width); len(lines) > 0 {
+	p.stages(d.Stages, r.Rows.Wall(), most)
+	p.facts(d.StageFacts)
+	p.occupancy(r.Occupancy, most.teeth)
+
+	p.rows(d.Callees, most.callees)
+	p.facts(slices.Concat(d.CallFacts, d.PromptFacts))
+	p.rows(d.Turns, d.Turns.Count)
+	p.facts(d.TurnFacts)
+	p.calls(r, notable(r, slowest, most.calls))
+	p.files(d, most.folders)
+	if len(d.Settings) > 0 {
 		p.Gap()
-		p.Line("%s", title)
-		for _, line := range lines {
-			p.Line("%s", line)
-		}
+		p.Fill("settings  ", "  ", d.Settings...)
 	}
-	p.calls(r, summary)
-	p.turns(r)
-	p.files(r)
-	p.settings(r)
-	p.findings(r)
-	return p.Print(w)
-}
-
-// Headline returns the answer in a few figures.
-func Headline(r *result.Run) (parts []string) {
-	if wall := r.Rows.Wall(); len(r.Rows) > 0 {
-		if parts = append(parts, "wall "+words.Time(wall)); 100*r.Rows.Active() < 99*wall {
-			parts = append(parts, "active "+words.Time(r.Rows.Active()))
-		}
-	}
-	if !r.Bare {
-		calls, inTools := 0, 0
-		for _, c := range r.Calls {
-			if c.Kind == names.HTTPCall && c.Stage != names.Wire {
-				inTools++
-			} else {
-				calls++
-			}
-		}
-		text := words.Count(calls, "call")
-		if inTools > 0 {
-			text += fmt.Sprintf(" (+%d inside tools)", inTools)
-		}
-		parts = append(parts, text)
-	}
-	if peak := r.Occupancy.Peak(); !r.Bare || len(r.Occupancy) > 0 {
-		if parts = append(parts, fmt.Sprint("peak in flight ", peak)); peak > 1 {
-			parts = append(parts, fmt.Sprintf("mean %.2f", r.Occupancy.Mean()))
-		}
-	}
-	return parts
-}
-
-// Notes returns what a reader must know before trusting the figures.
-func Notes(r *result.Run, summary result.Summary) (notes []string) {
-	note := func(when bool, format string, args ...any) {
-		if when {
-			notes = append(notes, fmt.Sprintf(format, args...))
-		}
-	}
-	if len(r.Passes) > 1 {
-		walls := make([]time.Duration, len(r.Passes))
-		for i, pass := range r.Passes {
-			walls[i] = pass.Wall()
-		}
-		note(true, "By wall time, this is the median of %d passes, which took %s to %s.",
-			len(walls), words.Time(slices.Min(walls)), words.Time(slices.Max(walls)))
-	}
-	for _, pass := range r.Interrupted {
-		var open []string
-		for _, c := range pass.Calls {
-			if c.Has(span.Unfinished) || c.ErrorType() == names.ErrorCanceled {
-				open = append(open, fmt.Sprintf("%s (%s)", c.Label(), words.Time(c.Length())))
-			}
-		}
-		note(true, "One more pass was interrupted after %s, with %s open, and is not in these figures.",
-			words.Time(pass.Rows.Wall()), cmp.Or(words.List(open, 3), "no call"))
-	}
-	note(r.Backwards > 0, "Clock trouble: %s ended before starting, and took no time here.", words.Count(r.Backwards, "span"))
-	note(!r.Bare && r.Spans == 0, "No spans were recorded.")
-	note(r.IsMock(), "The endpoint is the mock, so this measures no model.")
-	note(!r.IsMock() && r.Spans > 0 && summary.Wire.ModelCalls.N() == 0,
-		"There is no model call among the %s.", words.Count(r.Spans, "span"))
-	note(r.AllPasses.Errors > 0, "Failed: %s, counting calls, stages and whole passes.", words.Count(r.AllPasses.Errors, "span"))
-	note(r.AllPasses.Unfinished > 0 && len(r.Interrupted) == 0, "Unfinished: %s, whose times are lower bounds.",
-		words.Count(r.AllPasses.Unfinished, "span"))
-	note(r.Lost.Local.N() > 0, "Lost: %s did not reach %s.", words.Count(r.Lost.Local.N(), "span"), names.FileTrace)
-	note(r.Lost.Forward.N() > 0, "Not forwarded: %s did not reach the collector.", words.Count(r.Lost.Forward.N(), "span"))
-	return append(notes, r.Notes...)
-}
-
-func (p *Page) stages(r *result.Run) {
-	const most = 40
-	wall, meter := r.Rows.Wall(), max(p.Width-62, 6)
-	var rows [][]string
-	for _, row := range r.Rows {
-		name := row.Name
-		if row.IsPhase() {
-			// A phase is worth a line only if it tells the wire's time apart.
-			wire := r.Rows.Stage(names.Wire)
-			if 50*row.Time < wire || 200*row.Time < wall || row.Time == wire && name == names.Unphased.Row() {
-				continue
-			}
-			name = "  " + strings.TrimPrefix(name, "wire.")
-		}
-		if row.Time == 0 && (!r.Bare || row.IsPhase()) {
-			continue
-		}
-		filled := portion(row.Time, wall, meter)
-		rows = append(rows, []string{
-			name, fmt.Sprintf("%.2f ms", words.Millis(row.Time)), words.Share(row.Time, wall),
-			strings.Repeat("#", filled) + strings.Repeat(".", meter-filled), stageDetail(row),
-		})
-	}
-	if len(rows) == 0 {
-		return
-	}
-	p.Gap()
-	p.Table("Lrrll", rows[:min(len(rows), most)])
-	if len(rows) > most {
-		p.Line("and %d more", len(rows)-most)
-	}
-	if other := r.Rows.Stage(names.Other); len(r.Unclaimed) > 0 && 20*other >= wall {
-		var holders []string
-		for _, holder := range r.Unclaimed[:min(len(r.Unclaimed), 3)] {
-			if len(holders) == 0 || 20*holder.Time >= other {
-				holders = append(holders, fmt.Sprintf("%s (%s)", clip(holder.Name, 48), words.Time(holder.Time)))
-			}
-		}
-		p.Wrap("other is mostly in ", words.List(holders, len(holders)))
-	}
-}
-
-func stageDetail(row timeline.Row) string {
-	var details []string
-	if row.Bytes.N() > 0 && !row.IsPhase() {
-		details = append(details, words.Bytes(row.Bytes.N()))
-	}
-	if row.Files.Known() {
-		details = append(details, words.Count(row.Files.N(), "file"))
-	}
-	return strings.Join(details, ", ")
-}
-
-func (p *Page) settings(r *result.Run) {
-	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(r.Settings)) {
-		pairs = append(pairs, key+"="+r.Settings[key])
-	}
-	if len(pairs) > 0 {
+	p.otherFindings(d.Findings, most.findings)
+	if len(d.Findings) == 0 && r.Spans > 0 {
 		p.Gap()
-		p.Fill("settings  ", "  ", pairs...)
+		p.Wrap("", NoFindings)
 	}
+	return p
 }
+
+// NoFindings is what is said of a run in which no rule spoke.
+const NoFindings = "No findings. To rank what a change would buy, try stagebar whatif."
 
 // Finding adds something that a run shows, and what to do about it.
 func (p *Page) Finding(f findings.Finding) {
@@ -191,20 +93,136 @@ func (p *Page) Finding(f findings.Finding) {
 	}
 }
 
-func (p *Page) findings(r *result.Run) {
-	for _, f := range r.Findings {
-		p.Finding(f)
+// otherFindings adds those after the first, and names those for which there is no room.
+func (p *Page) otherFindings(found []findings.Finding, most int) {
+	var unshown []string
+	for i := 1; i < len(found); i++ {
+		f := found[i]
+		if slices.ContainsFunc(found[:i], func(earlier findings.Finding) bool { return earlier.NotYet == f.NotYet }) {
+			f.NotYet = ""
+		}
+		if i < most {
+			p.Finding(f)
+		} else {
+			unshown = append(unshown, "["+f.ID+"]")
+		}
 	}
-	if len(r.Findings) == 0 && r.Spans > 0 {
+	if len(unshown) > 0 {
 		p.Gap()
-		p.Wrap("", "No findings. To rank what a change would buy, try stagebar whatif.")
+		p.Wrap("", "Also found: "+words.List(unshown, len(unshown))+". See --json, --html or "+names.FileSummary+".")
 	}
 }
 
-// Number returns a count for people, or a dash if it is unknown.
-func Number(n maybe.Int) string {
-	if !n.Known() {
-		return "-"
+// stages adds each stage with its largest owners and their processes.
+func (p *Page) stages(stages []Stage, wall time.Duration, most limits) {
+	shown := stages[:min(len(stages), most.stages)]
+	least := leastShown(shown, most.owners)
+	meter := max(p.Width-62, 6)
+	var rows [][]string
+	var tails []string
+	add := func(indent string, part Part, tail string) {
+		rows, tails = append(rows, []string{clip(indent+part.Name, p.Width*2/5), words.Time(part.Time)}), append(tails, tail)
 	}
-	return humanize.Comma(n.N())
+	phasesAfter := -1
+	var phases []string
+	for _, stage := range shown {
+		filled := portion(stage.Time, wall, meter)
+		add("", stage.Part, cells.FillLeft(stage.Share, 4)+"  "+strings.Repeat("#", filled)+strings.Repeat(".", meter-filled)+"  "+stage.Detail)
+		for _, owner := range stage.Owners {
+			if owner.Time < least {
+				continue
+			}
+			add("  ", owner.Part, owner.Detail)
+			for _, process := range owner.Processes {
+				if process.Time >= least {
+					add("    ", process, process.Detail)
+				}
+			}
+		}
+		for _, phase := range stage.Phases {
+			phasesAfter, phases = len(rows)-1, append(phases, phase.Name+" "+words.Time(phase.Time))
+		}
+	}
+	p.Gap()
+	for i, line := range p.columns("Lr", rows) {
+		p.Line("%s  %s", line, tails[i])
+		if i == phasesAfter {
+			p.Fill("  by phase: ", ", ", phases...)
+		}
+	}
+	if len(shown) < len(stages) {
+		p.Line("and %d more", len(stages)-len(shown))
+	}
+}
+
+// leastShown returns the time from which no more than that many owners and processes are left.
+func leastShown(stages []Stage, most int) time.Duration {
+	var times []time.Duration
+	for _, stage := range stages {
+		for _, owner := range stage.Owners {
+			times = append(times, owner.Time)
+			for _, process := range owner.Processes {
+				times = append(times, process.Time)
+			}
+		}
+	}
+	if len(times) <= most {
+		return 0
+	}
+	slices.Sort(times)
+	return times[len(times)-most-1] + 1
+}
+
+// rows adds the first rows of a table. What a row has beyond its cells follows
+// them, or takes the next line.
+func (p *Page) rows(t Table, most int) {
+	shown := t.Rows[:min(len(t.Rows), most)]
+	if len(shown) == 0 {
+		return
+	}
+	grid := [][]string{slices.Clone(t.Head)}
+	if len(shown) < t.Count {
+		grid[0][0] += " (" + words.Number(len(shown)) + " of " + words.Number(t.Count) + ")"
+	}
+	for _, row := range shown {
+		grid = append(grid, row.Cells)
+	}
+	lines := p.columns(t.Layout, grid)
+	p.Gap()
+	p.Line("%s", lines[0])
+	for i, row := range shown {
+		line := lines[i+1] + "  " + row.More
+		if row.More == "" || cells.StringWidth(line) <= p.Width {
+			p.Line("%s", line)
+			continue
+		}
+		p.Line("%s", lines[i+1])
+		p.Wrap("  ", row.More)
+	}
+}
+
+// facts adds facts with their texts in one column.
+func (p *Page) facts(facts []Fact) {
+	width := 0
+	for _, fact := range facts {
+		if fact.Label != "" {
+			width = max(width, len(fact.Label)+2)
+		}
+	}
+	for _, fact := range facts {
+		p.Wrap(cells.FillRight(fact.Label, width), fact.Text)
+	}
+}
+
+func (p *Page) files(d *Document, most int) {
+	if len(d.FileFacts) > 0 {
+		p.Gap()
+	}
+	p.rows(d.Folders, most)
+	p.facts(d.FileFacts)
+	if d.Ignore != nil {
+		p.Gap()
+		p.Wrap("", d.Ignore.Text)
+		p.Line("  %s", d.Ignore.Line)
+	}
 }

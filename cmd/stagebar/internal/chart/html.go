@@ -73,9 +73,10 @@ type pagePart struct {
 
 // HTML writes the report as one page that needs no network.
 func HTML(w io.Writer, r *result.Run) error {
+	d := render.Describe(r)
 	p := page{
 		Style: template.CSS(pageCSS), Script: template.JS(pageJS),
-		Headline: strings.Join(render.Headline(r), " · "), Notes: render.Notes(r, r.Summary()), Findings: r.Findings,
+		Headline: strings.Join(d.Headline, " · "), Notes: d.Notes, Findings: r.Findings,
 		Data: pageData{Wall: result.Millis(r.Rows.Wall()), Peak: r.Occupancy.Peak(), Steps: [][2]float64{}, Calls: []pageCall{}},
 	}
 	for i, row := range r.Rows {
@@ -102,8 +103,9 @@ func HTML(w io.Writer, r *result.Run) error {
 	if len(r.Calls) > mostCalls {
 		p.Notes = append(p.Notes, fmt.Sprintf("The waterfall has the first %s.", words.Count(mostCalls, "call")))
 	}
-	_, folders := result.Folders(r.Files, "")
-	p.Folders = render.FolderRows(folders, 10)
+	for _, row := range d.Folders.Rows {
+		p.Folders = append(p.Folders, row.Cells)
+	}
 	return pageTemplate.Execute(w, p)
 }
 

@@ -1,0 +1,91 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// headline returns the size of the run in a few figures.
+func headline(r *result.Run) []string {
+	var parts phrases
+	wall, active := r.Rows.Wall(), r.Rows.Active()
+	parts.add(len(r.Rows) > 0, "wall "+words.Time(wall))
+	parts.add(wall-active > wall/100, "active "+words.Time(active))
+	if !r.Bare {
+		var calls [names.HTTPCall + 1]int
+		for _, c := range r.Calls {
+			if !result.IsToolsRequest(c.Node) {
+				calls[c.Kind]++
+			}
+		}
+		parts.add(len(r.Turns) > 0, words.Count(len(r.Turns), "turn"))
+		parts.add(len(r.Calls) == 0, "0 calls")
+		parts.add(calls[names.ModelCall] > 0, words.Count(calls[names.ModelCall], "model call"))
+		parts.add(calls[names.ToolCall] > 0, words.Count(calls[names.ToolCall], "tool call"))
+		parts.add(calls[names.HTTPCall] > 0, words.Count(calls[names.HTTPCall], "request"))
+	}
+	peak := fmt.Sprint("peak in flight ", r.Occupancy.Peak())
+	if len(r.Turns) > 1 && r.Occupancy.Peak() > 1 {
+		peak += fmt.Sprintf(" over the run, %d in one turn", r.TurnPeak())
+	}
+	parts.add(!r.Bare || len(r.Occupancy) > 0, peak)
+	return parts
+}
+
+func notes(r *result.Run) []string {
+	var notes phrases
+	if len(r.Passes) > 1 {
+		notes = append(notes, passesNote(r.Passes))
+	}
+	for _, pass := range r.Interrupted {
+		notes = append(notes, interruptedNote(pass))
+	}
+	spans := func(n int) string { return words.Count(n, "span") }
+	hasModel := slices.ContainsFunc(r.Calls, func(c timeline.Call) bool { return c.Kind == names.ModelCall })
+	trouble := r.AllPasses
+	notes.add(r.Backwards > 0, fmt.Sprintf("Clock trouble: %s ended before starting, and took no time here.", spans(r.Backwards)))
+	notes.add(!r.Bare && r.Spans == 0, "No spans were recorded.")
+	notes.add(r.IsMock(), "The endpoint is the mock, so this measures no model.")
+	notes.add(!r.IsMock() && r.Spans > 0 && !hasModel, fmt.Sprintf("There is no model call among the %s.", spans(r.Spans)))
+	notes.add(trouble.Errors > 0, fmt.Sprintf("Failed: %s, counting calls, stages and whole passes.", spans(trouble.Errors)))
+	notes.add(trouble.Unfinished > 0 && len(r.Interrupted) == 0, fmt.Sprintf("Unfinished: %s, whose times are lower bounds.", spans(trouble.Unfinished)))
+	notes.add(r.Lost.Local.N() > 0, fmt.Sprintf("Lost: %s did not reach %s.", words.Count(r.Lost.Local.N(), "span"), names.FileTrace))
+	notes.add(r.Lost.Forward.N() > 0, fmt.Sprintf("Not forwarded: %s did not reach the collector.", words.Count(r.Lost.Forward.N(), "span")))
+	return append(notes, r.Notes...)
+}
+
+func passesNote(passes []timeline.Rows) string {
+	walls := make([]time.Duration, len(passes))
+	for i, pass := range passes {
+		walls[i] = pass.Wall()
+	}
+	return fmt.Sprintf("By wall time, this is the median of %d passes, which took %s to %s.",
+		len(walls), words.Time(slices.Min(walls)), words.Time(slices.Max(walls)))
+}
+
+func interruptedNote(pass *timeline.Timeline) string {
+	var open []string
+	for _, c := range pass.Calls {
+		if c.Has(span.Unfinished) || c.ErrorType() == names.ErrorCanceled {
+			open = append(open, fmt.Sprintf("%s (%s)", result.CallName(c.Node), words.Time(c.Length())))
+		}
+	}
+	return fmt.Sprintf("One more pass was interrupted after %s, with %s open, and is not in these figures.",
+		words.Time(pass.Rows.Wall()), cmp.Or(words.List(open, 3), "no call"))
+}
+
+func settings(r *result.Run) (pairs []string) {
+	for _, key := range slices.Sorted(maps.Keys(r.Settings)) {
+		pairs = append(pairs, key+"="+r.Settings[key])
+	}
+	return pairs
+}
