@@ -3,6 +3,7 @@ package render
 import (
 	"encoding/csv"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -116,7 +117,9 @@ func (t *table) seconds(d time.Duration) *table {
 // decimal puts a point before the last digits of n, which is not negative. A float
 // would lose the last of them in a long run.
 func decimal(n int64, places int) string {
-	digits := strconv.FormatInt(n, 10)
-	digits = strings.Repeat("0", max(0, places+1-len(digits))) + digits
-	return digits[:len(digits)-places] + "." + digits[len(digits)-places:]
+	digits := strconv.AppendInt(make([]byte, 0, 24), n, 10)
+	for len(digits) <= places {
+		digits = slices.Insert(digits, 0, '0')
+	}
+	return string(slices.Insert(digits, len(digits)-places, '.'))
 }

@@ -9,12 +9,6 @@ import (
 
 const keptGaps = 3
 
-// Holder is the time in no stage that spans of one name hold.
-type Holder struct {
-	Name string
-	Time time.Duration
-}
-
 // Gap is an unbroken stretch of one owner's time in "other".
 type Gap struct {
 	At, Length time.Duration

@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -66,36 +67,39 @@ type ledger struct {
 func newLedger(t *Timeline) *ledger {
 	l := &ledger{Timeline: t, accounts: map[ownerKey]*account{}, accountOf: make([]*account, len(t.Nodes)), owning: map[holding]int{}}
 	for i, name := range t.OwnerNames() {
-		n := &t.Nodes[i]
-		if n.Stage == names.NoStage {
-			continue
-		}
-		l.accountOf[i] = l.account(n.Stage, name)
+		n, a := &t.Nodes[i], l.account(t.Nodes[i].Stage, name)
+		l.accountOf[i] = a
 		if !t.isToolsRequest(n) {
-			l.accountOf[i].count(n)
+			a.Count++
+			a.Kind, a.Inferred = cmp.Or(a.Kind, n.Kind), a.Inferred || n.Has(span.Inferred)
 		}
 	}
 	return l
 }
 
-// OwnerNames returns the owner of each node's time. It is empty for a node in no stage.
-func (t *Timeline) OwnerNames() []string {
-	owners, together := make([]string, len(t.Nodes)), t.namesTogether()
-	for i := range t.Nodes {
-		n := &t.Nodes[i]
-		switch {
-		case n.Stage == names.NoStage:
-		case n.Stage == names.Wire:
-			owners[i] = n.Callee()
-		case t.isToolsRequest(n):
-			owners[i] = owners[n.Within]
-		case n.Together:
-			owners[i] = together[n.Facts().Links]
-		default:
-			owners[i] = n.Label()
+// OwnerNames yields each node that has a stage, with the owner of its time.
+func (t *Timeline) OwnerNames() iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		together := t.namesTogether()
+		for i := range t.Nodes {
+			n := &t.Nodes[i]
+			if n.Stage == names.NoStage {
+				continue
+			}
+			for t.isToolsRequest(n) {
+				n = &t.Nodes[n.Within]
+			}
+			name := n.Label()
+			if n.Stage == names.Wire {
+				name = n.Callee()
+			} else if n.Together {
+				name = together[n.Facts().Links]
+			}
+			if !yield(i, name) {
+				return
+			}
 		}
 	}
-	return owners
 }
 
 // isToolsRequest reports whether a node is a plain request whose time is that of the tool around it.
@@ -128,11 +132,13 @@ func (l *ledger) account(stage names.Stage, name string) *account {
 	return a
 }
 
-func (a *account) count(n *span.Node) {
-	a.Count++
-	a.Kind, a.Inferred = cmp.Or(a.Kind, n.Kind), a.Inferred || n.Has(span.Inferred)
-	if !n.Together && !n.Has(span.Unfinished) {
-		a.lengths = append(a.lengths, n.Length())
+// gatherLengths gives each account the lengths that its percentiles are of.
+func (l *ledger) gatherLengths() {
+	for i, a := range l.accountOf {
+		n := &l.Nodes[i]
+		if a != nil && !n.Together && !n.Has(span.Unfinished) && !l.isToolsRequest(n) {
+			a.lengths = append(slices.Grow(a.lengths, a.Count-len(a.lengths)), n.Length())
+		}
 	}
 }
 
@@ -203,6 +209,7 @@ func (l *ledger) addUnstaged(stage names.Stage, owner string, length float64) {
 
 // close rounds the accounts so that they add up to the rows, and returns them in order.
 func (l *ledger) close() (owners []Owner) {
+	l.gatherLengths()
 	var byStage [names.Idle + 1][]*account
 	for _, a := range l.accounts {
 		byStage[a.Stage] = append(byStage[a.Stage], a)

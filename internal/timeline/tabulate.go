@@ -69,12 +69,14 @@ func (t *Timeline) tabulate(buckets [bucketCount]float64) Rows {
 // apportion rounds nanoseconds to microseconds that add up to total, by giving
 // the spare ones to the largest remainders.
 func apportion(parts []float64, total time.Duration) []time.Duration {
-	rounded, order := make([]time.Duration, len(parts)), make([]int, len(parts))
+	rounded, order := make([]time.Duration, len(parts)), make([]int, 0, bucketCount)
 	largest := 0
 	for i, part := range parts {
 		rounded[i] = time.Duration(part).Truncate(time.Microsecond)
 		total -= rounded[i]
-		order[i] = i
+		if part > 0 {
+			order = append(order, i)
+		}
 		if part > parts[largest] {
 			largest = i
 		}
@@ -83,7 +85,7 @@ func apportion(parts []float64, total time.Duration) []time.Duration {
 		return cmp.Compare(math.Mod(parts[b], 1e3), math.Mod(parts[a], 1e3))
 	})
 	for _, i := range order {
-		if total > 0 && parts[i] > 0 {
+		if total > 0 {
 			rounded[i] += time.Microsecond
 			total -= time.Microsecond
 		}

@@ -3,7 +3,6 @@ package timeline
 import (
 	"sync"
 
-	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/repair"
 	"github.com/stagebar/stagebar/internal/span"
 )
@@ -32,8 +31,7 @@ type Timeline struct {
 	Helpers      []Helper  // by start
 	LargeFolders []Folder  // the largest first
 
-	Unclaimed []Holder // the spans that hold the time in "other", most first
-	Gaps      []Gap    // the longest stretches of "other", longest first
+	Gaps []Gap // the longest stretches of "other", longest first
 
 	backoffs map[int32]int64 // by the node of a failed attempt, when the next began
 }
@@ -53,11 +51,6 @@ func Analyze(spans []*span.Span) *Timeline {
 	flight.Go(func() { t.countFlight(tree.Starts) })
 	t.shareTime(tree.Starts)
 	flight.Wait()
-	for _, owner := range t.Owners {
-		if owner.Stage == names.Other {
-			t.Unclaimed = append(t.Unclaimed, Holder{owner.Name, owner.Time})
-		}
-	}
 	return t
 }
 

@@ -31,12 +31,17 @@ func newReplay(t *timeline.Timeline, s *shape, change Change) *replay {
 	r := &replay{shape: s, plans: make([]plan, len(s.steps))}
 	w := newWarp(t, change.Owners)
 	r.plans[r.whole()].pace = pace{1, w}
-	owners := t.OwnerNames()
+	ownFactors := map[int]float64{}
+	for i, owner := range t.OwnerNames() {
+		if factor, scaled := change.Owners[owner]; scaled {
+			ownFactors[i] = factor
+		}
+	}
 	for i, n := range s.nodes {
 		// A span in no stage is part of whatever holds it.
 		p := r.plans[s.steps[i].parent].pace
 		if n.Stage != names.NoStage {
-			p = pace{factorOf(change.Scale, n.Stage) * factorOf(change.Owners, owners[i]), w}
+			p = pace{factorOf(change.Scale, n.Stage) * factorOf(ownFactors, i), w}
 		}
 		if n.Stage == names.Wire {
 			p.warp = nil // No process holds up a reply.
