@@ -15,12 +15,17 @@ func diffCommand(c console) *cobra.Command {
 		Use:   "diff A B",
 		Short: "Show what changed between two runs, and whether it is more than noise",
 		Long: `A side is one run, whose passes are its samples; a folder of runs, each of which
-is a sample; or any input of report. A test needs 4 samples a side.
+is a sample; or any input of report. Where the sides have different numbers of
+turns, the time for each turn is compared. In a run that was not repeated, the
+turns are the samples. A test needs 4 samples a side.
 
 With --fail-over, the exit status is 3 if B is significantly slower by more than
-the limit, and 1 if B is broken or the samples are too few to tell.`,
+the limit, and 1 if B is broken or the samples are too few to tell. A limit is on
+the active time, unless it names a stage, an owner, a process, p95 (of the
+turns), input_tokens or uncached_tokens.`,
 		Example: `  stagebar diff before after
-  stagebar diff main-runs branch-runs --fail-over 10% --fail-over wire=25% --markdown`,
+  stagebar diff main-runs branch-runs --fail-over 10% --fail-over wire=25% --markdown
+  stagebar diff before after --fail-over 'git add=20%' --fail-over uncached_tokens=10%`,
 		Args: takes(2, 2, "two inputs, the old and the new"),
 	}
 	flags := cmd.Flags()
@@ -29,22 +34,24 @@ the limit, and 1 if B is broken or the samples are too few to tell.`,
 	allowMixed := flags.Bool("allow-mixed", false, "compare even if more than one setting changed")
 	allowUntested := flags.Bool("allow-untested", false, "let --fail-over judge with too few samples")
 	var limits []compare.Limit
-	flags.Var(value{kind: "[STAGE=]PERCENT", set: func(text string) error {
+	flags.Var(value{kind: "[NAME=]PERCENT", set: func(text string) error {
 		limit, err := compare.ParseLimit(text)
 		limits = append(limits, limit)
 		return err
-	}}, "fail-over", "fail if the active time, or a stage, is this much worse; repeatable")
+	}}, "fail-over", "fail if the active time, or what NAME names, is this much worse; repeatable")
 	opts := inputFlags(cmd, c)
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *asJSON && *asMarkdown {
 			return usageError("choose --json or --markdown")
 		}
 		var sides [2]*compare.Side
 		for i, name := range args {
-			if sides[i], err = compare.LoadSide(cmd.Context(), name, *opts); err != nil {
+			side, err := compare.LoadSide(cmd.Context(), name, *opts)
+			if err != nil {
 				return err
 			}
+			sides[i] = side
 		}
 		diff, err := compare.New(sides[0], sides[1], *allowMixed)
 		if err != nil {

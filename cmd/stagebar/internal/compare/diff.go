@@ -8,179 +8,152 @@ import (
 	"math"
 	"slices"
 
-	"golang.org/x/perf/benchmath"
-
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/result"
-	"github.com/stagebar/stagebar/internal/timeline"
-	"github.com/stagebar/stagebar/internal/words"
 )
 
-// MinSamples is the fewest a side with which the rank test can show a difference.
-const MinSamples = 4
-
-// The measures that are sums of stages.
-const (
-	Wall   = "wall"
-	Active = "active"
-)
+// mostNamed is how many owners, and how many processes, are compared unasked.
+const mostNamed = 50
 
 // Diff is the comparison of two sides, and the output of diff --json.
 type Diff struct {
 	Before   Totals          `json:"before"`
 	After    Totals          `json:"after"`
 	Settings []SettingChange `json:"changed_settings"`
+	Noted    []SettingChange `json:"changed_noted"` // the endpoint, the model, the tape and the pace
 	Tested   bool            `json:"tested"`
+	Unit     Unit            `json:"unit"`  // of the changes that follow
 	Times    []Change        `json:"times"` // wall, active, and then each stage and phase
-	Entered  []string        `json:"files_entered"`
-	Left     []string        `json:"files_left"`
-	Gate     *Verdict        `json:"gate,omitempty"`
+	P95      *Change         `json:"p95"`
+	// Owners and Processes have the largest change first.
+	Owners       []Change      `json:"owners"`
+	Processes    []Change      `json:"processes"`
+	Tokens       []TokenChange `json:"tokens"`
+	RulesAdded   []string      `json:"ignore_rules_added"`
+	RulesRemoved []string      `json:"ignore_rules_removed"`
+	Entered      []string      `json:"files_entered"`
+	Left         []string      `json:"files_left"`
+	Gate         *Verdict      `json:"gate,omitempty"`
 
 	before, after *Side
+	basis         basis
 }
 
-// Totals is what one side has beside its times.
+// Totals is what one side's median pass has beside its times.
 type Totals struct {
-	Name      string            `json:"name"`
-	Samples   int               `json:"samples"`
-	Occupancy result.Occupancy  `json:"occupancy"`
-	Wire      result.WireTotals `json:"wire"`
-	Tool      result.CallTotals `json:"tool"`
+	Name        string            `json:"name"`
+	Samples     int               `json:"samples"`
+	Turns       maybe.Int         `json:"turns"`
+	Occupancy   result.Occupancy  `json:"occupancy"`
+	Wire        result.WireTotals `json:"wire"`
+	Tool        result.CallTotals `json:"tool"`
+	PromptBytes maybe.Int         `json:"prompt_bytes"`   // of the largest prompt
+	HitRate     *float64          `json:"cache_hit_rate"` // the share of the input tokens, from 0 to 1
 }
 
-// SettingChange is a variable of the experiment that differs.
-type SettingChange struct {
-	Key    string `json:"key"`
-	Before string `json:"before"`
-	After  string `json:"after"`
-}
+// TokenChange is a count of tokens that both sides have.
+type TokenChange struct {
+	Name        string   `json:"name"`
+	Before      float64  `json:"before"`
+	After       float64  `json:"after"`
+	P           *float64 `json:"p"`
+	Significant bool     `json:"significant"`
 
-// Change is one measure on both sides. A side that lacks it has nil.
-type Change struct {
-	Name        string    `json:"name"`
-	Before      *Estimate `json:"before"`
-	After       *Estimate `json:"after"`
-	DeltaMS     *float64  `json:"change_ms"`
-	P           *float64  `json:"p"` // nil if untested
-	Significant bool      `json:"significant"`
-}
-
-// Estimate is a median, with its 95% interval where there are enough samples for one.
-type Estimate struct {
-	MS    float64   `json:"ms"`
-	Low   *float64  `json:"low_ms"`
-	High  *float64  `json:"high_ms"`
-	Bytes maybe.Int `json:"bytes"`
-
-	sample *benchmath.Sample
+	change Change
 }
 
 // New compares two sides. Unless allowMixed, more than one variable is an error.
 func New(before, after *Side, allowMixed bool) (*Diff, error) {
-	d := &Diff{
-		Before: before.totals(), After: after.totals(), before: before, after: after,
-		Settings: []SettingChange{}, Times: []Change{},
-		Tested: min(len(before.Samples), len(after.Samples)) >= MinSamples,
-	}
-	if len(before.Samples) == 0 != (len(after.Samples) == 0) && (before.Summary.Occupancy.Mean == nil || after.Summary.Occupancy.Mean == nil) {
+	bothHaveOccupancy := before.summary.Occupancy.Mean != nil && after.summary.Occupancy.Mean != nil
+	if (len(before.passes) == 0) != (len(after.passes) == 0) && !bothHaveOccupancy {
 		return nil, errors.New("one side has only stage times and the other only occupancy, so there is nothing to compare")
 	}
-	if before.Summary.Spans.Known() && after.Summary.Spans.Known() { // A bare CSV file has no settings to differ.
-		d.Settings = append(d.Settings, changedSettings(before.Summary.Settings, after.Summary.Settings)...)
+	b := chooseBasis(before, after)
+	d := &Diff{
+		Before: before.totals(len(b.before)), After: after.totals(len(b.after)), Tested: b.tested(), Unit: b.unit,
+		before: before, after: after, basis: b,
 	}
+	d.compareSettings()
 	if err := d.checkMixed(); err != nil && !allowMixed {
 		return nil, fmt.Errorf("%w; change one thing at a time, or pass --allow-mixed", err)
 	}
+	d.Times, d.Owners, d.Processes, d.Tokens = d.times(), d.largest(ownerKind), d.largest(processKind), d.tokens()
+	if tail := b.change(measure{tailKind, P95}); tail.Delta != nil {
+		d.P95 = &tail
+	}
+	d.Entered, d.Left = onlyIn(after.files, before.files), onlyIn(before.files, after.files)
+	return d, nil
+}
+
+func (s *Side) totals(samples int) Totals {
+	wire := s.summary.Wire
+	totals := Totals{
+		Name: s.name, Samples: samples, Turns: s.turnsPerPass(),
+		Occupancy: s.summary.Occupancy, Wire: wire, Tool: s.summary.Tool, PromptBytes: s.promptBytes,
+	}
+	if wire.CachedTokens.Known() && wire.InputTokens.N() > 0 {
+		totals.HitRate = new(rounded(float64(wire.CachedTokens.N()) / float64(wire.InputTokens.N())))
+	}
+	return totals
+}
+
+func (d *Diff) times() []Change {
+	passes := slices.Concat(d.before.passes, d.after.passes)
+	if len(passes) == 0 {
+		return []Change{}
+	}
 	names := []string{Wall, Active}
-	for _, rows := range slices.Concat(before.Samples, after.Samples) {
-		for _, row := range rows {
+	for _, p := range passes {
+		for _, row := range p.rows {
 			if !slices.Contains(names, row.Name) {
 				names = append(names, row.Name)
 			}
 		}
 	}
-	if len(before.Samples)+len(after.Samples) > 0 {
-		for _, name := range names {
-			d.Times = append(d.Times, d.change(name))
+	before, after := d.before.medianRows(), d.after.medianRows()
+	changes := make([]Change, len(names))
+	for i, name := range names {
+		c := d.basis.change(measure{timeKind, name})
+		if c.Before != nil {
+			c.Before.Bytes = before.Get(name).Bytes
 		}
-	}
-	d.Entered, d.Left = onlyIn(after.Files, before.Files), onlyIn(before.Files, after.Files)
-	return d, nil
-}
-
-func (s *Side) totals() Totals {
-	return Totals{s.Name, len(s.Samples), s.Summary.Occupancy, s.Summary.Wire, s.Summary.Tool}
-}
-
-func changedSettings(before, after map[string]string) (changes []SettingChange) {
-	all := map[string]string{}
-	maps.Copy(all, before)
-	maps.Copy(all, after)
-	for _, key := range slices.Sorted(maps.Keys(all)) {
-		if before[key] != after[key] {
-			changes = append(changes, SettingChange{key, before[key], after[key]})
+		if c.After != nil {
+			c.After.Bytes = after.Get(name).Bytes
 		}
+		changes[i] = c
 	}
 	return changes
 }
 
-func (c SettingChange) String() string {
-	return fmt.Sprintf("%s (from %s to %s)", c.Key, cmp.Or(c.Before, "unset"), cmp.Or(c.After, "unset"))
+// largest compares the owners or the processes that took the most time.
+func (d *Diff) largest(k kind) []Change {
+	sums := namesOf(slices.Concat(d.basis.before, d.basis.after), k)
+	names := slices.SortedFunc(maps.Keys(sums), func(a, b string) int { return cmp.Or(cmp.Compare(sums[b], sums[a]), cmp.Compare(a, b)) })
+	changes := []Change{}
+	for _, name := range names[:min(len(names), mostNamed)] {
+		changes = append(changes, d.basis.change(measure{k, name}))
+	}
+	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(b.size(), a.size()) })
+	return changes
 }
 
-func (d *Diff) checkMixed() error {
-	for _, side := range []*Side{d.before, d.after} {
-		if len(side.mixed) > 0 {
-			return fmt.Errorf("the runs in %s are no samples of one thing: they differ in %s", side.Name, words.List(side.mixed, 20))
+// size returns how much it changed either way, or 0 if that is noise or unknown.
+func (c Change) size() float64 {
+	if c.Delta == nil || c.P != nil && !c.Significant {
+		return 0
+	}
+	return math.Abs(*c.Delta)
+}
+
+func (d *Diff) tokens() []TokenChange {
+	changes := []TokenChange{}
+	for _, name := range []string{InputTokens, UncachedTokens} {
+		if c := d.basis.change(measure{tokenKind, name}); c.Delta != nil {
+			changes = append(changes, TokenChange{name, c.Before.Value, c.After.Value, c.P, c.Significant, c})
 		}
 	}
-	if len(d.Settings) < 2 {
-		return nil
-	}
-	var changes []string
-	for _, change := range d.Settings {
-		changes = append(changes, change.String())
-	}
-	return fmt.Errorf("%d settings changed: %s", len(changes), words.List(changes, len(changes)))
+	return changes
 }
-
-func (d *Diff) change(name string) Change {
-	c := Change{Name: name, Before: d.before.estimate(name), After: d.after.estimate(name)}
-	if c.Before == nil || c.After == nil {
-		return c
-	}
-	c.DeltaMS = new(result.Millis(result.FromMillis(c.After.MS - c.Before.MS)))
-	if d.Tested {
-		test := benchmath.AssumeNothing.Compare(c.Before.sample, c.After.sample)
-		c.P, c.Significant = &test.P, test.P < benchmath.DefaultThresholds.CompareAlpha
-	}
-	return c
-}
-
-func (s *Side) estimate(name string) *Estimate {
-	var values []float64
-	for _, rows := range s.Samples {
-		switch {
-		case name == Wall:
-			values = append(values, words.Millis(rows.Wall()))
-		case name == Active:
-			values = append(values, words.Millis(rows.Active()))
-		case slices.ContainsFunc(rows, func(r timeline.Row) bool { return r.Name == name }):
-			values = append(values, words.Millis(rows.Get(name).Time))
-		}
-	}
-	if len(values) == 0 {
-		return nil
-	}
-	e := &Estimate{sample: benchmath.NewSample(values, &benchmath.DefaultThresholds), Bytes: s.median().Get(name).Bytes}
-	summary := benchmath.AssumeNothing.Summary(e.sample, 0.95)
-	if e.MS = result.Millis(result.FromMillis(summary.Center)); !math.IsInf(summary.Lo, 0) && !math.IsInf(summary.Hi, 0) {
-		e.Low, e.High = &summary.Lo, &summary.Hi
-	}
-	return e
-}
-
-func (s *Side) median() timeline.Rows { return s.Samples[result.MedianPass(s.Samples)] }
 
 // onlyIn returns the files that are in one prompt and not in the other.
 func onlyIn(files, others []result.File) []string {

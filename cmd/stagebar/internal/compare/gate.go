@@ -2,12 +2,14 @@ package compare
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -18,20 +20,19 @@ type Limit struct {
 	Percent float64
 }
 
-// ParseLimit reads "10%" for the active time, or "wire=10%".
+// ParseLimit reads "10%" for the active time, or "NAME=10%".
 func ParseLimit(text string) (Limit, error) {
-	limit, number := Limit{Name: Active}, text
+	name, number := Active, text
 	if at := strings.LastIndexAny(text, "=:"); at >= 0 {
-		limit.Name, number = strings.TrimSpace(text[:at]), text[at+1:]
+		name, number = strings.TrimSpace(text[:at]), text[at+1:]
 	}
-	number, hasSign := strings.CutSuffix(strings.TrimSpace(number), "%")
-	var err error
 	// Without its sign, 0.1 could be a tenth of a percent or of the whole.
-	if limit.Percent, err = strconv.ParseFloat(strings.TrimSpace(number), 64); err != nil || !hasSign ||
-		limit.Percent < 0 || math.IsNaN(limit.Percent) {
-		return limit, fmt.Errorf("%q is not a limit such as 10%% or wire=10%%", text)
+	number, hasSign := strings.CutSuffix(strings.TrimSpace(number), "%")
+	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if err != nil || !hasSign || percent < 0 || math.IsNaN(percent) {
+		return Limit{}, fmt.Errorf("%q is not a limit such as 10%% or wire=10%%", text)
 	}
-	return limit, nil
+	return Limit{name, percent}, nil
 }
 
 // Outcome is what the gate decided.
@@ -50,7 +51,8 @@ type Verdict struct {
 	Reasons []string `json:"reasons"`
 }
 
-// Judge sets the diff's Gate. A broken agent is not a faster one, so that is checked first.
+// Judge sets the diff's Gate. A limit is broken if the change is both larger than it
+// and significant.
 func (d *Diff) Judge(limits []Limit, allowUntested bool) {
 	refusals := d.brokenness()
 	if !d.Tested && !allowUntested {
@@ -59,14 +61,14 @@ func (d *Diff) Judge(limits []Limit, allowUntested bool) {
 	}
 	slower := []string{}
 	for _, limit := range limits {
-		at := slices.IndexFunc(d.Times, func(c Change) bool { return strings.EqualFold(c.Name, limit.Name) })
-		if at < 0 || d.Times[at].DeltaMS == nil {
-			refusals = append(refusals, fmt.Sprintf("the two sides do not both have a time for %q", limit.Name))
+		m, c, found := d.find(limit.Name)
+		if !found {
+			refusals = append(refusals, fmt.Sprintf("the two sides do not both have a time or a count for %q", limit.Name))
 			continue
 		}
-		if c := d.Times[at]; (c.Significant || !d.Tested) && *c.DeltaMS > c.Before.MS*limit.Percent/100 {
-			slower = append(slower, fmt.Sprintf("%s went from %s to %s, which is past the limit of %g%%",
-				c.Name, words.Time(result.FromMillis(c.Before.MS)), words.Time(result.FromMillis(c.After.MS)), limit.Percent))
+		if c.size() >= leastChange && *c.Delta > c.Before.Value*limit.Percent/100 {
+			slower = append(slower, fmt.Sprintf("%s went from %s to %s%s, which is past the limit of %g%%",
+				c.Name, m.format(c.Before.Value), m.format(c.After.Value), d.perUnit(m), limit.Percent))
 		}
 	}
 	switch {
@@ -79,31 +81,44 @@ func (d *Diff) Judge(limits []Limit, allowUntested bool) {
 	}
 }
 
-func (d *Diff) brokenness() (reasons []string) {
-	before, after := d.before, d.after
-	vanished := func(where string, old, updated maybe.Int) {
-		if old.N() > 0 && updated.Known() && updated.N() == 0 {
-			reasons = append(reasons, fmt.Sprintf("the new side has no calls %s, where the old had some", where))
+// find returns the measure that a limit names, if both sides have it. A process comes
+// before an owner of its name, which is only the part that nothing else explains.
+func (d *Diff) find(name string) (measure, Change, bool) {
+	var known []measure
+	for _, c := range d.Times {
+		known = append(known, measure{timeKind, c.Name})
+	}
+	known = append(known, measure{tailKind, P95}, measure{tokenKind, InputTokens}, measure{tokenKind, UncachedTokens})
+	samples := slices.Concat(d.basis.before, d.basis.after)
+	for _, k := range []kind{processKind, ownerKind} {
+		for _, owner := range slices.Sorted(maps.Keys(namesOf(samples, k))) {
+			known = append(known, measure{k, owner})
 		}
 	}
-	vanished("on the wire", d.Before.Wire.Calls, d.After.Wire.Calls)
-	vanished("to tools", d.Before.Tool.Calls, d.After.Tool.Calls)
-	// The sides may have different numbers of passes.
-	more := func(what string, old, updated int64) {
-		if updated*before.passes > old*after.passes {
-			reasons = append(reasons, fmt.Sprintf("the new side has more %s: %d in %s, against %d in %d",
-				what, updated, words.Count(after.passes, "pass"), old, before.passes))
+	// The exact name first: an agent may have both a tool "Apply" and the stage.
+	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
+		for _, m := range known {
+			if !same(m.name, name) {
+				continue
+			}
+			if c := d.basis.change(m); c.Delta != nil {
+				return m, c, true
+			}
 		}
 	}
-	if len(reasons) == 0 && d.Before.Wire.Calls.Known() {
-		more("passes with no calls", before.withoutCalls, after.withoutCalls)
+	return measure{}, Change{}, false
+}
+
+func (m measure) format(value float64) string {
+	if m.kind == tokenKind {
+		return render.Number(maybe.Of(int64(math.Round(value))))
 	}
-	more("errors", before.errors, after.errors)
-	more("unfinished calls", before.unfinished, after.unfinished)
-	for _, side := range []*Side{before, after} {
-		if side.lost > 0 {
-			reasons = append(reasons, fmt.Sprintf("%s lost %s", side.Name, words.Count(side.lost, "span")))
-		}
+	return words.Time(result.FromMillis(value))
+}
+
+func (d *Diff) perUnit(m measure) string {
+	if d.Unit == PerTurn && m.kind != tailKind {
+		return " a turn"
 	}
-	return reasons
+	return ""
 }

@@ -7,103 +7,179 @@ import (
 	"slices"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
+	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/rank"
 	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/runfile"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
 // Side is the before or the after of a comparison.
 type Side struct {
-	Name    string
-	Samples []timeline.Rows // passes, or runs
-	Summary result.Summary  // of the median sample
-	Files   []result.File
+	name   string
+	passes []pass   // of one run, or the median pass of each run in a folder
+	health health   // of all the passes of all its runs
+	mixed  []string // the settings in which its own runs differ
 
-	// These add up over all the passes of all its runs.
-	passes, errors, unfinished, lost int64
-	withoutCalls                     int64
-	mixed                            []string
+	// The rest is of the median pass.
+	summary     result.Summary
+	files       []result.File
+	models      []string
+	promptBytes maybe.Int // of the largest prompt
 }
 
-// LoadSide reads one run, whose passes are the samples, or a folder of runs, each of which is one.
+// LoadSide reads one run, or a folder of runs, each of which counts as one pass.
 func LoadSide(ctx context.Context, name string, opts traceio.Options) (*Side, error) {
-	paths := traceio.RunsIn(name)
-	if traceio.IsRun(name) || len(paths) == 0 {
+	paths := runfile.RunsIn(name)
+	if runfile.IsRun(name) || len(paths) == 0 {
 		return loadRun(ctx, name, opts)
 	}
 	var runs []*Side
-	var samples []timeline.Rows
+	var medians []pass
 	for _, path := range paths {
 		run, err := loadRun(ctx, path, opts)
 		if err != nil {
 			return nil, err
 		}
-		if len(run.Samples) == 0 {
+		if len(run.passes) == 0 {
 			return nil, fmt.Errorf("%s has no stage times", path)
 		}
-		runs, samples = append(runs, run), append(samples, run.Samples[result.MedianPass(run.Samples)])
+		runs, medians = append(runs, run), append(medians, run.passes[medianOf(run.passes)])
 	}
-	median := runs[result.MedianPass(samples)]
-	side := &Side{Name: name, Samples: samples, Summary: median.Summary, Files: median.Files}
-	if len(runs) == 1 {
-		side.Samples = median.Samples
+	side := *runs[medianOf(medians)]
+	side.name, side.health = name, health{}
+	if len(runs) > 1 {
+		side.passes = medians
 	}
 	for _, run := range runs {
-		side.passes, side.errors = side.passes+run.passes, side.errors+run.errors
-		side.unfinished, side.lost = side.unfinished+run.unfinished, side.lost+run.lost
-		side.withoutCalls += run.withoutCalls
-		for _, change := range changedSettings(median.Summary.Settings, run.Summary.Settings) {
+		side.health.add(run.health)
+		for _, change := range changedSettings(side.summary.Settings, run.summary.Settings) {
 			if !slices.Contains(side.mixed, change.Key) {
 				side.mixed = append(side.mixed, change.Key)
 			}
 		}
 	}
-	return side, nil
+	return &side, nil
 }
 
-// loadRun takes a finished run's own figures, unless the options ask for others.
+// loadRun reads a run's spans, so that both sides have the same arithmetic whichever
+// release recorded them. Where a folder has lost them, its saved figures still serve.
 func loadRun(ctx context.Context, name string, opts traceio.Options) (*Side, error) {
-	side := &Side{Name: name}
-	var folder traceio.Folder
-	var err error
-	if traceio.IsRun(name) && opts.Trace == "" && opts.Service == "" && len(opts.Rules) == 0 {
-		if folder, err = traceio.ReadFolder(name); err != nil {
-			return nil, err
-		}
-	}
-	if folder.Summary != nil && !folder.Summary.Running {
-		side.Summary, side.Files = *folder.Summary, folder.Files
-		if side.Samples, err = traceio.ReadPasses(name); err != nil {
-			return nil, err
-		}
-	} else {
-		run, err := traceio.Load(ctx, []string{name}, opts, nil)
+	loaded, loadErr := traceio.Load(ctx, []string{name}, opts, nil)
+	if runfile.IsRun(name) && !opts.Chooses() {
+		folder, err := runfile.ReadFolder(name)
 		if err != nil {
 			return nil, err
 		}
-		side.Summary, side.Files, side.Samples = run.Summary(), run.Files, run.Passes
-		if len(run.Passes) == 0 && len(run.Rows) > 0 {
-			side.Samples = []timeline.Rows{run.Rows}
+		finished := folder.Summary != nil && !folder.Summary.Running
+		if finished && (loadErr != nil || !holdsAll(loaded.Run, folder.Summary)) {
+			return sideOfSaved(name, folder)
 		}
 	}
-	s := side.Summary
-	if len(side.Samples) == 0 && len(s.Stages) > 0 {
-		side.Samples = []timeline.Rows{rowsOf(s)}
+	if loadErr != nil {
+		return nil, loadErr
 	}
-	side.passes, side.lost = int64(max(s.Passes.Count, 1)), s.Lost.Local.N()
-	side.errors = max(int64(s.Passes.Errors), s.Wire.Errors.N()+s.Tool.Errors.N())
-	side.unfinished = max(int64(s.Passes.Unfinished), s.Wire.Unfinished.N()+s.Tool.Unfinished.N())
-	side.withoutCalls = int64(s.Passes.WithoutCalls)
+	return sideOf(name, loaded.Run), nil
+}
+
+// holdsAll reports whether a run that was read from its trace has all that its summary counts.
+func holdsAll(run *result.Run, saved *result.Summary) bool {
+	cutShort := saved.Lost.Local.Known() && !run.Lost.Local.Known()
+	return !run.Bare && !cutShort
+}
+
+func sideOf(name string, run *result.Run) *Side {
+	side := &Side{name: name, summary: run.Summary(), files: run.Files}
+	side.health = healthOf(side.summary)
+	if run.Bare {
+		side.addRows(run.Passes, run.Rows)
+		return side
+	}
+	for i := range max(len(run.Passes), 1) {
+		t := run.Pass(i)
+		side.health.count(t)
+		if len(t.Rows) > 0 {
+			side.passes = append(side.passes, passOf(t))
+		}
+	}
+	for _, t := range run.Interrupted {
+		side.health.count(t)
+	}
+	models := map[string]bool{}
+	for _, call := range run.Calls {
+		facts := call.Facts()
+		if call.Kind == names.ModelCall && facts.Model != "" {
+			models[facts.Model] = true
+		}
+		if facts.Prompt != nil && facts.Prompt.Bytes.N() > side.promptBytes.N() {
+			side.promptBytes = facts.Prompt.Bytes
+		}
+	}
+	side.models = slices.Sorted(maps.Keys(models))
+	return side
+}
+
+func sideOfSaved(name string, folder runfile.Folder) (*Side, error) {
+	passes, err := traceio.ReadPasses(name)
+	if err != nil {
+		return nil, err
+	}
+	side := &Side{name: name, summary: *folder.Summary, files: folder.Files, health: healthOf(*folder.Summary)}
+	side.addRows(passes, rowsOf(side.summary))
 	return side, nil
 }
 
+// addRows adds the passes or, where the work was done once, its only bar.
+func (s *Side) addRows(passes []timeline.Rows, only timeline.Rows) {
+	if len(passes) == 0 && len(only) > 0 {
+		passes = []timeline.Rows{only}
+	}
+	for _, rows := range passes {
+		s.passes = append(s.passes, passOfRows(rows))
+	}
+}
+
 func rowsOf(s result.Summary) (rows timeline.Rows) {
-	totals := maps.Clone(s.Stages)
-	maps.Copy(totals, s.Phases)
 	for _, name := range names.RowNames() {
-		if total, ok := totals[name]; ok {
-			rows = append(rows, timeline.Row{Name: name, Time: result.FromMillis(total.MS), Bytes: total.Bytes})
+		for _, totals := range []map[string]result.StageTotals{s.Stages, s.Phases} {
+			if total, ok := totals[name]; ok {
+				rows = append(rows, timeline.Row{Name: name, Time: result.FromMillis(total.MS), Bytes: total.Bytes})
+			}
 		}
 	}
 	return rows
+}
+
+// medianOf returns the index of the lower median by wall time.
+func medianOf(passes []pass) int {
+	rows := make([]timeline.Rows, len(passes))
+	for i, p := range passes {
+		rows[i] = p.rows
+	}
+	return result.MedianPass(rows)
+}
+
+// medianRows returns the bar of the median pass, if there is a pass.
+func (s *Side) medianRows() timeline.Rows {
+	if len(s.passes) == 0 {
+		return nil
+	}
+	return s.passes[medianOf(s.passes)].rows
+}
+
+// turnsPerPass returns how many turns a typical pass has. It is unknown without spans.
+func (s *Side) turnsPerPass() maybe.Int {
+	var counts []int
+	for _, p := range s.passes {
+		if !p.complete {
+			return maybe.Int{}
+		}
+		counts = append(counts, len(p.turns))
+	}
+	if len(counts) == 0 {
+		return maybe.Int{}
+	}
+	slices.Sort(counts)
+	return maybe.Of(rank.Percentile(counts, 50))
 }

@@ -7,158 +7,220 @@ import (
 	"strings"
 
 	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/render"
+	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/timeline"
-	"github.com/stagebar/stagebar/internal/words"
 )
 
-// The text and the Markdown form share these tables and sentences.
+// The text and the Markdown form share these tables. The JSON has every row.
 
-func (d *Diff) intro() []string {
-	var changes []string
-	for _, change := range d.Settings {
-		changes = append(changes, change.String())
-	}
-	lines := []string{"No recorded setting changed."}
-	if len(changes) > 0 {
-		lines[0] = "Changed: " + words.List(changes, len(changes)) + "."
-	}
-	switch {
-	case len(d.Times) == 0:
-	case d.Tested:
-		lines = append(lines, fmt.Sprintf("Medians of %d and %d samples; ~ is a change within the noise. Each bar is the sample with the median wall time.", d.Before.Samples, d.After.Samples))
-	default:
-		lines = append(lines, fmt.Sprintf("The change is untested: the sides have %d and %d samples, and a test needs %d each.",
-			d.Before.Samples, d.After.Samples, MinSamples))
-	}
-	return lines
-}
+const (
+	// A phase gets a row from this share of the wall time, and an owner or a process from that.
+	leastPhaseShare = 0.05
+	leastOwnerShare = 0.01
+	// mostRows is how many owners, and how many processes, get one.
+	mostRows = 6
+)
 
 func (d *Diff) bars() (bars []render.Bar) {
-	for i, side := range []*Side{d.before, d.after} {
-		if len(side.Samples) > 0 {
-			bars = append(bars, render.Bar{Label: []string{"before", "after"}[i], Rows: side.median()})
+	before, after := d.before.medianRows(), d.after.medianRows()
+	if d.Unit == PerTurn {
+		before, after = nil, nil
+		for _, c := range d.Times[2:] { // after wall and active
+			before = append(before, timeline.Row{Name: c.Name, Time: result.FromMillis(c.Before.value())})
+			after = append(after, timeline.Row{Name: c.Name, Time: result.FromMillis(c.After.value())})
+		}
+	}
+	for _, bar := range []render.Bar{{Label: "before", Rows: before}, {Label: "after", Rows: after}} {
+		if len(bar.Rows) > 0 {
+			bars = append(bars, bar)
 		}
 	}
 	return bars
 }
 
-func (e *Estimate) millis() float64 {
+func (e *Estimate) value() float64 {
 	if e == nil {
 		return 0
 	}
-	return e.MS
+	return e.Value
 }
 
-func (e *Estimate) cells() []string {
+func (e *Estimate) bytes() maybe.Int {
 	if e == nil {
-		return []string{"-", ""}
+		return maybe.Int{}
 	}
-	spread := ""
-	if e.Low != nil && e.MS > 0 {
-		spread = fmt.Sprintf("+-%.0f%%", 100*max(e.MS-*e.Low, *e.High-e.MS)/e.MS)
-	}
-	return []string{fmt.Sprintf("%.2f", e.MS), spread}
+	return e.Bytes
 }
 
-func (d *Diff) timeTable() [][]string {
+func (c Change) larger() float64 { return max(c.Before.value(), c.After.value()) }
+
+func isPhase(name string) bool { return timeline.Row{Name: name}.IsPhase() }
+
+// changeTables returns the tested measures: the stages, the owners, the processes and the tokens.
+func (d *Diff) changeTables() (tables [][][]string) {
 	if len(d.Times) == 0 {
 		return nil
 	}
-	wall := d.Times[0]
-	rows := [][]string{{"ms", "before", "", "after", "", "change", "", ""}}
-	for _, c := range d.Times {
-		name, largest := c.Name, max(c.Before.millis(), c.After.millis())
-		if (timeline.Row{Name: name}).IsPhase() {
-			if name = "  " + strings.TrimPrefix(name, "wire."); 20*largest < max(wall.Before.millis(), wall.After.millis()) {
-				continue
-			}
+	per := ""
+	if d.Unit == PerTurn {
+		per = " a turn"
+	}
+	// An owner that is a whole stage, or a process, has its row under that name.
+	owners := slices.DeleteFunc(slices.Clone(d.Owners), func(owner Change) bool {
+		return slices.Contains(names.RowNames(), owner.Name) ||
+			slices.ContainsFunc(d.Processes, func(process Change) bool { return process.Name == owner.Name && process.Delta != nil })
+	})
+	for _, table := range []struct {
+		title string
+		rows  [][]string
+	}{
+		{"ms" + per, d.stageRows()},
+		{"owner", d.namedRows(owners)},
+		{"process", d.namedRows(d.Processes)},
+		{"tokens" + per, d.tokenRows()},
+	} {
+		if len(table.rows) > 0 {
+			tables = append(tables, append([][]string{{table.title, "before", "", "after", "", "change", "", ""}}, table.rows...))
 		}
-		if largest == 0 && name != Wall || name == Active && c.Before.millis() == wall.Before.millis() && c.After.millis() == wall.After.millis() {
-			continue
+	}
+	return tables
+}
+
+func (d *Diff) stageRows() (rows [][]string) {
+	wall, active := d.Times[0], d.Times[1]
+	rows = append(rows, wall.row(Wall, 2))
+	if active.Before.value() != wall.Before.value() || active.After.value() != wall.After.value() {
+		rows = append(rows, active.row(Active, 2))
+	}
+	if d.P95 != nil && max(d.Before.Turns.N(), d.After.Turns.N()) > 1 {
+		rows = append(rows, d.P95.row("p95 turn", 2))
+	}
+	for _, c := range d.Times[2:] {
+		switch {
+		case c.larger() == 0:
+		case !isPhase(c.Name):
+			rows = append(rows, c.row(c.Name, 2))
+		case c.larger() >= leastPhaseShare*wall.larger():
+			rows = append(rows, c.row("  "+strings.TrimPrefix(c.Name, names.Wire.String()+"."), 2))
 		}
-		rows = append(rows, slices.Concat([]string{name}, c.Before.cells(), c.After.cells(), c.cells()))
 	}
 	return rows
 }
 
-func (c Change) cells() []string {
-	cells := []string{"-", "", ""}
+func (d *Diff) namedRows(changes []Change) (rows [][]string) {
+	for _, c := range changes {
+		if len(rows) < mostRows && c.larger() > leastOwnerShare*d.Times[1].larger() {
+			rows = append(rows, c.row(c.Name, 2))
+		}
+	}
+	return rows
+}
+
+// tokenRows are for where they say more than the counts do.
+func (d *Diff) tokenRows() (rows [][]string) {
+	for _, c := range d.Tokens {
+		if d.Unit == PerTurn || c.Significant {
+			rows = append(rows, c.change.row(strings.TrimSuffix(c.Name, "_tokens"), 0))
+		}
+	}
+	return rows
+}
+
+func (c Change) row(label string, decimals int) []string {
+	delta, percent, p := "-", "", ""
 	if c.P != nil {
-		cells[2] = fmt.Sprintf("p=%.3f", *c.P)
+		p = fmt.Sprintf("p=%.3f", *c.P)
 	}
 	switch {
-	case c.DeltaMS == nil:
+	case c.Delta == nil:
 	case c.P != nil && !c.Significant:
-		cells[0] = "~"
+		delta = "~"
 	default:
-		if cells[0] = fmt.Sprintf("%+.2f", *c.DeltaMS); c.Before.MS > 0 {
-			cells[1] = fmt.Sprintf("%+.0f%%", 100**c.DeltaMS/c.Before.MS)
+		delta = fmt.Sprintf("%+.*f", decimals, *c.Delta)
+		if c.Before.Value > 0 {
+			percent = fmt.Sprintf("%+.0f%%", 100**c.Delta/c.Before.Value)
 		}
 	}
-	return cells
+	return slices.Concat([]string{label}, c.Before.cells(decimals), c.After.cells(decimals), []string{delta, percent, p})
 }
 
-func countRow(name string, before, after maybe.Int) []string {
-	change := "-"
-	if before.Known() && after.Known() {
-		if change = render.Number(maybe.Of(max(after.N()-before.N(), before.N()-after.N()))); after.N() > before.N() {
-			change = "+" + change
-		} else if after.N() < before.N() {
-			change = "-" + change
-		}
+func (e *Estimate) cells(decimals int) []string {
+	if e == nil {
+		return []string{"-", ""}
 	}
-	return []string{name, render.Number(before), render.Number(after), change}
+	spread := ""
+	if e.Low != nil && e.Value > 0 {
+		spread = fmt.Sprintf("+-%.0f%%", 100*max(e.Value-*e.Low, *e.High-e.Value)/e.Value)
+	}
+	return []string{fmt.Sprintf("%.*f", decimals, e.Value), spread}
 }
 
+// countTable returns the figures of each side's median pass, which are not tested.
 func (d *Diff) countTable() [][]string {
-	rows := [][]string{{"", "before", "after", "change"}}
-	for _, c := range d.Times {
-		var before, after maybe.Int
-		if c.Before != nil {
-			before = c.Before.Bytes
-		}
-		if c.After != nil {
-			after = c.After.Bytes
-		}
-		if before.N()+after.N() > 0 && !(timeline.Row{Name: c.Name}).IsPhase() {
-			rows = append(rows, countRow(c.Name+" bytes", before, after))
-		}
+	title := ""
+	if d.Unit == PerTurn {
+		title = "in all turns"
 	}
-	add := func(name string, get func(Totals) maybe.Int) {
-		if before, after := get(d.Before), get(d.After); before.Known() || after.Known() {
+	rows := [][]string{{title, "before", "after", "change"}}
+	count := func(name string, of func(Totals) maybe.Int) {
+		if before, after := of(d.Before), of(d.After); before.Known() || after.Known() {
 			rows = append(rows, countRow(name, before, after))
 		}
 	}
-	add("peak in flight", func(t Totals) maybe.Int { return t.Occupancy.Peak })
+	count("turns", func(t Totals) maybe.Int { return t.Turns })
+	for _, c := range d.Times {
+		if before, after := c.Before.bytes(), c.After.bytes(); before.N()+after.N() > 0 && !isPhase(c.Name) {
+			rows = append(rows, countRow(c.Name+" bytes", before, after))
+		}
+	}
+	count("peak in flight", func(t Totals) maybe.Int { return t.Occupancy.Peak })
 	if before, after := d.Before.Occupancy.Mean, d.After.Occupancy.Mean; before != nil && after != nil {
 		rows = append(rows, []string{"mean in flight", fmt.Sprintf("%.2f", *before), fmt.Sprintf("%.2f", *after),
 			fmt.Sprintf("%+.2f", math.Round(100*(*after-*before))/100)})
 	}
-	add("calls", func(t Totals) maybe.Int { return t.Wire.Calls.Plus(t.Tool.Calls) })
-	add("errors", func(t Totals) maybe.Int { return t.Wire.Errors.Plus(t.Tool.Errors) })
-	add("input tokens", func(t Totals) maybe.Int { return t.Wire.InputTokens })
-	add("output tokens", func(t Totals) maybe.Int { return t.Wire.OutputTokens })
+	count("calls", func(t Totals) maybe.Int { return t.Wire.Calls.Plus(t.Tool.Calls) })
+	count("errors", func(t Totals) maybe.Int { return t.Wire.Errors.Plus(t.Tool.Errors) })
+	count("largest prompt, bytes", func(t Totals) maybe.Int { return t.PromptBytes })
+	count("input tokens", func(t Totals) maybe.Int { return t.Wire.InputTokens })
+	count("cached tokens", func(t Totals) maybe.Int { return t.Wire.CachedTokens })
+	count("cache-write tokens", func(t Totals) maybe.Int { return t.Wire.CacheWriteTokens })
+	if d.Before.HitRate != nil || d.After.HitRate != nil {
+		rows = append(rows, hitRateRow(d.Before.HitRate, d.After.HitRate))
+	}
+	count("output tokens", func(t Totals) maybe.Int { return t.Wire.OutputTokens })
+	count("reasoning tokens", func(t Totals) maybe.Int { return t.Wire.ReasoningTokens })
 	if len(rows) == 1 {
 		return nil
 	}
 	return rows
 }
 
-// ending returns the sentences on the prompt's files and on the gate.
-func (d *Diff) ending() (lines []string) {
-	const most = 4
-	for i, paths := range [][]string{d.Entered, d.Left} {
-		if len(paths) > 0 {
-			lines = append(lines, fmt.Sprintf("%s %s the prompt: %s",
-				words.Count(len(paths), "file"), []string{"entered", "left"}[i], words.List(paths, most)))
+func countRow(name string, before, after maybe.Int) []string {
+	change := "-"
+	switch delta := after.N() - before.N(); {
+	case !before.Known() || !after.Known():
+	case delta > 0:
+		change = "+" + render.Number(maybe.Of(delta))
+	case delta < 0:
+		change = "-" + render.Number(maybe.Of(-delta))
+	default:
+		change = "0"
+	}
+	return []string{name, render.Number(before), render.Number(after), change}
+}
+
+func hitRateRow(before, after *float64) []string {
+	row := []string{"cache hit rate", "-", "-", "-"}
+	percent := func(rate float64) int { return int(math.Round(100 * rate)) }
+	for i, rate := range []*float64{before, after} {
+		if rate != nil {
+			row[1+i] = fmt.Sprintf("%d%%", percent(*rate))
 		}
 	}
-	if d.Entered != nil && len(lines) == 0 {
-		lines = append(lines, "The same files are in both prompts.")
+	if before != nil && after != nil {
+		row[3] = fmt.Sprintf("%+d points", percent(*after)-percent(*before))
 	}
-	if d.Gate != nil {
-		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("Gate: %s: %s", d.Gate.Outcome, strings.Join(d.Gate.Reasons, "; ")), ": ")+".")
-	}
-	return lines
+	return row
 }

@@ -22,8 +22,10 @@ func (d *Diff) WriteText(w io.Writer, width int) error {
 	}
 	p.Gap()
 	p.Bars(d.bars()...)
-	p.Gap()
-	p.Table("Lrlrlrrl", p.Narrowed(d.timeTable(), 2, 4))
+	for _, table := range d.changeTables() {
+		p.Gap()
+		p.Table("Lrlrlrrl", p.Narrowed(table, 2, 4)) // A narrow page goes without the intervals.
+	}
 	if counts := d.countTable(); counts != nil {
 		p.Gap()
 		p.Table("Lrrr", counts)
@@ -49,13 +51,14 @@ func (d *Diff) WriteMarkdown(w io.Writer) error {
 	for line := range strings.Lines(bars.String()) {
 		out.WriteString("    " + line)
 	}
-	for _, table := range [][][]string{d.timeTable(), d.countTable()} {
+	for _, table := range append(d.changeTables(), d.countTable()) {
 		out.WriteString("\n")
 		for i, row := range table {
 			for _, cell := range row {
 				out.WriteString("| " + strings.Replace(escape(cell), "  ", "&nbsp;&nbsp;", 1) + " ")
 			}
-			if out.WriteString("|\n"); i == 0 {
+			out.WriteString("|\n")
+			if i == 0 {
 				out.WriteString("|---" + strings.Repeat("|--:", len(row)-1) + "|\n")
 			}
 		}

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"strings"
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
@@ -14,7 +15,7 @@ type Mark struct{}
 
 // OnStart marks the span if it is a call.
 func (Mark) OnStart(_ context.Context, span sdktrace.ReadWriteSpan) {
-	if span.Name() == names.Wire.String() {
+	if stage, _, _ := strings.Cut(span.Name(), " "); stage == names.Wire.String() {
 		span.SetAttributes(names.ProxiedKey.Bool(true))
 	}
 }

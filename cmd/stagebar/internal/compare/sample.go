@@ -1,0 +1,140 @@
+package compare
+
+import (
+	"slices"
+
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// The measures that are no stage, owner or process.
+const (
+	Wall           = "wall"
+	Active         = "active"
+	P95            = "p95" // of the turns' active time
+	InputTokens    = "input_tokens"
+	UncachedTokens = "uncached_tokens"
+)
+
+// kind is a sort of measure. Names are unique only within one.
+type kind uint8
+
+const (
+	timeKind kind = iota // wall, active, a stage or a phase
+	tailKind
+	ownerKind
+	processKind
+	tokenKind
+)
+
+type measure struct {
+	kind kind
+	name string
+}
+
+// sample is one pass or one turn. Its values are in milliseconds or tokens.
+type sample struct {
+	values map[measure]float64
+	// complete says that it came from spans. A stage or an owner that it lacks then
+	// took no time, where otherwise that is unknown.
+	complete bool
+}
+
+// pass is one doing of the work.
+type pass struct {
+	sample
+	rows  timeline.Rows
+	turns []sample
+}
+
+// passOfRows returns a pass of which only the bar is known.
+func passOfRows(rows timeline.Rows) pass {
+	p := pass{sample: sample{values: map[measure]float64{}}, rows: rows}
+	p.values[measure{timeKind, Wall}] = words.Millis(rows.Wall())
+	p.values[measure{timeKind, Active}] = words.Millis(rows.Active())
+	for _, row := range rows {
+		p.values[measure{timeKind, row.Name}] = words.Millis(row.Time)
+	}
+	return p
+}
+
+func passOf(t *timeline.Timeline) pass {
+	p := pass{sample: sampleOf(t), rows: t.Rows}
+	if len(t.Turns) == 0 {
+		return p
+	}
+	p.values[measure{tailKind, P95}] = words.Millis(t.TurnPercentile(tailPercent))
+	for _, spans := range t.SpansByTurn() {
+		p.turns = append(p.turns, sampleOf(timeline.Analyze(spans)))
+	}
+	return p
+}
+
+func sampleOf(t *timeline.Timeline) sample {
+	values := map[measure]float64{
+		{timeKind, Wall}:   words.Millis(t.Rows.Wall()),
+		{timeKind, Active}: words.Millis(t.Rows.Active()),
+	}
+	for _, row := range t.Rows {
+		if row.Time > 0 {
+			values[measure{timeKind, row.Name}] = words.Millis(row.Time)
+		}
+	}
+	for _, owner := range t.Owners {
+		if owner.Stage != names.Idle {
+			values[measure{ownerKind, owner.Name}] += words.Millis(owner.Time)
+		}
+	}
+	for _, process := range t.Processes {
+		values[measure{processKind, process.Name}] = words.Millis(process.Time)
+	}
+	tokens := t.Tokens()
+	if tokens.Input.Known() {
+		values[measure{tokenKind, InputTokens}] = float64(tokens.Input.N())
+	}
+	if tokens.Input.Known() && tokens.Cached.Known() {
+		values[measure{tokenKind, UncachedTokens}] = float64(tokens.Input.N() - tokens.Cached.N())
+	}
+	return sample{values, true}
+}
+
+// valuesOf returns a measure in each sample that knows it.
+func valuesOf(samples []sample, m measure) (values []float64) {
+	absentIsZero := m.kind == timeKind && slices.Contains(names.RowNames(), m.name) || m.kind == ownerKind
+	if m.kind == processKind { // With none at all, they may not have been watched.
+		absentIsZero = len(namesOf(samples, processKind)) > 0
+	}
+	for _, s := range samples {
+		if value, ok := s.values[m]; ok || absentIsZero && s.complete {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// namesOf returns the names of one kind of measure, each with its sum over the samples.
+func namesOf(samples []sample, k kind) map[string]float64 {
+	sums := map[string]float64{}
+	for _, s := range samples {
+		for m, value := range s.values {
+			if m.kind == k {
+				sums[m.name] += value
+			}
+		}
+	}
+	return sums
+}
+
+// averageTurn returns a pass's time for each turn. What lies outside its turns, such as
+// the start-up, is left out, since it would be spread over more or fewer of them.
+func (p pass) averageTurn() sample {
+	average := sample{values: map[measure]float64{}, complete: true}
+	for _, turn := range p.turns {
+		for m, value := range turn.values {
+			average.values[m] += value / float64(len(p.turns))
+		}
+	}
+	average.values[measure{tailKind, P95}] = p.values[measure{tailKind, P95}]
+	return average
+}
