@@ -28,6 +28,20 @@ func Credentials(text string) string {
 	return text
 }
 
+// minKnownKey is the length from which [Without] takes a word for a key. A shorter
+// one, such as a team's name, would match by chance.
+const minKnownKey = 6
+
+// Without returns a server's message without the keys that were sent to it.
+func Without(message string, keys ...string) string {
+	for word := range strings.FieldsSeq(strings.Join(keys, " ")) {
+		if len(word) >= minKnownKey {
+			message = strings.ReplaceAll(message, word, redacted)
+		}
+	}
+	return message
+}
+
 // cleanLabel leaves alone what a model or a tool may really be called, such as
 // the path of a model's file.
 func cleanLabel(text string) string { return shorten(Credentials(text)) }

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel"
 )
 
+// The most that waits for a collector, in requests and in bytes.
 const (
 	queueLength = 1024
 	queueBytes  = 128 << 20
@@ -41,15 +42,25 @@ func NewQueue(sender *Sender, onLost func(spans int64)) *Queue {
 	go func() {
 		defer close(q.done)
 		for p := range q.parcels {
-			if rejected, err := sender.Send(ctx, p.request); err != nil {
-				q.lose(p.spans, err)
-			} else if rejected.Spans > 0 {
-				q.lose(min(rejected.Spans, p.spans), fmt.Errorf("it rejected some: %.200q", rejected.Message))
-			}
+			q.send(ctx, p)
 			q.bytes.Add(-int64(len(p.request)))
 		}
 	}()
 	return q
+}
+
+func (q *Queue) send(ctx context.Context, p parcel) {
+	defer func() { // A fault of ours must not end the run, and orphan the child.
+		if cause := recover(); cause != nil {
+			q.lose(p.spans, fmt.Errorf("a fault in stagebar: %v", cause))
+		}
+	}()
+	rejected, err := q.sender.Send(ctx, p.request)
+	if err != nil {
+		q.lose(p.spans, err)
+	} else if rejected.Spans > 0 {
+		q.lose(min(rejected.Spans, p.spans), fmt.Errorf("it rejected some: %.200q", rejected.Message))
+	}
 }
 
 // Add queues a request in protobuf, or drops it if the queue is full.
