@@ -132,3 +132,17 @@ func TestSetupThatIsDisabledOrWrong(t *testing.T) {
 	_, err = os.Stat(dir)
 	testkit.Equal(t, os.IsNotExist(err) && otel.GetTracerProvider() == before, true)
 }
+
+func TestSetupUsesThePropagatorsThatAreNamed(t *testing.T) {
+	for value, want := range map[string][]string{
+		"":                  {"baggage", "traceparent", "tracestate"},
+		"B3multi, baggage ": {"baggage", "x-b3-flags", "x-b3-sampled", "x-b3-spanid", "x-b3-traceid"},
+		"none":              nil,
+		"pigeon":            {"baggage", "traceparent", "tracestate"},
+	} {
+		said := handled(t)
+		oneTurn(t, "OTEL_PROPAGATORS", value)
+		testkit.Equal(t, slices.Sorted(slices.Values(otel.GetTextMapPropagator().Fields())), want)
+		testkit.Equal(t, len(said()) > 0, value == "pigeon")
+	}
+}

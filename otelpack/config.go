@@ -16,6 +16,7 @@ type config struct {
 	cap         int64
 	suffixes    []string
 	secrets     bool
+	listFiles   bool
 	countTokens func(string) (int, error)
 
 	outputDir string

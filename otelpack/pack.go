@@ -51,15 +51,19 @@ func Pack(ctx context.Context, w io.Writer, tree *Tree, opts ...PackOption) (Pac
 	for _, opt := range opts {
 		opt.applyPack(&cfg)
 	}
-	packed, err := cfg.pack(ctx, w, tree)
+	packCtx, span := cfg.start(ctx, StagePack)
+	packed, err := cfg.pack(packCtx, span, w, tree)
+	if err == nil && cfg.listFiles {
+		span.list.Publish(listOf(tree, packed.Files))
+	}
 	if err == nil && cfg.countTokens != nil {
 		packed.Tokens, err = cfg.tokens(ctx, tree.Root, packed.Files)
 	}
 	return packed, err
 }
 
-func (c *config) pack(ctx context.Context, w io.Writer, tree *Tree) (packed Packed, err error) {
-	ctx, span := c.start(ctx, StagePack)
+// pack writes the prompt, and ends the span.
+func (c *config) pack(ctx context.Context, span *Span, w io.Writer, tree *Tree) (packed Packed, err error) {
 	defer span.End()
 	defer func() { span.SetError(err) }()
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/clock"
 	"github.com/stagebar/stagebar/internal/errtype"
+	"github.com/stagebar/stagebar/internal/filelist"
 	"github.com/stagebar/stagebar/internal/instrument"
 	"github.com/stagebar/stagebar/internal/names"
 )
@@ -34,10 +35,12 @@ type Span struct {
 	meters *instrument.Meters
 	stage  names.Stage
 	start  time.Time
+	list   filelist.Box
 
 	mu      sync.Mutex
 	bytes   int64
 	counted bool
+	files   []PackedFile
 	ended   bool
 }
 
@@ -53,6 +56,10 @@ func Start(ctx context.Context, stage Stage, opts ...Option) (context.Context, *
 
 func (c *config) start(ctx context.Context, stage Stage) (context.Context, *Span) {
 	s := &Span{meters: c.providers.Meters(), stage: names.ParseStage(string(stage)), start: clock.Now()}
+	if stage == StagePack {
+		ctx = s.list.Open(ctx)
+		defer s.list.Close()
+	}
 	s.ctx, s.span = c.providers.Start(ctx, scopeName, string(stage),
 		trace.WithTimestamp(s.start), trace.WithAttributes(names.StageKey.String(string(stage))))
 	return s.ctx, s
@@ -78,7 +85,7 @@ func (s *Span) SetError(err error) {
 func (s *Span) End() {
 	end := clock.Now()
 	s.mu.Lock()
-	ended, bytes, counted := s.ended, s.bytes, s.counted
+	ended, bytes, counted, files := s.ended, s.bytes, s.counted, s.files
 	s.ended = true
 	s.mu.Unlock()
 	if ended {
@@ -86,6 +93,9 @@ func (s *Span) End() {
 	}
 	if counted {
 		s.span.SetAttributes(names.BytesKey.Int64(bytes))
+	}
+	if len(files) > 0 {
+		s.list.Publish(func() []filelist.File { return rowsOf(files, nil) })
 	}
 	s.meters.RecordStage(s.ctx, s.stage, end.Sub(s.start))
 	s.span.End(trace.WithTimestamp(end))

@@ -21,9 +21,10 @@ func (e Encoder) Encode(traces ptrace.Traces) (line []byte, records dialect.Batc
 	e.Rules.Apply(traces)
 	if e.KeepContent {
 		line = runfile.Line(traces, e.cleanSettings())
-		scrub.Traces(traces)
-	} else {
-		scrub.Traces(traces)
+	}
+	dialect.UnpackUsage(traces) // Some producers keep their counts inside content.
+	scrub.Traces(traces)
+	if !e.KeepContent {
 		line = runfile.Line(traces, e.cleanSettings())
 	}
 	return line, dialect.Read(traces)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -15,10 +14,12 @@ import (
 	"go.opentelemetry.io/otel"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
-	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/filelist"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/runfile"
+	"github.com/stagebar/stagebar/internal/scrub"
 	"github.com/stagebar/stagebar/internal/span"
 )
 
@@ -27,13 +28,6 @@ const (
 	DefaultSpanLimit = 1_000_000
 	// CollectorWait is the longest that a flush or a shutdown waits for a collector.
 	CollectorWait = 3 * time.Second
-
-	// writeEvery is the longest that a span waits for the disk.
-	writeEvery = 200 * time.Millisecond
-
-	rollNote    = "The agent went on into the next run, where any span that is unfinished here may have ended."
-	batcherNote = "The exporter was behind a batcher, where it cannot see open, unsampled or dropped spans, " +
-		"so it is unknown whether any were lost. Register it as a span processor."
 )
 
 // Config says what a Recorder does beside writing its folder.
@@ -52,13 +46,13 @@ type Recorder struct {
 	forwarders []*forwarder
 	stop       chan struct{}
 	stopped    sync.WaitGroup
-	exported   atomic.Bool  // spans came through ExportSpans
-	notRelayed atomic.Int64 // spans that someone else failed to forward
-	refused    atomic.Int64 // spans of this run that someone else could not take
+	exported   atomic.Bool                   // spans came through ExportSpans
+	notRelayed atomic.Int64                  // spans that someone else failed to forward
+	files      atomic.Pointer[filelist.Rows] // of the last pack stage that listed them
+	refused    atomic.Int64                  // spans of this run that someone else could not take
 
 	mu          sync.Mutex // guards what follows, and is held across I/O
 	store       store
-	files       []result.File
 	notes       []string
 	forwardBase int64 // forwarding losses that earlier runs have counted
 	final       *result.Run
@@ -91,7 +85,12 @@ func New(dir string, config Config) (*Recorder, error) {
 }
 
 // OnStart keeps the span in sight while it is open.
-func (r *Recorder) OnStart(_ context.Context, span sdktrace.ReadWriteSpan) { r.intake.started(span) }
+func (r *Recorder) OnStart(ctx context.Context, span sdktrace.ReadWriteSpan) {
+	r.intake.started(span)
+	if span.Name() == names.Pack.String() {
+		filelist.Subscribe(ctx, func(rows filelist.Rows) { r.files.Store(&rows) })
+	}
+}
 
 // OnEnd queues the span, and forwards it if it is sampled.
 func (r *Recorder) OnEnd(span sdktrace.ReadOnlySpan) {
@@ -122,11 +121,25 @@ func (r *Recorder) NotForwarded(spans int64) { r.notRelayed.Add(spans) }
 // are their sender's fault, and no failure of the run.
 func (r *Recorder) NotRecorded(spans int64) { r.refused.Add(spans) }
 
-// Describe adds what spans cannot say: the files of a profile, and notes for the reader.
-func (r *Recorder) Describe(files []result.File, notes ...string) {
+// SetNotes gives the reader of the report what spans cannot say.
+func (r *Recorder) SetNotes(notes ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.files, r.notes = files, notes
+	r.notes = notes
+}
+
+// Describe is [Recorder.SetNotes].
+func (r *Recorder) Describe(_ []result.File, notes ...string) { r.SetNotes(notes...) }
+
+// AddSetting records a setting that only the work has shown. It is not forwarded.
+func (r *Recorder) AddSetting(key, value string) {
+	value = scrub.Credentials(valid(value))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.store.settings[key] = value
+	if err := r.store.dir.Append(runfile.SettingLine(key, value)); err != nil {
+		r.store.fail(0, err)
+	}
 }
 
 // Records returns the spans that have ended in the current run. They must not be changed.
@@ -135,99 +148,6 @@ func (r *Recorder) Records() span.Records {
 	defer r.mu.Unlock()
 	r.drain()
 	return slices.Clone(r.store.records)
-}
-
-func (r *Recorder) work() {
-	ticker := time.NewTicker(writeEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-r.stop:
-			return
-		case <-ticker.C:
-			r.intake.copyDue()
-		case <-r.intake.wake:
-		}
-		r.mu.Lock()
-		r.drain()
-		r.mu.Unlock()
-	}
-}
-
-// drain moves what is waiting to the store.
-func (r *Recorder) drain() {
-	batches, dropped := r.intake.take()
-	r.store.lost += r.refused.Swap(0)
-	if dropped > 0 {
-		r.store.fail(dropped, errors.New("too many were open, or waiting for the disk"))
-	}
-	if len(batches) > 0 {
-		r.store.restore()
-	}
-	for i, b := range batches {
-		if b.startsRun || r.traceIsFull() {
-			r.roll()
-		}
-		b.encode(r.config.Encoder)
-		r.store.add(b)
-		r.intake.stored(b)
-		batches[i] = nil
-	}
-}
-
-// traceIsFull holds the trace to a quarter of the disk limit. That leaves room for
-// the derived files, and half for earlier runs.
-func (r *Recorder) traceIsFull() bool {
-	return r.config.DiskLimit > 0 && r.store.dir.Size() > r.config.DiskLimit/4
-}
-
-func (r *Recorder) roll() {
-	context := r.context(false)
-	context.Notes = append(slices.Clip(context.Notes), rollNote)
-	r.store.roll(context)
-	r.forwardBase += context.Lost.Forward.N()
-	r.prune()
-}
-
-func (r *Recorder) prune() {
-	if r.config.DiskLimit > 0 {
-		if err := r.store.dir.Prune(r.config.DiskLimit / 2); err != nil {
-			otel.Handle(fmt.Errorf("stagebar: cannot remove an earlier run: %w", err))
-		}
-	}
-}
-
-// context returns what is known beside the spans. At the end, what has not been
-// forwarded yet counts as lost until it has.
-func (r *Recorder) context(ending bool) result.Context {
-	lost := r.notRelayed.Load() - r.forwardBase
-	for _, f := range r.forwarders {
-		failed, unsent := f.counts()
-		lost += failed
-		if ending {
-			lost += unsent
-		}
-	}
-	context := result.Context{Files: r.files, Notes: r.notes, Lost: result.Lost{Local: maybe.Of(r.store.lost), Forward: maybe.Of(lost)}}
-	if r.exported.Load() {
-		context.Notes = append([]string{batcherNote}, r.notes...)
-		if r.store.lost == 0 {
-			context.Lost.Local = maybe.Int{}
-		}
-	}
-	return context
-}
-
-func (r *Recorder) save(ending bool) (*result.Run, error) {
-	r.drain()
-	r.store.restore()
-	context := r.context(ending)
-	context.Running = !ending
-	run, err := r.store.save(context)
-	if err != nil {
-		return run, fmt.Errorf("stagebar: %w", err)
-	}
-	return run, nil
 }
 
 // ForceFlush writes the folder as it stands, and then waits a while for the collector.

@@ -41,6 +41,13 @@ func SinceLine(since int64) []byte {
 	return Line(traces, nil)
 }
 
+// SettingLine returns a line with no span, for a setting that was not known at the start.
+func SettingLine(key, value string) []byte {
+	traces := ptrace.NewTraces()
+	traces.ResourceSpans().AppendEmpty()
+	return Line(traces, map[string]string{key: value})
+}
+
 // ReadResource reads what [Line] and [SinceLine] put on a resource. It refuses a
 // later format, and since is 0 for all but a SinceLine.
 func ReadResource(resource pcommon.Resource) (since int64, err error) {

@@ -1,0 +1,101 @@
+package recorder_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/recorder"
+	"github.com/stagebar/stagebar/internal/testkit"
+)
+
+func start(t *testing.T, config recorder.Config) (*recorder.Recorder, trace.Tracer, testkit.Folder) {
+	run := testkit.Folder{T: t, Dir: t.TempDir()}
+	r, err := recorder.New(run.Dir, config)
+	testkit.Must(t, err)
+	t.Cleanup(func() { _ = r.Shutdown(context.Background()) })
+	return r, sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(r)).Tracer("agent"), run
+}
+
+func TestIdleOpenSpansAreWrittenOnceAndRollNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, tracer, run := start(t, recorder.Config{SpanLimit: 1000})
+		for range 2000 {
+			tracer.Start(t.Context(), "idle", trace.WithAttributes(names.StageKey.String("tool")))
+		}
+		time.Sleep(25 * time.Second)
+		testkit.Equal(t, strings.Count(run.Text("trace.jsonl"), `"spanId"`), 2000)
+		testkit.Must(t, r.Shutdown(t.Context()))
+		testkit.Equal(t, run.Summary("[spans,wall_ms]"), "[2000,25000]")
+		_, err := os.Stat(filepath.Join(run.Dir, "earlier"))
+		testkit.Equal(t, os.IsNotExist(err), true)
+	})
+}
+
+func TestACallThatGetsOnIsWrittenWithinASecond(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, tracer, run := start(t, recorder.Config{})
+		_, call := tracer.Start(t.Context(), "wire", trace.WithAttributes(names.StageKey.String("wire")))
+		time.Sleep(10 * time.Minute)
+		for _, lastByte := range []float64{600_000.5, 601_000.5} {
+			call.SetAttributes(names.LastByteKey.Float64(lastByte))
+			time.Sleep(time.Second)
+			synctest.Wait()
+			testkit.Has(t, run.Text("trace.jsonl"), fmt.Sprint(lastByte))
+		}
+	})
+}
+
+func TestRecordsAreTheSpansThatHaveEnded(t *testing.T) {
+	r, tracer, _ := start(t, recorder.Config{})
+	ctx, _ := tracer.Start(t.Context(), "open")
+	_, inner := tracer.Start(ctx, "ended")
+	testkit.Must(t, r.ForceFlush(t.Context()))
+	inner.End()
+	records := r.Records().Spans()
+	testkit.Equal(t, len(records), 1)
+	testkit.Equal(t, records[0].Name, "ended")
+}
+
+func TestRefusedSpansAreLostButNoFailure(t *testing.T) {
+	r, _, run := start(t, recorder.Config{})
+	r.NotRecorded(3)
+	testkit.Must(t, r.Shutdown(t.Context()))
+	testkit.Equal(t, run.Summary("lost.local"), "3")
+}
+
+func TestKeptContentIsInTheTraceAlone(t *testing.T) {
+	r, tracer, run := start(t, recorder.Config{Encoder: recorder.Encoder{
+		KeepContent: true, Settings: map[string]string{"db": "postgres://me:CANARY@host/db"},
+	}})
+	_, span := tracer.Start(t.Context(), "GET https://host/?key=CANARY", trace.WithAttributes(names.StageKey.String("tool")))
+	span.End()
+	testkit.Must(t, r.Shutdown(t.Context()))
+	testkit.Has(t, run.Text("trace.jsonl"), "key=CANARY")
+	testkit.Has(t, run.Text("calls.csv"), "GET https://host/,")
+	for _, name := range []string{"calls.csv", "owners.csv", "turns.csv", "report.txt", "summary.json"} {
+		testkit.Lacks(t, run.Text(name), "CANARY")
+	}
+}
+
+type brokenSpan struct{ sdktrace.ReadOnlySpan }
+
+func (brokenSpan) Attributes() []attribute.KeyValue { panic("broken") }
+
+func TestAPanicCostsSpansAndNotTheProcess(t *testing.T) {
+	r, _, run := start(t, recorder.Config{})
+	r.OnEnd(brokenSpan{tracetest.SpanStub{}.Snapshot()})
+	testkit.Has(t, fmt.Sprint(r.Shutdown(t.Context())), "1 span did not reach", "broken")
+	testkit.Equal(t, run.Summary("lost.local"), "1")
+}
