@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -55,6 +54,9 @@ func widthOf(w io.Writer) int {
 	return render.FullWidth
 }
 
+// progressDelay spares quick work a bar that only flickers.
+const progressDelay = 300 * time.Millisecond
+
 // progress shows a bar on a terminal, once the work has gone on for a while.
 func (c console) progress(steps int) (step func(name string), done func()) {
 	if _, ok := terminal(c.stderr); !ok {
@@ -63,7 +65,7 @@ func (c console) progress(steps int) (step func(name string), done func()) {
 	var current atomic.Pointer[string]
 	current.Store(new(""))
 	begin := make(chan any)
-	timer := time.AfterFunc(300*time.Millisecond, func() { close(begin) })
+	timer := time.AfterFunc(progressDelay, func() { close(begin) })
 	bars := mpb.New(mpb.WithOutput(c.stderr), mpb.WithWidth(30), mpb.WithRenderDelay(begin))
 	bar := bars.AddBar(int64(steps)+1, mpb.BarRemoveOnComplete(), mpb.PrependDecorators(decor.Elapsed(decor.ET_STYLE_GO)),
 		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return *current.Load() })))
@@ -80,17 +82,4 @@ func untilInterrupt(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	return ctx, stop
-}
-
-// writeFile makes the whole content first, so that a failure leaves an old file as it was.
-func (c console) writeFile(path string, write func(io.Writer) error) error {
-	var content bytes.Buffer
-	if err := write(&content); err != nil {
-		return err
-	}
-	if err := os.WriteFile(path, content.Bytes(), 0o666); err != nil {
-		return err
-	}
-	c.say("wrote " + path)
-	return nil
 }

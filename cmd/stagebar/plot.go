@@ -23,7 +23,8 @@ func plotCommand(c console) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		inputs, file := args[:len(args)-1], args[len(args)-1]
 		format := strings.ToLower(strings.TrimPrefix(filepath.Ext(file), "."))
-		if format != "png" && format != "svg" {
+		kind, known := map[string]fileKind{"png": pngFile, "svg": svgFile}[format]
+		if !known {
 			return usageError("%s must end in .png or .svg", file)
 		}
 		var series []chart.Series
@@ -38,7 +39,7 @@ func plotCommand(c console) *cobra.Command {
 			}
 			series = append(series, chart.Series{Label: label, Run: run.Run})
 		}
-		return c.writeFile(file, func(w io.Writer) error { return chart.Plot(w, format, series) })
+		return output{file, kind, inputs}.write(c, func(w io.Writer) error { return chart.Plot(w, format, series) })
 	}
 	return cmd
 }

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime/pprof"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -80,7 +83,8 @@ func (f *profileFlags) resolve(c console, args []string, given func(flag string)
 		return err
 	}
 	if f.endpoint != "" && f.endpoint != "mock" {
-		if f.Endpoint, err = profile.ParseEndpoint(f.endpoint, f.model, f.format); err != nil {
+		f.Endpoint, err = profile.ParseEndpoint(f.endpoint, f.model, f.format)
+		if err != nil {
 			return usageError("%w", err)
 		}
 		if !given("runs") {
@@ -97,7 +101,8 @@ func (f *profileFlags) resolve(c console, args []string, given func(flag string)
 	}
 	for i, suffix := range f.Suffixes {
 		// People write go, .go and *.go.
-		if suffix = strings.TrimPrefix(strings.TrimSpace(suffix), "*"); !strings.Contains(suffix, ".") {
+		suffix = strings.TrimPrefix(strings.TrimSpace(suffix), "*")
+		if !strings.Contains(suffix, ".") {
 			suffix = "." + suffix
 		}
 		f.Suffixes[i] = suffix
@@ -108,7 +113,8 @@ func (f *profileFlags) resolve(c console, args []string, given func(flag string)
 		}
 	}
 	if f.patch != "" {
-		if f.Patch, err = os.ReadFile(f.patch); err != nil {
+		f.Patch, err = os.ReadFile(f.patch)
+		if err != nil {
 			return fmt.Errorf("cannot read the patch: %w", err)
 		}
 	}
@@ -116,17 +122,20 @@ func (f *profileFlags) resolve(c console, args []string, given func(flag string)
 }
 
 func (f *profileFlags) readVariables(args []string, given func(flag string) bool) (err error) {
-	if f.Root = cmp.Or(os.Getenv("PACK_ROOT"), "."); len(args) > 0 {
+	f.Root = cmp.Or(os.Getenv("PACK_ROOT"), ".")
+	if len(args) > 0 {
 		f.Root = args[0]
 	}
 	if text := os.Getenv("PACK_CAP"); text != "" && !given("cap") {
-		if f.Cap, err = parseSize(text); err != nil {
+		f.Cap, err = parseSize(text)
+		if err != nil {
 			return usageError("PACK_CAP is %q: %w", text, err)
 		}
 	}
 	if text := os.Getenv("PACK_IGNORES"); text != "" && !given("ignores") {
 		spelled := strings.NewReplacer("yes", "1", "on", "1", "no", "0", "off", "0").Replace(strings.ToLower(strings.TrimSpace(text)))
-		if f.Ignores, err = strconv.ParseBool(spelled); err != nil {
+		f.Ignores, err = strconv.ParseBool(spelled)
+		if err != nil {
 			return usageError("PACK_IGNORES is %q: it must be 0 or 1", text)
 		}
 	}
@@ -138,49 +147,76 @@ func (f *profileFlags) run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	if err := f.Check(ctx); err != nil {
+	prompt, cpu := f.output(f.savePrompt, promptFile), f.output(f.cpuProfile, cpuProfileFile)
+	if err := cmp.Or(f.Check(ctx), prompt.check(), cpu.check()); err != nil {
 		return err
 	}
-	f.Say, f.OwnPaths = c.say, []string{f.out}
+	f.Say = c.say
+	f.OwnPaths = slices.DeleteFunc([]string{f.out, f.savePrompt, f.cpuProfile}, func(path string) bool { return path == "" })
 	if f.tokens {
 		f.CountTokens = tokens.NewCounter().Count
 	}
-	if f.savePrompt != "" {
-		file, err := os.OpenFile(f.savePrompt, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-		if err != nil {
-			return fmt.Errorf("cannot save the prompt: %w", err)
-		}
-		defer file.Close()
-		f.Prompt, f.OwnPaths = file, append(f.OwnPaths, f.savePrompt)
-	}
-	run, path, err := recordRun(ctx, f.out, targets, recorder.Encoder{Settings: f.Settings(ctx)}, func(p *recorder.Pipeline) error {
-		return f.measure(ctx, c, p)
-	})
-	if run == nil {
-		return err
-	} else if err != nil && run.Spans == 0 {
-		return fmt.Errorf("%w (in the warm-up, so nothing was recorded; any earlier run is in %s)", err, filepath.Join(path, names.DirEarlier))
-	}
-	printErr := render.ReportWidth(c.stdout, run, widthOf(c.stdout))
-	c.say("the run is in " + path)
-	return cmp.Or(err, printErr)
-}
-
-func (f *profileFlags) measure(ctx context.Context, c console, pipeline *recorder.Pipeline) (err error) {
-	if f.cpuProfile != "" {
-		file, createErr := os.Create(f.cpuProfile)
-		if createErr == nil {
-			defer func() { err = errors.Join(err, file.Close()) }()
-			createErr = pprof.StartCPUProfile(file)
-		}
-		if createErr != nil {
-			return fmt.Errorf("cannot write the CPU profile: %w", createErr)
-		}
-		defer pprof.StopCPUProfile()
-		f.OwnPaths = append(f.OwnPaths, f.cpuProfile)
-	}
 	step, done := c.progress((f.Runs + f.Warmup) * profile.StagesInPass)
+	done = sync.OnceFunc(done)
 	defer done()
 	f.OnStage = step
-	return profile.Run(ctx, f.Config, pipeline)
+
+	profiler, err := profile.New(f.Config)
+	if err != nil {
+		return err
+	}
+	defer profiler.Close()
+	settings := f.Settings(ctx)
+	if err := orInterrupted(ctx, profiler.WarmUp(ctx)); err != nil {
+		return fmt.Errorf("%w (in the warm-up, so nothing was recorded, and any earlier run is still in %s)", err, f.out)
+	}
+	run, path, err := recordRun(ctx, f.out, targets, recorder.Encoder{Settings: settings}, func(p *recorder.Pipeline) error {
+		defer done()
+		return withCPUProfile(cpu, func() error { return profiler.Record(ctx, p) })
+	})
+	if run == nil || err != nil && run.Spans == 0 {
+		return err
+	}
+	err = cmp.Or(err, savePrompt(prompt, profiler.Prompt()), render.ReportWidth(c.stdout, run, widthOf(c.stdout)))
+	c.say("the run is in " + path)
+	return err
+}
+
+func (f *profileFlags) output(path string, kind fileKind) output {
+	inputs := []string{f.patch}
+	for _, file := range f.IgnoreFiles {
+		inputs = append(inputs, file, filepath.Join(f.Root, file))
+	}
+	return output{path, kind, inputs}
+}
+
+func savePrompt(to output, prompt io.Reader) error {
+	if to.path == "" {
+		return nil
+	}
+	file, err := to.create(0o600) // It holds source code.
+	if err == nil {
+		_, err = io.Copy(file, prompt)
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save the prompt: %w", err)
+	}
+	return nil
+}
+
+func withCPUProfile(to output, work func() error) error {
+	if to.path == "" {
+		return work()
+	}
+	file, err := to.create(0o666)
+	if err != nil {
+		return fmt.Errorf("cannot write the CPU profile: %w", err)
+	}
+	if err := pprof.StartCPUProfile(file); err != nil {
+		return errors.Join(err, file.Close())
+	}
+	err = work()
+	pprof.StopCPUProfile()
+	return errors.Join(err, file.Close())
 }

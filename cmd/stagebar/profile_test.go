@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/google/pprof/profile"
+	"github.com/tidwall/gjson"
 
 	"github.com/stagebar/stagebar/internal/testkit"
 )
@@ -174,6 +175,78 @@ func TestALiveReplysPatchIsAppliedAndItsErrorSaid(t *testing.T) {
 	testkit.Equal(t, s.run("stagebar-out").Summary("[stages.apply.bytes,passes.errors]"), "[25,0]")
 	testkit.Has(t, s.exits(1, "profile", "--endpoint", live.URL+"/small", "--model", "m").stderr, "status 400: the context is too small")
 	s.run("stagebar-out").Table("calls.csv").Only(t).Want(t, "error", "400")
+}
+
+func TestTheCapOnAReplyReachesEachServerInTheFieldThatItReads(t *testing.T) {
+	const done = `data: {"choices":[{"delta":{"content":"x"},"finish_reason":"stop"}]}` + "\n\n"
+	for name, c := range map[string]struct {
+		refuses, refusal, reads string
+		calls                   int
+	}{
+		"mistral": {"max_completion_tokens", `{"message":{"detail":[{"loc":["body","max_completion_tokens"]}]}}`, "max_tokens", 1},
+		"strict":  {"stream_options", `{"detail":[{"loc":["body","stream_options"]}]}`, "max_tokens", 2},
+		"gateway": {"max_tokens", `{"error":{"message":"'max_tokens' is not supported. Use 'max_completion_tokens'."}}`, "max_completion_tokens", 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var caps []int64
+			live := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				request := gjson.Parse(readAll(t, r.Body))
+				caps = append(caps, request.Get(c.reads).Int())
+				if request.Get(c.refuses).Exists() {
+					http.Error(w, c.refusal, http.StatusUnprocessableEntity)
+					return
+				}
+				fmt.Fprint(w, done)
+			}))
+			defer live.Close()
+			newShell(t, "f", "a\n").ok("profile", "--endpoint", live.URL+"/v1", "--model", "m")
+			testkit.Equal(t, len(caps), c.calls)
+			testkit.Equal(t, caps[len(caps)-1], 1024)
+		})
+	}
+}
+
+func TestAServersOwnWordsArePassedOn(t *testing.T) {
+	s := newShell(t, "f", strings.Repeat("word ", 20_000)).with("OLLAMA_API_KEY=CANARY-key")
+	serve := func(status int, answer string) []string {
+		live := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			testkit.Equal(t, gjson.Get(readAll(t, r.Body), "[truncate,options.num_predict]").Raw, "[false,1024]")
+			w.Header().Set("Content-Type", "application/x-ndjson")
+			w.WriteHeader(status)
+			fmt.Fprintln(w, answer)
+		}))
+		t.Cleanup(live.Close)
+		return []string{"profile", "--endpoint", live.URL + "/api/chat", "--model", "m"}
+	}
+	for answer, want := range map[string]string{
+		`{"error":"model 'm' not found"}`:                           "status 400: model 'm' not found",
+		`{"object":"error","message":{"detail":["no such field"]}}`: "no such field",
+		`{"error":"CANARY-key has no credit"}`:                      "REDACTED has no credit",
+		`the gateway is down`:                                       "the gateway is down",
+	} {
+		testkit.Has(t, s.exits(1, serve(400, answer)...).stderr, want)
+	}
+	testkit.Has(t, s.exits(1, serve(200, `{"model":"m","message":{"content":"x"},"done":false}`+"\n"+`{"error":"out of memory"}`)...).stderr, "out of memory")
+
+	const counted = `{"model":"m","message":{"content":"x"},"done":true,"prompt_eval_count":%d,"eval_count":1}`
+	testkit.Has(t, s.ok(serve(200, fmt.Sprintf(counted, 4096))...), "read only 4,096 tokens", "cut the prompt")
+	testkit.Lacks(t, s.ok(serve(200, fmt.Sprintf(counted, 20_000))...), "read only")
+}
+
+func TestTheIgnoreRulesAreNotedLocally(t *testing.T) {
+	s, collector := service(t), testkit.NewCollector(t)
+	s.ok("profile", "--runs", "1", "--ignore", "CANARY/", "--otlp", collector.URL)
+	s.ok("report", "stagebar-out", "--out", "again")
+	testkit.Has(t, s.json("noted.ignore_rules", "report", "again"), `.gitignore: *.log\n`, "ignore option: CANARY/")
+	testkit.Lacks(t, collector.Text(), "CANARY", "b.MD")
+}
+
+func TestAFailedWarmUpLeavesTheLastRun(t *testing.T) {
+	s := newShell(t, "src/f", "a\n", "stale", "--- a/f\n+++ b/f\n@@\n-z\n+b\n")
+	s.ok("profile", "src", "--runs", "1")
+	before := s.run("stagebar-out").Text("summary.json")
+	s.refuses(1, "in the warm-up", "profile", "src", "--patch", "stale")
+	testkit.Equal(t, s.run("stagebar-out").Text("summary.json"), before)
 }
 
 func TestCPUSamplesAreLabelledByStage(t *testing.T) {

@@ -38,6 +38,14 @@ func readTargets(endpoint string) (otlpenv.Targets, error) {
 
 var errInterrupted = errors.New("interrupted")
 
+// orInterrupted names Ctrl-C as the cause, whatever error it has led to.
+func orInterrupted(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return errInterrupted
+	}
+	return err
+}
+
 // recordRun records work in dir, and returns the run even if the work failed. A
 // collector that is down is no failure: the report has the count.
 func recordRun(ctx context.Context, dir string, targets otlpenv.Targets, encoder recorder.Encoder,
@@ -47,10 +55,7 @@ func recordRun(ctx context.Context, dir string, targets otlpenv.Targets, encoder
 	if err != nil {
 		return nil, "", err
 	}
-	err = work(pipeline)
-	if ctx.Err() != nil {
-		err = errInterrupted
-	}
+	err = orInterrupted(ctx, work(pipeline))
 	_ = pipeline.Shutdown(context.WithoutCancel(ctx)) // Outcome has the part that matters here.
 	run, path, localErr := pipeline.Recorder.Outcome()
 	return run, relative(path), cmp.Or(err, localErr)

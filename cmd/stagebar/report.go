@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -38,10 +37,14 @@ input. The content tells the format. Several inputs make one run.`,
 	keepContent := keepContentFlag(cmd)
 	opts := inputFlags(cmd, c)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		page := output{*html, pageFile, args}
+		if err := page.check(); err != nil {
+			return err
+		}
 		opts.KeepContent = *keepContent
 		run, err := loadAndSave(cmd.Context(), c, args, *opts, *out)
 		if err == nil && *html != "" {
-			err = c.writeFile(*html, func(w io.Writer) error { return chart.HTML(w, run) })
+			err = page.write(c, func(w io.Writer) error { return chart.HTML(w, run) })
 		}
 		switch {
 		case err != nil:
@@ -77,7 +80,12 @@ func loadAndSave(ctx context.Context, c console, inputs []string, opts traceio.O
 		}
 		return loaded.Run, cmp.Or(dir.Save(loaded.Run), dir.Close())
 	}
+	return loadAndCopy(ctx, c, inputs, opts, out)
+}
 
+// loadAndCopy writes the chosen spans as a new run. It touches out only when all
+// the inputs have been read.
+func loadAndCopy(ctx context.Context, c console, inputs []string, opts traceio.Options, out string) (*result.Run, error) {
 	spooled, err := spool.New()
 	if err != nil {
 		return nil, err
@@ -100,16 +108,15 @@ func loadAndSave(ctx context.Context, c console, inputs []string, opts traceio.O
 	err = spooled.Replay(ctx, loaded.Distinct(), func(traces ptrace.Traces) error {
 		return dir.Append(runfile.Line(traces, nil))
 	})
+	// The rules are on a line without spans, which the spool does not keep.
+	if rules, ok := loaded.Noted[names.NotedIgnoreRules]; ok {
+		err = cmp.Or(err, dir.Append(runfile.SettingLine(names.NotedPrefix+names.NotedIgnoreRules, rules)))
+	}
 	return loaded.Run, cmp.Or(sinceErr, err, dir.Save(loaded.Run), dir.Close())
 }
 
 // isTraceOf reports whether name is the run in dir, or its trace.
 func isTraceOf(name, dir string) bool {
-	trace, err := os.Stat(filepath.Join(dir, names.FileTrace))
-	for _, path := range []string{name, filepath.Join(name, names.FileTrace)} {
-		if info, statErr := os.Stat(path); err == nil && statErr == nil && os.SameFile(info, trace) {
-			return true
-		}
-	}
-	return false
+	trace := filepath.Join(dir, names.FileTrace)
+	return sameFile(name, trace) || sameFile(filepath.Join(name, names.FileTrace), trace)
 }

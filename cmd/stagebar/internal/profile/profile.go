@@ -1,16 +1,12 @@
 package profile
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"runtime/pprof"
 	"slices"
-	"strings"
 
 	"go.opentelemetry.io/otel/metric"
 	metricnoop "go.opentelemetry.io/otel/metric/noop"
@@ -19,10 +15,8 @@ import (
 
 	"github.com/stagebar/stagebar/internal/clock"
 	"github.com/stagebar/stagebar/internal/errtype"
-	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/recorder"
-	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/otelpack"
 )
 
@@ -44,7 +38,6 @@ type Config struct {
 	Patch        []byte    // to apply instead of the reply
 	Runs, Warmup int
 
-	Prompt  io.Writer         // gets the last pass's prompt
 	Say     func(text string) // tells the user
 	OnStage func(name string)
 }
@@ -54,51 +47,87 @@ type providers struct {
 	metrics metric.MeterProvider
 }
 
-type profiler struct {
+// Profiler makes the passes over one tree.
+type Profiler struct {
 	Config
 	wire    *wire
 	scratch string
 	prompt  *os.File // on disk, so that a prompt of any size takes no memory
 	tree    *otelpack.Tree
 	packed  otelpack.Packed
+	replied bool
 	notes   []string
 }
 
-// Run records the passes with the pipeline. It stops at the first that fails.
-func Run(ctx context.Context, cfg Config, pipeline *recorder.Pipeline) error {
-	p := &profiler{Config: cfg}
-	var err error
-	if p.scratch, err = os.MkdirTemp("", "stagebar-"); err != nil {
-		return err
+// New returns a profiler, which must be closed.
+func New(cfg Config) (*Profiler, error) {
+	scratch, err := os.MkdirTemp("", "stagebar-")
+	if err != nil {
+		return nil, err
 	}
-	defer os.RemoveAll(p.scratch)
-	p.OwnPaths = append(slices.Clip(p.OwnPaths), p.scratch)
-	if p.prompt, err = os.CreateTemp(p.scratch, "prompt-"); err != nil {
-		return err
+	p := &Profiler{Config: cfg, scratch: scratch}
+	p.OwnPaths = append(slices.Clip(p.OwnPaths), scratch)
+	p.prompt, err = os.CreateTemp(scratch, "prompt-")
+	if err == nil {
+		p.wire, err = newWire(cfg)
 	}
-	defer p.prompt.Close()
-	if p.wire, err = newWire(cfg); err != nil {
-		return err
+	if err != nil {
+		p.Close()
+		return nil, err
 	}
-	defer p.wire.close()
+	return p, nil
+}
 
-	for number := 1 - cfg.Warmup; number <= cfg.Runs && err == nil; number++ {
-		with := providers{pipeline.Traces, pipeline.Metrics}
-		if number < 1 {
-			with = providers{tracenoop.NewTracerProvider(), metricnoop.NewMeterProvider()}
-		}
-		err = p.pass(ctx, number, with)
+// Close stops the mock, and removes the scratch files.
+func (p *Profiler) Close() {
+	if p.wire != nil {
+		p.wire.close()
 	}
-	p.checkPatterns()
-	pipeline.Recorder.Describe(p.files(), p.notes...)
-	if cfg.Prompt != nil && p.packed.Files != nil {
-		_, copyErr := io.Copy(cfg.Prompt, io.NewSectionReader(p.prompt, 0, p.packed.Bytes))
-		err = cmp.Or(err, copyErr)
+	_ = p.prompt.Close()
+	_ = os.RemoveAll(p.scratch)
+}
+
+// Run warms up and records, for a caller that does nothing in between.
+func Run(ctx context.Context, cfg Config, pipeline *recorder.Pipeline) error {
+	p, err := New(cfg)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	if err := p.WarmUp(ctx); err != nil {
+		return err
+	}
+	return p.Record(ctx, pipeline)
+}
+
+// WarmUp makes the passes that are not recorded.
+func (p *Profiler) WarmUp(ctx context.Context) (err error) {
+	for i := 0; i < p.Warmup && err == nil; i++ {
+		err = p.pass(ctx, 0, providers{tracenoop.NewTracerProvider(), metricnoop.NewMeterProvider()})
 	}
 	return err
 }
 
-func (p *profiler) pass(ctx context.Context, number int, with providers) (err error) {
+// Record makes the other passes. It stops at the first that fails.
+func (p *Profiler) Record(ctx context.Context, pipeline *recorder.Pipeline) (err error) {
+	for number := 1; number <= p.Runs && err == nil; number++ {
+		err = p.pass(ctx, number, providers{pipeline.Traces, pipeline.Metrics})
+	}
+	p.checkPatterns()
+	pipeline.Recorder.SetNotes(p.notes...)
+	if p.tree != nil && p.Ignores {
+		pipeline.Recorder.AddSetting(names.NotedPrefix+names.NotedIgnoreRules, p.notedRules())
+	}
+	return err
+}
+
+// Prompt returns the last prompt that was packed.
+func (p *Profiler) Prompt() *io.SectionReader {
+	return io.NewSectionReader(p.prompt, 0, p.packed.Bytes)
+}
+
+// pass does each stage once. Its number is 0 in a warm-up.
+func (p *Profiler) pass(ctx context.Context, number int, with providers) (err error) {
 	output, err := os.MkdirTemp(p.scratch, "patched-")
 	if err != nil {
 		return err
@@ -134,15 +163,12 @@ func (p *profiler) pass(ctx context.Context, number int, with providers) (err er
 	stage(names.Walk, func(ctx context.Context) error { return p.walk(ctx, traces, metrics) })
 	stage(names.Pack, func(ctx context.Context) error { return p.pack(ctx, traces, metrics) })
 	stage(names.Wire, func(ctx context.Context) (err error) {
-		answer, err = p.wire.send(ctx, client, io.NewSectionReader(p.prompt, 0, p.packed.Bytes))
+		answer, err = p.wire.send(ctx, client, p.Prompt())
 		return err
 	})
 	stage(names.Parse, func(ctx context.Context) error {
-		_, span := otelpack.Start(ctx, otelpack.StageParse, traces, metrics)
-		defer span.End()
-		span.AddBytes(int64(len(answer.body)))
-		text, err := p.wire.text(answer)
-		if span.SetError(err); p.Patch == nil {
+		text, err := p.parse(ctx, answer, traces, metrics)
+		if p.Patch == nil {
 			patch = []byte(text)
 		}
 		return err
@@ -162,96 +188,4 @@ func (c Config) describe(pass int, stage names.Stage) string {
 		text += " and count tokens"
 	}
 	return text
-}
-
-// checkPatterns tells of a rule that left nothing out, which is likely a typing error.
-func (p *profiler) checkPatterns() {
-	for _, pattern := range p.Patterns {
-		if p.Ignores && p.tree != nil && !strings.HasPrefix(pattern, "!") &&
-			!slices.ContainsFunc(p.tree.Skipped, func(skip otelpack.Skip) bool { return strings.HasSuffix(skip.Reason, ": "+pattern) }) {
-			p.Say(fmt.Sprintf("--ignore %s left nothing out", pattern))
-		}
-	}
-}
-
-func (c Config) walkOptions() []otelpack.WalkOption {
-	return []otelpack.WalkOption{
-		otelpack.WithSizes(), otelpack.WithIgnores(c.Ignores), otelpack.WithIgnorePatterns(c.Patterns...),
-		otelpack.WithIgnoreFiles(c.IgnoreFiles...), otelpack.WithoutPaths(c.OwnPaths...),
-	}
-}
-
-// Check returns what is wrong with the root or the rules. A walk whose context
-// is done gets that far, and warms no cache.
-func (c Config) Check(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
-	cancel()
-	if _, err := otelpack.Walk(ctx, c.Root, c.walkOptions()...); !errors.Is(err, context.Canceled) {
-		return err
-	}
-	return nil
-}
-
-func (p *profiler) walk(ctx context.Context, opts ...otelpack.WalkOption) error {
-	tree, err := otelpack.Walk(ctx, p.Root, append(opts, p.walkOptions()...)...)
-	if err == nil {
-		p.tree = tree
-	}
-	return err
-}
-
-func (p *profiler) pack(ctx context.Context, opts ...otelpack.PackOption) error {
-	opts = append(opts, otelpack.WithCap(p.Cap), otelpack.WithSuffixes(p.Suffixes...), otelpack.WithTokenCounter(p.CountTokens))
-	if p.Secrets {
-		opts = append(opts, otelpack.WithSecrets())
-	}
-	packed, err := otelpack.Pack(ctx, p.prompt, p.tree, opts...)
-	if err == nil {
-		p.packed = packed
-	}
-	return err
-}
-
-// apply fails the run only for the user's own patch. What a model writes is a result.
-func (p *profiler) apply(ctx context.Context, patch []byte, opts ...otelpack.ApplyOption) error {
-	if p.Patch == nil && !bytes.Contains(patch, []byte("@@")) && !bytes.Contains(patch, []byte("diff --git")) {
-		p.note("The reply held no patch, so nothing was applied.")
-		return nil
-	}
-	_, err := otelpack.Apply(ctx, p.Root, patch, opts...)
-	switch {
-	case err == nil || ctx.Err() != nil:
-		return err
-	case p.Patch != nil:
-		return fmt.Errorf("the patch does not apply: %w", err)
-	case errors.Is(err, otelpack.ErrNoPatch):
-		p.note("The reply held no patch, so nothing was applied.")
-	default:
-		// The error quotes the reply, so it is said and not recorded.
-		p.note("The patch in the reply was refused.")
-		p.Say("the patch in the reply does not apply: " + err.Error())
-	}
-	return nil
-}
-
-func (p *profiler) note(text string) {
-	if !slices.Contains(p.notes, text) {
-		p.notes = append(p.notes, text)
-	}
-}
-
-// files returns the rows of files.csv.
-func (p *profiler) files() []result.File {
-	if p.tree == nil || p.packed.Files == nil {
-		return nil
-	}
-	files := make([]result.File, 0, len(p.packed.Files)+len(p.tree.Skipped))
-	for _, f := range p.packed.Files {
-		files = append(files, result.File{Path: f.Path, Bytes: maybe.Of(f.Size), PackedBytes: f.PackedBytes, Status: string(f.Status), Reason: f.Reason})
-	}
-	for _, skip := range p.tree.Skipped {
-		files = append(files, result.File{Path: skip.Path, Status: string(otelpack.StatusSkipped), Reason: skip.Reason})
-	}
-	slices.SortFunc(files, func(a, b result.File) int { return cmp.Compare(a.Path, b.Path) })
-	return files
 }

@@ -41,7 +41,7 @@ func (c Config) Settings(ctx context.Context) map[string]string {
 
 // learntSettings returns those that only the work shows: the rules in force, and
 // whether the server is the mock.
-func (p *profiler) learntSettings() (settings []attribute.KeyValue) {
+func (p *Profiler) learntSettings() (settings []attribute.KeyValue) {
 	settings = append(settings, attribute.String(names.SettingPrefix+names.SettingEndpoint, p.wire.name()))
 	if p.tree != nil {
 		ignores := "off"
@@ -53,10 +53,20 @@ func (p *profiler) learntSettings() (settings []attribute.KeyValue) {
 	return settings
 }
 
+// maxNotedRules keeps the summary small under a generated ignore file.
+const maxNotedRules = 1000
+
+// notedRules returns the ignore rules in force, from which diff names the one that
+// changed. They hold file names, so they are on no span.
+func (p *Profiler) notedRules() string {
+	rules := p.tree.Patterns
+	return strings.Join(rules[:min(len(rules), maxNotedRules)], "\n")
+}
+
 // treeName is the same for two checkouts of a repository, and names the way down
 // to root. Outside one, it is the folder's name.
 func treeName(ctx context.Context, root string) string {
-	if id := repositoryID(ctx, root, 4); id != "" {
+	if id := repositoryID(ctx, root, maxLocalClones); id != "" {
 		return strings.TrimSuffix(fmt.Sprintf("git:%.6x/%s", sha256.Sum256([]byte(id)), git(ctx, root, "rev-parse", "--show-prefix")), "/")
 	}
 	absolute, _ := filepath.Abs(root) // The walk reports a root that is not there.
@@ -65,6 +75,9 @@ func treeName(ctx context.Context, root string) string {
 
 // remote takes the host and the path from https://user@host:1/path.git or user@host:path.
 var remote = regexp.MustCompile(`^(?:\w+://)?(?:[^/]*@)?([^/:]{2,})(?::\d+/|[:/])/?(.+?)(?:\.git)?/?$`)
+
+// maxLocalClones is how far a clone of a local clone is followed, since origins can form a circle.
+const maxLocalClones = 4
 
 // repositoryID prefers the origin to the first commit, which a shallow clone lacks.
 func repositoryID(ctx context.Context, dir string, hops int) string {

@@ -1,29 +1,37 @@
 package profile
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/stagebar/stagebar/internal/jsonscan"
+	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/mock"
 	"github.com/stagebar/stagebar/internal/modelapi"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/otlpenv"
+	"github.com/stagebar/stagebar/internal/scrub"
 	"github.com/stagebar/stagebar/internal/words"
 	"github.com/stagebar/stagebar/otelocc"
 )
 
-const maxAnswer = 64 << 20
+const (
+	maxAnswer = 64 << 20
+	// Source code has 3 to 5 bytes a token. A server that counts fewer tokens than
+	// one in this many bytes has not read it all.
+	maxBytesPerToken = 6
+	// A smaller prompt fits any context.
+	minCutPrompt = 8000
+)
 
 // wire sends the prompt to a live endpoint, or to a mock of its own.
 type wire struct {
@@ -109,42 +117,101 @@ func (w *wire) send(ctx context.Context, client *http.Client, prompt *io.Section
 		return answer{}, fmt.Errorf("the reply from %s broke off: %w", req.URL.Host, err)
 	}
 	if res.StatusCode != http.StatusOK {
+		if field := w.adapt(res.StatusCode, body); field != "" {
+			w.Say(fmt.Sprintf("%s refused the field %s, so the request goes again in another form", req.URL.Host, field))
+			return w.send(ctx, client, io.NewSectionReader(prompt.Outer()))
+		}
 		return answer{}, fmt.Errorf("%s answered with status %d%s", req.URL.Host, res.StatusCode, w.explain(res.StatusCode, body))
 	}
 	return answer{body, res.Header.Get("Content-Type")}, nil
 }
 
-// explain gives the server's own message, unless that could quote the key.
-func (w *wire) explain(status int, body []byte) string {
-	if w.Endpoint == nil || jsonscan.Depth(body) > 100 {
+func (w *wire) adapt(status int, refusal []byte) (field string) {
+	if w.Endpoint == nil {
 		return ""
 	}
-	variable, message := w.Endpoint.keyVariable(), gjson.GetBytes(body, "error.message").Str
-	key := strings.TrimSpace(os.Getenv(variable))
-	switch {
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return "; check the key in " + variable
-	case message == "" || key != "" && strings.Contains(message, key) || w.Endpoint.url.Query().Has("key"):
-		return ""
-	}
-	return fmt.Sprintf(": %.200s", message)
+	return w.Endpoint.adapt(status, refusal)
 }
 
-// text returns what the model wrote.
-func (w *wire) text(a answer) (string, error) {
+// explain returns the end of a sentence about a refusal.
+func (w *wire) explain(status int, body []byte) string {
+	switch {
+	case w.Endpoint == nil:
+		return ""
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		// The server's own words often quote a part of the key.
+		return "; check the key in " + w.Endpoint.keyVariable()
+	}
+	return w.because(messageIn(body))
+}
+
+// because gives the server's words, without the keys that it may quote.
+func (w *wire) because(message string) string {
+	keys := []string{w.Endpoint.key()}
+	for _, values := range w.Endpoint.url.Query() {
+		keys = append(keys, values...)
+	}
+	message = strings.Join(strings.Fields(scrub.Without(message, keys...)), " ")
+	if message == "" {
+		return ""
+	}
+	return fmt.Sprintf(": %.300s", message)
+}
+
+// messagePaths are where servers put the text of an error: most, Gemini, Ollama,
+// Mistral, and those built on FastAPI. The last two may have an object there.
+var messagePaths = []string{"error.message", "0.error.message", "error", "message", "detail"}
+
+func messageIn(body []byte) string {
+	for _, path := range messagePaths {
+		if message := gjson.GetBytes(body, path).String(); message != "" {
+			return message
+		}
+	}
+	if strings.HasPrefix(http.DetectContentType(body), "text/plain") {
+		return string(body)
+	}
+	return ""
+}
+
+// reply is what the model wrote, and how much it says that it read.
+type reply struct {
+	text        string
+	inputTokens maybe.Int
+}
+
+func (w *wire) read(a answer) (reply, error) {
 	if w.Endpoint == nil {
 		var message mock.Message
 		err := json.Unmarshal(a.body, &message)
-		return message.Text, err
+		return reply{text: message.Text}, err
 	}
 	reader := modelapi.Reader{Text: &strings.Builder{}}
 	reader.Begin(w.Endpoint.route, a.contentType, "")
 	reader.Feed(a.body)
-	switch facts := reader.End(); {
+	facts := reader.End()
+	switch {
 	case facts.Error != "":
-		return "", fmt.Errorf("the reply reports an error: %s", facts.Error)
+		return reply{}, fmt.Errorf("the reply reports an error: %s%s", facts.Error, w.because(errorEventIn(a.body)))
 	case facts.API != "" && facts.Streamed && !facts.Finished:
-		return "", errors.New("the reply was cut short")
+		return reply{}, errors.New("the reply was cut short")
 	}
-	return reader.Text.String(), nil
+	return reply{reader.Text.String(), facts.Usage.Input}, nil
+}
+
+// errorEventIn returns the text of an error that came in a stream, under status 200.
+func errorEventIn(body []byte) string {
+	for line := range bytes.Lines(body) {
+		event := bytes.TrimPrefix(line, []byte("data:"))
+		if gjson.GetBytes(event, "error").String() != "" {
+			return messageIn(event)
+		}
+	}
+	return ""
+}
+
+// wasCut reports whether the server seems to have cut a prompt to fit its context.
+// Ollama does that in silence on its OpenAI route, and before 0.12.6 on its own.
+func (r reply) wasCut(promptBytes int64) bool {
+	return r.inputTokens.N() > 0 && promptBytes >= minCutPrompt && promptBytes > maxBytesPerToken*r.inputTokens.N()
 }

@@ -1,0 +1,126 @@
+package profile
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/stagebar/stagebar/internal/modelapi"
+)
+
+const (
+	task = "Here is a code base. Make one small improvement to it, and answer with a unified diff and nothing else.\n\n"
+	// maxReply, in tokens, bounds the cost of a pass.
+	maxReply = 1024
+)
+
+// The two names of that cap in OpenAI's chat format. OpenAI's newer models refuse
+// the old one. Of the servers that imitate it, Mistral refuses the new one and
+// Ollama passes over it, and all read the old.
+const (
+	oldCapField = "max_tokens"
+	newCapField = "max_completion_tokens"
+)
+
+// chatFields is how one server wants OpenAI's chat format.
+type chatFields struct {
+	cap       string
+	asksUsage bool // with stream_options, which some servers refuse
+}
+
+func chatFieldsOf(host string) chatFields {
+	if strings.HasSuffix(host, ".openai.com") || strings.HasSuffix(host, ".azure.com") {
+		return chatFields{newCapField, true}
+	}
+	return chatFields{oldCapField, true}
+}
+
+// adapt changes the request after a refusal that names one of its fields, as from
+// a gateway in front of OpenAI, and returns that field. No field changes twice.
+func (e *Endpoint) adapt(status int, refusal []byte) (field string) {
+	if e.route.API != modelapi.OpenAIChat || status != http.StatusBadRequest && status != http.StatusUnprocessableEntity {
+		return ""
+	}
+	mentions := func(word string) bool { return bytes.Contains(refusal, []byte(word)) }
+	switch {
+	// vLLM names both fields where the prompt is too long for the context.
+	case e.chat.cap == oldCapField && mentions(newCapField) && mentions(oldCapField) && !mentions("context"):
+		e.chat.cap = newCapField
+		return oldCapField
+	case e.chat.asksUsage && mentions("stream_options"):
+		e.chat.asksUsage = false
+		return "stream_options"
+	}
+	return ""
+}
+
+// keyVariable returns where the format's key is usually kept.
+func (e *Endpoint) keyVariable() string {
+	switch e.route.API {
+	case modelapi.Anthropic:
+		return "ANTHROPIC_API_KEY"
+	case modelapi.Gemini:
+		if os.Getenv("GEMINI_API_KEY") == "" && os.Getenv("GOOGLE_API_KEY") != "" {
+			return "GOOGLE_API_KEY"
+		}
+		return "GEMINI_API_KEY"
+	case modelapi.Ollama:
+		return "OLLAMA_API_KEY"
+	default:
+		return "OPENAI_API_KEY"
+	}
+}
+
+func (e *Endpoint) key() string { return strings.TrimSpace(os.Getenv(e.keyVariable())) }
+
+func (e *Endpoint) newRequest(ctx context.Context, prompt string) (*http.Request, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url.String(), bytes.NewReader(e.body(prompt)))
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	keyHeader, keyScheme := "Authorization", "Bearer "
+	switch e.route.API {
+	case modelapi.Anthropic:
+		req.Header.Set("Anthropic-Version", "2023-06-01")
+		keyHeader, keyScheme = "X-Api-Key", ""
+	case modelapi.Gemini:
+		keyHeader, keyScheme = "X-Goog-Api-Key", ""
+	}
+	if key := e.key(); key != "" {
+		req.Header.Set(keyHeader, keyScheme+key)
+	}
+	return req, nil
+}
+
+func (e *Endpoint) body(prompt string) []byte {
+	// Marshalling a string cannot fail.
+	model, _ := json.Marshal(e.model)
+	text, _ := json.Marshal(task + prompt)
+	const chat = `{"model":%s,"stream":true,"messages":[{"role":"user","content":%s}]`
+	switch e.route.API {
+	case modelapi.OpenAIResponses:
+		return fmt.Appendf(nil, `{"model":%s,"stream":true,"store":false,"input":%s,"max_output_tokens":%d}`, model, text, maxReply)
+	case modelapi.Anthropic:
+		return fmt.Appendf(nil, chat+`,"max_tokens":%d}`, model, text, maxReply)
+	case modelapi.Gemini:
+		return fmt.Appendf(nil, `{"contents":[{"role":"user","parts":[{"text":%s}]}],"generationConfig":{"maxOutputTokens":%d}}`, text, maxReply)
+	case modelapi.Ollama:
+		opening := chat
+		if strings.HasSuffix(e.url.Path, "/generate") {
+			opening = `{"model":%s,"prompt":%s`
+		}
+		// Ollama is to refuse a prompt that is longer than its context, and not cut it.
+		return fmt.Appendf(nil, opening+`,"truncate":false,"options":{"num_predict":%d}}`, model, text, maxReply)
+	default:
+		usage := ""
+		if e.chat.asksUsage {
+			usage = `,"stream_options":{"include_usage":true}`
+		}
+		return fmt.Appendf(nil, chat+`%s,%q:%d}`, model, text, usage, e.chat.cap, maxReply)
+	}
+}
