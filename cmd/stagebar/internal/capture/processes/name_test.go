@@ -1,0 +1,82 @@
+package processes
+
+import (
+	"path"
+	"strings"
+	"testing"
+
+	"github.com/stagebar/stagebar/internal/testkit"
+)
+
+// named identifies a command line whose arguments are parted by "|".
+func named(line string) program {
+	args := strings.Split(line, "|")
+	return identify(args, path.Base(args[0]))
+}
+
+func TestANameHasNoArgumentButASubcommandOrAScript(t *testing.T) {
+	for line, want := range map[string]string{
+		"/usr/bin/git|-c|a=b|--git-dir|/x|add|SECRET":      "git add",
+		"git|-C|add|--no-pager|status":                     "git status",
+		"git|SECRET|add":                                   "git",
+		"go|test|./SECRET":                                 "go test",
+		"cargo|+nightly|build":                             "cargo build",
+		"make|SECRET":                                      "make",
+		"/bin/sh|./test.sh|SECRET":                         "test.sh",
+		"bash|-e|-o|pipefail|ci/check.sh":                  "check.sh",
+		"/bin/sh|/my files/run tests.sh":                   "run tests.sh",
+		"node|/usr/bin/npm|run|SECRET":                     "npm run",
+		"npm run SECRET/x":                                 "npm run",
+		"node|--require|SECRET.js|--no-warnings|main.js":   "main.js",
+		"node|--title|SECRET|node_modules/.bin/jest":       "jest",
+		"node|-e|code|SECRET.js":                           "node",
+		"node|--eval=code|SECRET.js":                       "node",
+		"python3.12|-u|-m|pytest|SECRET":                   "pytest",
+		"python3|-m|pip|install|SECRET":                    "pip install",
+		"python3|-mhttp.server|SECRET":                     "python3",
+		"python3|-|SECRET":                                 "python3",
+		"python3|-c|code|SECRET":                           "python3",
+		"perl|-pi|-e|code|SECRET.pl":                       "perl",
+		"bun|SECRET":                                       "bun",
+		"bun|test":                                         "bun test",
+		"/Applications/My Editor/Editor Helper|--SECRET=x": "Editor Helper",
+	} {
+		if got := named(line); got.name != want || got.kind != worker {
+			t.Errorf("%s is %+v, want %s", line, got, want)
+		}
+	}
+	testkit.Equal(t, identify([]string{"npm run a/SECRET"}, "npm run a/SECRE").name, "npm run")
+	testkit.Equal(t, identify([]string{"postgres: SECRET db"}, "postgres").name, "postgres:")
+	testkit.Equal(t, identify(nil, "git").name, "git")
+}
+
+func TestShellsAndLaunchersAreKnown(t *testing.T) {
+	for line, want := range map[string]kind{
+		"/bin/bash|-lc|./SECRET.sh": shell, "-zsh": shell, "sh|-s|SECRET": shell, "env|A=b|x": wrapper, "timeout|5|x": wrapper,
+		"/proc/self/exe|x": wrapper, "node|/usr/bin/npx|x": fetcher, "npm exec SECRET": fetcher, "uv|run|x": fetcher,
+	} {
+		testkit.Equal(t, named(line).kind, want)
+		testkit.Lacks(t, named(line).name, "SECRET")
+	}
+}
+
+func TestARelaunchHasTheSameArguments(t *testing.T) {
+	same := func(parent, child string) bool {
+		return sameCommand(named(parent), named(child), strings.Split(parent, "|"), strings.Split(child, "|"))
+	}
+	testkit.Equal(t, []bool{
+		same("node|/bin/codex.js|exec|x", "/vendor/codex|exec|x"),
+		same("node|/bin/gemini|-p|x", "node|--max-old-space-size=9|/bin/gemini|-p|x"),
+		same("agent|work", "agent|serve"),
+	}, []bool{true, true, false})
+}
+
+func FuzzIdentify(f *testing.F) {
+	f.Add("node|--x|/usr/bin/npm|run", "node")
+	f.Add("a b/c", "a b")
+	f.Fuzz(func(t *testing.T, line, comm string) {
+		if p := identify(strings.Split(line, "|"), comm); len(p.name) > maxName {
+			t.Errorf("the name is %d bytes long", len(p.name))
+		}
+	})
+}

@@ -1,0 +1,159 @@
+package processes
+
+import (
+	"slices"
+	"time"
+)
+
+// Run is one run of a program, the life of a helper, or a stretch in which a helper computed.
+type Run struct {
+	Name string
+	Period
+	CPU time.Duration
+	// Sampled marks a run so short that others like it were missed. It stands for
+	// those too, so its length and CPU time are right only in a sum.
+	Sampled bool
+	// Hook marks a program that the agent ran as a hook.
+	Hook bool
+	// Helper marks the whole life of a program that outlived the work that began it.
+	Helper bool
+}
+
+// Work is what the agent is known to have done, which tells it from its tools, and
+// its tools from its helpers.
+type Work struct {
+	// Calls are its model calls, in order of their starts.
+	Calls []Period
+	Tools []Period
+	// Interactive says that it held a terminal for a person.
+	Interactive bool
+}
+
+const (
+	// A launcher ends within this time of the agent that it started.
+	launcherLag = 250 * time.Millisecond
+	// A tool's program is gone within this time of the tool's end.
+	toolLag = 100 * time.Millisecond
+	// An agent stops its helpers within this time of its own end.
+	helperLead = 2 * time.Second
+	// With no model call to go by, an agent fills this much of its launcher's life.
+	agentShare = 0.8
+)
+
+// Runs returns the outermost programs below the agent, in order of their starts.
+func (t *Tree) Runs(work Work) []Run {
+	if t.root == nil {
+		return nil
+	}
+	c := classifier{Work: work, command: t.root.Period}
+	c.belowAgent(t.root)
+	slices.SortStableFunc(c.runs, func(a, b Run) int { return a.Start.Compare(b.Start) })
+	return c.runs
+}
+
+type classifier struct {
+	Work
+	command Period
+	runs    []Run
+}
+
+// belowAgent goes through the children of the agent, or of a launcher around it.
+func (c *classifier) belowAgent(parent *process) {
+	for _, child := range parent.children {
+		if c.isAgent(child, parent) {
+			c.belowAgent(child)
+		} else {
+			c.outermost(child, child.Start)
+		}
+	}
+}
+
+// isAgent reports whether the parent is only a launcher around the child, as
+// "npm start" or a shell script is around the program that calls the model.
+func (c *classifier) isAgent(child, parent *process) bool {
+	switch {
+	case parent.End.Sub(child.End) > launcherLag:
+		return false
+	case child.relaunched, parent.kind == wrapper, parent.kind == fetcher:
+		return true
+	case !child.sharesStdio: // An MCP server lasts as long as the agent, but talks through pipes.
+		return false
+	case len(c.Calls) > 0:
+		return child.Start.Before(c.Calls[0].End)
+	default:
+		return len(child.children) > 0 && child.Length().Seconds() >= agentShare*parent.Length().Seconds()
+	}
+}
+
+// outermost adds p as a run that began at start, or else what p started.
+func (c *classifier) outermost(p *process, start time.Time) {
+	switch {
+	case p.forked, p.kind == shell, p.kind == wrapper, p.kind == fetcher && len(p.children) > 0:
+		for i, child := range p.children {
+			// The time that npx takes to fetch a program is spent for that program.
+			if i == 0 && (p.kind == fetcher || start.Before(p.Start)) {
+				c.outermost(child, start)
+			} else {
+				c.outermost(child, child.Start)
+			}
+		}
+	case c.isHelper(p):
+		c.runs = append(c.runs, Run{Name: p.name, Period: Period{start, p.End}, CPU: p.ownCPU, Helper: true})
+		for _, busy := range p.busy {
+			if !busy.isNoise() {
+				c.runs = append(c.runs, Run{Name: p.name, Period: busy.Period, CPU: busy.cpu})
+			}
+		}
+		first := len(c.runs)
+		for _, child := range p.children {
+			c.outermost(child, child.Start)
+		}
+		// Claude Code gives an MCP server the variable that marks a hook, and that is handed down.
+		for i := first; i < len(c.runs); i++ {
+			c.runs[i].Hook = false
+		}
+	default:
+		run := Run{Name: p.name, Period: Period{start, p.End}, CPU: p.cpu(), Hook: p.hook}
+		if run.Length() < sampledBelow {
+			// The kernel counts CPU time in ticks that are as long as such a run.
+			run.Sampled, run.CPU = true, max(run.CPU, min(p.running, run.Length()))
+		}
+		c.runs = append(c.runs, run)
+	}
+}
+
+// isHelper reports whether p outlived the tool or the start-up that began it. Each of
+// those ends by the next model call, so a helper idles through a whole one. A program
+// that computes beside a side call is none, nor is one that a tool is still waiting for.
+func (c *classifier) isHelper(p *process) bool {
+	if len(c.Calls) == 0 {
+		return c.Interactive && c.command.End.Sub(p.End) < helperLead && p.Length() > helperLead
+	}
+	next, _ := slices.BinarySearchFunc(c.Calls, p.Start, func(call Period, at time.Time) int { return call.Start.Compare(at) })
+	for _, call := range c.Calls[next:] {
+		if call.Start.After(p.End) {
+			break
+		}
+		// An agent may stop its helpers the moment that its last reply ends.
+		if call.End.Sub(p.End) < sampledBelow && !p.computesThrough(call) {
+			return !c.withinTool(p)
+		}
+	}
+	return false
+}
+
+func (c *classifier) withinTool(p *process) bool {
+	return slices.ContainsFunc(c.Tools, func(tool Period) bool {
+		return Period{tool.Start.Add(-toolLag), tool.End.Add(toolLag)}.holds(p.Period)
+	})
+}
+
+// computesThrough reports whether the process was busy for most of a period.
+func (p *process) computesThrough(period Period) bool {
+	var busy time.Duration
+	for _, s := range p.busy {
+		from, to := max(s.Start.Sub(period.Start), 0), min(s.End.Sub(period.Start), period.Length())
+		busy += max(to-from, 0)
+	}
+	return busy > period.Length()/2
+}

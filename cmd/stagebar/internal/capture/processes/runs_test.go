@@ -1,0 +1,181 @@
+package processes
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/testkit"
+)
+
+func at(ms float64) time.Time { return time.Unix(1000, int64(ms*float64(time.Millisecond))) }
+
+func between(from, to float64) Period { return Period{at(from), at(to)} }
+
+// pretend is a process of a made-up machine. Its times are in milliseconds.
+type pretend struct {
+	parent   int
+	line     string // the arguments, parted by "|"
+	from, to float64
+	busy     Period
+	inherits bool // the command's input and output
+	hook     bool
+
+	machine *machine
+}
+
+// machine is a made-up system, in which a process's id is its index.
+type machine struct {
+	all []pretend
+	now time.Time
+}
+
+func (m *machine) close() {}
+
+func (m *machine) newcomers() (ids []int) {
+	for id := range m.all {
+		ids = append(ids, id)
+	}
+	return ids
+}
+
+func (m *machine) open(id int) (handle, status) {
+	p := &m.all[id]
+	p.machine = m
+	now, alive := p.status()
+	if !alive {
+		return nil, now
+	}
+	return p, now
+}
+
+func (p *pretend) status() (status, bool) {
+	now := p.machine.now
+	return status{
+		parent: p.parent, started: at(p.from).Truncate(cpuTick), running: p.busy.holds(Period{now, now}),
+		ownCPU: min(max(now.Sub(p.busy.Start), 0), p.busy.Length()).Truncate(cpuTick),
+	}, !now.Before(at(p.from)) && now.Before(at(p.to))
+}
+
+func (p *pretend) args() []string            { return strings.Split(p.line, "|") }
+func (p *pretend) hasVariable([]string) bool { return p.hook }
+func (p *pretend) close()                    {}
+
+func (p *pretend) stdio() (in, out string) {
+	if p.inherits || p == &p.machine.all[0] {
+		return "keyboard", "screen"
+	}
+	return "pipe", "pipe"
+}
+
+// watch follows the first process through its life, and returns the runs below it.
+func watch(work Work, all ...pretend) []Run {
+	m := &machine{all: all, now: at(0)}
+	w := newWatcher(m)
+	w.last = m.now
+	w.begin(0, m.now)
+	for m.now = m.now.Add(Interval); m.now.Before(at(all[0].to)); m.now = m.now.Add(Interval) {
+		w.look(m.now)
+	}
+	return w.finish(at(all[0].to)).Runs(work)
+}
+
+// brief gives each run's length to the nearest tenth of a second.
+func brief(runs []Run) (texts []string) {
+	for _, run := range runs {
+		text := fmt.Sprintf("%s %.1f", run.Name, run.Length().Seconds())
+		if run.Helper {
+			text += " helper"
+		}
+		if run.Hook {
+			text += " hook"
+		}
+		texts = append(texts, text)
+	}
+	return texts
+}
+
+var twoCalls = Work{Calls: []Period{between(1000, 1700), between(4000, 4700)}}
+
+func TestOnlyTheOutermostProgramCounts(t *testing.T) {
+	testkit.Equal(t, brief(watch(twoCalls,
+		pretend{line: "agent", to: 5000},
+		pretend{parent: 0, line: "sh|-c|x", from: 100, to: 900, hook: true},
+		pretend{parent: 1, line: "sleep|1", from: 100, to: 900, hook: true},
+		pretend{parent: 0, line: "bash|-lc|x", from: 1800, to: 3900},
+		pretend{parent: 3, line: "timeout|9|./test.sh", from: 1900, to: 3000},
+		pretend{parent: 4, line: "sh|./test.sh", from: 1900, to: 3000},
+		pretend{parent: 5, line: "go|test", from: 2000, to: 2900},
+		pretend{parent: 3, line: "npx|jest", from: 3000, to: 3900},
+		pretend{parent: 7, line: "sh|-c|jest", from: 3600, to: 3900},
+		pretend{parent: 8, line: "node|.bin/jest", from: 3600, to: 3900},
+	)), []string{"sleep 0.8 hook", "test.sh 1.1", "jest 0.9"})
+}
+
+func TestTheAgentAndItsLaunchersAreNoProcesses(t *testing.T) {
+	tool := pretend{parent: 1, line: "git|add", from: 2000, to: 3000}
+	for name, c := range map[string]struct {
+		launcher, agent string
+		work            Work
+		inherits        bool
+	}{
+		"a script":                 {"sh|start.sh", "python|agent.py", twoCalls, true},
+		"a script, with no calls":  {"sh|start.sh", "python|agent.py", Work{}, true},
+		"a wrapper":                {"timeout|9|agent", "agent", Work{}, false},
+		"the agent starting again": {"node|codex.js|exec", "codex|exec", Work{}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			runs := watch(c.work, pretend{line: c.launcher, to: 5000}, pretend{line: c.agent, from: 100, to: 4950, inherits: c.inherits}, tool)
+			testkit.Equal(t, brief(runs), []string{"git add 1.0"})
+		})
+	}
+	// Where a script is itself the agent, what it runs counts, the last too.
+	testkit.Equal(t, brief(watch(twoCalls, pretend{line: "sh|agent.sh", to: 5500},
+		pretend{line: "sleep|2", from: 1800, to: 3800, inherits: true}, pretend{line: "git|add", from: 4800, to: 5500, inherits: true},
+	)), []string{"sleep 2.0", "git add 0.7"})
+}
+
+func TestAHelperCountsOnlyWhileItComputes(t *testing.T) {
+	testkit.Equal(t, brief(watch(twoCalls,
+		pretend{line: "agent", to: 5000},
+		pretend{line: "node|server.js", from: 100, to: 5000, busy: between(2000, 2500), hook: true},
+		pretend{parent: 1, line: "rg|x", from: 3000, to: 3300},
+	)), []string{"server.js 4.9 helper", "server.js 0.5", "rg 0.3"})
+}
+
+func TestWorkBesideAModelCallIsNoHelper(t *testing.T) {
+	work := Work{Calls: []Period{between(100, 200), between(1000, 1700), between(4000, 4700)}}
+	agent, tests := pretend{line: "agent", to: 5000}, pretend{line: "sh|test.sh", from: 500, to: 3000}
+	testkit.Equal(t, brief(watch(work, agent, tests)), []string{"test.sh 2.5 helper"})
+	testkit.Equal(t, brief(watch(work, agent, pretend{line: "git|add", from: 500, to: 3000, busy: between(500, 3000)})), []string{"git add 2.5"})
+	work.Tools = []Period{between(400, 3100)}
+	testkit.Equal(t, brief(watch(work, agent, tests)), []string{"test.sh 2.5"})
+}
+
+func TestShortRunsAddUp(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	all, truth := []pretend{{line: "agent"}}, map[string]float64{}
+	for range 1500 {
+		name, length := "short", 1+6*random.Float64()
+		if random.IntN(10) == 0 {
+			name, length = "long", 40+50*random.Float64()
+		}
+		from := all[0].to + 5*random.Float64()
+		all = append(all, pretend{line: name, from: from, to: from + length, busy: between(from, from+length)})
+		all[0].to, truth[name] = from+length, truth[name]+length
+	}
+	got := map[string]float64{}
+	for _, run := range watch(Work{}, all...) {
+		got[run.Name] += 1000 * run.Length().Seconds()
+		testkit.Equal(t, run.Sampled, run.Name == "short")
+	}
+	for _, name := range slices.Sorted(maps.Keys(truth)) {
+		if ratio := got[name] / truth[name]; ratio < 0.9 || ratio > 1.1 {
+			t.Errorf("the %s runs took %.0f ms, but add up to %.0f", name, truth[name], got[name])
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package processes
+
+import (
+	"bufio"
+	"os"
+	"os/exec"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/stagebar/stagebar/internal/clock"
+	"github.com/stagebar/stagebar/internal/testkit"
+)
+
+// The test takes the looks itself, while the programs wait for it.
+func TestRealProgramsAreFollowed(t *testing.T) {
+	for name, hasCounter := range map[string]bool{"by the newest id": true, "by listing": false} {
+		t.Run(name, func(t *testing.T) {
+			w, err := New()
+			testkit.Must(t, err)
+			if !hasCounter {
+				w.system.close()
+				w.system.(*proc).loadavg = nil
+			}
+			cmd := exec.Command("sh", "-c", "GEMINI_PROJECT_DIR=. sh hook.sh SECRET; (env sh tool.sh; :); :")
+			cmd.Dir = testkit.Write(t, t.TempDir(), "hook.sh", "echo; read line", "tool.sh", "echo; head -n 1")
+			cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
+			stdin, _ := cmd.StdinPipe()
+			stdout, _ := cmd.StdoutPipe()
+			testkit.Must(t, cmd.Start())
+			w.begin(cmd.Process.Pid, clock.Now())
+			for lines := bufio.NewScanner(stdout); lines.Scan(); {
+				w.look(clock.Now())
+				_, _ = stdin.Write([]byte("\n"))
+			}
+			testkit.Must(t, cmd.Wait())
+
+			// With a call before them all, none can be the agent.
+			runs := w.Stop().Runs(Work{Calls: []Period{between(0, 1)}})
+			var names []string
+			for _, run := range runs {
+				names = append(names, run.Name)
+				testkit.Equal(t, run.Hook, run.Name == "hook.sh")
+			}
+			testkit.Equal(t, names, []string{"hook.sh", "tool.sh"})
+		})
+	}
+}
+
+func TestStatusAgreesWithProcfs(t *testing.T) {
+	system, err := openSystem()
+	testkit.Must(t, err)
+	defer system.close()
+	self, got := system.open(os.Getpid())
+	defer self.close()
+	process, err := procfs.Self()
+	testkit.Must(t, err)
+	want, err := process.Stat()
+	testkit.Must(t, err)
+	testkit.Equal(t, []any{got.parent, got.comm, got.forked}, []any{want.PPID, want.Comm, false})
+	testkit.Equal(t, got.started.Sub(system.(*proc).boot), time.Duration(want.Starttime)*cpuTick)
+	testkit.Equal(t, got.ownCPU <= time.Duration(want.UTime+want.STime)*cpuTick, true)
+
+	threads, err := procfs.AllThreads(os.Getpid())
+	testkit.Must(t, err)
+	thread, _ := system.open(threads[slices.IndexFunc(threads, func(p procfs.Proc) bool { return p.PID != os.Getpid() })].PID)
+	testkit.Equal(t, thread, nil)
+}
+
+func FuzzParseStat(f *testing.F) {
+	line, _ := os.ReadFile("/proc/self/stat")
+	f.Add(line)
+	f.Add([]byte("1 (a) b) Z 0"))
+	f.Fuzz(func(t *testing.T, line []byte) {
+		if s, _ := parseStat(line, time.Time{}); len(s.comm) > len(line) {
+			t.Error("the name is longer than its line")
+		}
+	})
+}
+
+// BenchmarkStatus compares one look at a process with the same look by procfs.
+func BenchmarkStatus(b *testing.B) {
+	b.Run("stagebar", func(b *testing.B) {
+		system, err := openSystem()
+		testkit.Must(b, err)
+		self, _ := system.open(os.Getpid())
+		for b.Loop() {
+			self.status()
+		}
+	})
+	b.Run("procfs", func(b *testing.B) {
+		self, err := procfs.Self()
+		testkit.Must(b, err)
+		for b.Loop() {
+			_, _ = self.Stat()
+		}
+	})
+}

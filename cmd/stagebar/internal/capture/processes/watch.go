@@ -1,0 +1,245 @@
+package processes
+
+import (
+	"slices"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/clock"
+)
+
+const (
+	// Interval is the time between two looks at the processes.
+	Interval = 10 * time.Millisecond
+	// MaxProcesses is the most that are followed below one command.
+	MaxProcesses = 200_000
+
+	// A run shorter than this was seen at most twice.
+	sampledBelow = 5 * Interval / 2
+	// An idle process is looked at again after a hundredth of its age, up to this long.
+	// Otherwise a dozen MCP servers would cost more than all the rest.
+	idleInterval = 5 * Interval
+	idleAgeShare = 100
+	// cpuTick is the unit in which the kernel gives CPU time, and a process's start.
+	cpuTick = 10 * time.Millisecond
+)
+
+// hookVariables are what Claude Code and Gemini CLI add to the environment of a hook.
+var hookVariables = []string{"CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"}
+
+// status is one look at a process.
+type status struct {
+	parent int
+	comm   string
+	// image changes when the process calls exec.
+	image             uint64
+	started           time.Time // rounded down to a cpuTick
+	ownCPU, reapedCPU time.Duration
+	running, forked   bool
+}
+
+// system is the operating system's table of processes.
+type system interface {
+	// newcomers returns the ids that may have appeared since the last call, parents first.
+	newcomers() []int
+	// open returns a process with its status, or nil if there is none with that id.
+	open(pid int) (handle, status)
+	close()
+}
+
+// handle reads one process. It never reads another that has been given the same id.
+type handle interface {
+	status() (now status, alive bool)
+	args() []string
+	// hasVariable reports whether the process began with one of these in its environment.
+	hasVariable(names []string) bool
+	// stdio identifies the files that are its input and its output.
+	stdio() (in, out string)
+	close()
+}
+
+// live is a process that has not been seen to end.
+type live struct {
+	*process
+	handle
+	parent *live
+	image  uint64
+	args   []string // only to know a relaunch by
+	named  bool
+	seen   time.Time
+	due    time.Time
+}
+
+// Watcher follows the processes below one command.
+type Watcher struct {
+	system        system
+	tree          Tree
+	live          map[int]*live
+	count         int
+	last          time.Time // of the latest look
+	stdin, stdout string    // the command's
+	withinHook    bool      // the command is itself run by a hook, so the variables say nothing
+	stop, stopped chan struct{}
+}
+
+// New returns a watcher, or an error that says why processes cannot be seen here.
+// It is to be called before the command starts.
+func New() (*Watcher, error) {
+	system, err := openSystem()
+	if err != nil {
+		return nil, err
+	}
+	return newWatcher(system), nil
+}
+
+func newWatcher(system system) *Watcher {
+	return &Watcher{system: system, live: map[int]*live{}, last: clock.Now(), stop: make(chan struct{})}
+}
+
+// Watch follows the command with that id until [Watcher.Stop].
+func (w *Watcher) Watch(pid int) {
+	w.begin(pid, clock.Now())
+	w.stopped = make(chan struct{})
+	go func() {
+		defer close(w.stopped)
+		// A fault of ours may cost a figure, but must not leave the command without us.
+		defer func() { w.tree.Cut = recover() != nil || w.tree.Cut }()
+		ticker := time.NewTicker(Interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				w.look(clock.Now())
+			case <-w.stop:
+				return
+			}
+		}
+	}()
+}
+
+func (w *Watcher) begin(pid int, now time.Time) {
+	handle, status := w.system.open(pid)
+	if handle == nil {
+		return
+	}
+	w.stdin, w.stdout = handle.stdio()
+	w.withinHook = handle.hasVariable(hookVariables)
+	root := &live{process: &process{Period: Period{Start: w.last}}, handle: handle, seen: w.last}
+	w.tree.root, w.live[pid] = root.process, root
+	w.update(root, status, now)
+}
+
+// Stop returns what was seen. A process that is still alive ends here.
+func (w *Watcher) Stop() *Tree {
+	end := clock.Now()
+	close(w.stop)
+	if w.stopped != nil {
+		<-w.stopped
+	}
+	return w.finish(end)
+}
+
+func (w *Watcher) finish(end time.Time) *Tree {
+	for _, p := range w.live {
+		p.End = slices.MaxFunc([]time.Time{end, p.Start}, time.Time.Compare)
+		p.close()
+	}
+	w.system.close()
+	return &w.tree
+}
+
+// look takes one sample. What changed since the last is dated half-way between the two.
+// So a short run counts as one interval when it is seen and as nothing when it is
+// missed, and many of them add up to the time that they really took.
+func (w *Watcher) look(now time.Time) {
+	for pid, p := range w.live {
+		if now.Before(p.due) {
+			continue
+		}
+		if status, alive := p.status(); alive {
+			w.update(p, status, now)
+		} else {
+			p.End = halfway(p.seen, now)
+			p.close()
+			p.parent, p.args = nil, nil
+			delete(w.live, pid)
+		}
+	}
+	for _, pid := range w.system.newcomers() {
+		if w.live[pid] == nil {
+			w.adopt(pid, now)
+		}
+	}
+	w.last = now
+}
+
+func halfway(from, to time.Time) time.Time { return from.Add(to.Sub(from) / 2) }
+
+// adopt begins to follow a process, if its parent is one of ours.
+func (w *Watcher) adopt(pid int, now time.Time) {
+	handle, status := w.system.open(pid)
+	if handle == nil {
+		return
+	}
+	parent := w.live[status.parent]
+	if parent == nil || w.count == MaxProcesses {
+		w.tree.Cut = w.tree.Cut || parent != nil
+		handle.close()
+		return
+	}
+	// The kernel's own start is coarser, and is better only where a look came late.
+	start, byKernel := halfway(w.last, now), status.started.Add(cpuTick/2)
+	if start.Sub(byKernel).Abs() > 2*cpuTick && byKernel.Before(now) {
+		start = byKernel
+	}
+	p := &live{process: &process{Period: Period{Start: start}}, handle: handle, parent: parent, seen: start}
+	parent.children = append(parent.children, p.process)
+	w.live[pid] = p
+	w.count++
+	w.update(p, status, now)
+}
+
+func (w *Watcher) update(p *live, status status, now time.Time) {
+	// A script that ends in "exec sleep 3" keeps its own name.
+	keepsName := p.script && p.kind == worker && !p.forked
+	if !p.named || p.image != status.image && !keepsName {
+		w.name(p, status)
+	}
+	used := status.ownCPU - p.ownCPU
+	p.ownCPU, p.reapedCPU = status.ownCPU, status.reapedCPU
+	if status.running {
+		p.running += now.Sub(w.last)
+	}
+	if status.running || used > 0 {
+		p.computed(Period{p.seen, now}, used)
+		p.due = now
+	} else {
+		p.due = now.Add(min(now.Sub(p.Start)/idleAgeShare, idleInterval) - Interval)
+	}
+	p.seen = now
+}
+
+func (w *Watcher) name(p *live, status status) {
+	if status.forked && p.parent != nil {
+		p.program, p.args, p.hook = p.parent.program, p.parent.args, p.parent.hook
+	} else {
+		// In the midst of exec, and of exit, a process has no arguments. The kernel's name
+		// then stands in until the next look, unless we have a better one.
+		args := p.handle.args()
+		if len(args) == 0 && p.named && !p.forked {
+			return
+		}
+		p.program, p.args = identify(args, status.comm), args
+	}
+	p.image, p.forked, p.named = status.image, status.forked, len(p.args) > 0
+	if p.parent == nil {
+		return
+	}
+	if !p.forked {
+		p.relaunched = p.named && sameCommand(p.parent.program, p.program, p.parent.args, p.args)
+		p.hook = p.parent.hook || !w.withinHook && p.hasVariable(hookVariables)
+	}
+	if p.parent.sharesStdio || p.parent.process == w.tree.root {
+		in, out := p.stdio()
+		p.sharesStdio = out != "" && out == w.stdout || in != "" && in == w.stdin && in != "/dev/null"
+	}
+}
