@@ -1,119 +1,150 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/presets"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/proxy"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/otlpenv"
 	"github.com/stagebar/stagebar/internal/recorder"
-	"github.com/stagebar/stagebar/internal/render"
 )
-
-const nothingArrived = "No spans arrived from the command. Its telemetry may be off or sampled out, it may " +
-	"have its own endpoint, or it may exit before it flushes. Turn its OTLP export on, " +
-	"or measure its model calls with --proxy VAR=URL, where VAR is a base URL that it reads."
 
 type runFlags struct {
 	*recording
+	tapes        *tapeOptions
 	encoder      recorder.Encoder
-	proxies      []capture.Proxy
+	proxies      []string
+	prepare      string
 	runs, warmup int
+
+	noPresets, noProcesses bool
 }
 
 func runCommand(c console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- CMD...",
 		Short: "Measure any agent, unchanged",
-		Long: `Starts CMD with OTEL_* variables that point at a receiver on loopback, and prints
-the report to standard error when it ends. An endpoint that you had set still
-gets all signals. The exit status is CMD's.
+		Long: `Starts CMD, follows the programs that it starts, and takes its OpenTelemetry
+spans on loopback. When it ends, the report goes to standard error, and the exit
+status is CMD's. An endpoint that you had set still gets its telemetry.
 
-For an agent with no telemetry, --proxy times the calls to one server. A base URL
-can change an agent's behaviour, so it is never set unless you ask.`,
-		Example: `  stagebar run -- node agent.js
+claude, codex, gemini and opencode get their own telemetry turned on, for this
+run alone. --proxy also reads the model calls of any agent: their times, tokens,
+prompt sizes and tools. A base URL can change an agent's behaviour, so it is
+never set unless you ask.`,
+		Example: `  stagebar run --proxy auto -- opencode run "fix the test"
   stagebar run --proxy OPENAI_BASE_URL=https://api.openai.com/v1 -- python agent.py
-  stagebar run --runs 6 --warmup 1 --setting model=small --out small -- ./agent`,
+  stagebar run --runs 6 --warmup 1 --prepare 'git checkout .' --out small -- ./agent`,
 		Args: takes(1, -1, "a command after --"),
 	}
-	cmd.Flags().SetInterspersed(false) // What follows the command is the command's.
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // What follows the command is the command's.
 	f := &runFlags{recording: recordingFlags(cmd, "stagebar-out"), runs: 1, encoder: recorder.Encoder{Settings: map[string]string{}}}
-	proxies := cmd.Flags().StringArray("proxy", nil, "put a measuring proxy before URL, and set VAR to it (`VAR=URL`); repeatable")
+	// These are parsed later, since a flag's own error would quote a URL's key.
+	flags.StringArrayVar(&f.proxies, "proxy", nil,
+		"put a measuring proxy before URL, and set VAR to it (`VAR=URL`); repeatable; \"auto\" finds them")
+	flags.BoolVar(&f.noPresets, "no-presets", false, "do not turn a known agent's telemetry on")
+	flags.BoolVar(&f.noProcesses, "no-processes", false, "do not follow the programs that the command starts")
 	countFlag(cmd, &f.runs, "runs", 1, "times to run the command")
 	countFlag(cmd, &f.warmup, "warmup", 0, "times to run it first, unrecorded")
-	cmd.Flags().Var(value{kind: "KEY=VALUE", set: func(text string) error {
-		key, setting, ok := strings.Cut(text, "=")
-		if f.encoder.Settings[key] = setting; !ok || key == "" {
-			return errors.New("it is not a setting such as model=small")
-		}
-		return nil
-	}}, "setting", "record a variable of the experiment, for diff; repeatable")
+	flags.StringVar(&f.prepare, "prepare", "", "run the shell command `CMD` before each pass, untimed")
+	f.tapes = tapeFlags(cmd)
+	flags.Var(value{kind: "KEY=VALUE", set: f.addSetting}, "setting", "record a variable of the experiment, for diff; repeatable")
 	stageFlag(cmd, &f.encoder.Rules)
 	keepContent := keepContentFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		f.encoder.KeepContent = *keepContent
-		for _, text := range *proxies { // Here, since a flag's own error would quote a URL's key.
-			proxy, err := capture.ParseProxy(text)
-			if err != nil {
-				return usageError("%w", err)
-			}
-			f.proxies = append(f.proxies, proxy)
-		}
-		return f.run(cmd.Context(), c, capture.NewChild(args, c.stdin, c.stdout, c.stderr))
+		return f.run(cmd.Context(), c, args)
 	}
 	return cmd
 }
 
-func (f *runFlags) run(ctx context.Context, c console, child *capture.Child) error {
+func (f *runFlags) addSetting(text string) error {
+	key, setting, ok := strings.Cut(text, "=")
+	if !ok || key == "" {
+		return errors.New("it is not a setting such as model=small")
+	}
+	f.encoder.Settings[key] = setting
+	return nil
+}
+
+// plan reads the flags and the agent's own settings, and changes nothing.
+func (f *runFlags) plan(c console, args []string) (capture.Config, otlpenv.Targets, error) {
+	config := capture.Config{Processes: !f.noProcesses, Warn: c.say}
 	targets, err := readTargets(f.otlp)
 	if err != nil {
-		return err
+		return config, targets, err
 	}
 	logs, err := otlpenv.ReadTarget(otlpenv.Logs, f.otlp)
 	if err != nil {
-		return usageError("%w", err)
+		return config, targets, usageError("%w", err)
 	}
-	if exit, err := child.Check(); err != nil {
-		return exitError{exit.Code, err}
+	config.Targets = []otlpenv.Target{targets.Traces, targets.Metrics, logs}
+
+	auto := false
+	for _, text := range f.proxies {
+		if strings.EqualFold(text, "auto") {
+			auto = true
+			continue
+		}
+		route, err := proxy.Parse(text)
+		if err != nil {
+			return config, targets, usageError("%w, or auto", err)
+		}
+		config.Routes = append(config.Routes, route)
 	}
-	var exit *capture.Exit
-	run, path, err := recordRun(ctx, f.out, targets, f.encoder, func(p *recorder.Pipeline) (err error) {
-		exit, err = f.repeat(ctx, c, child, p, targets.Traces, targets.Metrics, logs)
-		return err
-	})
-	if exit == nil {
-		return err
+	config.Child = capture.NewChild(args, c.stdin, c.stdout, c.stderr)
+	if exit, err := config.Child.Check(); err != nil {
+		return config, targets, exitError{exit.Code, err}
 	}
-	if run.Spans > 0 {
-		fmt.Fprintln(c.stderr)
-		_ = render.ReportWidth(c.stderr, run, widthOf(c.stderr)) // There is nowhere left to say that this failed.
-		c.say("the run is in " + path)
-	}
-	return exitError{exit.Code, err}
+	config.Preset = presets.Read(args, presets.Options{Telemetry: !f.noPresets, Proxy: auto, Given: config.Routes})
+	return config, targets, nil
 }
 
-// repeat stops at the first pass that fails or is interrupted, and returns how the last one ended.
-func (f *runFlags) repeat(ctx context.Context, c console, child *capture.Child, p *recorder.Pipeline, targets ...otlpenv.Target) (*capture.Exit, error) {
-	session, err := capture.Open(p, targets, f.proxies)
+func (f *runFlags) run(ctx context.Context, c console, args []string) error {
+	config, targets, err := f.plan(c, args)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var exit capture.Exit
-	number := 1 - f.warmup
-	for ; number <= f.runs && err == nil && exit.Code == 0 && !exit.Stop; number++ {
-		exit, err = session.Run(ctx, child, number)
+	for _, warning := range config.Preset.Warnings {
+		c.say(warning)
 	}
-	session.Close()
-	if number <= f.runs && exit.Code != 0 {
-		c.say(fmt.Sprintf("the command ended with status %d, so the repeats stopped after %d of %d", exit.Code, number-1+f.warmup, f.runs+f.warmup))
+	routes := slices.Concat(config.Routes, config.Preset.Routes)
+	config.Deck, err = f.tapes.open(routes)
+	if err != nil {
+		return err
 	}
-	if !session.Arrived() && err == nil {
-		p.Recorder.Describe(nil, nothingArrived)
+	session, err := capture.Open(config)
+	if err != nil {
+		return err
 	}
-	return &exit, err
+	if summary := config.Preset.Summary(); summary != "" {
+		c.say(summary)
+	}
+
+	// The run folder is not touched until the first measured pass is about to start, so
+	// that a warm-up which fails or is interrupted leaves the last run in place.
+	p := &passes{runFlags: f, child: config.Child}
+	for p.prepareNext() && p.done < f.warmup {
+		p.finish(session.WarmUp())
+	}
+	if p.mayGoOn() {
+		maps.Copy(f.encoder.Settings, f.tapes.noted(ctx, routes))
+		if config.Preset.Agent != "" {
+			f.encoder.Settings[names.NotedPrefix+names.NotedAgent] = config.Preset.Agent
+		}
+		p.measure(ctx, c, session, targets)
+	}
+	p.err = cmp.Or(p.err, session.Close())
+	return p.outcome(c)
 }

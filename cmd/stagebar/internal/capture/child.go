@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"syscall"
+	"time"
 )
 
 // Child is a command that keeps our terminal, input, output and signals.
@@ -24,7 +25,19 @@ type Exit struct {
 	Code        int  // as a shell gives it: 128 plus the signal, 127 if not found
 	Interrupted bool // it was told to stop, and did not end well
 	Stop        bool // it was told to stop, so no pass should follow
+	// CtrlC says that we got SIGINT, and that no command lived on to handle it. See [RaiseInterrupt].
+	CtrlC bool
 }
+
+// OK reports whether another pass may follow.
+func (e Exit) OK() bool { return e.Code == 0 && !e.Stop }
+
+const (
+	// A shell gives this plus the signal as the status of a command that a signal ended.
+	signalStatus = 128
+	// The keyboard signals the command and us together, but we may hear of its death first.
+	signalLag = 100 * time.Millisecond
+)
 
 // NewChild catches signals from now on, so that we outlive the command and can report.
 func NewChild(args []string, stdin io.Reader, stdout, stderr io.Writer) *Child {
@@ -53,27 +66,71 @@ func failedStart(err error) Exit {
 // name leaves the arguments out, as they may hold a prompt or a key.
 func (c *Child) name() string { return filepath.Base(c.args[0]) }
 
-func (c *Child) run(env []string) (Exit, error) {
-	cmd := exec.Command(c.args[0], c.args[1:]...)
+// Stopped returns the exit for a signal that came while no command was running, or else
+// one that is OK. The next command would never get such a Ctrl-C, so it must not start.
+func (c *Child) Stopped() Exit {
+	for len(c.signals) > 0 {
+		if s := <-c.signals; asksToStop(s) {
+			return Exit{Code: signalStatus + int(s.(syscall.Signal)), Stop: true, CtrlC: s == os.Interrupt}
+		}
+	}
+	return Exit{}
+}
+
+func asksToStop(s os.Signal) bool {
+	return s == os.Interrupt || s == syscall.SIGTERM || s == syscall.SIGHUP
+}
+
+// Prepare runs a shell command with our own environment. It gets none of the input, and
+// writes to standard error, so that the measured command keeps both streams to itself.
+func (c *Child) Prepare(script string) (Exit, error) {
+	cmd := shellCommand(script)
+	cmd.Stdout, cmd.Stderr = c.stderr, c.stderr
+	return c.supervise(cmd, func(int) {})
+}
+
+func (c *Child) run(commandLine, env []string, started func(pid int)) (Exit, error) {
+	cmd := exec.Command(commandLine[0], commandLine[1:]...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, c.stdin, c.stdout, c.stderr
+	return c.supervise(cmd, started)
+}
+
+// supervise runs cmd to its end, and passes it the signals that we get.
+func (c *Child) supervise(cmd *exec.Cmd, started func(pid int)) (Exit, error) {
 	if err := cmd.Start(); err != nil {
 		return failedStart(err), err
 	}
-	ended := make(chan int)
-	go func() { ended <- wait(cmd) }()
+	started(cmd.Process.Pid)
 	var exit Exit
+	var gotInterrupt, diedOfInterrupt bool
+	ended := make(chan struct{})
+	var code int
+	go func() {
+		defer close(ended)
+		code, diedOfInterrupt = wait(cmd)
+	}()
+	note := func(s os.Signal) {
+		exit.Stop, gotInterrupt = exit.Stop || asksToStop(s), gotInterrupt || s == os.Interrupt
+	}
 	for running := true; running; {
 		select {
 		case s := <-c.signals:
-			exit.Stop = exit.Stop || s == os.Interrupt || s == syscall.SIGTERM || s == syscall.SIGHUP
+			note(s)
 			if !childGotItToo(s) {
 				_ = cmd.Process.Signal(s) // It may just have ended.
 			}
-		case exit.Code = <-ended:
+		case <-ended:
 			running = false
 		}
 	}
+	if diedOfInterrupt && !gotInterrupt {
+		select {
+		case s := <-c.signals:
+			note(s)
+		case <-time.After(signalLag):
+		}
+	}
 	_ = cmd.Process.Release()
-	exit.Interrupted = exit.Stop && exit.Code != 0
+	exit.Code, exit.Interrupted, exit.CtrlC = code, exit.Stop && code != 0, gotInterrupt && diedOfInterrupt
 	return exit, nil
 }

@@ -12,7 +12,12 @@ var passedSignals = []os.Signal{os.Interrupt}
 // childGotItToo is always true: a console gives Ctrl-C to every process on it.
 func childGotItToo(os.Signal) bool { return true }
 
-func wait(cmd *exec.Cmd) int {
+func shellCommand(script string) *exec.Cmd { return exec.Command("cmd", "/C", script) }
+
+// RaiseInterrupt does nothing, since a program cannot die of a signal here.
+func RaiseInterrupt() {}
+
+func wait(cmd *exec.Cmd) (code int, diedOfInterrupt bool) {
 	_ = cmd.Wait() // The state says how it ended.
-	return cmd.ProcessState.ExitCode()
+	return cmd.ProcessState.ExitCode(), false
 }

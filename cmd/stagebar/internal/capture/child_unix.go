@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"os/signal"
 	"syscall"
 	"time"
 
@@ -22,11 +23,21 @@ func childGotItToo(s os.Signal) bool {
 	return (s == syscall.SIGINT || s == syscall.SIGQUIT) && inForeground()
 }
 
+func shellCommand(script string) *exec.Cmd { return exec.Command("sh", "-c", script) }
+
+// RaiseInterrupt ends this program by SIGINT. A shell goes on with its loop after a
+// Ctrl-C unless the command died of it, and an exit status of 130 is not the same.
+func RaiseInterrupt() {
+	signal.Reset(os.Interrupt)
+	_ = unix.Kill(os.Getpid(), unix.SIGINT) // If it fails, the caller exits with 130.
+	time.Sleep(time.Second)                 // The signal may go to another thread.
+}
+
 // wait returns the command's exit status, as a shell gives it.
 //
 // A program in raw mode answers Ctrl-Z by stopping only itself, while the shell
 // waits for us. So if the command stays stopped while we run, we stop too.
-func wait(cmd *exec.Cmd) int {
+func wait(cmd *exec.Cmd) (code int, diedOfInterrupt bool) {
 	for stopped := false; ; {
 		options := unix.WUNTRACED | unix.WCONTINUED
 		if stopped {
@@ -34,17 +45,18 @@ func wait(cmd *exec.Cmd) int {
 			options |= unix.WNOHANG
 		}
 		var status unix.WaitStatus
-		switch changed, err := unix.Wait4(cmd.Process.Pid, &status, options, nil); {
+		changed, err := unix.Wait4(cmd.Process.Pid, &status, options, nil)
+		switch {
 		case errors.Is(err, unix.EINTR):
 		case err != nil:
-			return 1
+			return 1, false
 		case changed == 0:
 			stopped = false
 			_ = unix.Kill(os.Getpid(), unix.SIGTSTP)
 		case status.Signaled():
-			return 128 + int(status.Signal())
+			return signalStatus + int(status.Signal()), status.Signal() == unix.SIGINT
 		case status.Exited():
-			return status.ExitStatus()
+			return status.ExitStatus(), false
 		default:
 			stopped = status.Stopped() && inForeground()
 		}

@@ -6,86 +6,126 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"os"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
-	"go.opentelemetry.io/contrib/propagators/envcar"
-	"go.opentelemetry.io/otel/propagation"
-	"go.opentelemetry.io/otel/trace"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/presets"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/proxy"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/receiver"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/tape"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
 	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/errtype"
-	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/otlpenv"
 	"github.com/stagebar/stagebar/internal/recorder"
-	"github.com/stagebar/stagebar/otelocc"
 )
 
-// settle is how long after the child's exit its last requests get to arrive.
-const settle = 100 * time.Millisecond
+const (
+	loopback = "127.0.0.1"
+	// What is still open this long after the last pass belongs to a process that outlived the command.
+	closeWait = time.Second
+)
+
+// Config says what a session runs, and how it is measured.
+type Config struct {
+	Child  *Child
+	Preset *presets.Preset
+	// Routes are the proxies that the user has named. The preset may have more.
+	Routes []proxy.Route
+	// Deck records or replays what passes the proxies. The session closes it.
+	Deck tape.Deck
+	// Targets are where the command's own telemetry is passed on to.
+	Targets []otlpenv.Target
+	// Processes says whether to follow the programs that the command starts.
+	Processes bool
+	Warn      func(string)
+}
 
 // Session is the servers around a command, through all of its passes.
 type Session struct {
-	pipeline *recorder.Pipeline
-	receiver *receiver
+	config      Config
+	commandLine []string
+	env         []string
+
+	receiver *receiver.Receiver
 	relays   map[otlpenv.Signal]*relay.Queue
 	servers  []*http.Server
-	upstream *http.Transport
-	env      []string
-	pass     atomic.Pointer[trace.SpanContext] // nil while warming up
-	arrived  atomic.Bool
+	network  *http.Transport
+	upstream http.RoundTripper // the network, or the deck in front of it
+	close    func() error
+
+	pipeline *recorder.Pipeline
+	pass     atomic.Pointer[pass] // the latest, or nil while warming up
+	evidence evidence
 }
 
 // Open starts the receiver and the proxies on loopback. The session must be closed.
-func Open(pipeline *recorder.Pipeline, targets []otlpenv.Target, proxies []Proxy) (_ *Session, err error) {
-	s := &Session{pipeline: pipeline, relays: map[otlpenv.Signal]*relay.Queue{}, upstream: http.DefaultTransport.(*http.Transport).Clone()}
-	defer func() {
-		if err != nil {
-			s.Close()
-		}
-	}()
-	for _, target := range targets {
-		if target.URL == nil {
-			continue
-		}
-		sender, err := relay.NewSender(target)
-		if err != nil {
-			return nil, err
-		}
-		s.relays[target.Signal] = relay.NewQueue(sender, pipeline.Recorder.NotForwarded)
-	}
-	s.receiver = newReceiver(s.record, s.relays)
-	address, err := s.serve(s.receiver)
-	if err != nil {
+func Open(config Config) (*Session, error) {
+	s := &Session{config: config, relays: map[otlpenv.Signal]*relay.Queue{}, network: proxy.NewTransport()}
+	s.upstream, s.close = config.Deck.Transport(s.network), sync.OnceValue(s.shutDown)
+	if err := s.start(); err != nil {
+		_ = s.Close() // Nothing has run.
 		return nil, err
-	}
-	s.env = childEnv(address)
-
-	// The agent's own Accept-Encoding passes, and none is added.
-	s.upstream.DisableCompression, s.upstream.MaxIdleConnsPerHost = true, s.upstream.MaxIdleConns
-	pipeline.Traces.RegisterSpanProcessor(markProxied{})
-	for _, proxy := range proxies {
-		if address, err = s.serve(proxy.handler(s.measuring())); err != nil {
-			return nil, err
-		}
-		s.env = append(s.env, proxy.Variable+"="+proxy.value(address))
 	}
 	return s, nil
 }
 
+func (s *Session) start() error {
+	preset := s.config.Preset
+	for _, target := range s.config.Targets {
+		// Logs and metrics that we caused are not cleaned, so they go no further.
+		if target.URL == nil || target.Signal != otlpenv.Traces && preset.OurLogs {
+			continue
+		}
+		sender, err := relay.NewSender(target)
+		if err != nil {
+			return err
+		}
+		s.relays[target.Signal] = relay.NewQueue(sender, s.notForwarded)
+	}
+	s.receiver = receiver.New(receiver.Config{Record: s.record, Relays: s.relays, Clean: preset.OurTraces, Warn: s.config.Warn})
+	address, err := s.serve(s.receiver)
+	if err != nil {
+		return err
+	}
+	given, err := s.serveProxies(s.config.Routes)
+	if err != nil {
+		return err
+	}
+	found, err := s.serveProxies(preset.Routes)
+	if err != nil {
+		return err
+	}
+
+	commandLine, added := preset.Apply("http://"+address, found)
+	s.commandLine, s.env = commandLine, append(childEnv("http://"+address), added...)
+	for i, route := range s.config.Routes {
+		s.env = append(s.env, route.Variable+"="+given[i])
+	}
+	return nil
+}
+
+// serveProxies returns the URL by which the command is to reach each route.
+func (s *Session) serveProxies(routes []proxy.Route) (urls []string, err error) {
+	for _, route := range routes {
+		address, err := s.serve(proxy.Handler(route.Upstream, passTransport{s}))
+		if err != nil {
+			return nil, err
+		}
+		urls = append(urls, route.Value(address))
+	}
+	return urls, nil
+}
+
 func (s *Session) serve(handler http.Handler) (address string, err error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen("tcp", loopback+":0")
 	if err != nil {
 		return "", err
 	}
-	server := &http.Server{Handler: handler, Protocols: new(http.Protocols), ErrorLog: log.New(io.Discard, "", 0)}
+	// The server's log would go to the terminal, which is the command's.
+	server := &http.Server{Handler: guard(handler), Protocols: new(http.Protocols), ErrorLog: log.New(io.Discard, "", 0)}
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
 	s.servers = append(s.servers, server)
@@ -93,96 +133,57 @@ func (s *Session) serve(handler http.Handler) (address string, err error) {
 	return listener.Addr().String(), nil
 }
 
-// childEnv points the child's exporters at us. We pass on what was meant for
-// another place, so the child needs nothing of how to reach that.
-func childEnv(address string) []string {
-	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return strings.HasPrefix(name, otlpenv.Prefix) && slices.ContainsFunc(
-			[]string{"ENDPOINT", "HEADERS", "CERTIFICATE", "CLIENT_KEY", "INSECURE"},
-			func(setting string) bool { return strings.HasSuffix(name, setting) })
-	})
-	// Of two values for a name, the later wins.
-	defaults := []string{otlpenv.Prefix + "PROTOCOL=" + string(otlpenv.Protobuf), "OTEL_BSP_SCHEDULE_DELAY=200"}
-	exporters := "otlp"
-	if others := os.Getenv(otlpenv.Traces.ExporterVariable()); strings.Contains(others, "otlp") {
-		exporters = others
-	} else if others != "" && others != "none" {
-		exporters += "," + others
-	}
-	return slices.Concat(defaults, env, []string{
-		otlpenv.Prefix + "ENDPOINT=http://" + address, otlpenv.Traces.ExporterVariable() + "=" + exporters,
-	})
+// RecordTo says where the spans of the measured passes go. Warm-ups need none, so
+// they can come before a run folder is touched.
+func (s *Session) RecordTo(pipeline *recorder.Pipeline) {
+	s.pipeline = pipeline
+	pipeline.Traces.RegisterSpanProcessor(proxy.Mark{})
 }
 
-func (s *Session) record(traces ptrace.Traces) {
-	if s.pass.Load() != nil && traces.SpanCount() > 0 {
-		s.arrived.Store(true)
+func (s *Session) record(traces ptrace.Traces, rejected int64) {
+	pass := s.pass.Load()
+	if pass == nil {
+		return
+	}
+	s.pipeline.Recorder.NotRecorded(rejected)
+	if traces.SpanCount() > 0 {
+		s.evidence.spans.Store(true)
+		pass.lastExport.Store(clock.Now().UnixNano())
 		s.pipeline.Recorder.AddTraces(traces)
 	}
 }
 
-type roundTripFunc func(*http.Request) (*http.Response, error)
-
-func (f roundTripFunc) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
-
-// measuring returns the proxies' transport. It reads the agent's trace context, and writes none.
-func (s *Session) measuring() http.RoundTripper {
-	measured := otelocc.NewTransport(s.upstream, otelocc.WithPropagators(propagation.NewCompositeTextMapPropagator()),
-		otelocc.WithTracerProvider(s.pipeline.Traces), otelocc.WithMeterProvider(s.pipeline.Metrics))
-	return roundTripFunc(func(req *http.Request) (*http.Response, error) {
-		pass := s.pass.Load()
-		if pass == nil {
-			return s.upstream.RoundTrip(req)
-		}
-		s.arrived.Store(true)
-		ctx := propagation.TraceContext{}.Extract(trace.ContextWithSpanContext(req.Context(), *pass), propagation.HeaderCarrier(req.Header))
-		return measured.RoundTrip(req.WithContext(ctx))
-	})
+func (s *Session) notForwarded(spans int64) {
+	if s.pass.Load() != nil {
+		s.pipeline.Recorder.NotForwarded(spans)
+	}
 }
 
-// Run runs the command once, under a root span if number is above 0.
-func (s *Session) Run(ctx context.Context, child *Child, number int) (Exit, error) {
-	defer time.Sleep(settle)
-	if number < 1 {
-		return child.run(s.env)
-	}
-	ctx = propagation.TraceContext{}.Extract(ctx, &envcar.Carrier{})
-	ctx, span := s.pipeline.Traces.Tracer(names.Module).Start(ctx, "run "+child.name(),
-		trace.WithTimestamp(clock.Now()), trace.WithAttributes(names.PassKey.Int(number)))
-	s.pass.Store(new(span.SpanContext()))
+// passTransport is the proxies' transport. It measures a request as part of the current pass.
+type passTransport struct{ session *Session }
 
-	// The local run is to be whole whatever the sampler has decided to forward.
-	if !span.SpanContext().IsSampled() {
-		s.receiver.unsampled.Store(span.SpanContext().TraceID(), true)
+func (t passTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	pass := t.session.pass.Load()
+	if pass == nil {
+		return t.session.upstream.RoundTrip(req)
 	}
-	env := slices.Clone(s.env)
-	sampled := trace.ContextWithSpanContext(ctx, span.SpanContext().WithTraceFlags(trace.FlagsSampled))
-	propagation.TraceContext{}.Inject(sampled, &envcar.Carrier{SetEnvFunc: func(name, value string) { env = append(env, name+"="+value) }})
-
-	exit, err := child.run(env)
-	if exit.Interrupted {
-		span.SetAttributes(names.UnfinishedKey.Bool(true))
-	} else if exit.Code != 0 {
-		errtype.Mark(span, "exit_"+strconv.Itoa(exit.Code))
-	}
-	span.End(trace.WithTimestamp(clock.Now()))
-	return exit, err
+	t.session.evidence.requests.Store(true)
+	return pass.roundTrip(req)
 }
 
-// Arrived reports whether any span or proxied request came from the command.
-func (s *Session) Arrived() bool { return s.arrived.Load() }
+// Close finishes the requests that are under way, and sends on what is waiting. A
+// second call only returns the same error.
+func (s *Session) Close() error { return s.close() }
 
-// Close finishes the requests that are under way, and sends on what is waiting.
-func (s *Session) Close() {
+func (s *Session) shutDown() error {
 	ctx, cancel := context.WithTimeout(context.Background(), recorder.CollectorWait)
 	defer cancel()
 	var all sync.WaitGroup
 	for _, server := range s.servers {
 		all.Go(func() {
-			ctx, cancel := context.WithTimeout(ctx, time.Second)
+			ctx, cancel := context.WithTimeout(ctx, closeWait)
 			defer cancel()
-			_ = server.Shutdown(ctx) // What is still open then belongs to a process that outlived the command.
+			_ = server.Shutdown(ctx) // Close ends the rest.
 			_ = server.Close()
 		})
 	}
@@ -191,5 +192,6 @@ func (s *Session) Close() {
 		all.Go(func() { queue.Close(ctx) })
 	}
 	all.Wait()
-	s.upstream.CloseIdleConnections()
+	s.network.CloseIdleConnections()
+	return s.config.Deck.Close()
 }

@@ -1,0 +1,69 @@
+package capture
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/testkit"
+)
+
+func TestTheGuardKeepsWebPagesOut(t *testing.T) {
+	for _, c := range []struct {
+		host, origin string
+		served       bool
+	}{
+		{"127.0.0.1:80", "", true}, {"LOCALHOST", "http://localhost:3000", true}, {"[::1]:80", "https://127.0.0.2", true},
+		{"127.0.0.1:80", "vscode-webview://abc", true},
+		{"page.example:80", "", false}, {"127.0.0.1.page.example", "", false}, {"0.0.0.0:80", "", false},
+		{"127.0.0.1:80", "HTTPS://page.example", false}, {"127.0.0.1:80", "http://localhost.page.example", false},
+		{"127.0.0.1:80", "null", false},
+	} {
+		served := false
+		req, res := httptest.NewRequest(http.MethodPost, "/", nil), httptest.NewRecorder()
+		req.Host, req.Header = c.host, http.Header{"Origin": {c.origin}}
+		guard(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { served = true })).ServeHTTP(res, req)
+		if served != c.served || (res.Code == http.StatusForbidden) == served {
+			t.Errorf("%+v got status %d", c, res.Code)
+		}
+	}
+}
+
+func TestOurServersAreExemptFromAnHTTPProxy(t *testing.T) {
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"} {
+		t.Setenv(name, "")
+	}
+	testkit.Equal(t, bypassForwardProxy(), nil)
+	t.Setenv("https_proxy", "http://proxy.example")
+	t.Setenv("no_proxy", ".example")
+	testkit.Equal(t, bypassForwardProxy(), []string{"NO_PROXY=.example,127.0.0.1", "no_proxy=.example,127.0.0.1"})
+}
+
+func TestSignsOfSpansThatWereNeverSent(t *testing.T) {
+	const root, atExit, early = 1, 10 * time.Second, 9 * time.Second
+	call := span.Span{ID: 2, Parent: root, Kind: names.ModelCall, End: 5}
+	child := span.Span{ID: 2, Parent: 3, Kind: names.ModelCall, End: 5}
+	turn := span.Span{ID: 3, Parent: root, End: 6}
+	for name, c := range map[string]struct {
+		spans      []*span.Span
+		lastExport time.Duration
+		want       bool
+	}{
+		"a parent is missing":       {[]*span.Span{&child}, atExit, true},
+		"calls stop early":          {[]*span.Span{&call}, early, true},
+		"calls were flushed":        {[]*span.Span{&call}, atExit, false},
+		"the whole turn came early": {[]*span.Span{&child, &turn}, early, false},
+		"it has no spans at all":    {nil, 0, false},
+	} {
+		p := &pass{root: trace.NewSpanContext(trace.SpanContextConfig{SpanID: trace.SpanID{7: root}}), end: time.Unix(0, int64(atExit))}
+		p.lastExport.Store(int64(c.lastExport))
+		if p.mayBeUnflushed(c.spans, false) != c.want {
+			t.Errorf("%s: want %v", name, c.want)
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package capture
+
+import (
+	"context"
+	"crypto/rand"
+	"regexp"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/processes"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/worktree"
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
+)
+
+const (
+	// The working tree is looked at once git and searches have taken this long in a pass.
+	longSearch = 100 * time.Millisecond
+	// longestLook is how long the report may wait for that.
+	longestLook = 3 * time.Second
+)
+
+var (
+	searchProgram = regexp.MustCompile(`^(git|rg|grep|ugrep|ag|find|bfs|fd|tree|du)( |$)`)
+	searchTool    = regexp.MustCompile(`(?i)glob|grep|search|find|list|^ls$`)
+)
+
+func searchedLong(runs []processes.Run, spans []*span.Span) bool {
+	var total time.Duration
+	for _, run := range runs {
+		if !run.Helper && searchProgram.MatchString(run.Name) {
+			total += run.Length()
+		}
+	}
+	for _, s := range spans {
+		if s.Kind == names.ToolCall && (s.Stage == names.Walk || searchTool.MatchString(s.Name)) {
+			total += time.Duration(s.Closes() - s.Start)
+		}
+	}
+	return total >= longSearch
+}
+
+// AddLargeFolders records the folders that may have made git or a search slow. It comes
+// after the last pass, so that it warms no cache for one.
+func (s *Session) AddLargeFolders(ctx context.Context) {
+	if !s.evidence.searched {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, longestLook)
+	defer cancel()
+	// These go to the recorder alone, so that no collector learns a folder's name.
+	pass, traces := s.pass.Load(), ptrace.NewTraces()
+	scope := traces.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty()
+	scope.Scope().SetName(names.Module)
+	for _, folder := range worktree.LargeFolders(ctx, ".") {
+		var id pcommon.SpanID
+		_, _ = rand.Read(id[:]) // It never fails.
+		note := scope.Spans().AppendEmpty()
+		note.SetName(names.SpanFolder)
+		note.SetTraceID(pcommon.TraceID(pass.root.TraceID()))
+		note.SetParentSpanID(pcommon.SpanID(pass.root.SpanID()))
+		note.SetSpanID(id)
+		note.SetStartTimestamp(pcommon.NewTimestampFromTime(pass.end))
+		note.SetEndTimestamp(note.StartTimestamp())
+		note.Attributes().PutStr(string(names.FolderKey), strings.ToValidUTF8(folder.Path, "?"))
+		note.Attributes().PutInt(string(names.FilesKey), folder.Files)
+	}
+	s.pipeline.Recorder.AddTraces(traces)
+}

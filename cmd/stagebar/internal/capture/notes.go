@@ -1,0 +1,85 @@
+package capture
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+const (
+	noSpansNote = "No spans arrived from the command. Its telemetry may be off or sampled out, it may have its own " +
+		"endpoint, or it may exit before it flushes. "
+	tryProxyNote = "Turn its OTLP export on, or measure its model calls with --proxy auto or --proxy VAR=URL, " +
+		"where VAR is a base URL that it reads."
+	tryOtherProxyNote = "Name the base URL that it reads with --proxy VAR=URL."
+	idleProxyNote     = "No request came through the proxy. The command may have made no call, or take its base URL " +
+		"from somewhere else. "
+	unflushedNote = "The command may have exited before it sent its last spans, so the end of its work may be missing. " +
+		"--proxy auto or --proxy VAR=URL times model calls without them."
+	unflushedBesideProxyNote = "The command may have exited before it sent its last spans. The proxy saw its model calls all the same."
+)
+
+// evidence is what the passes showed of how well the command could be seen.
+type evidence struct {
+	spans, requests atomic.Bool // some came to the receiver, and to a proxy
+	unflushed       bool
+	searched        bool   // git or a search took a while
+	blind           string // why processes were not seen
+}
+
+// Notes returns what the reader of the report should know of how the run was taken.
+func (s *Session) Notes() (notes []string) {
+	spans, requests := s.evidence.spans.Load(), s.evidence.requests.Load()
+	switch hasProxy := len(s.config.Routes)+len(s.config.Preset.Routes) > 0; {
+	case !spans && !hasProxy:
+		notes = append(notes, noSpansNote+tryProxyNote)
+	case !spans && !requests:
+		notes = append(notes, noSpansNote+idleProxyNote+tryOtherProxyNote)
+	case hasProxy && !requests:
+		notes = append(notes, idleProxyNote+tryOtherProxyNote)
+	}
+	if s.evidence.unflushed && requests {
+		notes = append(notes, unflushedBesideProxyNote)
+	} else if s.evidence.unflushed {
+		notes = append(notes, unflushedNote)
+	}
+	if refused := s.receiver.Refused(); refused > 0 {
+		notes = append(notes, fmt.Sprintf("The receiver refused %s whole. Any spans there are missing, and are not counted as lost.",
+			words.Count(refused, "request")))
+	}
+	if s.evidence.blind != "" {
+		notes = append(notes, s.evidence.blind)
+	}
+	return notes
+}
+
+// mayBeUnflushed looks for signs that the command exited with spans still in its batcher.
+func (p *pass) mayBeUnflushed(spans []*span.Span, interactive bool) bool {
+	lastExport := p.lastExport.Load()
+	if lastExport == 0 {
+		return false
+	}
+	rootID := p.root.SpanID()
+	arrived := map[uint64]bool{0: true, binary.BigEndian.Uint64(rootID[:]): true}
+	var last *span.Span // of the command's own
+	for _, s := range spans {
+		arrived[s.ID] = true
+		if !s.Has(span.Proxied|span.Inferred) && (last == nil || s.End >= last.End) {
+			last = s
+		}
+	}
+	// A parent ends after its children, so it is the first to be lost.
+	if slices.ContainsFunc(spans, func(s *span.Span) bool { return !arrived[s.Parent] }) {
+		return true
+	}
+	// Spans with no parent of their own just stop: after a call, and well before the exit.
+	// A flush would have come at the exit, unless that waited for a person.
+	silence := time.Duration(p.end.UnixNano() - lastExport)
+	return last != nil && last.Kind != names.NoCall && silence > batchDelay && !interactive
+}

@@ -1,0 +1,103 @@
+package capture
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/contrib/propagators/envcar"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/stagebar/stagebar/internal/clock"
+	"github.com/stagebar/stagebar/internal/errtype"
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/otelocc"
+)
+
+// settle is how long after the command's exit its last requests get to arrive.
+const settle = 100 * time.Millisecond
+
+// pass is one measured run of the command.
+type pass struct {
+	root       trace.SpanContext
+	start, end time.Time
+	// transport is the pass's own, so that no conversation seems to continue the last pass's.
+	transport  http.RoundTripper
+	lastExport atomic.Int64 // when spans last came, in Unix nanoseconds
+}
+
+// roundTrip reads the agent's trace context, if the request has one, and writes none.
+func (p *pass) roundTrip(req *http.Request) (*http.Response, error) {
+	ctx := trace.ContextWithSpanContext(req.Context(), p.root)
+	ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(req.Header))
+	return p.transport.RoundTrip(req.WithContext(ctx))
+}
+
+// WarmUp runs the command once, and records nothing.
+func (s *Session) WarmUp() (Exit, error) {
+	s.config.Deck.BeginPass(false)
+	exit, err := s.config.Child.run(s.commandLine, s.env, func(int) {})
+	return s.endPass(exit, err)
+}
+
+// endPass waits for the command's last requests. A command that left its tape has failed,
+// whatever it made of that itself.
+func (s *Session) endPass(exit Exit, err error) (Exit, error) {
+	time.Sleep(settle)
+	note, tapeErr := s.config.Deck.EndPass()
+	if note != "" {
+		s.config.Warn(note)
+	}
+	if tapeErr != nil && !exit.Stop && err == nil {
+		return Exit{}, tapeErr
+	}
+	return exit, err
+}
+
+// Measure runs the command once, under a root span. [Session.RecordTo] must have been called.
+func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
+	pass := &pass{transport: s.measuringTransport()}
+	s.config.Deck.BeginPass(true)
+	watchers := s.startWatchers()
+	pass.start = clock.Now()
+	ctx = propagation.TraceContext{}.Extract(ctx, &envcar.Carrier{})
+	ctx, root := s.tracer().Start(ctx, names.SpanRun+" "+s.config.Child.name(),
+		trace.WithTimestamp(pass.start), trace.WithAttributes(names.PassKey.Int(number)))
+	pass.root = root.SpanContext()
+	s.pass.Store(pass)
+
+	// The local run is to be whole, whatever the sampler has decided to forward.
+	if !pass.root.IsSampled() {
+		s.receiver.KeepLocal(pass.root.TraceID())
+	}
+	env := slices.Clone(s.env)
+	sampled := trace.ContextWithSpanContext(ctx, pass.root.WithTraceFlags(trace.FlagsSampled))
+	propagation.TraceContext{}.Inject(sampled, &envcar.Carrier{SetEnvFunc: func(name, value string) { env = append(env, name+"="+value) }})
+
+	exit, err := s.config.Child.run(s.commandLine, env, watchers.follow)
+	seen := watchers.stop()
+	pass.end = clock.Now()
+	if exit.Interrupted {
+		root.SetAttributes(names.UnfinishedKey.Bool(true))
+	} else if exit.Code != 0 {
+		errtype.Mark(root, "exit_"+strconv.Itoa(exit.Code))
+	}
+	root.End(trace.WithTimestamp(pass.end))
+
+	exit, err = s.endPass(exit, err)
+	spans := pass.spansIn(s.pipeline.Recorder.Records())
+	s.evidence.unflushed = s.evidence.unflushed || pass.mayBeUnflushed(spans, len(seen.terminal) > 0)
+	s.addWatched(ctx, pass, seen, spans)
+	return exit, err
+}
+
+func (s *Session) tracer() trace.Tracer { return s.pipeline.Traces.Tracer(names.Module) }
+
+func (s *Session) measuringTransport() http.RoundTripper {
+	return otelocc.NewTransport(s.upstream, otelocc.WithPropagators(propagation.NewCompositeTextMapPropagator()),
+		otelocc.WithTracerProvider(s.pipeline.Traces), otelocc.WithMeterProvider(s.pipeline.Metrics))
+}
