@@ -43,7 +43,7 @@ func (m memo) get(text string, clean func(string) string) string {
 }
 
 func (c cleaner) span(span ptrace.Span) {
-	span.SetName(c.names.get(span.Name(), cleanSpanName))
+	span.SetName(c.names.get(span.Name(), Name))
 	c.attributes(span.Attributes())
 	keepSampling(span.TraceState())
 	// An error's text can quote a URL or the server. Ours is just the error.type.
@@ -57,7 +57,7 @@ func (c cleaner) span(span ptrace.Span) {
 		if isLogMessage(event.Name()) {
 			event.SetName(redacted)
 		} else {
-			event.SetName(c.names.get(event.Name(), cleanSpanName))
+			event.SetName(c.names.get(event.Name(), Name))
 		}
 		c.attributes(event.Attributes())
 	}

@@ -46,7 +46,8 @@ func Without(message string, keys ...string) string {
 // the path of a model's file.
 func cleanLabel(text string) string { return shorten(Credentials(text)) }
 
-func cleanSpanName(name string) string { return shorten(withoutPrivate(name)) }
+// Name returns the name of a span without what is private in it.
+func Name(name string) string { return shorten(withoutPrivate(name)) }
 
 // cleanValue is for a text of which nothing is known.
 func cleanValue(text string) string {
