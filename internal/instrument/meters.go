@@ -3,8 +3,6 @@ package instrument
 import (
 	"context"
 	"errors"
-	"reflect"
-	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel"
@@ -23,7 +21,11 @@ type Meters struct {
 	FirstChunk    genaiconv.ClientOperationTimeToFirstChunk
 	TokenUsage    genaiconv.ClientTokenUsage
 
-	stageDuration metric.Float64Histogram
+	FirstToken, ToolDuration         metric.Float64Histogram
+	CacheRead, CacheWrite, Reasoning metric.Int64Counter
+
+	stageDuration, queue metric.Float64Histogram
+	provider             metric.MeterProvider
 }
 
 // Bucket bounds. The last two are those of the GenAI conventions.
@@ -33,35 +35,38 @@ var (
 	tokenCounts  = []float64{1, 4, 16, 64, 256, 1024, 4096, 16384, 65536, 262144, 1048576, 4194304, 16777216, 67108864}
 )
 
-var (
-	byProviderMu sync.RWMutex
-	byProvider   = map[metric.MeterProvider]*Meters{}
-)
-
-func metersOf(provider metric.MeterProvider) *Meters {
-	if reflect.TypeOf(provider).Kind() != reflect.Pointer && !reflect.ValueOf(provider).Comparable() {
-		return newMeters(provider) // It would panic as a map key.
-	}
-	byProviderMu.RLock()
-	m := byProvider[provider]
-	byProviderMu.RUnlock()
-	if m != nil {
-		return m
-	}
-	byProviderMu.Lock()
-	defer byProviderMu.Unlock()
-	if byProvider[provider] == nil {
-		byProvider[provider] = newMeters(provider)
-	}
-	return byProvider[provider]
-}
-
 func newMeters(provider metric.MeterProvider) *Meters {
 	meter := provider.Meter(names.Module)
-	m := &Meters{}
-	var errs [6]error
-	var counter metric.Int64UpDownCounter
-	counter, errs[0] = meter.Int64UpDownCounter(names.MetricOccupancy,
+	var errs []error
+	seconds := func(name, description string, bounds []float64) metric.Float64Histogram {
+		histogram, err := meter.Float64Histogram(name,
+			metric.WithUnit("s"), metric.WithDescription(description), metric.WithExplicitBucketBoundaries(bounds...))
+		errs = append(errs, err)
+		return histogram
+	}
+	tokens := func(name, description string) metric.Int64Counter {
+		counter, err := meter.Int64Counter(name, metric.WithUnit("{token}"), metric.WithDescription(description))
+		errs = append(errs, err)
+		return counter
+	}
+	m := &Meters{
+		provider:      provider,
+		stageDuration: seconds(names.MetricStageDuration, "The length of each span of a stage.", stageSeconds),
+		queue:         seconds(names.MetricQueue, "The time that a call waits in the client, for a limiter or a connection.", stageSeconds),
+		FirstToken:    seconds(names.MetricFirstToken, "The time from the start of a streamed model call to its first output.", modelSeconds),
+		ToolDuration:  seconds(names.MetricToolDuration, "The duration of a single tool execution.", modelSeconds),
+		CacheRead:     tokens(names.MetricCacheReadTokens, "Input tokens that were read from the provider's cache."),
+		CacheWrite:    tokens(names.MetricCacheWriteTokens, "Input tokens that were written to the provider's cache."),
+		Reasoning:     tokens(names.MetricReasoningTokens, "Output tokens that were spent on reasoning."),
+	}
+	if err := errors.Join(append(errs, m.initOccupancy(meter), m.initConventional(meter))...); err != nil {
+		otel.Handle(err)
+	}
+	return m
+}
+
+func (m *Meters) initOccupancy(meter metric.Meter) error {
+	counter, counterErr := meter.Int64UpDownCounter(names.MetricOccupancy,
 		metric.WithUnit("{call}"), metric.WithDescription("Calls in flight."))
 	m.Wire.init(counter, names.Wire)
 	m.Tool.init(counter, names.Tool)
@@ -69,26 +74,22 @@ func newMeters(provider metric.MeterProvider) *Meters {
 	// can be that of the global provider's placeholder.
 	peak, err := meter.Int64ObservableGauge(names.MetricPeak,
 		metric.WithUnit("{call}"), metric.WithDescription("The most calls in flight during the last minute."))
-	if errs[1] = err; err == nil {
-		_, errs[1] = meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
+	if err == nil {
+		_, err = meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 			m.Wire.observePeak(o, peak)
 			m.Tool.observePeak(o, peak)
 			return nil
 		}, peak)
 	}
-	m.stageDuration, errs[2] = meter.Float64Histogram(names.MetricStageDuration,
-		metric.WithUnit("s"), metric.WithDescription("The length of each span of a stage."),
-		metric.WithExplicitBucketBoundaries(stageSeconds...))
-	m.ModelDuration, errs[3] = genaiconv.NewClientOperationDuration(meter,
-		metric.WithExplicitBucketBoundaries(modelSeconds...))
-	m.FirstChunk, errs[4] = genaiconv.NewClientOperationTimeToFirstChunk(meter,
-		metric.WithExplicitBucketBoundaries(modelSeconds...))
-	m.TokenUsage, errs[5] = genaiconv.NewClientTokenUsage(meter,
-		metric.WithExplicitBucketBoundaries(tokenCounts...))
-	if err := errors.Join(errs[:]...); err != nil {
-		otel.Handle(err)
-	}
-	return m
+	return errors.Join(counterErr, err)
+}
+
+func (m *Meters) initConventional(meter metric.Meter) error {
+	var errs [3]error
+	m.ModelDuration, errs[0] = genaiconv.NewClientOperationDuration(meter, metric.WithExplicitBucketBoundaries(modelSeconds...))
+	m.FirstChunk, errs[1] = genaiconv.NewClientOperationTimeToFirstChunk(meter, metric.WithExplicitBucketBoundaries(modelSeconds...))
+	m.TokenUsage, errs[2] = genaiconv.NewClientTokenUsage(meter, metric.WithExplicitBucketBoundaries(tokenCounts...))
+	return errors.Join(errs[:]...)
 }
 
 // stageOptions is built once, because an attribute set allocates.
@@ -113,4 +114,9 @@ func (m *Meters) RecordStage(ctx context.Context, stage names.Stage, length time
 	if stage != names.NoStage {
 		m.stageDuration.Record(ctx, length.Seconds(), stageOptions[stage]...)
 	}
+}
+
+// RecordQueue adds one call's wait in the client.
+func (m *Meters) RecordQueue(ctx context.Context, stage names.Stage, wait time.Duration) {
+	m.queue.Record(ctx, wait.Seconds(), stageOptions[stage]...)
 }

@@ -1,0 +1,21 @@
+package contain
+
+import (
+	"fmt"
+
+	"go.opentelemetry.io/otel"
+)
+
+// Panic, when it is deferred, stops a panic, reports it to the OpenTelemetry
+// error handler and calls giveUp, which may be nil.
+func Panic(giveUp func()) {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	if giveUp != nil {
+		giveUp()
+	}
+	// The value itself could quote a prompt.
+	otel.Handle(fmt.Errorf("stagebar: some figures of a call are unknown, because reading it panicked with a %T", cause))
+}
