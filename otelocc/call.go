@@ -4,11 +4,15 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/stagebar/stagebar/internal/call"
 	"github.com/stagebar/stagebar/internal/clock"
 	"github.com/stagebar/stagebar/internal/errtype"
 	"github.com/stagebar/stagebar/internal/instrument"
@@ -24,6 +28,9 @@ type Call struct {
 	claim  *claim
 	flew   bool
 	ended  sync.Once
+
+	name      string
+	errorType atomic.Pointer[string]
 }
 
 // Start begins a tool call, as a span called "execute_tool NAME". The call is in
@@ -37,8 +44,8 @@ func Start(ctx context.Context, name string, opts ...Option) (context.Context, *
 	for _, opt := range opts {
 		opt.applyCall(&cfg)
 	}
-	c := &Call{meters: cfg.providers.Meters(), start: clock.Now()}
-	c.ctx, c.span = cfg.providers.Start(ctx, scopeName, strings.TrimSpace(names.SpanTool+" "+name),
+	c := &Call{name: name, meters: cfg.providers.Meters(), start: clock.Now()}
+	c.ctx, c.span = cfg.providers.Start(ctx, call.Scope, strings.TrimSpace(names.SpanTool+" "+name),
 		trace.WithTimestamp(c.start), trace.WithAttributes(
 			names.StageKey.String(names.Tool.String()),
 			semconv.GenAIOperationNameExecuteTool,
@@ -47,14 +54,17 @@ func Start(ctx context.Context, name string, opts ...Option) (context.Context, *
 	var queue time.Duration
 	if cfg.limiter != nil {
 		var err error
-		if c.ctx, c.claim, err = cfg.limiter.acquire(c.ctx, false); err != nil {
+		c.span.SetAttributes(cfg.limiter.describe()...)
+		c.ctx, c.claim, err = cfg.limiter.acquire(c.ctx, false)
+		if err != nil {
 			c.SetError(err)
 			return c.ctx, c
 		}
 		queue = clock.Now().Sub(c.start)
 	}
 	c.flew = true
-	c.span.SetAttributes(phaseLength(names.Queue, queue), names.InFlightKey.Int64(c.meters.Tool.Enter(c.ctx)))
+	c.meters.RecordQueue(c.ctx, names.Tool, queue)
+	c.span.SetAttributes(call.Millis(names.Queue.Key(), queue), names.InFlightKey.Int64(c.meters.Tool.Enter(c.ctx)))
 	return c.ctx, c
 }
 
@@ -62,7 +72,9 @@ func Start(ctx context.Context, name string, opts ...Option) (context.Context, *
 // text. A nil err does nothing.
 func (c *Call) SetError(err error) {
 	if err != nil {
-		errtype.Mark(c.span, errtype.Of(err))
+		errorType := errtype.Of(err)
+		c.errorType.Store(&errorType)
+		errtype.Mark(c.span, errorType)
 	}
 }
 
@@ -73,10 +85,23 @@ func (c *Call) End() {
 		if c.flew {
 			c.meters.Tool.Leave(c.ctx)
 		} else {
-			c.span.SetAttributes(phaseLength(names.Queue, end.Sub(c.start)))
+			c.meters.RecordQueue(c.ctx, names.Tool, end.Sub(c.start))
+			c.span.SetAttributes(call.Millis(names.Queue.Key(), end.Sub(c.start)))
 		}
 		c.claim.release()
 		c.meters.RecordStage(c.ctx, names.Tool, end.Sub(c.start))
+		c.recordDuration(end.Sub(c.start))
 		c.span.End(trace.WithTimestamp(end))
 	})
+}
+
+func (c *Call) recordDuration(length time.Duration) {
+	if !c.meters.ToolDuration.Enabled(c.ctx) {
+		return
+	}
+	attrs := []attribute.KeyValue{semconv.GenAIToolName(c.name)}
+	if errorType := c.errorType.Load(); errorType != nil {
+		attrs = append(attrs, semconv.ErrorTypeKey.String(*errorType))
+	}
+	c.meters.ToolDuration.Record(c.ctx, length.Seconds(), metric.WithAttributes(attrs...))
 }

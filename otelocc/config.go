@@ -2,22 +2,22 @@ package otelocc
 
 import (
 	"context"
+	"net/http"
 
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stagebar/stagebar/internal/instrument"
-	"github.com/stagebar/stagebar/internal/names"
 )
-
-const scopeName = names.Module + "/otelocc"
 
 type config struct {
 	providers   instrument.Providers
 	propagators propagation.TextMapPropagator
 	limiter     *Limiter
+	filters     []func(*http.Request) bool
 	omitGenAI   bool
+	omitPrompts bool
 }
 
 // TransportOption configures [NewTransport].
@@ -66,17 +66,33 @@ func WithoutGenAI() TransportOption {
 	return transportOption(func(c *config) { c.omitGenAI = true })
 }
 
+// WithoutPrompts turns off the weighing of a model's requests: what fills each
+// prompt, and what broke its cache. Nothing is then hashed but the few items that
+// pair a tool with its result.
+func WithoutPrompts() TransportOption {
+	return transportOption(func(c *config) { c.omitPrompts = true })
+}
+
+// WithFilter records only the requests for which filter returns true. The others
+// go straight to the base transport, and take no slot of a limiter. With several
+// filters, all must return true. They run for each request, so keep them quick.
+func WithFilter(filter func(*http.Request) bool) TransportOption {
+	return transportOption(func(c *config) {
+		if filter != nil {
+			c.filters = append(c.filters, filter)
+		}
+	})
+}
+
 type nameKey struct{}
 
 // ContextWithName names the HTTP calls made with the returned context: their
 // spans are called "wire NAME".
 func ContextWithName(ctx context.Context, name string) context.Context {
-	return context.WithValue(ctx, nameKey{}, names.Wire.String()+" "+name)
+	return context.WithValue(ctx, nameKey{}, name)
 }
 
-func spanName(ctx context.Context) string {
-	if name, _ := ctx.Value(nameKey{}).(string); len(name) > len("wire ") {
-		return name
-	}
-	return names.Wire.String()
+func nameIn(ctx context.Context) string {
+	name, _ := ctx.Value(nameKey{}).(string)
+	return name
 }

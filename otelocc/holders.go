@@ -6,35 +6,7 @@ import (
 	"sync"
 
 	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/names"
 )
-
-type flightState uint8
-
-const (
-	grounded flightState = iota
-	presumed             // counted, since the base may never say when it sends
-	flying
-)
-
-func (x *exchange) takeOff() {
-	switch x.flight {
-	case grounded:
-		x.note(names.InFlightKey.Int64(x.meters.Wire.Enter(x.ctx)))
-	case presumed:
-		x.meters.Wire.Confirm()
-	case flying:
-	}
-	x.flight = flying
-}
-
-func (x *exchange) land() {
-	if x.flight != grounded {
-		x.takeOff()
-		x.meters.Wire.Leave(x.ctx)
-		x.flight = grounded
-	}
-}
 
 // connHolders knows which call has each HTTP/1 connection. net/http hands a
 // connection on before the last call's Read returns, so the two calls would seem
@@ -81,9 +53,9 @@ func (h *connHolders) evict(conn net.Conn) {
 	h.mu.Unlock()
 	if last != nil {
 		last.locked(func() {
-			if last.holdsConn {
-				last.released = clock.Now()
-				last.land()
+			if last.link.held {
+				last.link.released = clock.Now()
+				last.call.Land()
 			}
 		})
 	}

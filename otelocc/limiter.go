@@ -4,8 +4,11 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
-	"sync"
 	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // Limiter caps the number of calls in flight. Transports and tool calls can
@@ -16,10 +19,18 @@ import (
 // Nesting never deadlocks. A tool call made with the context of a call that has a
 // slot shares that slot. A request takes a free slot or borrows that one, a
 // request at a time; it lets the next go early only if its body lies unread.
+//
+// Nor does an agent that stops reading a stream to make another call. A request
+// whose body lies unread shares its slot with one waiting call at a time: with a
+// tool call after 0.1 s, and with a request after 2 s.
 type Limiter struct {
 	slots  chan struct{} // has an element for each slot in use; blocked senders are served in order
 	jitter time.Duration
+	// A request whose body lies unread offers its slot to a waiting call on these.
+	spareForTools, spareForRequests chan *claim
 }
+
+const uncapped = math.MaxInt32
 
 // LimiterOption configures [NewLimiter].
 type LimiterOption interface{ applyLimiter(*Limiter) }
@@ -37,55 +48,28 @@ func WithJitter(limit time.Duration) LimiterOption {
 // NewLimiter returns a limiter with n slots. If n is below 1 there is no cap.
 func NewLimiter(n int, opts ...LimiterOption) *Limiter {
 	if n < 1 {
-		n = math.MaxInt32
+		n = uncapped
 	}
-	l := &Limiter{slots: make(chan struct{}, n)}
+	l := &Limiter{slots: make(chan struct{}, n), spareForTools: make(chan *claim), spareForRequests: make(chan *claim)}
 	for _, opt := range opts {
 		opt.applyLimiter(l)
 	}
 	return l
 }
 
-// slot is in use until the call that took it, and all that share it, have ended.
-type slot struct {
-	limiter *Limiter
-	lent    chan struct{} // has an element while a nested request has borrowed the slot
-
-	mu    sync.Mutex
-	users int
-}
-
-// join reports whether the slot is still in use, and if so counts another user.
-func (s *slot) join() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.users > 0 {
-		s.users++
+// describe returns the attribute that tells what-if how many calls can overlap.
+func (l *Limiter) describe() []attribute.KeyValue {
+	if l.slots == nil || cap(l.slots) == uncapped {
+		return nil
 	}
-	return s.users > 0
-}
-
-func (s *slot) leave() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.users--; s.users == 0 {
-		<-s.limiter.slots
-	}
-}
-
-// claim is one call's use of a slot.
-type claim struct {
-	*slot
-	isRequest bool
-	borrowed  bool
-	returned  sync.Once
+	return []attribute.KeyValue{names.SlotsKey.Int(cap(l.slots))}
 }
 
 type claimKey struct{ limiter *Limiter }
 
 // acquire waits for a slot, and returns a context in which calls can share it.
 func (l *Limiter) acquire(ctx context.Context, isRequest bool) (context.Context, *claim, error) {
-	if l == nil || l.slots == nil {
+	if l.slots == nil {
 		return ctx, nil, nil
 	}
 	c, err := &claim{isRequest: isRequest}, ctx.Err()
@@ -113,11 +97,18 @@ func (l *Limiter) acquire(ctx context.Context, isRequest bool) (context.Context,
 	return context.WithValue(ctx, claimKey{l}, c), c, nil
 }
 
-// wait gets the claim a slot of its own, or the loan of the one that it has joined.
+// wait gets the claim a slot of its own, the loan of the one that it has joined,
+// or a share in that of a request whose body lies unread.
 func (l *Limiter) wait(ctx context.Context, c *claim) error {
 	var lent chan struct{}
-	if c.slot != nil {
+	var spare chan *claim
+	switch {
+	case c.slot != nil:
 		lent = c.lent
+	case c.isRequest:
+		spare = l.spareForRequests
+	default:
+		spare = l.spareForTools
 	}
 	select {
 	case lent <- struct{}{}: // first, which leaves the free slots to others
@@ -133,22 +124,10 @@ func (l *Limiter) wait(ctx context.Context, c *claim) error {
 			c.leave()
 		}
 		c.slot = &slot{limiter: l, lent: make(chan struct{}, 1), users: 1}
+	case c.host = <-spare:
+		c.slot = c.host.slot
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 	return nil
-}
-
-// endLoan lets the next nested request borrow the slot.
-func (c *claim) endLoan() {
-	if c.borrowed {
-		c.returned.Do(func() { <-c.lent })
-	}
-}
-
-func (c *claim) release() {
-	if c != nil && c.slot != nil {
-		c.endLoan()
-		c.leave()
-	}
 }

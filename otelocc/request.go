@@ -1,76 +1,86 @@
 package otelocc
 
 import (
-	"bytes"
 	"io"
 	"net/http"
-	"reflect"
+	"strconv"
 	"strings"
-	"sync"
 
-	"github.com/stagebar/stagebar/internal/jsonscan"
+	"github.com/stagebar/stagebar/internal/call"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
-// requestBody counts a request's bytes as they are sent, and picks out the model's name.
-type requestBody struct {
-	io.ReadCloser // nil if the body is not wrapped
-
-	mu    sync.Mutex
-	sent  int64
-	model jsonscan.Field
+// statedAttempt returns the number that an SDK gives this attempt, from 1, or 0.
+func statedAttempt(header http.Header) int {
+	const bits = 10 // No client tries a thousand times.
+	// OpenAI's and Anthropic's count the retries.
+	if stated := header.Get("X-Stainless-Retry-Count"); stated != "" {
+		if retries, err := strconv.ParseUint(stated, 10, bits); err == nil {
+			return int(retries) + 1
+		}
+	}
+	// AWS's write "attempt=2; max=3".
+	_, stated, found := strings.Cut(header.Get("Amz-Sdk-Request"), "attempt=")
+	if !found {
+		return 0
+	}
+	stated, _, _ = strings.Cut(stated, ";")
+	if attempt, err := strconv.ParseUint(stated, 10, bits); err == nil {
+		return int(attempt)
+	}
+	return 0
 }
 
-// tapRequest wraps the body only where it must: net/http sends one that it knows
-// to be in memory in the same packet as the headers.
+func isGET(req *http.Request) bool { return req.Method == http.MethodGet || req.Method == "" }
+
+// smallRequest is the size below which a body is left alone, unless it may be a
+// model's: net/http sends one that it knows to be in memory in the same packet as
+// the headers, and does not know that of ours.
+const smallRequest = 1 << 10
+
+// tapRequest shows the call the body of req as the base sends it.
 func (x *exchange) tapRequest(req *http.Request) {
-	b := &x.requestBody
-	b.model.Name = "model"
-	if !x.observed || req.Body == nil || req.Body == http.NoBody || req.ContentLength > 0 && (x.route.API == "" || b.peek(req.Body)) {
+	if !x.call.Observed() || req.Body == nil || req.Body == http.NoBody {
 		return
 	}
-	b.ReadCloser, req.Body = req.Body, b
+	mayBeModels := x.call.Route.API != "" ||
+		req.Method == http.MethodPost && (req.ContentLength >= smallRequest || x.transport.hasGateway.Load())
+	if !mayBeModels && req.ContentLength > 0 {
+		return
+	}
+	x.call.ReadRequest(req.ContentLength, req.Header.Get("Content-Encoding"))
+	req.Body = &requestBody{req.Body, &x.call}
+	// net/http starts again if it finds that the server has closed an idle connection.
+	if getBody := req.GetBody; getBody != nil {
+		req.GetBody = func() (io.ReadCloser, error) {
+			body, err := getBody()
+			if err == nil && body != nil && x.call.Resend() {
+				body = &requestBody{body, &x.call}
+			}
+			return body, err
+		}
+	}
 }
 
-var nopCloser = reflect.TypeOf(io.NopCloser(&bytes.Reader{}))
-
-// peek finds the model in a body that [http.NewRequest] made from memory, and
-// leaves it unread. GetBody would not do: some share one reader with the body.
-func (b *requestBody) peek(body io.ReadCloser) bool {
-	if reflect.TypeOf(body) != nopCloser {
-		return false
-	}
-	var chunk [512]byte
-	var read func() (int, error)
-	switch memory := reflect.ValueOf(body).Field(0).Interface().(type) {
-	case *bytes.Buffer:
-		b.model.Scan(memory.Bytes())
-		return true
-	case *bytes.Reader:
-		twin := *memory
-		read = func() (int, error) { return twin.Read(chunk[:]) }
-	case *strings.Reader:
-		twin := *memory
-		read = func() (int, error) { return twin.Read(chunk[:]) }
-	default:
-		return false
-	}
-	for n, err := read(); err == nil && !b.model.Done(); n, err = read() {
-		b.model.Scan(chunk[:n])
-	}
-	return true
+type requestBody struct {
+	io.ReadCloser
+	call *call.Call
 }
 
 func (b *requestBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.sent += int64(max(n, 0))
-	b.model.Scan(p[:max(n, 0)])
+	b.call.Sent(p[:min(max(n, 0), len(p))], err == io.EOF) //nolint:errorlint // Only EOF itself is a clean end.
 	return n, err
 }
 
-func (b *requestBody) seen() (sent int64, model string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.sent, b.model.Value()
+// noteBytesOut notes the size of what was sent, if that is known.
+func (x *exchange) noteBytesOut() {
+	length, counted := max(x.request.ContentLength, 0), x.call.BytesSent()
+	wasSent := x.call.Answered() || x.link.hooked && x.call.Phase() == names.FirstByte
+	switch {
+	case counted > 0:
+		x.call.Note(names.BytesOutKey.Int64(counted))
+	case wasSent || length == 0:
+		x.call.Note(names.BytesOutKey.Int64(length))
+	}
 }

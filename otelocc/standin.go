@@ -33,7 +33,7 @@ func (beneath) RoundTrip(standIn *http.Request) (*http.Response, error) {
 	ctx := standIn.Context()
 	x := ctx.Value(exchangeKey{}).(*exchange)
 	x.child = trace.SpanFromContext(ctx)
-	if x.observed {
+	if x.call.Observed() {
 		ctx = httptrace.WithClientTrace(ctx, x.hooks())
 	}
 	req := x.request.WithContext(ctx)

@@ -6,28 +6,34 @@ import (
 	"sync/atomic"
 
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
-	"go.opentelemetry.io/otel/trace"
 
-	"github.com/stagebar/stagebar/internal/clock"
+	"github.com/stagebar/stagebar/internal/call"
 )
 
 // Transport is an [http.RoundTripper] that times each request and counts it
 // while it is in flight.
 //
 // A call ends once, at the first of: the end of the body, a read error, Close,
-// and the end of the request's context. A response with no body, or one that
-// switches protocols, ends at its headers.
+// and the end of the request's context. Three kinds of response end it at their
+// headers: one with no body, one that switches protocols, and an event stream that
+// a GET opens, which only listens. On a WebSocket, each response of OpenAI's
+// Responses API is then a call of its own.
 //
 // The bytes of the request and the reply are read as they pass, and are never
 // held back or changed. Times are taken when the caller reads, so a slow reader
 // lengthens a stream.
+//
+// A model's request is compared with earlier ones that went through the same
+// Transport, so use one for as long as a conversation lasts.
 type Transport struct {
 	config
 	base     http.RoundTripper
 	otelhttp http.RoundTripper
+	recorder call.Recorder
 	// hasHooks says that base tells when a request has left its queue.
 	hasHooks atomic.Bool
-	models   modelCache
+	// hasGateway says that a model has replied at a path that we do not know.
+	hasGateway atomic.Bool
 }
 
 // NewTransport wraps base, which is [http.DefaultTransport] if nil. Each request
@@ -41,6 +47,7 @@ func NewTransport(base http.RoundTripper, opts ...TransportOption) *Transport {
 	for _, opt := range opts {
 		opt.applyTransport(&t.config)
 	}
+	t.recorder.Providers, t.recorder.OmitGenAI, t.recorder.OmitPrompts = t.providers, t.omitGenAI, t.omitPrompts
 	_, standard := base.(*http.Transport)
 	t.hasHooks.Store(standard)
 	t.otelhttp = otelhttp.NewTransport(beneath{},
@@ -53,11 +60,11 @@ func NewTransport(base http.RoundTripper, opts ...TransportOption) *Transport {
 // RoundTrip sends req through the base transport, and returns its response or
 // error as they are.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.URL == nil {
+	if req.URL == nil || !t.accepts(req) {
 		return t.base.RoundTrip(req)
 	}
 	x := t.newExchange(req)
-	ctx, claim, err := t.limiter.acquire(x.ctx, true)
+	ctx, err := x.waitForSlot()
 	if err != nil {
 		if req.Body != nil {
 			_ = req.Body.Close() // A RoundTripper must, and err says more.
@@ -65,7 +72,6 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		x.end(err)
 		return nil, err
 	}
-	x.claim = claim
 
 	returned := false
 	defer func() {
@@ -88,6 +94,15 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return x.response, x.err
 }
 
+func (t *Transport) accepts(req *http.Request) bool {
+	for _, filter := range t.filters {
+		if !filter(req) {
+			return false
+		}
+	}
+	return true
+}
+
 // CloseIdleConnections passes [http.Client.CloseIdleConnections] on to the base.
 func (t *Transport) CloseIdleConnections() {
 	if base, ok := t.base.(interface{ CloseIdleConnections() }); ok {
@@ -96,12 +111,3 @@ func (t *Transport) CloseIdleConnections() {
 }
 
 var errNoResponse = errors.New("the base transport gave no response")
-
-func (t *Transport) newExchange(req *http.Request) *exchange {
-	x := &exchange{transport: t, request: req, meters: t.providers.Meters(), start: clock.Now()}
-	x.phaseStart = x.start
-	x.ctx, x.span = t.providers.Start(req.Context(), scopeName, spanName(req.Context()),
-		trace.WithTimestamp(x.start), trace.WithAttributes(x.describeRequest()...))
-	x.observed = x.span.IsRecording() || x.meters.Enabled(x.ctx)
-	return x
-}

@@ -57,7 +57,7 @@ var calls = map[string]call{
 		if err != nil {
 			return 0, 0, err
 		}
-		return modelapi.Usage.PromptTokens, modelapi.Usage.CompletionTokens, nil
+		return reply.Usage.PromptTokens, reply.Usage.CompletionTokens, nil
 	},
 	"openai chat stream": func(ctx context.Context, url string, client *http.Client) (int64, int64, error) {
 		params := chatParams
@@ -75,7 +75,7 @@ var calls = map[string]call{
 		if err != nil {
 			return 0, 0, err
 		}
-		return modelapi.Usage.InputTokens, modelapi.Usage.OutputTokens, nil
+		return reply.Usage.InputTokens, reply.Usage.OutputTokens, nil
 	},
 	"openai responses stream": func(ctx context.Context, url string, client *http.Client) (int64, int64, error) {
 		stream := openAI(url, client).Responses.NewStreaming(ctx, responseParams)
@@ -91,7 +91,7 @@ var calls = map[string]call{
 		if err != nil {
 			return 0, 0, err
 		}
-		return modelapi.Usage.InputTokens, modelapi.Usage.OutputTokens, nil
+		return reply.Usage.InputTokens, reply.Usage.OutputTokens, nil
 	},
 	"anthropic stream": func(ctx context.Context, url string, client *http.Client) (int64, int64, error) {
 		stream := claude(url, client).Messages.NewStreaming(ctx, messageParams) // It is never closed.
@@ -112,7 +112,7 @@ var calls = map[string]call{
 		if err != nil {
 			return 0, 0, err
 		}
-		return int64(modelapi.UsageMetadata.PromptTokenCount), int64(modelapi.UsageMetadata.CandidatesTokenCount), nil
+		return int64(reply.UsageMetadata.PromptTokenCount), int64(reply.UsageMetadata.CandidatesTokenCount), nil
 	},
 	"gemini stream": func(ctx context.Context, url string, client *http.Client) (input, output int64, err error) {
 		sdk, err := gemini(ctx, url, client)
@@ -123,7 +123,7 @@ var calls = map[string]call{
 			if err != nil {
 				return 0, 0, err
 			}
-			if usage := modelapi.UsageMetadata; usage != nil {
+			if usage := reply.UsageMetadata; usage != nil {
 				input, output = int64(usage.PromptTokenCount), int64(usage.CandidatesTokenCount)
 			}
 		}

@@ -24,6 +24,7 @@ var bedrock = provider{
 	routes: []route{
 		{suffix: "/converse", operation: opChat, modelAfter: "/model/"},
 		{suffix: "/converse-stream", operation: opChat, modelAfter: "/model/"},
+		{suffix: "/invoke", operation: opEmbeddings, modelAfter: "/model/", modelHas: "embed"},
 		{suffix: "/invoke", operation: opChat, modelAfter: "/model/"},
 		{suffix: "/invoke-with-response-stream", operation: opChat, modelAfter: "/model/"},
 	},
@@ -116,7 +117,6 @@ var ownOutputs = []string{"generation", "outputText", "outputs.0.text"}
 func knowsBedrock(event gjson.Result) bool {
 	event = unwrapNova(event)
 	return event.Get("contentBlockIndex").Exists() || event.Get("usage.inputTokens").Exists() ||
-		event.Get("role").Str == "assistant" && !event.Get("content").Exists() && !event.Get("status").Exists() && len(event.Raw) <= maxPing ||
 		event.Get("generation_token_count").Exists() || event.Get("inputTextTokenCount").Exists() ||
 		event.Get("outputs.0.stop_reason").Exists() || event.Get(invocationMetrics).Exists()
 }

@@ -45,6 +45,7 @@ type route struct {
 	operation string
 	// modelAfter, if set, must be in the path, and the model's name follows it.
 	modelAfter string
+	modelHas   string // if set, it must be in that name
 }
 
 // The values of gen_ai.operation.name.
@@ -75,7 +76,7 @@ func RouteOf(path string) Route {
 			if ok && known.modelAfter != "" {
 				_, model, ok = strings.Cut(rest, known.modelAfter)
 			}
-			if ok && model != vertexTokenCounter {
+			if ok && strings.Contains(model, known.modelHas) && model != vertexTokenCounter {
 				return Route{p.api, known.operation, model}
 			}
 		}

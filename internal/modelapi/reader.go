@@ -5,8 +5,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/stagebar/stagebar/internal/contain"
+	"github.com/stagebar/stagebar/internal/jsonscan"
 	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/modelapi/framing"
 )
 
 const (
@@ -18,99 +20,69 @@ const (
 	maxStrangers = 8
 )
 
-// Usage is a reply's token counts. Input includes the cache, and Output the reasoning.
-type Usage struct {
-	Input, Output, CacheRead, CacheWrite, Reasoning maybe.Int
-}
-
-// Facts is what a reply has shown so far. It holds none of the reply's text.
-type Facts struct {
-	API       API // empty until an event proves the format
-	Streamed  bool
-	HasEvent  bool
-	HasToken  bool
-	Finished  bool // the model has said its last
-	Trailing  bool // but the format has more events to come
-	Cut       bool // it stops inside an event, or a stream has none
-	Abandoned bool // reading stopped, so how the reply ends is unknown
-	Model     string
-	Finish    string // the finish reason
-	Error     string // the type of an error inside the reply
-	Usage     Usage
-}
-
-// format reads one provider's events.
-type format struct {
-	api   API
-	knows func(event gjson.Result) bool
-	read  func(r *Reader, event gjson.Result)
-}
-
-var formats = []format{
-	{OpenAIResponses, knowsResponses, readResponses},
-	{Anthropic, knowsAnthropic, readAnthropic},
-	{OpenAIChat, knowsChat, readChat},
-	{Gemini, knowsGemini, readGemini},
-	{Ollama, knowsOllama, readOllama},
-}
-
-// Reader follows one reply. It is not safe for concurrent use.
+// Reader follows one reply. It is not safe for concurrent use, and it never panics.
 type Reader struct {
 	// Text, if set, collects the answer. Instrumentation leaves it nil.
 	Text *strings.Builder
 
-	facts           Facts
-	expected        API // by the path
-	format          *format
-	strangers       int
-	begun, finished uint64    // a bit for each of OpenAI's choices
-	uncached        maybe.Int // Anthropic's input without the cache
-	frames          framer
-	inflater        *inflater
+	facts     Facts
+	expected  API       // by the path
+	provider  *provider // by the content
+	strangers int
+	skimmed   []byte // the last event, if it was passed over
+
+	decoder  *framing.Decoder
+	text     framing.Text
+	binary   framing.Binary
+	isBinary bool
+
+	// What a format must remember from one event to the next.
+	chat      chatState
+	anthropic anthropicState
+	unwrapped []byte // Bedrock's buffer for a model's own event
 }
 
 // Begin prepares for a reply with the given Content-Type and Content-Encoding.
 // End must follow.
 func (r *Reader) Begin(route Route, contentType, encoding string) {
+	contentType = strings.ToLower(contentType)
 	r.expected = route.API
-	r.facts.Streamed = strings.HasPrefix(contentType, "text/event-stream") || strings.Contains(contentType, "ndjson")
-	switch strings.ToLower(encoding) {
-	case "", "identity":
-	case "gzip", "x-gzip":
-		r.inflater = newInflater(r)
-	default:
-		r.abandon()
+	r.isBinary = strings.HasPrefix(contentType, "application/vnd.amazon.eventstream")
+	r.facts.Streamed = r.isBinary || strings.HasPrefix(contentType, "text/event-stream") || strings.Contains(contentType, "ndjson")
+	if !framing.IsPlain(encoding) {
+		r.decoder = framing.NewDecoder(encoding, MaxEvent, r.frame)
 	}
 }
 
 // Feed reads the next bytes of the body, and does not keep p.
 func (r *Reader) Feed(p []byte) {
+	defer contain.Panic(r.abandon)
 	switch {
 	case r.facts.Abandoned:
-	case r.inflater != nil:
-		r.inflater.feed(p)
-	default:
+	case r.decoder == nil:
 		r.frame(p)
+	case r.decoder.Feed(p) != nil:
+		r.abandon()
 	}
 }
 
-// Progress reports whether any event, and any token, has arrived.
-func (r *Reader) Progress() (event, token bool) {
-	return r.facts.HasEvent, r.facts.HasToken && r.facts.Streamed
+// FeedEvent reads one whole event, which came as a message on a socket.
+func (r *Reader) FeedEvent(event []byte) {
+	defer contain.Panic(r.abandon)
+	r.facts.Streamed, r.provider, r.facts.API = true, r.expected.provider(), r.expected
+	r.event(event)
 }
+
+// Facts returns what the reply has shown so far.
+func (r *Reader) Facts() *Facts { return &r.facts }
 
 // End returns the facts of a reply from which no more will be read.
 func (r *Reader) End() Facts {
-	if r.inflater != nil {
-		r.inflater.stop()
-		r.inflater = nil
-	}
 	torn := r.flush()
 	facts := r.facts
-	facts.Cut = (r.expected != "" || r.format != nil) && !facts.Abandoned &&
-		(torn || facts.Streamed && !facts.HasEvent && r.strangers == 0)
+	facts.Cut = r.isModels() && !facts.Abandoned && (torn || facts.Streamed && facts.Events == 0 && r.strangers == 0)
 	if facts.Abandoned {
-		facts.Usage, facts.Finish = Usage{}, ""
+		facts.Figures, facts.Finish, facts.Tools = Figures{}, "", nil
 	} else if facts.Streamed && !facts.Finished {
 		// These were running counts, and the model went on.
 		facts.Usage.Output, facts.Usage.Reasoning = maybe.Int{}, maybe.Int{}
@@ -118,58 +90,145 @@ func (r *Reader) End() Facts {
 	return facts
 }
 
-func (r *Reader) abandon() {
-	r.facts.Abandoned = true
-	r.frames = framer{}
+// flush reads what is left, and reports whether the body stopped inside an event.
+func (r *Reader) flush() (torn bool) {
+	defer contain.Panic(r.abandon)
+	if r.decoder != nil {
+		r.decoder.Close()
+		r.decoder = nil
+	}
+	event, torn, err := r.text.End()
+	r.took(event, err)
+	r.readSkimmed()
+	return torn || r.binary.Torn()
 }
 
+// frame cuts plain bytes into events, and reports whether more are wanted.
+func (r *Reader) frame(p []byte) bool {
+	for len(p) > 0 && !r.facts.Abandoned {
+		var event []byte
+		var err error
+		if r.isBinary {
+			var frame framing.Frame
+			frame, p, err = r.binary.Next(p, r.limit())
+			event = r.unwrapBedrock(frame)
+		} else {
+			event, p, err = r.text.Next(p, r.limit())
+		}
+		r.took(event, err)
+	}
+	return !r.facts.Abandoned
+}
+
+// took handles what a framer returned.
+func (r *Reader) took(event []byte, err error) {
+	// Gemini streams an array, but so may any other server answer at once.
+	r.facts.Streamed = r.facts.Streamed || r.text.SSE || r.text.Array && r.expected != ""
+	if err != nil {
+		r.abandon()
+	} else if len(event) > 0 {
+		r.event(event)
+	}
+}
+
+func (r *Reader) abandon() {
+	r.facts.Abandoned = true
+	r.text, r.binary, r.skimmed = framing.Text{}, framing.Binary{}, nil
+}
+
+// isModels reports whether the path or the content says that a model is replying.
+func (r *Reader) isModels() bool { return r.expected != "" || r.provider != nil }
+
 func (r *Reader) limit() int {
-	if r.expected != "" || r.format != nil {
+	if r.isModels() {
 		return MaxEvent
 	}
 	return maxGuess
 }
 
-// event reads one whole event.
+// event takes one whole event. Of a run of routine ones only the last is read,
+// for the running counts that some servers put in each.
 func (r *Reader) event(data []byte) {
+	if r.facts.HasToken && !r.facts.Finished && r.Text == nil && r.provider.skim.isRoutine(data) {
+		r.skimmed = append(r.skimmed[:0], data...)
+		r.facts.Events++
+		return
+	}
+	r.readSkimmed()
+	if r.read(data) {
+		r.facts.Events++
+	}
+}
+
+func (r *Reader) readSkimmed() {
+	if len(r.skimmed) > 0 {
+		r.read(r.skimmed)
+		r.skimmed = r.skimmed[:0]
+	}
+}
+
+// read parses an event, and reports whether it is a part of the model's reply.
+func (r *Reader) read(data []byte) bool {
 	if string(data) == "[DONE]" {
 		r.facts.Finished, r.facts.Trailing = true, false
-		return
+		return false
 	}
 	text := string(data)
 	// gjson takes a cut number for a number, and validates by recursion.
-	if tooDeep(data) || !gjson.Valid(text) {
+	if len(data) > jsonscan.MaxDepth && jsonscan.Depth(data) > jsonscan.MaxDepth || !gjson.Valid(text) {
 		r.stranger()
-		return
+		return false
 	}
 	event := gjson.Parse(text)
-	if r.format == nil {
+	if isPing(event) {
+		return false
+	}
+	if r.provider == nil {
 		r.recognize(event)
 	}
-	if (r.expected != "" || r.format != nil) && strings.Contains(text, `"error"`) {
-		if failure := event.Get("error"); failure.IsObject() || failure.Str != "" {
-			r.fail(failure)
-		} else if event.Get("type").Str == "error" {
-			r.fail(event)
-		}
+	if r.isModels() && strings.Contains(text, `"error"`) {
+		r.readError(event)
 	}
-	if r.format == nil {
-		if event.Get("type").Str != "ping" {
-			r.stranger()
-		}
-		return
+	if r.provider == nil {
+		r.stranger()
+		return false
 	}
-	r.facts.HasEvent = true
-	r.format.read(r, event)
+	r.provider.reply(r, event)
+	if r.isBinary {
+		r.readInvocationMetrics(event)
+	}
+	return true
+}
+
+// maxPing is the size past which an event is not even checked for being a ping.
+const maxPing = 128
+
+func isPing(event gjson.Result) bool {
+	if len(event.Raw) > maxPing {
+		return false
+	}
+	kind := event.Get("type").Str
+	return kind == "ping" || kind == "keepalive" || kind == "heartbeat"
+}
+
+// readError finds an error that came under status 200, which looks much the
+// same in every format.
+func (r *Reader) readError(event gjson.Result) {
+	failure := event.Get("error")
+	if failure.IsObject() || failure.Str != "" {
+		r.fail(failure)
+	} else if event.Get("type").Str == "error" {
+		r.fail(event)
+	}
 }
 
 // recognize goes by the content, since gateways have paths of their own. The
 // path only says which format to try first.
 func (r *Reader) recognize(event gjson.Result) {
 	for _, expected := range []bool{true, false} {
-		for i := range formats {
-			if f := &formats[i]; (f.api == r.expected) == expected && f.knows(event) {
-				r.format, r.facts.API = f, f.api
+		for _, p := range providers {
+			if (p.api == r.expected) == expected && p.knows(event) {
+				r.provider, r.facts.API = p, p.api
 				return
 			}
 		}
@@ -177,77 +236,8 @@ func (r *Reader) recognize(event gjson.Result) {
 }
 
 func (r *Reader) stranger() {
-	if r.strangers++; r.format == nil && r.strangers >= maxStrangers {
+	r.strangers++
+	if r.provider == nil && r.strangers >= maxStrangers {
 		r.abandon()
 	}
-}
-
-// answer notes a piece of the answer's text.
-func (r *Reader) answer(text gjson.Result) {
-	r.output(text)
-	if r.Text != nil {
-		r.Text.WriteString(text.Str)
-	}
-}
-
-// output notes any other new output: reasoning, or a part of a tool call.
-func (r *Reader) output(texts ...gjson.Result) {
-	for _, text := range texts {
-		r.facts.HasToken = r.facts.HasToken || text.Str != ""
-	}
-}
-
-// wantsOutput reports whether looking into an event's output can tell anything new.
-func (r *Reader) wantsOutput() bool { return r.facts.Streamed && !r.facts.HasToken || r.Text != nil }
-
-func (r *Reader) noteModel(event gjson.Result, path string) {
-	if r.facts.Model == "" {
-		r.facts.Model = ModelName(event.Get(path).Str)
-	}
-}
-
-func (r *Reader) finish(reason gjson.Result) {
-	if reason.Str != "" {
-		r.facts.Finished, r.facts.Finish = true, identifier(reason.Str)
-	}
-}
-
-func (r *Reader) fail(failure gjson.Result) {
-	for _, field := range []string{"type", "code", "status"} {
-		if name := identifier(failure.Get(field).Str); r.facts.Error == "" && name != "error" {
-			r.facts.Error = name
-		}
-	}
-	if r.facts.Error == "" {
-		r.facts.Error = names.ErrorOther
-	}
-}
-
-// identifier returns text if it is a code such as rate_limit_error, and so
-// neither a message nor a key.
-func identifier(text string) string {
-	if len(text) > 48 || strings.ContainsFunc(text, func(c rune) bool {
-		return c != '_' && (c < 'a' || c > 'z') && (c < 'A' || c > 'Z')
-	}) {
-		return ""
-	}
-	return strings.Clone(text)
-}
-
-// ModelName returns text if it can be the name of a model, and otherwise nothing.
-func ModelName(text string) string {
-	text = strings.ReplaceAll(text, `\/`, "/")
-	if len(text) > 128 || strings.ContainsFunc(text, func(c rune) bool { return c <= ' ' || c > '~' || c == '\\' }) {
-		return ""
-	}
-	return strings.Clone(text)
-}
-
-func count(object gjson.Result, path string) maybe.Int { return number(object.Get(path)) }
-
-func number(n gjson.Result) maybe.Int {
-	if n.Type == gjson.Number {
-		return maybe.Of(n.Int())
-	}
-	return maybe.Int{}
 }

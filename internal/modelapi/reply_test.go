@@ -100,7 +100,7 @@ func TestLimits(t *testing.T) {
 	testkit.Equal(t, tokens(read(event(5<<20)+usage, "", 4096)), "1 2")
 	testkit.Equal(t, tokens(read(zipped(event(5<<20)+usage), "gzip", 4096)), "1 2")
 	testkit.Equal(t, read(event(modelapi.MaxEvent)+usage, "", 4096).Abandoned, true)
-	testkit.Equal(t, read(usage, "br", 10).Abandoned, true)
+	testkit.Equal(t, read(usage, "compress", 10).Abandoned, true)
 	testkit.Equal(t, read("this is not gzip at all", "gzip", 3).Abandoned, true)
 	testkit.Equal(t, tokens(read(sse(strings.Repeat("[", 8<<20))+usage, "", 4096)), "1 2")
 }
