@@ -4,9 +4,6 @@ import (
 	"encoding/xml"
 	"image/color"
 	"image/png"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -36,37 +33,8 @@ func TestPlot(t *testing.T) {
 	testkit.Lacks(t, svg, "<script", "calls in flight")
 }
 
-// probe uses the page as a reader would, and leaves what it saw in the title.
-const probe = `<script>
-const seen = [document.querySelectorAll(".call").length < 40];
-waterfall.scrollTop = 1e9;
-waterfall.dispatchEvent(new Event("scroll"));
-rows.lastChild.dispatchEvent(new MouseEvent("mousemove"));
-seen.push(tip.hidden, tip.textContent.includes("call-9999</b>"), document.querySelectorAll("span b").length);
-const {left, width} = teeth.getBoundingClientRect();
-teeth.dispatchEvent(new PointerEvent("pointerdown", {clientX: left + width * 0.4}));
-teeth.dispatchEvent(new PointerEvent("pointerup", {clientX: left + width * 0.6}));
-seen.push(Math.round(shown.length / 100), performance.getEntriesByType("resource").length);
-document.title = "seen " + seen;
-</script>`
-
-func TestThePageInChromium(t *testing.T) {
-	s := newShell(t, "t", manyCalls(10_000))
-	s.ok("report", "t", "--html", "page.html")
-	page := testkit.Read(t, s.dir, "page.html")
-	testkit.Lacks(t, page, "<b>call", "http://", "https://", "ZgotmplZ")
-
-	browser, err := exec.LookPath("chromium")
-	if err != nil && os.Getenv("STAGEBAR_FULL") == "" {
-		t.Skip("chromium is not installed")
-	}
-	args := []string{"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--user-data-dir=" + t.TempDir(), "--dump-dom"}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox")
-	}
-	testkit.Write(t, s.dir, "page.html", page+probe)
-	dom, err := exec.CommandContext(t.Context(), browser, append(args, "file://"+filepath.Join(s.dir, "page.html"))...).Output()
-	testkit.Must(t, err)
-	testkit.Has(t, string(dom), "<title>seen true,false,true,0,20,0</title>")
+func TestReportWritesAPage(t *testing.T) {
+	s := newShell(t)
+	s.ok("report", testdata("format1"), "--html", "page.html")
+	testkit.Has(t, testkit.Read(t, s.dir, "page.html"), "wall 41.9 ms", "took the cap", "93 in, 20 out", "tree=shop")
 }

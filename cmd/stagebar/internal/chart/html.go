@@ -1,15 +1,15 @@
 package chart
 
 import (
-	_ "embed"
+	"embed"
 	"fmt"
 	"html/template"
 	"io"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/findings"
-	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/span"
@@ -17,143 +17,111 @@ import (
 	"github.com/stagebar/stagebar/internal/words"
 )
 
-// mostCalls keeps the waterfall within the height that browsers can scroll.
-const mostCalls = 200_000
+// mostTurns is how many turns can be picked. Each carries a report of its own.
+const mostTurns = 1000
 
-var (
-	//go:embed page.html
-	pageHTML string
-	//go:embed page.css
-	pageCSS string
-	//go:embed page.js
-	pageJS string
+//go:embed page
+var pageFiles embed.FS
 
-	pageTemplate = template.Must(template.New("page").Parse(pageHTML))
-)
+// The template escapes users' text. It calls plain on it as well, so that no
+// character in it can reorder the text around it.
+var pageTemplate = template.Must(template.New("page.html").Funcs(template.FuncMap{
+	"plain": words.Plain, "time": words.Time, "color": cssColor, "percent": percent,
+}).ParseFS(pageFiles, "page/*.html"))
 
 type page struct {
-	Style    template.CSS
-	Script   template.JS
-	Headline string
-	Notes    []string
-	Findings []findings.Finding
-	Stages   []pageStage
-	Legend   []pageStage
-	Folders  [][]string
-	Data     pageData
+	Name   string
+	Style  template.CSS
+	Script template.JS
+	Notes  []string // about the page itself
+	Views  []view   // the whole run, and then each turn that can be picked
+	Legend []string
+	Data   pageData
 }
 
-type pageStage struct {
-	Name, Color, Time, Share, Bytes string
-	Percent                         float64
-	IsPhase                         bool
+// view is the report of the whole run, or of one turn.
+type view struct {
+	*render.Document
+	Label      string
+	Rows       timeline.Rows
+	NoFindings string
 }
 
-// pageData is what the script draws. Its times are in milliseconds.
-type pageData struct {
-	Wall  float64      `json:"wall"`
-	Peak  int          `json:"peak"`
-	Steps [][2]float64 `json:"steps"`
-	Calls []pageCall   `json:"calls"`
-}
-
-type pageCall struct {
-	Name    string     `json:"name"`
-	Nested  bool       `json:"nested,omitempty"`
-	Bad     bool       `json:"bad,omitempty"`
-	Parts   []pagePart `json:"parts"`
-	Details string     `json:"details"`
-}
-
-type pagePart struct {
-	From  float64 `json:"from"`
-	To    float64 `json:"to"`
-	Color string  `json:"color"`
-}
-
-// HTML writes the report as one page that needs no network.
-func HTML(w io.Writer, r *result.Run) error {
-	d := render.Describe(r)
+// HTML writes the report as one page that needs no network. It is named after the
+// inputs that the run was read from.
+func HTML(w io.Writer, r *result.Run, inputs ...string) error {
 	p := page{
-		Style: template.CSS(pageCSS), Script: template.JS(pageJS),
-		Headline: strings.Join(d.Headline, " · "), Notes: d.Notes, Findings: r.Findings,
-		Data: pageData{Wall: result.Millis(r.Rows.Wall()), Peak: r.Occupancy.Peak(), Steps: [][2]float64{}, Calls: []pageCall{}},
+		Name:   nameOf(r, inputs),
+		Style:  template.CSS(paletteCSS() + asset("page.css")),
+		Script: template.JS(asset("charts.js") + asset("calls.js") + asset("page.js")),
 	}
-	for i, row := range r.Rows {
-		if row.Time == 0 || row.Name == names.Unphased.Row() && row.Time == r.Rows.Stage(names.Wire) {
-			continue
-		}
-		stage := pageStage{
-			Name: words.Plain(row.Name), Color: css(colorOf(row.Name, i)), Time: words.Time(row.Time), IsPhase: row.IsPhase(),
-			Share: words.Share(row.Time, r.Rows.Wall()), Percent: 100 * float64(row.Time) / float64(max(r.Rows.Wall(), 1)),
-		}
-		if row.Bytes.N() > 0 {
-			stage.Bytes = words.Bytes(row.Bytes.N())
-		}
-		p.Stages = append(p.Stages, stage)
-	}
-	for _, step := range r.Occupancy {
-		p.Data.Steps = append(p.Data.Steps, [2]float64{result.Millis(step.At), float64(step.InFlight)})
-		p.Data.Wall = max(p.Data.Wall, result.Millis(step.At))
-	}
-	for _, c := range r.Calls[:min(len(r.Calls), mostCalls)] {
-		p.Data.Calls = append(p.Data.Calls, describeCall(c, r.Start))
-	}
-	p.Legend = legendOf(p.Data.Calls)
-	if len(r.Calls) > mostCalls {
-		p.Notes = append(p.Notes, fmt.Sprintf("The waterfall has the first %s.", words.Count(mostCalls, "call")))
-	}
-	for _, row := range d.Folders.Rows {
-		p.Folders = append(p.Folders, row.Cells)
-	}
+	p.addView("the whole run", r, r, span.None)
+	p.addTurns(r)
+	p.addCalls(r)
 	return pageTemplate.Execute(w, p)
 }
 
-// legendOf lists the colors that the waterfall uses.
-func legendOf(calls []pageCall) (legend []pageStage) {
-	used := map[string]bool{}
-	for _, call := range calls {
-		for _, part := range call.Parts {
-			used[part.Color] = true
-		}
+func asset(name string) string {
+	data, err := pageFiles.ReadFile("page/" + name)
+	if err != nil {
+		panic(err) // It is compiled in.
 	}
-	for _, name := range names.RowNames() {
-		if color := css(palette[name]); used[color] {
-			used[color], legend = false, append(legend, pageStage{Name: name, Color: color})
-		}
-	}
-	return legend
+	return string(data)
 }
 
-func describeCall(c timeline.Call, origin int64) pageCall {
-	at := func(nanos int64) float64 { return result.Millis(time.Duration(nanos - origin)) }
-	call := pageCall{Name: words.Plain(c.Label()), Nested: c.Within != span.None, Bad: c.Status() != "ok"}
-	facts := c.Facts()
-	details := []string{
-		call.Name, fmt.Sprintf("%s call, stage %s: %s %s", c.Kind, c.Stage, c.Status(), words.Plain(c.ErrorType())),
-		fmt.Sprintf("%s, from %.3f s", words.Time(c.Length()), at(c.Start)/1000),
-	}
-	for _, s := range c.Stretches(nil) {
-		color := palette[s.Phase.Row()]
-		if s.Phase == names.Unphased {
-			color = palette[c.Stage.String()]
-		} else {
-			details = append(details, fmt.Sprintf("  %s: %s", s.Phase, words.Time(time.Duration(s.End-s.Start))))
-		}
-		call.Parts = append(call.Parts, pagePart{at(s.Start), at(s.End), css(color)})
-	}
-	if call.Parts == nil {
-		call.Parts = []pagePart{{at(c.Start), at(c.End), css(palette[c.Stage.String()])}}
-	}
-	for _, pair := range [][2]string{
-		{"in flight", c.Joined().String()}, {"model", facts.Model}, {"server", facts.Server},
-		{"input tokens", facts.InputTokens.String()}, {"output tokens", facts.OutputTokens.String()},
-		{"bytes out", facts.BytesOut.String()}, {"bytes in", facts.BytesIn.String()},
-	} {
-		if pair[1] != "" {
-			details = append(details, pair[0]+": "+words.Plain(pair[1]))
+// nameOf leaves out folders and URLs, which say more of the user's machine than of the run.
+func nameOf(r *result.Run, inputs []string) string {
+	var parts []string
+	for _, input := range inputs {
+		path, err := filepath.Abs(input)
+		if err == nil && input != "-" && !strings.Contains(input, "://") {
+			parts = append(parts, filepath.Base(path))
 		}
 	}
-	call.Details = strings.Join(details, "\n")
-	return call
+	name := words.List(parts, 2)
+	var work string
+	switch {
+	case !r.Bare && r.Command != span.None:
+		work = r.Nodes[r.Command].Name
+	case len(r.Turns) == 1:
+		work = r.Turns[0].Name
+	}
+	if name != "" && work != "" {
+		return name + ": " + work
+	}
+	return name + work
+}
+
+func (p *page) addView(label string, whole, part *result.Run, turn int) {
+	v := view{Document: render.Describe(part), Label: label, Rows: part.Rows}
+	if len(part.Findings) == 0 && part.Spans > 0 {
+		v.NoFindings = render.NoFindings
+	}
+	p.Views = append(p.Views, v)
+	p.Data.Views = append(p.Data.Views, describeView(part, turn, time.Duration(part.Start-whole.Start)))
+}
+
+func (p *page) addTurns(r *result.Run) {
+	if len(r.Turns) < 2 {
+		return
+	}
+	turns := r.TurnsByTime()
+	if len(turns) > mostTurns {
+		turns = turns[len(turns)-mostTurns:]
+		p.Notes = append(p.Notes, fmt.Sprintf("Only the slowest %s can be picked.", words.Count(mostTurns, "turn")))
+	}
+	slices.Sort(turns)
+	spans := r.SpansByTurn()
+	for _, i := range turns {
+		turn := r.Turns[i]
+		label := fmt.Sprintf("turn %d: %s, %s", i+1, words.Time(turn.Active()), words.Count(turn.Calls, "call"))
+		if turn.Name != "" {
+			label += ", " + turn.Name
+		}
+		p.addView(label, r, r.OfSpans(spans[i]), i)
+	}
+}
+
+func percent(part, whole time.Duration) string {
+	return fmt.Sprintf("%.3f", 100*float64(part)/float64(max(whole, 1)))
 }

@@ -1,0 +1,187 @@
+package chart
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/render"
+	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// These keep the table within the height that browsers can scroll.
+const (
+	mostCalls     = 200_000
+	mostProcesses = 20_000
+)
+
+// pageData is what the scripts draw. Its times are in milliseconds from the run's start.
+type pageData struct {
+	Views []viewData `json:"views"`
+	Calls []callData `json:"calls"` // each under its parent, and then the processes
+}
+
+type viewData struct {
+	Turn   int          `json:"turn"` // from 0; -1 for the whole run
+	From   float64      `json:"from"`
+	To     float64      `json:"to"`
+	Active float64      `json:"active"`
+	Steps  [][2]float64 `json:"steps"` // a time, and the calls in flight from then on
+}
+
+// callData is a call or a process. Its times come in words too, so that the page
+// rounds them as the text does.
+type callData struct {
+	Name   string `json:"name"`
+	Kind   string `json:"kind"`
+	Status string `json:"status,omitempty"`
+	Bad    bool   `json:"bad,omitempty"`
+	Depth  int    `json:"depth,omitempty"`
+	Turn   int32  `json:"turn"`
+	Row    int    `json:"row,omitempty"` // in calls.csv, from 1
+
+	Start     float64    `json:"start"`
+	Total     float64    `json:"total"`
+	TotalText string     `json:"totalText"`
+	First     float64    `json:"first,omitempty"` // the first token
+	FirstText string     `json:"firstText,omitempty"`
+	Parts     []partData `json:"parts"`
+
+	Input       maybe.Int `json:"input,omitzero"`
+	Output      maybe.Int `json:"output,omitzero"`
+	Cached      maybe.Int `json:"cached,omitzero"`
+	PromptBytes maybe.Int `json:"promptBytes,omitzero"`
+	Break       string    `json:"break,omitempty"`
+	Details     string    `json:"details"`
+}
+
+// partData is a stretch of a call, in the color of a row of pack_graph.csv.
+type partData struct {
+	From float64 `json:"from"`
+	To   float64 `json:"to"`
+	Row  string  `json:"row"`
+}
+
+func describeView(r *result.Run, turn int, from time.Duration) viewData {
+	v := viewData{Turn: turn, From: result.Millis(from), To: result.Millis(from + r.Rows.Wall()), Active: result.Millis(r.Rows.Active()), Steps: [][2]float64{}}
+	for _, step := range r.Occupancy {
+		at := result.Millis(from + step.At)
+		v.Steps, v.To = append(v.Steps, [2]float64{at, float64(step.InFlight)}), max(v.To, at)
+	}
+	return v
+}
+
+func (p *page) addCalls(r *result.Run) {
+	if len(r.Calls) > mostCalls {
+		p.Notes = append(p.Notes, fmt.Sprintf("The table has the first %s.", words.Count(mostCalls, "call")))
+	}
+	p.Data.Calls = []callData{}
+	for _, c := range result.Outline(r.Calls[:min(len(r.Calls), mostCalls)]) {
+		p.Data.Calls = append(p.Data.Calls, describeCall(c, r.Start))
+	}
+	processes := 0
+	for i := range r.Nodes {
+		if n := &r.Nodes[i]; n.Has(span.Process) && processes < mostProcesses {
+			processes++
+			p.Data.Calls = append(p.Data.Calls, describeProcess(n, r.Start))
+		}
+	}
+
+	used := map[string]bool{}
+	for _, call := range p.Data.Calls {
+		for _, part := range call.Parts {
+			used[part.Row] = true
+		}
+	}
+	p.Legend = slices.DeleteFunc(append(names.RowNames(), processRow), func(row string) bool { return !used[row] })
+}
+
+// describeSpan gives what calls and processes have in common: one part, from end to end.
+func describeSpan(n *span.Node, name, kind, row string, origin int64) callData {
+	start, end := result.Millis(time.Duration(n.Start-origin)), result.Millis(time.Duration(n.End-origin))
+	return callData{
+		Name: words.Plain(name), Kind: kind, Turn: n.Turn,
+		Start: start, Total: result.Millis(n.Length()), TotalText: words.Time(n.Length()), Parts: []partData{{start, end, row}},
+	}
+}
+
+func describeProcess(n *span.Node, origin int64) callData {
+	process := describeSpan(n, n.Name, processRow, processRow, origin)
+	if cpu := n.Facts().CPU; cpu.Known() {
+		process.Details = "CPU: " + render.Time(cpu)
+	}
+	if n.Has(span.Sampled) {
+		process.Status = "sampled"
+	}
+	return process
+}
+
+func describeCall(c result.NestedCall, origin int64) callData {
+	facts := c.Facts()
+	call := describeSpan(c.Node, result.CallName(c.Node), c.Kind.String(), c.Stage.String(), origin)
+	call.Row, call.Depth = c.Place+1, c.Depth
+	call.Status, call.Bad = words.Plain(render.Status(c.Call)), c.Has(span.Failed|span.Unfinished)
+	call.Input, call.Output, call.Cached = facts.InputTokens, facts.OutputTokens, facts.CachedTokens
+	if first := facts.Until(names.FirstToken); first.Known() {
+		call.First, call.FirstText = result.Millis(time.Duration(first.N())), render.Time(first)
+	}
+	if facts.Prompt != nil {
+		call.PromptBytes, call.Break = facts.Prompt.Bytes, words.Plain(facts.Prompt.Break)
+	}
+	var parts []partData
+	for _, s := range c.Stretches(nil) {
+		row := s.Phase.Row()
+		if s.Phase == names.Unphased {
+			row = c.Stage.String()
+		}
+		parts = append(parts, partData{result.Millis(time.Duration(s.Start - origin)), result.Millis(time.Duration(s.End - origin)), row})
+	}
+	if len(parts) > 0 {
+		call.Parts = parts
+	}
+	call.Details = detailsOf(c, call)
+	return call
+}
+
+// detailsOf lists what is known of a call. The first byte and the first token count
+// from its start, as in the text and in calls.csv.
+func detailsOf(c result.NestedCall, call callData) string {
+	var lines []string
+	add := func(label string, value maybe.Int, show func(maybe.Int) string) {
+		if value.Known() {
+			lines = append(lines, label+": "+show(value))
+		}
+	}
+	bytes := func(n maybe.Int) string { return words.Bytes(n.N()) }
+	facts := c.Facts()
+	for phase := range names.FirstByte {
+		if facts.Phases[phase].N() >= int64(time.Millisecond) {
+			add(phase.String(), facts.Phases[phase], render.Time)
+		}
+	}
+	add("first byte", facts.Until(names.FirstByte), render.Time)
+	add("first token", facts.Until(names.FirstToken), render.Time)
+	add("stream", facts.Phases[names.Stream], render.Time)
+	add("longest silence", facts.LongestGap, render.Time)
+	add("by the server's clock", facts.ServerTime, render.Time)
+	add("in flight", c.Joined(), render.Number)
+	add("input tokens", facts.InputTokens, render.Number)
+	add("from the cache", facts.CachedTokens, render.Number)
+	add("written to the cache", facts.CacheWriteTokens, render.Number)
+	add("output tokens", facts.OutputTokens, render.Number)
+	add("reasoning", facts.ReasoningTokens, render.Number)
+	add("prompt", call.PromptBytes, bytes)
+	add("sent", facts.BytesOut, bytes)
+	add("received", facts.BytesIn, bytes)
+	for _, pair := range [][2]string{{"prompt break", call.Break}, {"model", facts.Model}, {"server", facts.Server}} {
+		if pair[1] != "" && pair[1] != call.Name {
+			lines = append(lines, pair[0]+": "+words.Plain(pair[1]))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
