@@ -41,7 +41,7 @@ func rootCommand(c console) *cobra.Command {
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(demoCommand(c), profileCommand(c), runCommand(c), reportCommand(c), diffCommand(c),
-		whatifCommand(c), plotCommand(c), pushCommand(c), mockCommand(c))
+		whatifCommand(c), watchCommand(c), plotCommand(c), pushCommand(c), mockCommand(c))
 	return root
 }
 

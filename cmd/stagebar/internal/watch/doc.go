@@ -1,0 +1,7 @@
+// Package watch shows a run while it is being recorded. It follows the folder's
+// trace.jsonl, keeps the recent spans, and draws them as a frame of text.
+//
+//	trace.jsonl --> follower --> recent --> summary (a timeline of them) --> frame
+//
+// It only reads, and its cost does not grow with the length of the run.
+package watch

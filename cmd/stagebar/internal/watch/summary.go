@@ -1,0 +1,110 @@
+package watch
+
+import (
+	"slices"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/timeline"
+)
+
+// summary is the part of a frame that takes an analysis.
+type summary struct {
+	// turn is the latest one that is under way, or else the last to begin. There may be none.
+	turn     *timeline.Turn
+	turnOpen bool
+	turnCut  bool // its earlier spans are no longer kept
+	others   int  // turns that are under way beside it
+
+	// minute is the timeline of what lies between from and to.
+	minute   *timeline.Timeline
+	from, to int64
+}
+
+func (r *recent) summarize(now int64) *summary {
+	r.forget(now)
+	spans := r.spans(now)
+	s := &summary{from: min(max(now-int64(window), r.first, r.whole), now), to: now}
+	s.minute = timeline.Analyze(cut(spans, s.from))
+
+	t := timeline.Analyze(cut(spans, max(r.whole, startOfLastPass(spans))))
+	for i := range t.Turns {
+		turn := t.Turns[i]
+		open := turn.End >= now && len(r.open) > 0
+		if open && s.turnOpen {
+			s.others++
+		}
+		if open || !s.turnOpen {
+			s.turn, s.turnOpen, s.turnCut = &turn, open, turn.Start <= r.whole
+		}
+	}
+	return s
+}
+
+// startOfLastPass returns when the latest pass of repeated work began, or 0.
+func startOfLastPass(spans []*span.Span) (start int64) {
+	for _, s := range spans {
+		if s.Pass > 0 {
+			start = max(start, s.Start)
+		}
+	}
+	return start
+}
+
+// cut returns the parts of spans that come after from.
+func cut(spans []*span.Span, from int64) []*span.Span {
+	kept := make([]*span.Span, 0, len(spans))
+	for _, s := range spans {
+		switch {
+		case s.Closes() < from:
+		case s.Start >= from:
+			kept = append(kept, s)
+		default:
+			kept = append(kept, cutSpan(s, from))
+		}
+	}
+	return kept
+}
+
+func cutSpan(whole *span.Span, from int64) *span.Span {
+	s := *whole
+	s.Start = from
+	if s.Detail == nil {
+		return &s
+	}
+	// The phases count from the start, and a call that is still queued is not in flight.
+	detail, phases, gone := *s.Detail, *s.Detail.Phases, from-whole.Start
+	for phase, length := range phases {
+		if length.Known() {
+			phases[phase], gone = maybe.Of(max(length.N()-gone, 0)), max(gone-length.N(), 0)
+		}
+	}
+	detail.Phases, detail.Attempts, s.Detail = &phases, nil, &detail
+	return &s
+}
+
+// rows returns the minute's stages. The time before its first span and after its last is idle.
+func (s *summary) rows() timeline.Rows {
+	rows := slices.DeleteFunc(slices.Clone(s.minute.Rows), func(row timeline.Row) bool {
+		return row.IsPhase() || row.Name == names.Idle.String()
+	})
+	return append(rows, timeline.Row{Name: names.Idle.String(), Time: max(s.length()-rows.Wall(), 0)})
+}
+
+func (s *summary) length() time.Duration { return time.Duration(s.to - s.from) }
+
+// peaks returns the most calls in flight in each of n equal stretches of the minute.
+func (s *summary) peaks(n int) []int {
+	peaks, steps := make([]int, n), s.minute.Occupancy
+	column := func(at time.Duration) int {
+		return min(max(int(float64(s.minute.Start+int64(at)-s.from)/float64(max(s.length(), 1))*float64(n)), 0), n-1)
+	}
+	for i := 0; i+1 < len(steps); i++ {
+		for c := column(steps[i].At); c <= column(steps[i+1].At-1); c++ {
+			peaks[c] = max(peaks[c], steps[i].InFlight)
+		}
+	}
+	return peaks
+}
