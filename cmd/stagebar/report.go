@@ -44,7 +44,7 @@ input. The content tells the format. Several inputs make one run.`,
 		opts.KeepContent = *keepContent
 		run, err := loadAndSave(cmd.Context(), c, args, *opts, *out)
 		if err == nil && *html != "" {
-			err = page.write(c, func(w io.Writer) error { return chart.HTML(w, run) })
+			err = page.write(c, func(w io.Writer) error { return chart.HTML(w, run, args...) })
 		}
 		switch {
 		case err != nil:
