@@ -16,6 +16,7 @@ func Traces(traces ptrace.Traces) {
 	for _, resource := range traces.ResourceSpans().All() {
 		c.attributes(resource.Resource().Attributes())
 		for _, scope := range resource.ScopeSpans().All() {
+			scope.Scope().SetName(c.labels.get(scope.Scope().Name(), cleanLabel))
 			c.attributes(scope.Scope().Attributes())
 			for _, span := range scope.Spans().All() {
 				c.span(span)
