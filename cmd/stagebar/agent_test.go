@@ -1,12 +1,14 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"os"
+	"os/exec"
 	"os/signal"
 	"strconv"
 	"strings"
@@ -42,12 +44,17 @@ func testAgent(steps []string) {
 			_, span := otel.Tracer("agent").Start(ctx, "chat", trace.WithAttributes(
 				attribute.String("gen_ai.operation.name", "chat"), attribute.String("gen_ai.input.messages", "CANARY-prompt")))
 			req := must(http.NewRequest(http.MethodPost, os.Getenv("BASE_URL")+"/chat/completions?key=CANARY-query",
-				strings.NewReader(`{"model":"m","stream":true,"stream_options":{"include_usage":true}}`)))
+				strings.NewReader(`{"model":"m","messages":[{"role":"user","content":"CANARY-text"}],"stream":true,"stream_options":{"include_usage":true}}`)))
 			req.Header.Set("Authorization", "Bearer CANARY-key")
 			res := must(http.DefaultClient.Do(req))
 			must(io.Copy(io.Discard, res.Body))
 			_ = res.Body.Close()
 			span.End()
+		case "sh": // a tool that is a shell command
+			must(exec.Command("sh", "-c", value).Output())
+		case "ask": // a line from a person
+			fmt.Println("ready")
+			must(bufio.NewReader(os.Stdin).ReadString('\n'))
 		case "tool":
 			_, call := otelocc.Start(ctx, value)
 			call.End()

@@ -26,7 +26,7 @@ type runFlags struct {
 	prepare      string
 	runs, warmup int
 
-	noPresets, noProcesses bool
+	noPresets, noProcesses, noPrompts bool
 }
 
 func runCommand(c console) *cobra.Command {
@@ -54,6 +54,7 @@ never set unless you ask.`,
 		"put a measuring proxy before URL, and set VAR to it (`VAR=URL`); repeatable; \"auto\" finds them")
 	flags.BoolVar(&f.noPresets, "no-presets", false, "do not turn a known agent's telemetry on")
 	flags.BoolVar(&f.noProcesses, "no-processes", false, "do not follow the programs that the command starts")
+	flags.BoolVar(&f.noPrompts, "no-prompts", false, "do not weigh the prompts that pass the proxy")
 	countFlag(cmd, &f.runs, "runs", 1, "times to run the command")
 	countFlag(cmd, &f.warmup, "warmup", 0, "times to run it first, unrecorded")
 	flags.StringVar(&f.prepare, "prepare", "", "run the shell command `CMD` before each pass, untimed")
@@ -80,7 +81,7 @@ func (f *runFlags) addSetting(text string) error {
 
 // plan reads the flags and the agent's own settings, and changes nothing.
 func (f *runFlags) plan(c console, args []string) (capture.Config, otlpenv.Targets, error) {
-	config := capture.Config{Processes: !f.noProcesses, Warn: c.say}
+	config := capture.Config{Processes: !f.noProcesses, Prompts: !f.noPrompts, Warn: c.say}
 	targets, err := readTargets(f.otlp)
 	if err != nil {
 		return config, targets, err

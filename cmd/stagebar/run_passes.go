@@ -48,7 +48,7 @@ func (p *passes) measure(ctx context.Context, c console, session *capture.Sessio
 		}
 		_ = session.Close() // The last spans must be in before the run is saved. Its error keeps.
 		session.AddLargeFolders(ctx)
-		pipeline.Recorder.Describe(nil, session.Notes()...)
+		pipeline.Recorder.SetNotes(session.Notes()...)
 		return nil
 	})
 	if run == nil {

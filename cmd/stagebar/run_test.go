@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -70,6 +71,43 @@ func TestTheProxyCountsACallOnceAndRecordsNoKey(t *testing.T) {
 	}
 }
 
+func TestProxyAutoTakesOnlyVariablesThatAreSet(t *testing.T) {
+	s := newShell(t)
+	upstream := s.mock() + "/v1"
+	o := s.with("OPENAI_BASE_URL="+upstream, "ANTHROPIC_BASE_URL=").exits(0, underRun("--proxy auto", "print=OPENAI_BASE_URL", "print=ANTHROPIC_BASE_URL")...)
+	testkit.Equal(t, regexp.MustCompile(`^http://127\.0\.0\.1:\d+/v1\n\n$`).MatchString(o.stdout), true)
+	testkit.Lacks(t, o.stdout, upstream)
+	testkit.Has(t, o.stderr, "set OPENAI_BASE_URL (a proxy to 127.0.0.1:", "No request came through the proxy")
+}
+
+func TestPromptsAreWeighedUnlessAskedNotTo(t *testing.T) {
+	s := newShell(t)
+	proxy := "--proxy BASE_URL=" + s.mock() + "/v1"
+	for flag, unknown := range map[string]bool{"": false, " --no-prompts": true} {
+		s.ok(underRun(proxy+flag, "chat")...)
+		call := s.run("stagebar-out").Table("calls.csv").Only(t)
+		testkit.Equal(t, []any{call["prompt_bytes"] == "", call["output_tokens"]}, []any{unknown, "20"})
+	}
+}
+
+func TestWebPagesReachNeitherServer(t *testing.T) {
+	s := newShell(t)
+	for _, variable := range []string{"BASE_URL", "OTEL_EXPORTER_OTLP_ENDPOINT"} {
+		upstream := testkit.NewCollector(t)
+		url, finish := s.holdRun("--proxy BASE_URL="+upstream.URL, variable)
+		for _, disguise := range []func(*http.Request){
+			func(r *http.Request) { r.Host = "page.example" }, func(r *http.Request) { r.Header.Set("Origin", "https://page.example") },
+		} {
+			req := must(http.NewRequest(http.MethodPost, url+"/v1/traces", nil))
+			disguise(req)
+			res := must(http.DefaultClient.Do(req))
+			_ = res.Body.Close()
+			testkit.Equal(t, []int{res.StatusCode, len(upstream.Requests())}, []int{http.StatusForbidden, 0})
+		}
+		finish()
+	}
+}
+
 // holdRun starts a child that prints a variable, and stays until its input closes.
 func (s shell) holdRun(flags, variable string) (value string, finish func() string) {
 	cmd := s.command(underRun(flags, "print="+variable, "cat")...)
@@ -99,7 +137,8 @@ func TestTheProxyRelaysAtOnceAndUnchanged(t *testing.T) {
 		<-next
 	}))
 	defer upstream.Close()
-	base, finish := newShell(t).holdRun("--proxy BASE_URL="+upstream.URL+"/v1", "BASE_URL")
+	s := newShell(t)
+	base, finish := s.holdRun("--proxy BASE_URL="+upstream.URL+"/v1", "BASE_URL")
 	address := strings.TrimSuffix(strings.TrimPrefix(base, "http://"), "/v1")
 	send := func(request string) (net.Conn, *bufio.Reader, *http.Response) {
 		conn := must(net.Dial("tcp", address))
@@ -117,7 +156,8 @@ func TestTheProxyRelaysAtOnceAndUnchanged(t *testing.T) {
 	testkit.Equal(t, []any{res.StatusCode, readAll(t, in)}, []any{101, "ping"})
 	_, _, res = send("GET " + upstream.URL + "/other HTTP/1.1")
 	testkit.Equal(t, res.StatusCode, http.StatusForbidden)
-	testkit.Has(t, finish(), "2 calls")
+	finish()
+	testkit.Equal(t, s.run("stagebar-out").Summary("wire.calls"), "2")
 }
 
 func TestTheReceiverRefusesAndGoesOn(t *testing.T) {
@@ -129,6 +169,7 @@ func TestTheReceiverRefusesAndGoesOn(t *testing.T) {
 	}{
 		{"/v1/traces", strings.Repeat(zipped(strings.Repeat(" ", 1<<20)), 65), 413}, {"/v1/traces", zipped(strings.Repeat("[", 9999)), 400},
 		{"/v1/traces", zipped("{oops"), 400}, {"/other", "", 404}, {"/v1/traces", zipped(manyCalls(20)), 200},
+		{"/v1/traces", zipped(`{"resourceSpans":[{"scopeSpans":[{"spans":[{"name":"untimed","spanId":"0000000000000001"}]}]}]}`), 200},
 		{"/v1/logs", zipped(`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"a log line"}}]}]}]}`), 200},
 	} {
 		req := must(http.NewRequest(http.MethodPost, url+c.path, strings.NewReader(c.body)))
@@ -137,7 +178,8 @@ func TestTheReceiverRefusesAndGoesOn(t *testing.T) {
 		_ = res.Body.Close()
 		testkit.Equal(t, res.StatusCode, c.status)
 	}
-	testkit.Has(t, finish(), "over the limit of 64 MiB", "nested deeper", "20 calls")
+	testkit.Has(t, finish(), "over the limit of 64 MiB", "nested deeper", `"/other"`, "refused 4 requests")
+	testkit.Equal(t, s.run("stagebar-out").Summary("lost.local"), "1")
 	testkit.Has(t, collector.Text(), "a log line")
 }
 

@@ -3,9 +3,12 @@
 package main
 
 import (
+	"bufio"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -47,6 +50,56 @@ func TestSignalsReachTheChild(t *testing.T) {
 		_ = cmd.Wait()
 		testkit.Equal(t, []any{cmd.ProcessState.ExitCode(), s.run("stagebar-out").Summary("passes.[count,unfinished]")}, []any{c.status, "[1,1]"})
 	}
+}
+
+// interrupt starts a command in a session of its own, and does to it what Ctrl-C does once
+// it has printed "ready".
+func interrupt(t *testing.T, cmd *exec.Cmd) (rest string, status syscall.WaitStatus) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	stdout := bufio.NewReader(must(cmd.StdoutPipe()))
+	testkit.Must(t, cmd.Start())
+	testkit.Equal(t, must(stdout.ReadString('\n')), "ready\n")
+	testkit.Must(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGINT))
+	rest = readAll(t, stdout)
+	_ = cmd.Wait()
+	return rest, cmd.ProcessState.Sys().(syscall.WaitStatus)
+}
+
+func TestCtrlCStopsAShellLoop(t *testing.T) {
+	s := newShell(t)
+	// A second round would not hang, but say "again".
+	loop := exec.CommandContext(t.Context(), "bash", "-c", `for step in hang none; do "$0" run -- "$0" agent $step; echo again; done`, self)
+	loop.Dir, loop.Env = s.dir, s.command().Env
+	rest, status := interrupt(t, loop)
+	testkit.Equal(t, []any{rest, status.Signal(), s.run("stagebar-out").Summary("passes.unfinished")}, []any{"", syscall.SIGINT, "1"})
+}
+
+func TestACommandThatInterruptsItselfOnlyGivesItsStatus(t *testing.T) {
+	newShell(t).exits(130, "run", "--", "sh", "-c", "kill -INT $$")
+}
+
+func TestCtrlCBeforeTheFirstPassLeavesTheLastRun(t *testing.T) {
+	s := newShell(t)
+	s.ok(underRun("", "otel", "tool=search")...)
+	before := s.run("stagebar-out").Text("trace.jsonl")
+	for _, flags := range [][]string{{"--warmup", "1"}, {"--prepare", "exec '" + self + "' agent hang >&3"}} {
+		// The output of --prepare goes to standard error, so it is given another way to say "ready".
+		cmd := exec.CommandContext(t.Context(), "sh", slices.Concat([]string{"-c", `exec "$@" 3>&1`, "sh", self, "run"}, flags, []string{"--", self, "agent", "hang"})...)
+		cmd.Dir, cmd.Env = s.dir, s.command().Env
+		_, status := interrupt(t, cmd)
+		testkit.Equal(t, []any{status.Signal(), s.run("stagebar-out").Text("trace.jsonl")}, []any{syscall.SIGINT, before})
+	}
+}
+
+func TestPrepareRunsBeforeEachPassAndOutsideIt(t *testing.T) {
+	s := newShell(t)
+	o := s.exits(0, "run", "--warmup", "1", "--runs", "2", "--prepare", "echo noise; printf p$TRACEPARENT >> log; sleep 0.1", "--", "sh", "-c", "printf c >> log")
+	testkit.Equal(t, []string{testkit.Read(t, s.dir, "log"), o.stdout, s.run("stagebar-out").Summary("passes.count")}, []string{"pcpcpc", "", "2"})
+	testkit.Lacks(t, s.run("stagebar-out").Text("trace.jsonl"), "sleep")
+
+	s.refuses(1, "--prepare ended with status 4", "run", "--prepare", "exit 4", "--", "sh", "-c", "printf c >> log")
+	testkit.Has(t, s.exits(1, "run", "--runs", "3", "--prepare", "mkdir once", "--", "true").stderr, "the run is in", "--prepare ended")
+	testkit.Equal(t, []string{testkit.Read(t, s.dir, "log"), s.run("stagebar-out").Summary("passes.count")}, []string{"pcpcpc", "1"})
 }
 
 func TestCtrlCWritesWhatThereIs(t *testing.T) {

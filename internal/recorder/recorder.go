@@ -128,9 +128,6 @@ func (r *Recorder) SetNotes(notes ...string) {
 	r.notes = notes
 }
 
-// Describe is [Recorder.SetNotes].
-func (r *Recorder) Describe(_ []result.File, notes ...string) { r.SetNotes(notes...) }
-
 // AddSetting records a setting that only the work has shown. It is not forwarded.
 func (r *Recorder) AddSetting(key, value string) {
 	value = scrub.Credentials(valid(value))

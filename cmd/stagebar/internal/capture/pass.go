@@ -98,6 +98,12 @@ func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
 func (s *Session) tracer() trace.Tracer { return s.pipeline.Traces.Tracer(names.Module) }
 
 func (s *Session) measuringTransport() http.RoundTripper {
-	return otelocc.NewTransport(s.upstream, otelocc.WithPropagators(propagation.NewCompositeTextMapPropagator()),
-		otelocc.WithTracerProvider(s.pipeline.Traces), otelocc.WithMeterProvider(s.pipeline.Metrics))
+	options := []otelocc.TransportOption{
+		otelocc.WithPropagators(propagation.NewCompositeTextMapPropagator()),
+		otelocc.WithTracerProvider(s.pipeline.Traces), otelocc.WithMeterProvider(s.pipeline.Metrics),
+	}
+	if !s.config.Prompts {
+		options = append(options, otelocc.WithoutPrompts())
+	}
+	return otelocc.NewTransport(s.upstream, options...)
 }

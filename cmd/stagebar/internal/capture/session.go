@@ -40,7 +40,9 @@ type Config struct {
 	Targets []otlpenv.Target
 	// Processes says whether to follow the programs that the command starts.
 	Processes bool
-	Warn      func(string)
+	// Prompts says whether the proxies weigh each prompt.
+	Prompts bool
+	Warn    func(string)
 }
 
 // Session is the servers around a command, through all of its passes.

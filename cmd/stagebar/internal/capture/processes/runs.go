@@ -131,7 +131,7 @@ func (c *classifier) isHelper(p *process) bool {
 	}
 	next, _ := slices.BinarySearchFunc(c.Calls, p.Start, func(call Period, at time.Time) int { return call.Start.Compare(at) })
 	for _, call := range c.Calls[next:] {
-		if call.Start.After(p.End) {
+		if call.Start.After(p.seen) {
 			break
 		}
 		// An agent may stop its helpers the moment that its last reply ends.
@@ -148,12 +148,13 @@ func (c *classifier) withinTool(p *process) bool {
 	})
 }
 
-// computesThrough reports whether the process was busy for most of a period.
+// computesThrough reports whether the process, or one below it, was busy for most of a period.
 func (p *process) computesThrough(period Period) bool {
 	var busy time.Duration
 	for _, s := range p.busy {
 		from, to := max(s.Start.Sub(period.Start), 0), min(s.End.Sub(period.Start), period.Length())
 		busy += max(to-from, 0)
 	}
-	return busy > period.Length()/2
+	return busy > period.Length()/2 ||
+		slices.ContainsFunc(p.children, func(child *process) bool { return child.computesThrough(period) })
 }

@@ -152,6 +152,11 @@ func TestWorkBesideAModelCallIsNoHelper(t *testing.T) {
 	agent, tests := pretend{line: "agent", to: 5000}, pretend{line: "sh|test.sh", from: 500, to: 3000}
 	testkit.Equal(t, brief(watch(work, agent, tests)), []string{"test.sh 2.5 helper"})
 	testkit.Equal(t, brief(watch(work, agent, pretend{line: "git|add", from: 500, to: 3000, busy: between(500, 3000)})), []string{"git add 2.5"})
+	testkit.Equal(t, brief(watch(work, agent, tests, pretend{parent: 1, line: "go|test", from: 600, to: 2900, busy: between(600, 2900)})),
+		[]string{"test.sh 2.5"})
+	// A quick call right after it may seem to lie within it, as its end is only an estimate.
+	testkit.Equal(t, brief(watch(Work{Calls: []Period{between(3002, 3003)}}, agent, pretend{line: "sleep", from: 500, to: 3001})),
+		[]string{"sleep 2.5"})
 	work.Tools = []Period{between(400, 3100)}
 	testkit.Equal(t, brief(watch(work, agent, tests)), []string{"test.sh 2.5"})
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -97,4 +98,33 @@ func BenchmarkStatus(b *testing.B) {
 			_, _ = self.Stat()
 		}
 	})
+}
+
+// BenchmarkWatching runs a pretend agent bare and watched, in turns. It has ten idle helpers,
+// and starts 100 short programs and a long one. The results are the share of a core that
+// watching takes, and the agent's time as a ratio to its bare time.
+func BenchmarkWatching(b *testing.B) {
+	const agent = `for i in $(seq 10); do sleep 2 & done; for i in $(seq 100); do git --version; sleep 0.01; done; sleep 2`
+	ownCPU := func() time.Duration {
+		var usage syscall.Rusage
+		testkit.Must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	var bare, watched, cpu time.Duration
+	for b.Loop() {
+		began := time.Now()
+		testkit.Must(b, exec.Command("sh", "-c", agent).Run())
+		bare += time.Since(began)
+
+		w, err := New()
+		testkit.Must(b, err)
+		cmd, began, before := exec.Command("sh", "-c", agent), time.Now(), ownCPU()
+		testkit.Must(b, cmd.Start())
+		w.Watch(cmd.Process.Pid)
+		testkit.Must(b, cmd.Wait())
+		w.Stop()
+		watched, cpu = watched+time.Since(began), cpu+ownCPU()-before
+	}
+	b.ReportMetric(100*cpu.Seconds()/watched.Seconds(), "%core")
+	b.ReportMetric(watched.Seconds()/bare.Seconds(), "x-bare")
 }

@@ -28,6 +28,7 @@ type Tree struct {
 type process struct {
 	program
 	Period
+	seen     time.Time // when it was last known to be alive; its End is an estimate
 	children []*process
 
 	forked      bool // it has not called exec, so it is still a copy of its parent

@@ -1,7 +1,6 @@
 package processes
 
 import (
-	"slices"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/clock"
@@ -65,7 +64,6 @@ type live struct {
 	image  uint64
 	args   []string // only to know a relaunch by
 	named  bool
-	seen   time.Time
 	due    time.Time
 }
 
@@ -123,24 +121,27 @@ func (w *Watcher) begin(pid int, now time.Time) {
 	}
 	w.stdin, w.stdout = handle.stdio()
 	w.withinHook = handle.hasVariable(hookVariables)
-	root := &live{process: &process{Period: Period{Start: w.last}}, handle: handle, seen: w.last}
+	root := &live{process: &process{Period: Period{Start: w.last}, seen: w.last}, handle: handle}
 	w.tree.root, w.live[pid] = root.process, root
 	w.update(root, status, now)
 }
 
 // Stop returns what was seen. A process that is still alive ends here.
 func (w *Watcher) Stop() *Tree {
-	end := clock.Now()
 	close(w.stop)
 	if w.stopped != nil {
 		<-w.stopped
 	}
-	return w.finish(end)
+	return w.finish(clock.Now())
 }
 
 func (w *Watcher) finish(end time.Time) *Tree {
 	for _, p := range w.live {
-		p.End = slices.MaxFunc([]time.Time{end, p.Start}, time.Time.Compare)
+		// One that ended since the last look is not known to have lasted.
+		if _, alive := p.status(); alive {
+			p.seen = end
+		}
+		p.End = end
 		p.close()
 	}
 	w.system.close()
@@ -191,7 +192,7 @@ func (w *Watcher) adopt(pid int, now time.Time) {
 	if start.Sub(byKernel).Abs() > 2*cpuTick && byKernel.Before(now) {
 		start = byKernel
 	}
-	p := &live{process: &process{Period: Period{Start: start}}, handle: handle, parent: parent, seen: start}
+	p := &live{process: &process{Period: Period{Start: start}, seen: start}, handle: handle, parent: parent}
 	parent.children = append(parent.children, p.process)
 	w.live[pid] = p
 	w.count++

@@ -169,6 +169,7 @@ func (r *Receiver) relayTraces(traces ptrace.Traces, protobuf []byte) {
 		traces.CopyTo(rest)
 		dialect.Keep(rest, wanted)
 		if r.config.Clean {
+			dialect.UnpackUsage(rest) // Some counts are inside the text that is about to go.
 			scrub.Traces(rest)
 		}
 		traces, protobuf = rest, nil

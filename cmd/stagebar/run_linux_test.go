@@ -1,0 +1,79 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+
+	"github.com/stagebar/stagebar/internal/testkit"
+)
+
+func TestAProcessIsNamedBesideItsOwnerUnlessAskedNotTo(t *testing.T) {
+	s := newShell(t, "check.sh", "sleep 0.5")
+	proxy := "--proxy BASE_URL=" + s.mock() + "/v1"
+	for flag, seen := range map[string]bool{"": true, " --no-processes": false} {
+		s.ok(underRun(proxy+flag, "chat", "sh=env sh check.sh CANARY; :", "chat")...)
+		run := s.run("stagebar-out")
+		processes := slices.DeleteFunc(run.Table("owners.csv").Column("process"), func(name string) bool { return name == "" })
+		testkit.Equal(t, slices.Contains(processes, "check.sh"), seen)
+		testkit.Lacks(t, run.Text("trace.jsonl"), "CANARY", `"sleep"`)
+	}
+}
+
+func TestALargeFolderIsNotedButNotForwarded(t *testing.T) {
+	s, collector := newShell(t, "bin/git", "sleep 0.5"), testkit.NewCollector(t)
+	for i := range 1000 {
+		testkit.Write(t, s.dir, fmt.Sprint("heap/", i), "")
+	}
+	testkit.Must(t, exec.Command("git", "init", "-q", s.dir).Run())
+	s.ok(underRun("--otlp "+collector.URL, "sh=sh bin/git add")...)
+	testkit.Has(t, s.run("stagebar-out").Text("trace.jsonl"), `"heap/"`)
+	testkit.Has(t, collector.Text(), "git add")
+	testkit.Lacks(t, collector.Text(), "heap/")
+}
+
+func TestAPersonAtTheTerminalIsWait(t *testing.T) {
+	s := newShell(t)
+	cmd := s.command(underRun("--proxy BASE_URL="+s.mock()+"/v1", "ask", "chat")...)
+	cmd.Stdin = nil
+	terminal := must(pty.Start(cmd))
+	defer terminal.Close()
+	must(bufio.NewReader(terminal).ReadString('\n'))
+	time.Sleep(time.Second) // the person's pause
+	must(io.WriteString(terminal, "go\n"))
+	_, _ = io.ReadAll(terminal) // A terminal ends with an error.
+	testkit.Must(t, cmd.Wait())
+	testkit.Equal(t, s.run("stagebar-out").Stage("wait") > 0, true)
+}
+
+// pretendGemini returns a shell in which "gemini" is the test agent, with a home of its own.
+func pretendGemini(t *testing.T, files ...string) shell {
+	s := newShell(t, append(files, "gemini", "#!/bin/sh\nBASE_URL=$GOOGLE_GEMINI_BASE_URL exec '"+self+"' agent \"$@\"")...)
+	testkit.Must(t, os.Chmod(filepath.Join(s.dir, "gemini"), 0o755))
+	return s.with("HOME="+s.dir, "GEMINI_CLI_HOME="+s.dir, "GEMINI_CLI_SYSTEM_SETTINGS_PATH="+filepath.Join(s.dir, "none.json"),
+		"GEMINI_CLI_TRUST_WORKSPACE=true")
+}
+
+func TestAPresetSaysWhatItSetAndCleansWhatItTurnedOn(t *testing.T) {
+	upstream := newShell(t).mock() + "/v1"
+	s, collector := pretendGemini(t, ".env", "GOOGLE_GEMINI_BASE_URL="+upstream), testkit.NewCollector(t)
+	o := s.exits(0, "run", "--proxy", "auto", "--otlp", collector.URL, "--", "./gemini", "otel", "chat", "print=GEMINI_TELEMETRY_ENABLED")
+	line, _, _ := strings.Cut(o.stderr, "\n")
+	testkit.Has(t, line, "Gemini CLI", "GEMINI_TELEMETRY_LOG_PROMPTS=false", "GOOGLE_GEMINI_BASE_URL (a proxy to 127.0.0.1:")
+	testkit.Equal(t, []string{o.stdout, s.run("stagebar-out").Summary("[wire.calls,wire.output_tokens]")}, []string{"true\n", "[1,20]"})
+	testkit.Has(t, collector.Text(), "gen_ai.operation.name")
+	testkit.Lacks(t, collector.Text(), "CANARY")
+
+	o = s.exits(0, "run", "--no-presets", "--", "./gemini", "print=GEMINI_TELEMETRY_ENABLED")
+	testkit.Equal(t, o.stdout, "\n")
+	testkit.Lacks(t, o.stderr, "Gemini CLI")
+}
