@@ -21,7 +21,7 @@ import (
 func demoCommand(c console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "demo",
-		Short:   "Run two experiments that need no key or server",
+		Short:   "Run three experiments that need no key or server",
 		Example: "  stagebar demo\n  stagebar diff stagebar-demo/naive stagebar-demo/ignores",
 		Args:    takes(0, 0, "no arguments"),
 	}
@@ -34,15 +34,19 @@ func demoCommand(c console) *cobra.Command {
 		ctx, stop := untilInterrupt(cmd.Context())
 		defer stop()
 		e := experiments{c, rec.out, targets, render.NewPage(widthOf(c.stdout))}
-		if err = e.ignores(ctx); err == nil {
-			err = e.overlap(ctx)
+		for _, experiment := range []func(context.Context) error{e.ignores, e.overlap, e.outside} {
+			if err := experiment(ctx); err != nil {
+				_ = e.page.Print(c.stdout) // What was done is still worth showing.
+				return err
+			}
 		}
-		if printErr := e.page.Print(c.stdout); err == nil {
-			c.say(fmt.Sprintf("the four runs are in %s; next, try: stagebar report %s", rec.out, filepath.Join(rec.out, "naive")))
-			return printErr
+		if err := e.page.Print(c.stdout); err != nil {
+			return err
 		}
-		return err
+		c.say(fmt.Sprintf("the five runs are in %s; next, try: stagebar report %s", rec.out, filepath.Join(rec.out, "outside")))
+		return nil
 	}
+	cmd.AddCommand(pretendCommand())
 	return cmd
 }
 
@@ -55,7 +59,7 @@ type experiments struct {
 
 func (e *experiments) record(ctx context.Context, name string, settings map[string]string, work func(*recorder.Pipeline) error) (demo.Named, error) {
 	run, _, err := recordRun(ctx, filepath.Join(e.out, name), e.targets, recorder.Encoder{Settings: settings}, work)
-	if err == nil && run.Lost.Forward.N() > 0 { // Waiting for it three more times would only be slow.
+	if err == nil && run.Lost.Forward.N() > 0 { // Waiting for it again each time would only be slow.
 		e.targets = otlpenv.Targets{}
 		e.say("the other runs are not forwarded; send them later with stagebar push")
 	}

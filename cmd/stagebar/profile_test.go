@@ -30,6 +30,8 @@ func TestDemo(t *testing.T) {
 		testkit.Equal(t, strings.Join(run.Table("occupancy.csv").Column("in_flight"), ","), teeth)
 		testkit.Equal(t, run.Stage("wire") >= 400 && run.Stage("tool") >= 350 && run.Stage("parse") > 0, true)
 	}
+	testkit.Has(t, out, "run_tests", "[slow-tool]", "the system prompt changed", "[cache-miss]")
+	testkit.Equal(t, strings.Join(s.run("d/outside").Table("calls.csv").Column("prompt_break"), ","), ",,,,system,,,,system")
 	testkit.Has(t, s.ok("report", "d/naive"), "/node_modules/\n")
 	testkit.Equal(t, s.json("[changed_settings.#.key,files_entered.#]", "diff", "d/naive", "d/ignores"), `[["ignores"],7]`)
 	testkit.Equal(t, s.json("predicted_ms", "whatif", "d/serial", "--overlap", "tool_search,tool_fetch"),

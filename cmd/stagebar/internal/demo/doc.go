@@ -1,2 +1,3 @@
-// Package demo has the two experiments of "stagebar demo".
+// Package demo has the three experiments of "stagebar demo": the work that each
+// measures, and the lines that it adds to the page.
 package demo

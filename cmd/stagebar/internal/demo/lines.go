@@ -57,3 +57,12 @@ func Finding(p *render.Page, run Named) {
 		p.Finding(f)
 	}
 }
+
+// Causes adds one run's bar, and all of its findings.
+func Causes(p *render.Page, run Named) {
+	p.Gap()
+	p.Bars(render.Bar{Label: run.Name, Rows: run.Rows})
+	for _, f := range run.Findings {
+		p.Finding(f)
+	}
+}
