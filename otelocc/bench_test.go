@@ -1,12 +1,16 @@
 package otelocc_test
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httptrace"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -23,53 +27,110 @@ import (
 	"github.com/stagebar/stagebar/otelocc"
 )
 
-// BenchmarkCall times a call on loopback with no instrumentation, with ours, and
-// with otelhttp and otelhttptrace, taking turns so that noise hits all three.
-func BenchmarkCall(b *testing.B) {
-	reply := testkit.Read(b, "testdata", "llama-chat-nonstream.body")
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		_, _ = io.WriteString(w, map[bool]string{true: reply, false: "ok"}[r.URL.Path == chatPath])
-	}))
-	defer server.Close()
-	traces := sdktrace.NewTracerProvider(sdktrace.WithSyncer(tracetest.NewNoopExporter()))
-	metrics := sdkmetric.NewMeterProvider(sdkmetric.WithReader(sdkmetric.NewManualReader()))
-	b.Run("plain", func(b *testing.B) { compareCost(b, server.URL, traces, metrics) })
-	b.Run("model", func(b *testing.B) { compareCost(b, server.URL+chatPath, traces, metrics) })
-	b.Run("no-provider", func(b *testing.B) { compareCost(b, server.URL+chatPath, nil, nil) })
+// work is calls that are made in turn, over and over.
+type work struct {
+	path, contentType string
+	requests, replies [][]byte
 }
 
-func compareCost(b *testing.B, url string, traces trace.TracerProvider, metrics metric.MeterProvider) {
-	const bare, ours, peer, calls = 0, 1, 2, 100
+// BenchmarkAgentCall times a coding agent's call in each format: about 450 kB go
+// out, and 1,000 events come back in one write, which leaves us no time to hide
+// in. Each request answers the tool that the reply before it asked for.
+func BenchmarkAgentCall(b *testing.B) {
+	traces, metrics := providers()
+	for _, f := range formats {
+		w := agentWork(f)
+		b.Run(f.name, func(b *testing.B) { compareCost(b, w, traces, metrics) })
+		b.Run(f.name+"-prompts-off", func(b *testing.B) { compareCost(b, w, traces, metrics, otelocc.WithoutPrompts()) })
+	}
+}
+
+func agentWork(f format) work {
+	const source = "func handle(w http.ResponseWriter, r *http.Request) error {\n\tif r.URL.Path == \"/\" {\n\t\treturn serveIndex(w, r)\n\t}\n" +
+		"\t// Anything else is a file, which may have gone since the index was made.\n\treturn serveFile(w, r, root)\n}\n\n"
+	c := talk{system: strings.Repeat("Work carefully, and keep to the style of the code.\n", 330), task: "fix the test"}
+	for i := range 24 {
+		c.tools = append(c.tools, fmt.Sprint("tool_", i))
+	}
+	read := func(i int) use { return use{fmt.Sprintf("call_%020d", i), "tool_1", strings.Repeat(source, 16)} }
+	w := work{path: f.path, contentType: f.contentType}
+	const rounds, calls = 90, 20
+	for i := range rounds + calls {
+		if i >= rounds {
+			w.requests = append(w.requests, []byte(f.requestOf(c)))
+			w.replies = append(w.replies, []byte(f.replyOf(1000, read(i))))
+		}
+		c = c.then(read(i))
+	}
+	return w
+}
+
+// BenchmarkCall times small calls.
+func BenchmarkCall(b *testing.B) {
+	small := func(path, reply string) work {
+		return work{path, "application/json", slices.Repeat([][]byte{[]byte(`{"model":"m"}`)}, 100), slices.Repeat([][]byte{[]byte(reply)}, 100)}
+	}
+	traces, metrics := providers()
+	model := small(chatPath, testkit.Read(b, "testdata", "llama-chat-nonstream.body"))
+	b.Run("plain", func(b *testing.B) { compareCost(b, small("/", "ok"), traces, metrics) })
+	b.Run("model", func(b *testing.B) { compareCost(b, model, traces, metrics) })
+	b.Run("no-provider", func(b *testing.B) { compareCost(b, model, nil, nil) })
+}
+
+func providers() (trace.TracerProvider, metric.MeterProvider) {
+	return sdktrace.NewTracerProvider(sdktrace.WithSyncer(tracetest.NewNoopExporter())),
+		sdkmetric.NewMeterProvider(sdkmetric.WithReader(sdkmetric.NewManualReader()))
+}
+
+// compareCost times work on loopback with no instrumentation, with ours, and with
+// otelhttp and otelhttptrace. They take turns, so that noise hits all three.
+func compareCost(b *testing.B, w work, traces trace.TracerProvider, metrics metric.MeterProvider, opts ...otelocc.TransportOption) {
+	server := httptest.NewServer(http.HandlerFunc(func(res http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		i, _ := strconv.Atoi(r.Header.Get("X-Call"))
+		res.Header().Set("Content-Type", w.contentType)
+		_, _ = res.Write(w.replies[i])
+	}))
+	defer server.Close()
+	const bare, ours, peer = 0, 1, 2
 	base := &http.Transport{}
 	defer base.CloseIdleConnections()
 	transports := []http.RoundTripper{
 		bare: base,
-		ours: otelocc.NewTransport(base, otelocc.WithTracerProvider(traces), otelocc.WithMeterProvider(metrics)),
+		ours: otelocc.NewTransport(base, append(opts, otelocc.WithTracerProvider(traces), otelocc.WithMeterProvider(metrics))...),
 		peer: otelhttp.NewTransport(base, otelhttp.WithTracerProvider(traces), otelhttp.WithMeterProvider(metrics),
 			otelhttp.WithClientTrace(func(ctx context.Context) *httptrace.ClientTrace { return otelhttptrace.NewClientTrace(ctx) })),
 	}
-	var micros, allocations [3]float64
+	var micros [3][]float64
+	var allocations [3]float64
 	for b.Loop() {
 		for i, transport := range transports {
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
 			start := time.Now()
-			for range calls {
-				req, _ := http.NewRequestWithContext(b.Context(), http.MethodPost, url, strings.NewReader(`{"model":"m"}`))
-				res, err := transport.RoundTrip(req)
-				testkit.Must(b, err)
-				_, _ = io.Copy(io.Discard, res.Body)
-				_ = res.Body.Close()
-			}
-			micros[i] += time.Since(start).Seconds() * 1e6
+			w.do(b, transport, server.URL)
+			micros[i] = append(micros[i], time.Since(start).Seconds()*1e6/float64(len(w.requests)))
 			runtime.ReadMemStats(&after)
 			allocations[i] += float64(after.Mallocs - before.Mallocs)
 		}
 	}
+	median := func(i int) float64 { return slices.Sorted(slices.Values(micros[i]))[len(micros[i])/2] }
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(micros[ours]/micros[peer], "time/peer")
+	b.ReportMetric(median(ours)/median(peer), "time/peer")
+	b.ReportMetric(median(peer), "peer-µs")
 	b.ReportMetric((allocations[ours]-allocations[bare])/(allocations[peer]-allocations[bare]), "allocs/peer")
-	b.ReportMetric((micros[ours]-micros[bare])/float64(b.N*calls), "added-µs")
-	b.ReportMetric((allocations[ours]-allocations[bare])/float64(b.N*calls), "added-allocs")
+	b.ReportMetric(median(ours)-median(bare), "added-µs")
+	b.ReportMetric((allocations[ours]-allocations[bare])/float64(b.N*len(w.requests)), "added-allocs")
+	b.ReportMetric(float64(len(w.requests[len(w.requests)/2]))/1000, "request-kB")
+}
+
+func (w work) do(b *testing.B, transport http.RoundTripper, url string) {
+	for i, body := range w.requests {
+		req, _ := http.NewRequestWithContext(b.Context(), http.MethodPost, url+w.path, bytes.NewReader(body))
+		req.Header.Set("X-Call", strconv.Itoa(i))
+		res, err := transport.RoundTrip(req)
+		testkit.Must(b, err)
+		_, _ = io.Copy(io.Discard, res.Body)
+		_ = res.Body.Close()
+	}
 }

@@ -25,6 +25,8 @@ func TestEveryFormatStreamedOrNot(t *testing.T) {
 	for _, c := range []struct{ path, provider string }{
 		{chatPath, "openai"}, {"/v1/responses", "openai"}, {"/v1/messages", "anthropic"}, {"/api/chat", "ollama"}, {"/api/generate", "ollama"},
 		{"/v1beta/models/m:streamGenerateContent?alt=sse", "gcp.gemini"}, {"/v1beta/models/m:streamGenerateContent", "gcp.gemini"},
+		{"/v1internal:streamGenerateContent?alt=sse", "gcp.gemini"}, {"/v1beta/interactions", "gcp.gemini"},
+		{"/model/m/converse", "aws.bedrock"}, {"/model/m/invoke", "aws.bedrock"},
 	} {
 		for _, stream := range []bool{true, false} {
 			t.Run(fmt.Sprint(c.path, stream), func(t *testing.T) {

@@ -130,3 +130,54 @@ func TestANestedCallBesideAnOpenStream(t *testing.T) {
 		testkit.Equal(t, r.calls().Column("status"), []string{"ok", "ok", "ok", "ok"})
 	})
 }
+
+func TestOpenStreamsThatEachMakeACall(t *testing.T) {
+	for name, c := range map[string]struct {
+		isTool bool
+		wait   time.Duration
+	}{"a tool": {true, 100 * ms}, "a request": {false, 2100 * ms}} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				lanes := otelocc.NewLimiter(2)
+				r := limited(t, lanes)
+				deadline, cancel := context.WithTimeout(t.Context(), c.wait+500*ms)
+				defer cancel()
+				var open sync.WaitGroup
+				open.Add(2)
+				together(2, func() {
+					stream, err := r.post(deadline, chatPath, `{"stream":true}`)
+					testkit.Must(t, err)
+					open.Done()
+					open.Wait()
+					if c.isTool {
+						ctx, tool := r.tool(deadline, "mid-stream", otelocc.WithLimiter(lanes))
+						r.fetch(ctx, "/", "")
+						tool.End()
+					} else {
+						r.fetch(deadline, "/", "")
+					}
+					_, err = io.Copy(io.Discard, stream.Body)
+					testkit.Must(t, err)
+				})
+				start := time.Now() // Both slots are free again, and there are no more.
+				together(3, func() { r.fetch(t.Context(), "/", `{"delay_s":1}`) })
+				testkit.Equal(t, time.Since(start), 2*time.Second)
+			})
+		})
+	}
+}
+
+func TestASlowReaderKeepsItsSlotFromRequests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := limited(t, otelocc.NewLimiter(1))
+		together(2, func() {
+			stream, err := r.post(t.Context(), chatPath, `{"stream":true}`)
+			testkit.Must(t, err)
+			for err == nil {
+				time.Sleep(time.Second)
+				_, err = stream.Body.Read(make([]byte, 100))
+			}
+		})
+		testkit.Equal(t, r.peak(), 1)
+	})
+}

@@ -17,8 +17,8 @@ func mockCommand(c console) *cobra.Command {
 		Use:   "mock",
 		Short: "Serve an endpoint whose delays you control",
 		Long: `POST / with {"text": "hi", "delay_s": 0.25} waits that long and returns the text.
-The paths of OpenAI chat and Responses, Anthropic Messages, Gemini and Ollama
-get a reply in that format, streamed if asked, and paced by the flags.`,
+The paths of OpenAI chat and Responses, Anthropic Messages, Gemini, Bedrock and
+Ollama get a reply in that format, streamed if asked, and paced by the flags.`,
 		Example: `  stagebar mock --first-token 300ms --token-rate 50 --slots 2
   curl -d '{"text": "hi", "delay_s": 0.1}' http://127.0.0.1:8765/`,
 		Args: takes(0, 0, "no arguments"),

@@ -5,6 +5,8 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"net/url"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -24,7 +26,24 @@ type modelRequest struct {
 
 func speaks(route modelapi.Route) bool {
 	_, ok := scripts[route.API]
-	return ok && route.Operation != "embeddings"
+	return ok && !route.Embeds()
+}
+
+// scriptFor chooses among a format's variants.
+func scriptFor(u *url.URL, route modelapi.Route, request modelRequest) script {
+	switch {
+	case route.API == modelapi.Gemini && strings.HasPrefix(u.Path, "/v1internal:"):
+		return codeAssist
+	case route.API == modelapi.Gemini && u.Query().Get("alt") != "sse":
+		return geminiArray
+	case route.API == modelapi.OpenAIChat && request.StreamOptions.IncludeUsage:
+		return chatWithUsage
+	case route.API == modelapi.Bedrock && strings.HasPrefix(path.Base(u.Path), "invoke"):
+		return invoke
+	case strings.HasSuffix(u.Path, "/api/generate"):
+		return ollamaGenerate
+	}
+	return scripts[route.API]
 }
 
 func (s *server) model(w http.ResponseWriter, r *http.Request, route modelapi.Route) (func(context.Context, http.ResponseWriter), error) {
@@ -33,24 +52,18 @@ func (s *server) model(w http.ResponseWriter, r *http.Request, route modelapi.Ro
 	if err != nil {
 		return nil, err
 	}
-	script := scripts[route.API]
-	streams := route.API == modelapi.Ollama || strings.HasSuffix(r.URL.Path, ":streamGenerateContent")
+	script := scriptFor(r.URL, route, request)
+	streams := route.API == modelapi.Ollama ||
+		strings.HasSuffix(r.URL.Path, ":streamGenerateContent") || strings.HasSuffix(r.URL.Path, "-stream")
 	if request.Stream != nil {
 		streams = *request.Stream
-	}
-	switch {
-	case route.API == modelapi.Gemini && r.URL.Query().Get("alt") != "sse":
-		script = geminiArray
-	case route.API == modelapi.OpenAIChat && request.StreamOptions.IncludeUsage:
-		script = chatWithUsage
-	case strings.HasSuffix(r.URL.Path, "/api/generate"):
-		script = ollamaGenerate
 	}
 
 	input := size/4 + 1
 	fill := strings.NewReplacer(
 		"$MODEL", string(quote(cmp.Or(request.Model, route.Model, "mock"))),
 		"$IN", strconv.Itoa(input), "$OUT", strconv.Itoa(s.Tokens), "$TOTAL", strconv.Itoa(input+s.Tokens),
+		"$MILLIS", strconv.FormatInt(s.due(s.Tokens-1).Milliseconds(), 10),
 		"$WORD", `"`+word+`"`, "$TEXT", `"`+strings.Repeat(word, s.Tokens)+`"`).Replace
 
 	return func(ctx context.Context, w http.ResponseWriter) {
@@ -76,8 +89,12 @@ func (s *server) due(token int) time.Duration {
 func (s *server) stream(ctx context.Context, w http.ResponseWriter, script script, fill func(string) string) {
 	start, control := time.Now(), http.NewResponseController(w)
 	w.Header().Set("Content-Type", script.contentType)
-	_, _ = io.WriteString(w, fill(script.opening))
-	token := fill(script.token)
+	render := fill
+	if script.frame != nil {
+		render = func(part string) string { return script.frame(fill(part)) }
+	}
+	_, _ = io.WriteString(w, render(script.opening))
+	token := render(script.token)
 	for i := range s.Tokens {
 		_ = control.Flush()
 		if !sleep(ctx, s.due(i)-time.Since(start)) {
@@ -85,5 +102,5 @@ func (s *server) stream(ctx context.Context, w http.ResponseWriter, script scrip
 		}
 		_, _ = io.WriteString(w, token)
 	}
-	_, _ = io.WriteString(w, fill(script.closing))
+	_, _ = io.WriteString(w, render(script.closing))
 }

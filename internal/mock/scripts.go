@@ -13,6 +13,8 @@ type script struct {
 	contentType             string
 	opening, token, closing string
 	whole                   string
+	// frame, if set, encodes a part of the stream once it is filled in.
+	frame func(string) string
 }
 
 const eventStream = "text/event-stream"
@@ -33,13 +35,16 @@ var scripts = map[modelapi.API]script{
 	modelapi.OpenAIChat:      chat(),
 	modelapi.OpenAIResponses: responses,
 	modelapi.Anthropic:       anthropic,
-	modelapi.Gemini:          {eventStream, "", events(geminiToken), events(geminiLast(`""`)), geminiLast("$TEXT")},
+	modelapi.Gemini:          gemini("", ""),
+	modelapi.Interactions:    interactions,
+	modelapi.Bedrock:         converse,
 	modelapi.Ollama:          ollama(`"message":{"role":"assistant","content":%}`),
 }
 
 var (
 	chatWithUsage  = chat(chatChunk + `"choices":[],` + chatUsage + `}`)
-	geminiArray    = script{"application/json", "[", geminiToken + ",\r\n", geminiLast(`""`) + "]", geminiLast("$TEXT")}
+	geminiArray    = script{contentType: "application/json", opening: "[", token: geminiToken + ",\r\n", closing: geminiLast(`""`) + "]", whole: geminiLast("$TEXT")}
+	codeAssist     = gemini(`{"response":`, "}")
 	ollamaGenerate = ollama(`"response":%`)
 )
 
@@ -98,9 +103,36 @@ var anthropic = script{
 
 const geminiToken = `{"candidates":[{"content":{"role":"model","parts":[{"text":$WORD}]}}],"modelVersion":$MODEL}`
 
+// gemini takes what goes before and after each document.
+func gemini(before, after string) script {
+	return script{
+		contentType: eventStream,
+		token:       events(before + geminiToken + after),
+		closing:     events(before + geminiLast(`""`) + after),
+		whole:       before + geminiLast("$TEXT") + after,
+	}
+}
+
 func geminiLast(text string) string {
 	return `{"candidates":[{"content":{"role":"model","parts":[{"text":` + text + `}]},"finishReason":"STOP"}],` +
 		`"usageMetadata":{"promptTokenCount":$IN,"candidatesTokenCount":$OUT,"totalTokenCount":$TOTAL},"modelVersion":$MODEL}`
+}
+
+const (
+	interactionHead = `{"id":"interaction_mock","model":$MODEL,`
+	interactionEnd  = `"status":"completed","usage":{"total_input_tokens":$IN,"total_output_tokens":$OUT,"total_tokens":$TOTAL}}`
+)
+
+var interactions = script{
+	contentType: eventStream,
+	opening: events(
+		`{"event_type":"interaction.created","interaction":`+interactionHead+`"status":"in_progress"}}`,
+		`{"event_type":"step.start","index":0,"step":{"type":"model_output"}}`),
+	token: events(`{"event_type":"step.delta","index":0,"delta":{"type":"text","text":$WORD}}`),
+	closing: events(
+		`{"event_type":"step.stop","index":0}`,
+		`{"event_type":"interaction.completed","interaction":`+interactionHead+interactionEnd+`}`),
+	whole: interactionHead + `"steps":[{"type":"model_output","content":[{"type":"text","text":$TEXT}]}],` + interactionEnd,
 }
 
 // ollama takes the field that holds the text, with % in the text's place.
@@ -109,5 +141,5 @@ func ollama(field string) script {
 		return `{"model":$MODEL,` + strings.Replace(field, "%", text, 1) + `,` + rest + "}\n"
 	}
 	const done = `"done":true,"done_reason":"stop","prompt_eval_count":$IN,"eval_count":$OUT`
-	return script{"application/x-ndjson", "", line("$WORD", `"done":false`), line(`""`, done), line("$TEXT", done)}
+	return script{contentType: "application/x-ndjson", token: line("$WORD", `"done":false`), closing: line(`""`, done), whole: line("$TEXT", done)}
 }
