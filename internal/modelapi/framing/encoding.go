@@ -30,8 +30,8 @@ const (
 // IsPlain reports whether a Content-Encoding leaves the bytes as they are.
 func IsPlain(encoding string) bool { return encoding == "" || strings.EqualFold(encoding, "identity") }
 
-// decode returns a reader of what was encoded as a Content-Encoding says.
-func decode(source io.Reader, encoding string) (io.Reader, error) {
+// Decode returns a reader of what was encoded as a Content-Encoding says.
+func Decode(source io.Reader, encoding string) (io.Reader, error) {
 	layers := strings.Split(strings.ToLower(encoding), ",")
 	if len(layers) > maxEncodings {
 		return nil, ErrUnknown
@@ -71,7 +71,7 @@ func newDeflateReader(source *bufio.Reader) (io.Reader, error) {
 
 // DecodeAll decodes a whole body, of at most limit bytes once it is decoded.
 func DecodeAll(body []byte, encoding string, limit int) ([]byte, error) {
-	source, err := decode(bytes.NewReader(body), encoding)
+	source, err := Decode(bytes.NewReader(body), encoding)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func NewDecoder(encoding string, allowance int, receive func(plain []byte) bool)
 }
 
 func (d *Decoder) run(encoding string, receive func([]byte) bool) error {
-	plain, err := decode(readerFunc(d.read), encoding)
+	plain, err := Decode(readerFunc(d.read), encoding)
 	buffer := make([]byte, 8<<10)
 	for err == nil {
 		var n int

@@ -22,12 +22,17 @@ const maxIdleBuffer = 64 << 10
 // Socket puts the messages of one direction of a WebSocket together. It joins
 // fragments, takes off the mask and undoes permessage-deflate.
 type Socket struct {
+	// Control, if set, is given each ping, pong and close, which may come inside a message.
+	Control func(code ws.OpCode, payload []byte)
+
 	head      []byte // the part of a frame's header seen so far
 	frame     ws.Header
 	inFrame   bool
 	taken     int64 // of the frame's payload
 	inMessage bool
 	deflated  bool
+	binary    bool
+	control   []byte
 	message   []byte
 	size      int64 // of the message's frames
 
@@ -38,8 +43,9 @@ type Socket struct {
 
 // Message is a whole text or binary message.
 type Message struct {
-	Data []byte
-	Size int64 // on the wire
+	Data   []byte
+	Size   int64 // on the wire
+	Binary bool
 }
 
 // InMessage reports whether a message has begun and has not ended.
@@ -58,19 +64,30 @@ func (s *Socket) Next(p []byte, limit int) (message Message, rest []byte, err er
 		n := min(int64(len(p)), s.frame.Length-s.taken)
 		isData := s.frame.OpCode.IsData() // A ping can come between two fragments.
 		if isData {
-			s.message = append(s.message, p[:n]...)
-			if s.frame.Masked {
-				ws.Cipher(s.message[len(s.message)-int(n):], s.frame.Mask, int(s.taken))
-			}
+			s.message = s.unmask(s.message, p[:n])
+		} else if s.frame.Length <= ws.MaxControlFramePayloadSize {
+			s.control = s.unmask(s.control[:s.taken], p[:n])
 		}
 		p, s.taken = p[n:], s.taken+n
 		s.inFrame = s.taken < s.frame.Length
+		if !isData && !s.inFrame && s.Control != nil {
+			s.Control(s.frame.OpCode, s.control)
+		}
 		if isData && s.frame.Fin && !s.inFrame {
 			message, err = s.finish(limit)
 			return message, p, err
 		}
 	}
 	return Message{}, nil, nil
+}
+
+// unmask appends the next part of the frame's payload.
+func (s *Socket) unmask(to, part []byte) []byte {
+	to = append(to, part...)
+	if s.frame.Masked {
+		ws.Cipher(to[len(to)-len(part):], s.frame.Mask, int(s.taken))
+	}
+	return to
 }
 
 func (s *Socket) readHeader(p []byte, limit int) (rest []byte, err error) {
@@ -89,6 +106,7 @@ func (s *Socket) readHeader(p []byte, limit int) (rest []byte, err error) {
 	if s.frame.OpCode.IsData() {
 		if !s.inMessage {
 			s.inMessage, s.deflated, s.size = true, s.frame.Rsv1(), 0
+			s.binary = s.frame.OpCode == ws.OpBinary
 		}
 		if s.frame.Length > int64(limit-len(s.message)) {
 			return nil, ErrTooLarge
@@ -99,7 +117,7 @@ func (s *Socket) readHeader(p []byte, limit int) (rest []byte, err error) {
 }
 
 func (s *Socket) finish(limit int) (message Message, err error) {
-	message = Message{s.message, s.size}
+	message = Message{s.message, s.size, s.binary}
 	if s.deflated {
 		message.Data, err = s.inflate(append(s.message, deflateTail...), limit)
 	}
