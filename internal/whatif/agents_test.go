@@ -43,6 +43,14 @@ func TestSpansThatMerelyLastHoldNothingBack(t *testing.T) {
 	testkit.Equal(t, saving(s, halfWire), 399+400)
 }
 
+func TestWorkInNoStageStillBoundsAPrediction(t *testing.T) {
+	s := &testkit.Sketch{}
+	turn := s.Trace().Child("turn", 0, 1000)
+	turn.Model("m", 0, 1000)
+	turn.Child("index", 5, 905)
+	testkit.Equal(t, saving(s, halfWire), 95)
+}
+
 func TestATitleIsNotWaitedForButARoutingCallIs(t *testing.T) {
 	for nextStart, want := range map[int64]int64{820: 350 + 700, 9000: 700} {
 		s := &testkit.Sketch{}

@@ -27,6 +27,7 @@ type step struct {
 	follows    int32   // the step that it is known to have waited for, or None
 	works      bool    // it is or holds a call or a stage
 	asks       bool    // it is or holds a model call
+	branch     bool    // it holds no work, but is the other side of a fork
 	unawaited  bool    // nothing waited for its end
 }
 
@@ -86,6 +87,9 @@ func (s *shape) gather() {
 		if n := &s.nodes[i]; n.Stage == names.NoStage && n.Pass == 0 && len(st.children) > 0 {
 			s.trim(st, work)
 		}
+		if s.nodes[i].Stage == names.NoStage {
+			s.addBranches(int32(i))
+		}
 		st.reach = st.end
 		for _, child := range st.children {
 			st.reach = max(st.reach, s.steps[child].reach)
@@ -100,6 +104,28 @@ func (s *shape) sortChildren(st *step) {
 	slices.SortFunc(st.children, func(a, b int32) int {
 		return cmp.Or(cmp.Compare(s.steps[a].start, s.steps[b].start), cmp.Compare(a, b))
 	})
+}
+
+// addBranches keeps a span in no stage that began together with some work and ended
+// well before it. That one had a length of its own, and a faster sibling would wait for it.
+func (s *shape) addBranches(parent int32) {
+	st := &s.steps[parent]
+	working := st.children
+	for child := range span.Children(s.nodes, parent) {
+		other := &s.steps[child]
+		together := (other.end - other.start) / 100
+		for len(working) > 0 && s.steps[working[0]].start < other.start-together {
+			working = working[1:]
+		}
+		if other.works || s.nodes[child].Silent || len(working) == 0 {
+			continue
+		}
+		work := &s.steps[working[0]]
+		if work.start <= other.start+together && other.end < work.end-(work.end-work.start)/20 {
+			other.works, other.branch, st.children = true, true, append(st.children, child)
+		}
+	}
+	s.sortChildren(st)
 }
 
 // trim cuts off the ends of a span in which it only waited for work outside it.

@@ -78,7 +78,7 @@ func (s *siblings) start(child int32) int64 {
 	case st.follows != span.None && s.steps[st.follows].parent == st.parent && s.plans[st.follows].placed:
 		before, p := &s.steps[st.follows], &s.plans[st.follows]
 		return p.offset + p.length + s.pace.of(before.end, st.start)
-	case !st.asks && reply != span.None && st.start < s.steps[reply].end:
+	case !st.asks && !st.branch && reply != span.None && st.start < s.steps[reply].end:
 		// Agents start a tool as soon as the reply has named it, a little before that ends.
 		asker, p := &s.steps[reply], &s.plans[reply]
 		return p.offset + int64(float64(p.length)*float64(st.start-asker.start)/float64(max(asker.end-asker.start, 1)))
