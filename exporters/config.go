@@ -65,7 +65,8 @@ func WithStage(pattern, stage string) Option {
 }
 
 // WithContent keeps other instrumentation's prompts, replies, error texts and URL
-// queries in trace.jsonl. By default they are left out, since run folders get shared.
+// queries in trace.jsonl. By default they are left out, with keys and passwords,
+// since run folders get shared. The tables and the report never have them.
 func WithContent() Option {
 	return option(func(c *config) { c.KeepContent = true })
 }
@@ -75,7 +76,8 @@ func WithContent() Option {
 // default is a million.
 func WithSpanLimit(n int) Option {
 	return option(func(c *config) {
-		if c.SpanLimit = n; n < 1 {
+		c.SpanLimit = n
+		if n < 1 {
 			c.err = errors.Join(c.err, fmt.Errorf("the span limit is %d, and must be at least 1", n))
 		}
 	})
@@ -85,7 +87,8 @@ func WithSpanLimit(n int) Option {
 // and deleting the oldest runs in earlier/. By default, and with 0, nothing is deleted.
 func WithDiskLimit(n int64) Option {
 	return option(func(c *config) {
-		if c.DiskLimit = n; n < 0 {
+		c.DiskLimit = n
+		if n < 0 {
 			c.err = errors.Join(c.err, fmt.Errorf("the disk limit is %d bytes, and cannot be negative", n))
 		}
 	})

@@ -11,8 +11,8 @@ import (
 
 // Setup is for an agent without OpenTelemetry. It starts a run as [New] does, and
 // sets the global tracer provider, meter provider and propagator: W3C's, or those
-// that OTEL_PROPAGATORS names. Call shutdown
-// before the program exits; it behaves as [Exporter.Shutdown] does.
+// that OTEL_PROPAGATORS names. Call shutdown before the program exits; it behaves
+// as [Exporter.Shutdown] does.
 //
 // Traces and metrics are forwarded as the OTEL_* variables say, and only if they
 // name an endpoint. The sampler decides what is forwarded: the local run has

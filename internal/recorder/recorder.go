@@ -185,6 +185,8 @@ func (r *Recorder) Shutdown(ctx context.Context) (err error) {
 	return err
 }
 
+// finish writes the folder before it waits for a collector, in case the process is
+// killed meanwhile. It then corrects the count of spans that were not forwarded.
 func (r *Recorder) finish(ctx context.Context) {
 	r.intake.close()
 	close(r.stop)

@@ -21,7 +21,7 @@ const (
 		"so it is unknown whether any were lost. Register it as a span processor."
 )
 
-// work runs until the shutdown. What it calls expects r.mu to be held.
+// work runs until the shutdown. The other methods in this file expect r.mu to be held.
 func (r *Recorder) work() {
 	ticker := time.NewTicker(writeEvery)
 	defer ticker.Stop()
@@ -66,6 +66,7 @@ func (r *Recorder) traceIsFull() bool {
 	return r.config.DiskLimit > 0 && r.store.dir.Size() > r.config.DiskLimit/4
 }
 
+// roll moves the run to earlier/, and goes on in a new one.
 func (r *Recorder) roll() {
 	context := r.context(false)
 	context.Files = r.listedFiles()

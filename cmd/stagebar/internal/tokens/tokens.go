@@ -38,7 +38,8 @@ func (c *Counter) Count(text string) (total int, err error) {
 		piece := text[:pieceEnd(text)]
 		n, known := memory[piece]
 		if !known {
-			if n, err = c.codec.Count(piece); err != nil {
+			n, err = c.codec.Count(piece)
+			if err != nil {
 				return 0, err
 			}
 			if len(memory) >= maxMemory {
@@ -84,7 +85,11 @@ func pieceEnd(text string) int {
 				return i
 			}
 		case !isVisible(before):
-		case c == ' ' || c == '\t', isDigit(before) != isDigit(c) && c != '\n' && c != '\r', isLetter(before) && !isLetter(c) && c != '\'':
+		case c == ' ' || c == '\t':
+			return i
+		case isDigit(before) != isDigit(c) && c != '\n' && c != '\r': // A number starts or ends.
+			return i
+		case isLetter(before) && !isLetter(c) && c != '\'': // A word ends, and not in "'s".
 			return i
 		}
 	}
