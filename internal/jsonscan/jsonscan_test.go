@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stagebar/stagebar/internal/jsonscan"
@@ -32,4 +33,55 @@ func FuzzAgreesWithEncodingJSON(f *testing.F) {
 			t.Errorf("found %q in %s", field.Value(), document)
 		}
 	})
+}
+
+// rebuild writes a value again from what the index says of its parts.
+func rebuild(v jsonscan.Value) string {
+	var parts []string
+	switch {
+	case v.IsObject():
+		for key, value := range v.Members() {
+			parts = append(parts, `"`+string(key.Text())+`":`+rebuild(value))
+		}
+		return "{" + strings.Join(parts, ",") + "}"
+	case v.IsArray():
+		for element := range v.Each() {
+			parts = append(parts, rebuild(element))
+		}
+		return "[" + strings.Join(parts, ",") + "]"
+	}
+	return string(v.Raw())
+}
+
+func FuzzIndexAgreesWithEncodingJSON(f *testing.F) {
+	for _, seed := range []string{`{"a": [1, -2e3, null, {}], "b\\\\": "\"}", "": {"c": true}}`, `[[],[[]]]`, `{"a"}`, `{[]:1}`, `]`, `"a`, `{"a":"b\`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var index jsonscan.Index
+		got := rebuild(index.Parse(data))
+		var want bytes.Buffer
+		if json.Compact(&want, data) != nil || !bytes.ContainsAny(want.Bytes()[:1], "{[") || jsonscan.Depth(data) > jsonscan.MaxDepth {
+			return
+		}
+		if got != want.String() {
+			t.Errorf("got %s of %s", got, data)
+		}
+		if index.Parse(want.Bytes()[:want.Len()-1]).Exists() {
+			t.Errorf("%s is whole without its last byte", &want)
+		}
+	})
+}
+
+func TestPastALimitTheDocumentIsAbsent(t *testing.T) {
+	var index jsonscan.Index
+	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
+	for document, want := range map[string]bool{
+		nested(jsonscan.MaxDepth): true, nested(jsonscan.MaxDepth + 1): false,
+		"[" + strings.Repeat("0,", jsonscan.MaxValues/2) + "0]": true, "[" + strings.Repeat("0,", jsonscan.MaxValues) + "0]": false,
+	} {
+		if index.Parse([]byte(document)).Exists() != want {
+			t.Errorf("a document of %d bytes: want %v", len(document), want)
+		}
+	}
 }

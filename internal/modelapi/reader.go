@@ -56,7 +56,6 @@ func (r *Reader) Begin(route Route, contentType, encoding string) {
 
 // Feed reads the next bytes of the body, and does not keep p.
 func (r *Reader) Feed(p []byte) {
-	defer contain.Panic(r.abandon)
 	switch {
 	case r.facts.Abandoned:
 	case r.decoder == nil:
@@ -105,6 +104,7 @@ func (r *Reader) flush() (torn bool) {
 
 // frame cuts plain bytes into events, and reports whether more are wanted.
 func (r *Reader) frame(p []byte) bool {
+	defer contain.Panic(r.abandon)
 	for len(p) > 0 && !r.facts.Abandoned {
 		var event []byte
 		var err error

@@ -9,13 +9,19 @@ import (
 	"strings"
 	"testing"
 
+	"go.opentelemetry.io/otel"
+
 	"github.com/stagebar/stagebar/internal/modelapi"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
 func read(body, encoding string, step int) modelapi.Facts {
 	var r modelapi.Reader
-	r.Begin(modelapi.Route{API: modelapi.OpenAIChat}, "", encoding)
+	var contentType string
+	if strings.HasPrefix(body, "\x00") {
+		contentType = "application/vnd.amazon.eventstream"
+	}
+	r.Begin(modelapi.Route{API: modelapi.OpenAIChat}, contentType, encoding)
 	for piece := range slices.Chunk([]byte(body), step) {
 		r.Feed(piece)
 	}
@@ -128,10 +134,17 @@ func FuzzSplitsDoNotMatter(f *testing.F) {
 	for _, c := range replies {
 		f.Add(c.body, uint8(2))
 	}
+	for _, c := range figures {
+		f.Add(c.body, uint8(2))
+	}
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { panic(err) })) // A contained panic is still a fault.
+	defer otel.SetErrorHandler(otel.ErrorHandlerFunc(func(error) {}))
 	f.Fuzz(func(t *testing.T, body string, step uint8) {
 		want := read(body, "", len(body)+1)
 		testkit.Equal(t, read(body, "", int(step)+1), want)
-		testkit.Equal(t, read(zipped(body), "gzip", int(step)+1), want)
+		if !strings.HasPrefix(body, "\x00") {
+			testkit.Equal(t, read(zipped(body), "gzip", int(step)+1), want)
+		}
 		read(body, "gzip", int(step)+1)
 	})
 }

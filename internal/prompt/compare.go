@@ -20,33 +20,37 @@ type overlap struct {
 func overlapOf(earlier, e *Entry, has map[uint64]bool) overlap {
 	o := overlap{earlier: earlier}
 	old, now := earlier.history, e.history
-	for o.old < len(old) && o.now < len(now) {
-		switch a, b := old[o.old], now[o.now]; {
-		case a.hash == b.hash:
-			o.old, o.now = o.old+1, o.now+1
-			continue
-		case earlier.held && a.isAssistant(): // We know its size, and not its words.
-			o.old++
-			continue
-		case earlier.held && b.isAssistant():
-			o.now++
-			continue
+	for {
+		i, j := o.old, o.now
+		if earlier.held { // Of its replies we know the size, and not the words.
+			i, j = pastReply(old, i), pastReply(now, j)
 		}
-		for _, message := range messagesOf(old[o.old:]) {
-			if has[message] {
-				o.later++
-			}
+		if i == len(old) || j == len(now) || old[i].hash != now[j].hash {
+			break
 		}
-		break
+		o.old, o.now = i+1, j+1
+	}
+	for _, message := range messagesOf(old[o.old:]) {
+		if has[message] {
+			o.later++
+		}
 	}
 	return o
 }
 
-// beats reports whether o has more in common. Between equals, a request that was
-// only added to is the likelier one, and then the more recent.
+func pastReply(history []item, at int) int {
+	for at < len(history) && history[at].isAssistant() {
+		at++
+	}
+	return at
+}
+
+// beats reports whether o has more in common. Where two agree equally far, a
+// request that was only added to is the likelier one. The more recent wins a tie.
 func (o overlap) beats(other overlap, e *Entry) bool {
 	rank := func(o overlap) []int {
-		return []int{o.now, o.later, o.old - len(o.earlier.history), o.earlier.headInCommon(e), o.earlier.serial}
+		left := len(o.earlier.history) - o.old
+		return []int{o.now, -min(left, 1), o.later, -left, o.earlier.headInCommon(e), o.earlier.serial}
 	}
 	return other.earlier == nil || slices.Compare(rank(o), rank(other)) > 0
 }
