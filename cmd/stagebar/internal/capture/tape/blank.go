@@ -162,9 +162,7 @@ func splice(chunks []chunk, body []byte, edits []edit) (edited []chunk) {
 			data, done = append(data, body[done:chunkEnd]...), chunkEnd
 		}
 		if len(data) > 0 {
-			c := newChunk(old.At, data)
-			c.Kind = old.Kind
-			edited = append(edited, c)
+			edited = append(edited, newChunk(old.At, data))
 		}
 	}
 	return edited

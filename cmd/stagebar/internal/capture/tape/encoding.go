@@ -4,13 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
-	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
-	"github.com/klauspost/compress/zstd"
+	"github.com/stagebar/stagebar/internal/modelapi/framing"
 )
 
 var errTooLarge = fmt.Errorf("it is over the limit of %d MiB", maxBody>>20)
@@ -18,15 +14,17 @@ var errTooLarge = fmt.Errorf("it is over the limit of %d MiB", maxBody>>20)
 // decompress returns the chunks of a body in plain, each at the time of the compressed
 // chunk that completed it. A body that was cut short gives what it has.
 func decompress(encoding string, chunks []chunk) (plain []chunk, err error) {
-	if encoding == "" || encoding == "identity" || len(chunks) == 0 {
+	if framing.IsPlain(encoding) || len(chunks) == 0 {
 		return chunks, nil
 	}
 	source := &chunkReader{chunks: chunks}
-	in, err := newDecoder(encoding, source)
-	if err != nil {
-		return nil, err
+	in, err := framing.Decode(source, encoding)
+	if err != nil && source.exhausted {
+		return nil, nil
 	}
-	defer in.Close()
+	if err != nil {
+		return nil, fmt.Errorf("its encoding is %s: %w", encoding, err)
+	}
 	buffer := make([]byte, 32<<10)
 	for size := 0; size <= maxBody; {
 		n, err := in.Read(buffer)
@@ -41,24 +39,6 @@ func decompress(encoding string, chunks []chunk) (plain []chunk, err error) {
 		}
 	}
 	return nil, errTooLarge
-}
-
-func newDecoder(encoding string, from io.Reader) (io.ReadCloser, error) {
-	switch strings.ToLower(encoding) {
-	case "gzip", "x-gzip":
-		return gzip.NewReader(from)
-	case "deflate":
-		return zlib.NewReader(from)
-	case "br":
-		return io.NopCloser(brotli.NewReader(from)), nil
-	case "zstd":
-		decoder, err := zstd.NewReader(from, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxBody))
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
-	}
-	return nil, fmt.Errorf("its encoding %q is unknown", encoding)
 }
 
 // chunkReader gives at most one chunk to a read, and knows when that chunk came.

@@ -181,8 +181,8 @@ func (b requestTap) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// replyTap shows a reply's bytes to its take. The reply is on the tape before the agent
-// learns that it has ended.
+// replyTap shows a reply's bytes to its take. It is written to the tape at Close, when the
+// call's clock has stopped.
 type replyTap struct {
 	io.ReadCloser
 	request  *http.Request
@@ -200,9 +200,9 @@ func (b *replyTap) Read(p []byte) (int, error) {
 	// HTTP/2 tells of the end in a later read, by when the agent may have left.
 	if err == io.EOF || b.read == b.response.ContentLength && len(b.response.Trailer) == 0 {
 		b.take.trailed(b.response.Trailer)
-		b.take.end(whole)
+		b.take.stop(whole)
 	} else if err != nil {
-		b.take.end(whoHungUp(b.request))
+		b.take.stop(whoHungUp(b.request))
 	}
 	return n, err
 }

@@ -24,6 +24,7 @@ type socketTap struct {
 	up, down frames
 	current  *take // nil once the recording of this socket is over
 	answered bool  // the current request has had its last event
+	unsaved  *take // whole, and not yet written; only Read and fromServer use it
 }
 
 // tapSocket returns the body of a 101 reply, with its messages recorded.
@@ -33,8 +34,7 @@ func (r *Recorder) tapSocket(req *http.Request, res *http.Response, handshake *t
 		r.attempt(req.URL.Path, func() error { return errors.New("it switched to a protocol that is not WebSocket") })
 		return res.Body
 	}
-	handshake.checkpoint()
-	s := &socketTap{ReadWriteCloser: conn, recorder: r, handshake: req, current: handshake}
+	s := &socketTap{ReadWriteCloser: conn, recorder: r, handshake: req, current: handshake, unsaved: handshake}
 	s.up.deliver, s.down.deliver = s.fromAgent, s.fromServer
 	return s
 }
@@ -45,6 +45,10 @@ func (s *socketTap) Write(p []byte) (int, error) {
 }
 
 func (s *socketTap) Read(p []byte) (int, error) {
+	if s.unsaved != nil { // By now the agent has the reply, so writing it delays nothing.
+		s.unsaved.checkpoint()
+		s.unsaved = nil
+	}
 	n, err := s.ReadWriteCloser.Read(p)
 	s.feed(&s.down, p[:n])
 	if err != nil {
@@ -121,6 +125,6 @@ func (s *socketTap) fromServer(kind messageKind, data []byte) {
 	s.current.received(data, kind)
 	if slices.Contains(lastEvents, gjson.GetBytes(data, "type").Str) {
 		s.answered = true
-		s.current.checkpoint()
+		s.unsaved = s.current
 	}
 }

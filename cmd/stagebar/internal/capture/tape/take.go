@@ -16,13 +16,13 @@ type take struct {
 	requestLength   int64
 
 	// The request is sent, the reply is read and the pass is ended on three goroutines.
-	mu           sync.Mutex
-	request      []byte
-	requestWhole bool
-	reply        reply
-	size         int
-	saved        bool // the tape has its cue, and perhaps some chunks
-	ended        bool
+	mu             sync.Mutex
+	request        []byte
+	requestWhole   bool
+	reply          reply
+	size           int
+	saved          bool // the tape has its cue, and perhaps some chunks
+	stopped, ended bool
 }
 
 func newTake(r *Recorder, method string, req *http.Request) *take {
@@ -76,15 +76,25 @@ func (t *take) checkpoint() {
 	}
 }
 
-// end writes the reply to the tape. Only the first call does anything.
+// stop notes how and when the reply ended. Only the first call does anything.
+func (t *take) stop(how ending) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.stopped {
+		t.stopped, t.reply.Ending, t.reply.EndAt = true, how, time.Since(t.start)
+	}
+}
+
+// end stops the reply, and writes it to the tape, once.
 func (t *take) end(how ending) {
+	t.stop(how)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.ended {
 		return
 	}
-	t.ended, t.reply.Ending = true, how
-	if !t.saved || len(t.reply.Chunks) > 0 || how == broken {
+	t.ended = true
+	if !t.saved || len(t.reply.Chunks) > 0 || t.reply.Ending == broken {
 		t.recorder.attempt(t.path, t.save)
 	}
 	t.recorder.forget(t)
@@ -93,7 +103,6 @@ func (t *take) end(how ending) {
 func (t *take) save() (err error) {
 	r := t.reply
 	t.reply.Chunks = nil
-	r.EndAt = time.Since(t.start)
 	if t.size > maxBody || len(t.request) > maxBody {
 		return errTooLarge
 	}
@@ -107,7 +116,7 @@ func (t *take) save() (err error) {
 
 	if r.onSocket() {
 		for i, message := range r.Chunks {
-			r.Chunks[i] = blank([]chunk{message}, t.secrets)[0]
+			r.Chunks[i] = blankMessage(message, t.secrets)
 		}
 		return t.recorder.add(&r)
 	}
@@ -118,6 +127,12 @@ func (t *take) save() (err error) {
 	r.Header.Del("Content-Encoding")
 	r.Chunks = blank(plain, t.secrets)
 	return t.recorder.add(&r)
+}
+
+func blankMessage(message chunk, secrets []string) chunk {
+	blanked := newChunk(message.At, joined(blank([]chunk{message}, secrets)))
+	blanked.Kind = message.Kind
+	return blanked
 }
 
 func (t *take) cue() (cue, error) {
