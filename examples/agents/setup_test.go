@@ -161,9 +161,9 @@ func (s *stage) commandLine() []string {
 	return append([]string{filepath.Join(os.Getenv(installVariable), s.name, "node_modules", ".bin", s.name)}, s.args...)
 }
 
-// measure runs stagebar run with these arguments.
+// measure runs stagebar run with these arguments. go test -artifacts keeps the run folder.
 func (s *stage) measure(args ...string) (run testkit.Folder, output string) {
 	s.t.Helper()
-	run = testkit.Folder{T: s.t, Dir: filepath.Join(s.root, "run")}
+	run = testkit.Folder{T: s.t, Dir: filepath.Join(s.t.ArtifactDir(), "run")}
 	return run, s.start(slices.Concat([]string{os.Getenv(binaryVariable), "run", "--out", run.Dir}, args)...)
 }

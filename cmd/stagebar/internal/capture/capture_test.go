@@ -49,16 +49,21 @@ func TestSignsOfSpansThatWereNeverSent(t *testing.T) {
 	call := span.Span{ID: 2, Parent: root, Kind: names.ModelCall, End: 5}
 	child := span.Span{ID: 2, Parent: 3, Kind: names.ModelCall, End: 5}
 	turn := span.Span{ID: 3, Parent: root, End: 6}
+	proxied := func(start int64) *span.Span {
+		return &span.Span{ID: 4, Parent: root, Kind: names.ModelCall, Flags: span.Proxied, Start: start, End: start + 3}
+	}
 	for name, c := range map[string]struct {
 		spans      []*span.Span
 		lastExport time.Duration
 		want       bool
 	}{
-		"a parent is missing":       {[]*span.Span{&child}, atExit, true},
-		"calls stop early":          {[]*span.Span{&call}, early, true},
-		"calls were flushed":        {[]*span.Span{&call}, atExit, false},
-		"the whole turn came early": {[]*span.Span{&child, &turn}, early, false},
-		"it has no spans at all":    {nil, 0, false},
+		"a parent is missing":         {[]*span.Span{&child}, atExit, true},
+		"calls stop early":            {[]*span.Span{&call}, early, true},
+		"calls were flushed":          {[]*span.Span{&call}, atExit, false},
+		"the whole turn came early":   {[]*span.Span{&child, &turn}, early, false},
+		"the proxy saw a later call":  {[]*span.Span{&call, proxied(7)}, atExit, true},
+		"the proxy saw the same call": {[]*span.Span{&call, proxied(1)}, early, false},
+		"it has no spans at all":      {nil, 0, false},
 	} {
 		p := &pass{root: trace.NewSpanContext(trace.SpanContextConfig{SpanID: trace.SpanID{7: root}}), end: time.Unix(0, int64(atExit))}
 		p.lastExport.Store(int64(c.lastExport))

@@ -60,7 +60,8 @@ func (s *Session) Notes() (notes []string) {
 }
 
 // mayBeUnflushed looks for signs that the command exited with spans still in its batcher.
-func (p *pass) mayBeUnflushed(spans []*span.Span, interactive bool) bool {
+// endsQuietly says that a silence before its exit is no such sign.
+func (p *pass) mayBeUnflushed(spans []*span.Span, endsQuietly bool) bool {
 	lastExport := p.lastExport.Load()
 	if lastExport == 0 {
 		return false
@@ -68,18 +69,27 @@ func (p *pass) mayBeUnflushed(spans []*span.Span, interactive bool) bool {
 	rootID := p.root.SpanID()
 	arrived := map[uint64]bool{0: true, binary.BigEndian.Uint64(rootID[:]): true}
 	var last *span.Span // of the command's own
+	var lastOwnCallEnd, lastProxiedCallStart int64
 	for _, s := range spans {
 		arrived[s.ID] = true
-		if !s.Has(span.Proxied|span.Inferred) && (last == nil || s.End >= last.End) {
+		isOwn := !s.Has(span.Proxied | span.Inferred)
+		if isOwn && (last == nil || s.End >= last.End) {
 			last = s
 		}
+		if s.Kind == names.ModelCall && isOwn {
+			lastOwnCallEnd = max(lastOwnCallEnd, s.End)
+		} else if s.Kind == names.ModelCall {
+			lastProxiedCallStart = max(lastProxiedCallStart, s.Start)
+		}
 	}
-	// A parent ends after its children, so it is the first to be lost.
-	if slices.ContainsFunc(spans, func(s *span.Span) bool { return !arrived[s.Parent] }) {
-		return true
+	switch {
+	case slices.ContainsFunc(spans, func(s *span.Span) bool { return !arrived[s.Parent] }):
+		return true // A parent ends after its children, so it is the first to be lost.
+	case lastOwnCallEnd > 0 && lastProxiedCallStart > 0:
+		return lastProxiedCallStart > lastOwnCallEnd
+	default:
+		// Spans with no parent of their own just stop: after a call, and with no flush at the exit.
+		silence := time.Duration(p.end.UnixNano() - lastExport)
+		return last != nil && last.Kind != names.NoCall && silence > batchDelay && !endsQuietly
 	}
-	// Spans with no parent of their own just stop: after a call, and well before the exit.
-	// A flush would have come at the exit, unless that waited for a person.
-	silence := time.Duration(p.end.UnixNano() - lastExport)
-	return last != nil && last.Kind != names.NoCall && silence > batchDelay && !interactive
 }

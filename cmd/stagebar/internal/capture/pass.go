@@ -90,7 +90,9 @@ func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
 
 	exit, err = s.endPass(exit, err)
 	spans := pass.spansIn(s.pipeline.Recorder.Records())
-	s.evidence.unflushed = s.evidence.unflushed || pass.mayBeUnflushed(spans, len(seen.terminal) > 0)
+	// A person may pause before leaving, and the known agents are slow to shut down.
+	endsQuietly := len(seen.terminal) > 0 || s.config.Preset.Agent != ""
+	s.evidence.unflushed = s.evidence.unflushed || pass.mayBeUnflushed(spans, endsQuietly)
 	s.addWatched(ctx, pass, seen, spans)
 	return exit, err
 }
