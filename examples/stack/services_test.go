@@ -22,21 +22,33 @@ type stack struct {
 	env      map[string]string
 }
 
-func newStack(t *testing.T) *stack {
-	s := &stack{t, t.TempDir(), t.TempDir(), map[string]string{}}
-	for _, build := range [][2]string{
-		{"jaeger", "github.com/jaegertracing/jaeger/cmd/jaeger"}, {"collector", "."}, {".", "../existing"}, {".", "../../cmd/stagebar"},
-	} {
-		if out, err := exec.Command("go", "build", "-C", build[0], "-o", s.bin, build[1]).CombinedOutput(); err != nil {
+// sources has the module and the package of each program.
+var sources = map[string][2]string{
+	"jaeger": {"jaeger", "github.com/jaegertracing/jaeger/cmd/jaeger"}, "collector": {"collector", "."},
+	"existing": {".", "../existing"}, "stagebar": {".", "../../cmd/stagebar"},
+}
+
+func newStack(t *testing.T, programs ...string) *stack {
+	bin := t.TempDir()
+	for _, program := range programs {
+		build := sources[program]
+		if out, err := exec.Command("go", "build", "-C", build[0], "-o", bin, build[1]).CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, out)
 		}
 	}
-	for _, name := range []string{"OTLP_GRPC", "OTLP_HTTP", "JAEGER", "JAEGER_UI", "PROMETHEUS"} {
+	return place(t, bin)
+}
+
+// place returns a stack of the programs in bin, with its own folder and ports.
+func place(t *testing.T, bin string) *stack {
+	s := &stack{t, bin, t.TempDir(), map[string]string{}}
+	for _, name := range []string{"OTLP_GRPC", "OTLP_HTTP", "JAEGER", "JAEGER_UI", "PROMETHEUS", "OWN", "QUERY"} {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		testkit.Must(t, err)
 		defer listener.Close()
 		s.env["STAGEBAR_"+name] = listener.Addr().String()
 	}
+	_, s.env["STAGEBAR_OWN_PORT"], _ = net.SplitHostPort(s.env["STAGEBAR_OWN"])
 	s.env["STAGEBAR_TRACE_FILE"] = filepath.Join(s.dir, "collector.jsonl")
 	s.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = s.url("OTLP_HTTP")
 	return s
@@ -66,13 +78,14 @@ func (s *stack) run(t *testing.T, program string, args ...string) string {
 }
 
 // serve starts a service, and waits until it listens on the named addresses.
-func (s *stack) serve(program, config string, addresses ...string) (stop func()) {
+func (s *stack) serve(program string, args []string, addresses ...string) (stop func()) {
 	var log strings.Builder
-	cmd := s.command(program, "--config", filepath.Join(testkit.Root(), config))
+	cmd := s.command(program, args...)
 	cmd.Stderr = &log
 	testkit.Must(s.t, cmd.Start())
 	s.t.Cleanup(func() {
-		if _ = cmd.Wait(); s.t.Failed() {
+		_ = cmd.Wait() // The test's context has killed it.
+		if s.t.Failed() {
 			s.t.Log(log.String())
 		}
 	})
@@ -88,8 +101,17 @@ func (s *stack) serve(program, config string, addresses ...string) (stop func())
 	}
 }
 
-func (s *stack) collector() (stop func()) {
-	return s.serve("collector", "collector-config.yaml", "OTLP_GRPC", "OTLP_HTTP", "PROMETHEUS")
+// configs returns the arguments that name files of the repository.
+func configs(paths ...string) (args []string) {
+	for _, path := range paths {
+		args = append(args, "--config", filepath.Join(testkit.Root(), path))
+	}
+	return args
+}
+
+// collector starts one with the repository's config, and any more.
+func (s *stack) collector(more ...string) (stop func()) {
+	return s.serve("collector", append(configs("collector-config.yaml"), configs(more...)...), "OTLP_GRPC", "OTLP_HTTP", "PROMETHEUS")
 }
 
 func get(t *testing.T, url string) string {

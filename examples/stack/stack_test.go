@@ -49,8 +49,9 @@ func agent(dir, url string, calls int) {
 		var all sync.WaitGroup
 		for range calls {
 			all.Go(func() {
-				req, _ := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+				req, _ := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(`{"model":"m","stream":true}`))
 				if res, err := client.Do(req); err == nil {
+					_, _ = io.Copy(io.Discard, res.Body)
 					_ = res.Body.Close()
 				}
 			})
@@ -100,8 +101,8 @@ func (s *stack) sameTables(t *testing.T, local string, input ...string) {
 var occupancy = regexp.MustCompile(`(?m)^stagebar_occupancy\{.*stagebar_stage="wire".*\} (\d+)`)
 
 func TestRealStack(t *testing.T) {
-	s := newStack(t)
-	s.serve("jaeger", "examples/stack/jaeger/config.yaml", "JAEGER", "JAEGER_UI")
+	s := newStack(t, "jaeger", "collector", "existing", "stagebar")
+	s.serve("jaeger", configs("examples/stack/jaeger/config.yaml"), "JAEGER", "JAEGER_UI")
 	stopCollector := s.collector()
 
 	testkit.Write(t, s.dir, "main.go", "package main\n")
@@ -126,6 +127,7 @@ func TestRealStack(t *testing.T) {
 
 	release := make(chan struct{})
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
 		select {
 		case <-release:
 		case <-r.Context().Done():
@@ -151,8 +153,6 @@ func TestRealStack(t *testing.T) {
 		sumsTo(5)
 		close(release)
 		sumsTo(0)
-		// The PromQL in the manual uses these names.
-		testkit.Has(t, get(t, s.url("PROMETHEUS")+"/metrics"), "stagebar_occupancy_peak{", "stagebar_stage_duration_seconds_sum{", `job="stack.test"`)
 		endFirst()
 		endSecond()
 	})

@@ -40,3 +40,11 @@ func Keep(traces ptrace.Traces, wanted func(ptrace.Span) bool) {
 		return resource.ScopeSpans().Len() == 0
 	})
 }
+
+// HasTimes reports whether a span's start and end, in Unix nanoseconds, are fit to
+// measure by. A span may lack its end, and a made-up clock may start at 0.
+func HasTimes(start, end int64) bool {
+	const year1973, year2116 = 1e17, 1 << 62
+	inRange := start >= 0 && start < year2116 && end >= 0 && end < year2116
+	return inRange && (start > 0 || end > 0 && end <= year1973)
+}

@@ -1,5 +1,5 @@
-// Command collector is an OpenTelemetry Collector with just the components
-// that collector-config.yaml names, for machines with no container engine.
+// Command collector is an OpenTelemetry Collector with stagebar's connector, and
+// the components that collector-config.yaml names.
 package main
 
 import (
@@ -17,6 +17,8 @@ import (
 	"go.opentelemetry.io/collector/processor/batchprocessor"
 	"go.opentelemetry.io/collector/receiver/otlpreceiver"
 	"go.opentelemetry.io/collector/service/telemetry/otelconftelemetry"
+
+	"github.com/stagebar/stagebar/exporters/stagebarconnector"
 )
 
 func main() {
@@ -39,10 +41,12 @@ func factories() (otelcol.Factories, error) {
 	processors, errProcessors := otelcol.MakeFactoryMap(batchprocessor.NewFactory())
 	exporters, errExporters := otelcol.MakeFactoryMap(
 		otlpexporter.NewFactory(), fileexporter.NewFactory(), prometheusexporter.NewFactory())
+	connectors, errConnectors := otelcol.MakeFactoryMap(stagebarconnector.NewFactory())
 	return otelcol.Factories{
 		Receivers:  receivers,
 		Processors: processors,
 		Exporters:  exporters,
+		Connectors: connectors,
 		Telemetry:  otelconftelemetry.NewFactory(),
-	}, errors.Join(errReceivers, errProcessors, errExporters)
+	}, errors.Join(errReceivers, errProcessors, errExporters, errConnectors)
 }

@@ -50,12 +50,9 @@ func readFailure(err error, at int) error {
 	return err
 }
 
-// CheckTimes refuses a span whose times would make every figure wrong. A span
-// may lack its end, and a made-up clock may start at 0.
+// CheckTimes refuses a span whose times would make every figure wrong.
 func CheckTimes(span ptrace.Span) error {
-	const year1973, year2116 = 1e17, 1 << 62
-	start, end := span.StartTimestamp(), span.EndTimestamp()
-	if start >= year2116 || end >= year2116 || start == 0 && (end == 0 || end > year1973) {
+	if !dialect.HasTimes(int64(span.StartTimestamp()), int64(span.EndTimestamp())) {
 		return fmt.Errorf("the span %.60q has no real timestamps: a time is missing, zero or out of range, such as year 1",
 			scrub.Credentials(span.Name()))
 	}

@@ -1,0 +1,132 @@
+package stagebarconnector
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.uber.org/zap"
+
+	"github.com/stagebar/stagebar/internal/dialect"
+)
+
+// sweepInterval is the longest that a turn which is over waits to be noticed.
+const sweepInterval = time.Second
+
+// tracesToMetrics takes spans on the pipeline's goroutines. One goroutine of its
+// own closes turns, adds them up and sends the metrics on.
+type tracesToMetrics struct {
+	config    *Config
+	next      consumer.Metrics
+	logger    *zap.Logger
+	telemetry *telemetry
+	open      *openTurns
+
+	totalsMu sync.Mutex // Shutdown may give up waiting for the goroutine.
+	totals   *totals
+
+	stop    context.CancelFunc
+	stopped chan struct{}
+	once    sync.Once
+}
+
+func newConnector(set component.TelemetrySettings, config *Config, next consumer.Metrics) (*tracesToMetrics, error) {
+	own, err := newTelemetry(set.MeterProvider)
+	if err != nil {
+		return nil, err
+	}
+	return &tracesToMetrics{
+		config: config, next: next, logger: set.Logger, telemetry: own,
+		open: newOpenTurns(config, own), totals: newTotals(config),
+	}, nil
+}
+
+// Capabilities says that the spans are only read.
+func (*tracesToMetrics) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
+
+// ConsumeTraces keeps a compact record of each span. It never fails: an error
+// would make the agent send the spans again, to every other pipeline too.
+func (c *tracesToMetrics) ConsumeTraces(_ context.Context, traces ptrace.Traces) error {
+	records, now := dialect.Read(traces).Spans, time.Now()
+	for _, resource := range traces.ResourceSpans().All() {
+		count := 0
+		for _, scope := range resource.ScopeSpans().All() {
+			count += scope.Spans().Len()
+		}
+		c.open.add(serviceOf(resource.Resource()), records[:count], now)
+		records = records[count:]
+	}
+	return nil
+}
+
+// Start starts the goroutine.
+func (c *tracesToMetrics) Start(context.Context, component.Host) error {
+	ctx, stop := context.WithCancel(context.Background())
+	c.stop, c.stopped = stop, make(chan struct{})
+	go c.run(ctx)
+	return nil
+}
+
+func (c *tracesToMetrics) run(ctx context.Context) {
+	defer close(c.stopped)
+	sweep, flush := time.NewTicker(min(sweepInterval, c.config.WaitAfterRoot)), time.NewTicker(c.config.MetricsFlushInterval)
+	defer sweep.Stop()
+	defer flush.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-sweep.C:
+			c.count(c.open.closeDue(time.Now()))
+		case <-flush.C:
+			c.count(c.open.closeDue(time.Now()))
+			// The metrics are cumulative, so the next flush makes up for one that fails.
+			if err := c.flush(ctx); err != nil && ctx.Err() == nil {
+				c.logger.Warn("Failed to send the metrics on", zap.Error(err))
+			}
+		}
+	}
+}
+
+func (c *tracesToMetrics) count(closed []*turn) {
+	c.totalsMu.Lock()
+	defer c.totalsMu.Unlock()
+	now := time.Now()
+	for i, t := range closed {
+		isTurn := c.totals.add(t, now)
+		if isTurn && !t.hasRoot() {
+			c.telemetry.rootless()
+		}
+		closed[i] = nil // A long list is freed as it is worked through.
+	}
+}
+
+func (c *tracesToMetrics) flush(ctx context.Context) error {
+	c.totalsMu.Lock()
+	metrics := c.totals.metrics(time.Now())
+	c.totalsMu.Unlock()
+	if metrics.ResourceMetrics().Len() == 0 {
+		return nil
+	}
+	return c.next.ConsumeMetrics(ctx, metrics)
+}
+
+// Shutdown counts every open turn as it stands, and sends the metrics a last time.
+// It may be called without Start, and more than once.
+func (c *tracesToMetrics) Shutdown(ctx context.Context) (err error) {
+	c.once.Do(func() {
+		if c.stop != nil {
+			c.stop()
+			select {
+			case <-c.stopped:
+			case <-ctx.Done():
+			}
+		}
+		c.count(c.open.closeAll())
+		err = c.flush(ctx)
+	})
+	return err
+}

@@ -1,0 +1,16 @@
+package names
+
+import "go.opentelemetry.io/otel/attribute"
+
+// The metrics of the Collector's connector.
+const (
+	MetricStageTime     = "stagebar.stage.time"
+	MetricTurnDuration  = "stagebar.turn.duration"
+	MetricTurnOccupancy = "stagebar.turn.occupancy"
+)
+
+// OwnerKey is the attribute of [MetricStageTime] that names the owner.
+const OwnerKey = attribute.Key("stagebar.owner")
+
+// Overflow stands for every owner, or service, past the connector's limit.
+const Overflow = "(overflow)"
