@@ -71,11 +71,21 @@ func execute(args []string, c console) int {
 	return status
 }
 
+// version returns the module's version, and the commit if that does not name it.
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return cmp.Or(info.Main.Version, "(devel)")
+	const shortHash = 12
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return "(unknown)"
 	}
-	return "(unknown)"
+	text := cmp.Or(info.Main.Version, "(devel)")
+	for _, setting := range info.Settings {
+		commit := setting.Value[:min(len(setting.Value), shortHash)]
+		if setting.Key == "vcs.revision" && !strings.Contains(text, commit) {
+			return text + " (" + commit + ")"
+		}
+	}
+	return text
 }
 
 // takes checks the number of arguments, where most is -1 for any, and says what is wanted.
