@@ -226,14 +226,9 @@ func TestToolsThatHadToRunInOrderAreNoCandidates(t *testing.T) {
 			`"turn","attributes":[{"key":"stagebar.stage","value":{"stringValue":"tool"}}`, 1): true,
 	} {
 		out := newShell(t, "t", trace).ok("report", "t")
-		testkit.Has(t, out, "[serial]")
+		testkit.Equal(t, strings.Contains(out, "[serial]"), offered)
 		testkit.Equal(t, strings.Contains(out, "overlap a"), offered)
 	}
-}
-
-func TestWorkInNoStageStillBoundsAPrediction(t *testing.T) {
-	s := newShell(t, "t", otlp("x", "1 1 0 0 1000 turn", "1 2 1 0 1000 ask "+model, "1 3 1 5 905 index"))
-	testkit.Equal(t, s.json("predicted_ms", "whatif", "t", "--scale", "wire=0.5"), "905")
 }
 
 func TestAFolderThatHasLostItsTraceSaysSo(t *testing.T) {

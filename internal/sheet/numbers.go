@@ -11,14 +11,23 @@ import (
 )
 
 var (
-	// Spaces and apostrophes only ever group digits.
-	plainDigits = strings.NewReplacer(" ", "", "\u00a0", "", "\u202f", "", "'", "", "’", "")
 	// eitherWay matches a number such as 1,234, whose mark may be decimal or group thousands.
 	eitherWay = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
 	grouped   = regexp.MustCompile(`^[1-9]\d{0,2}([.,]\d{2,3})*[.,]\d{3}$`)
 
 	withoutMarks = strings.NewReplacer(".", "", ",", "")
 )
+
+// plainDigits removes spaces and apostrophes, which only ever group digits.
+func plainDigits(cell string) string {
+	return strings.Map(func(r rune) rune {
+		switch r {
+		case ' ', '\u00a0', '\u202f', '\'', '’':
+			return -1
+		}
+		return r
+	}, cell)
+}
 
 // errFound ends the search for the decimal mark.
 var errFound = errors.New("found")
@@ -32,7 +41,7 @@ func (t *Table) EachDecimal(column int, visit func(Row, float64) error) error {
 		return err
 	}
 	return t.Each(func(row Row) error {
-		value, ok := parse(plainDigits.Replace(row.Cells[column]), mark)
+		value, ok := parse(plainDigits(row.Cells[column]), mark)
 		if !ok {
 			return fmt.Errorf("line %d: %.40q is not a number of zero or more, written as the others are", row.Line, row.Cells[column])
 		}
@@ -44,7 +53,7 @@ func (t *Table) EachDecimal(column int, visit func(Row, float64) error) error {
 func (t *Table) findMark(column int) (byte, error) {
 	doubtful, doubtfulLine := "", 0
 	err := t.Each(func(row Row) error {
-		cell := plainDigits.Replace(row.Cells[column])
+		cell := plainDigits(row.Cells[column])
 		mark := decimalMark(cell)
 		switch {
 		case mark == 0:
@@ -70,7 +79,7 @@ func (t *Table) findMark(column int) (byte, error) {
 
 // Whole returns a cell as a whole number of zero or more.
 func (t *Table) Whole(row Row, column int) (int64, error) {
-	cell := plainDigits.Replace(row.Cells[column])
+	cell := plainDigits(row.Cells[column])
 	mark := decimalMark(cell)
 	if mark != 0 && eitherWay.MatchString(cell) {
 		mark = cmp.Or(t.mark, t.likelyMark())
@@ -115,5 +124,5 @@ func parse(cell string, mark byte) (float64, bool) {
 	}
 	// ParseFloat also takes a minus, hexadecimal, "inf" and "nan".
 	value, err := strconv.ParseFloat(whole, 64)
-	return value, err == nil && whole[0] != '-' && !strings.ContainsAny(whole, "xXnN")
+	return value, err == nil && whole[0] != '-' && !strings.ContainsAny(whole, "xXnN_")
 }

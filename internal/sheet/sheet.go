@@ -43,6 +43,9 @@ func Read(text string, required int, columns ...string) (*Table, error) {
 	for line := range strings.Lines(text[:min(len(text), maxTitle)]) {
 		offset, number = offset+len(line), number+1
 		for _, separator := range ",;\t|" {
+			if !strings.ContainsRune(line, separator) {
+				continue
+			}
 			header, _ := newReader(line, separator).Read() // A title need not be valid CSV.
 			places := find(header, columns)
 			if !slices.Contains(places[:required], -1) {

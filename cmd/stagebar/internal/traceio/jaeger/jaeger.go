@@ -94,10 +94,9 @@ func (r *Request) Fetch(ctx context.Context, consume codec.Consumer, warn func(s
 }
 
 func (r *Request) fetchTrace(ctx context.Context) error {
-	err := r.read(ctx, nil, "api/v3/traces", r.trace)
-	if isRefusal(err) {
-		err = r.read(ctx, nil, "api/traces", r.trace)
-	}
+	err := either(
+		func() error { return r.read(ctx, nil, "api/v3/traces", r.trace) },
+		func() error { return r.read(ctx, nil, "api/traces", r.trace) })
 	if isNotFound(err) || err == nil && len(r.found) == 0 {
 		return errors.New("Jaeger has no such trace or page") //nolint:staticcheck // It is a name.
 	}
@@ -120,9 +119,19 @@ func (e refusal) Error() string {
 	return fmt.Sprintf("the server answered with status %d: %.200q", e.status, e.reason)
 }
 
-func isRefusal(err error) bool {
-	_, ok := errors.AsType[refusal](err)
-	return ok
+// either asks through a second API if the first refuses. If the server turns out
+// not to have the second, what it said through the first is the real answer.
+func either(first, second func() error) error {
+	firstErr := first()
+	if _, refused := errors.AsType[refusal](firstErr); !refused {
+		return firstErr
+	}
+	err := second()
+	refused, _ := errors.AsType[refusal](err)
+	if refused.reason == "" && (refused.status == http.StatusNotFound || refused.status == http.StatusOK) {
+		return firstErr
+	}
+	return err
 }
 
 func isNotFound(err error) bool {

@@ -3,10 +3,8 @@ package jaeger
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"net/url"
 	"strconv"
 	"time"
@@ -82,22 +80,10 @@ func (r *Request) find(ctx context.Context) error {
 	if r.search.others.Get("tags") != "" {
 		first, second = second, first
 	}
-	err := first()
-	if refused, ok := errors.AsType[refusal](err); ok {
-		err = second()
-		if other, ok := errors.AsType[refusal](err); ok && other.isMissingAPI() {
-			err = refused
-		}
-	}
+	err := either(first, second)
 	// API v3 answers an empty search with 404.
 	if isNotFound(err) || err == nil && len(r.found) == 0 {
 		return fmt.Errorf("there are no traces of the service %q in that time; try an earlier --since, and check the URL", r.search.service)
 	}
 	return err
-}
-
-// isMissingAPI reports whether the server has no such API, so that what it said
-// through the other one is the real answer.
-func (e refusal) isMissingAPI() bool {
-	return e.reason == "" && (e.status == http.StatusNotFound || e.status == http.StatusOK)
 }

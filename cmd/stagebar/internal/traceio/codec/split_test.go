@@ -1,12 +1,13 @@
-package traceio_test
+package codec_test
 
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
+	"github.com/stagebar/stagebar/internal/dialect"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
@@ -23,18 +24,15 @@ func TestDocumentsOfAnySizeArriveWhole(t *testing.T) {
 			`"name":%q,"startTimeUnixNano":"%d","endTimeUnixNano":"9999"}]}]}]}%s`+"\n",
 			padding(`\"}`), 1, i+1, names[i], i+1, padding(" "))
 	}
-	load := func(text string) (traceio.Loaded, error) {
-		return traceio.Load(t.Context(), []string{"-"}, traceio.Options{Stdin: strings.NewReader(text)}, nil)
-	}
 
-	run, err := load(text.String())
+	traces, err := readJSON(t, text.String())
 	testkit.Must(t, err)
 	var got []string
-	for _, n := range run.Nodes {
-		got = append(got, n.Name)
+	for span := range dialect.Spans(traces) {
+		got = append(got, span.Name())
 	}
-	testkit.Equal(t, got, names)
+	testkit.Equal(t, slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(names)))
 
-	_, err = load(text.String() + "oops")
+	_, err = readJSON(t, text.String()+"oops")
 	testkit.Has(t, fmt.Sprint(err), fmt.Sprintf("line %d: expected a JSON object", documents+1))
 }

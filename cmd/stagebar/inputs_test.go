@@ -1,0 +1,103 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/testkit"
+)
+
+// Each file is a small case that was once read wrongly, after a producer's real spans.
+func TestOtherProducersSpans(t *testing.T) {
+	const figures = "[wire.calls,tool.calls,wire.input_tokens,occupancy.peak]"
+	for name, c := range map[string]struct{ path, want string }{
+		"sibling-twins":    {figures, "[2,1,2000,1]"},
+		"agent-as-tool":    {"[stages.wire.ms,occupancy.peak]", "[5996,1]"},
+		"mcp":              {"tool.calls", "1"},
+		"custom-operation": {figures, "[3,0,3000,1]"},
+		"litellm":          {figures, "[1,0,100,1]"},
+		"litellm-v2":       {figures, "[1,0,100,1]"},
+		"vllm":             {`[wire.calls,wire.input_tokens,phases.wire\.first_token.ms]`, "[1,100,400]"},
+		"count-tokens":     {figures, "[1,0,100,1]"},
+		"langsmith":        {figures, "[1,0,100,1]"},
+		"langfuse":         {figures, "[1,1,100,1]"},
+		"genkit":           {figures, "[1,1,null,1]"},
+		"monocle":          {figures, "[1,1,1000,1]"},
+		"strands":          {`[wire.input_tokens,wire.cached_tokens,phases.wire\.first_token.ms]`, "[9010,9000,400]"},
+		"negative-dropped": {figures, "[1,0,1000,1]"},
+		"long-run":         {`owners.#(owner=="run_tests").[ms,count]`, "[135000,45]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShell(t)
+			testkit.Equal(t, s.json(c.path, "report", testdata("faults", name+".json"), "--out", "saved"), c.want)
+			testkit.Equal(t, s.json(c.path, "report", "saved"), c.want)
+		})
+	}
+}
+
+func TestAdviceOnOtherProducersSpans(t *testing.T) {
+	report := func(name string) string { return newShell(t).ok("report", testdata("faults", name+".json")) }
+	testkit.Lacks(t, report("no-model-spans"), "blame the model", "faster model")
+	testkit.Lacks(t, report("zero-saving"), "overlap")
+	testkit.Lacks(t, report("sibling-twins"), "keep this shape")
+	testkit.Has(t, report("long-run"), "run_tests", "[slowing]")
+}
+
+func TestSinceAndUntilChooseInAFolder(t *testing.T) {
+	s := newShell(t, "t", otlp("x",
+		"1 1 0 0 2000 turn", "1 2 1 0 2000 ask "+model,
+		"2 1 0 60000 70000 turn", "2 2 1 60000 63000 ask "+model, "2 3 1 63000 70000 test stagebar.stage=tool"))
+	s.ok("report", "t", "--out", "run")
+	at := func(seconds int64) string { return time.Unix(1_700_000_000+seconds, 0).Format(time.RFC3339) }
+	const figures = "[wall_ms,wire.calls,stages.tool.ms]"
+	testkit.Equal(t, s.json(figures, "report", "run", "--since", at(30)), "[10000,1,7000]")
+	testkit.Equal(t, s.json(figures, "report", "run", "--until", at(30)), "[2000,1,0]")
+
+	// A tool is cut at the edge, and a request stays whole.
+	testkit.Has(t, s.ok("report", "run", "--since", at(61), "--until", at(65), "--out", "cut"), "only its part within that time")
+	testkit.Equal(t, s.json(figures, "report", "cut"), "[5000,1,2000]")
+
+	s.refuses(1, "the input runs from 2023-11-1", "report", "run", "--since", "1h")
+	s.refuses(1, "a CSV file has no spans", "report", "run/pack_graph.csv", "--since", "1h")
+	s.refuses(2, "--since must be before --until", "report", "run", "--since", "1h", "--until", "2h")
+}
+
+func TestTimesAsPeopleTypeThem(t *testing.T) {
+	now := time.Date(2026, 12, 25, 10, 0, 0, 0, time.FixedZone("", 3600))
+	for text, want := range map[string]string{
+		"90m": "12-25 08:30", "2d": "12-23 10:00", "Yesterday": "12-24 00:00", "09:30": "12-25 09:30",
+		"2026/12/01": "12-01 00:00", "2026-12-01 09:30": "12-01 09:30", "2026-12-01t09:30:00z": "12-01 10:30",
+	} {
+		got, err := parseTime(text, now)
+		testkit.Must(t, err)
+		testkit.Equal(t, got.In(now.Location()).Format("01-02 15:04"), want)
+	}
+	_, err := parseTime("01/12/2026", now)
+	testkit.Has(t, fmt.Sprint(err), "not a time such as")
+}
+
+func TestEveryCommandReadsAFolderOfLogs(t *testing.T) {
+	line := func(second int, fields string) string {
+		return fmt.Sprintf(`{"sessionId":"s","cwd":"/CANARY","timestamp":"2026-01-01T00:00:%02dZ",%s}`+"\n", second, fields)
+	}
+	reply := func(second int, block string) string {
+		return line(second, fmt.Sprintf(`"type":"assistant","message":{"id":"m%d","model":"opus","content":[%s],"usage":{"input_tokens":100}}`, second, block))
+	}
+	const prompt, answer = `"type":"user","message":{"content":"CANARY"}`, `{"type":"text","text":"CANARY"}`
+	session := line(0, prompt) + reply(1, `{"type":"tool_use","id":"t","name":"Agent"}`) +
+		line(5, `"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"t"}]}`) + reply(6, answer)
+	subAgent := strings.ReplaceAll(line(2, prompt)+reply(4, answer), `"cwd"`, `"agentId":"a","cwd"`)
+	s := newShell(t, "project/s.jsonl", session, "project/s/subagents/agent-a.jsonl.gz", zipped(subAgent),
+		"project/history.jsonl", `{"display":"CANARY"}`, "empty/notes.txt", "")
+
+	for _, inputs := range [][]string{{"project"}, {"project/s.jsonl"}, {"project", "project/s.jsonl"}} {
+		testkit.Equal(t, s.json("[turns.count,wire.calls,wire.input_tokens,stages.wire.ms,occupancy.peak]", append([]string{"report"}, inputs...)...), "[1,3,300,4000,1]")
+	}
+	testkit.Lacks(t, s.ok("report", "project", "--out", "run", "--keep-content")+s.run("run").Text("trace.jsonl"), "CANARY")
+	testkit.Has(t, s.ok("diff", "project", "run"), "wire")
+	testkit.Equal(t, s.json("predicted_ms", "whatif", "project", "--scale", "wire=0.5"), "4000")
+	s.ok("plot", "project", "run.svg")
+	s.refuses(1, "no log of Claude Code or Codex", "report", "empty")
+}
