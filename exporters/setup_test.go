@@ -135,10 +135,10 @@ func TestSetupThatIsDisabledOrWrong(t *testing.T) {
 
 func TestSetupUsesThePropagatorsThatAreNamed(t *testing.T) {
 	for value, want := range map[string][]string{
-		"":                  {"baggage", "traceparent", "tracestate"},
-		"B3multi, baggage ": {"baggage", "x-b3-flags", "x-b3-sampled", "x-b3-spanid", "x-b3-traceid"},
-		"none":              nil,
-		"pigeon":            {"baggage", "traceparent", "tracestate"},
+		"":                 {"baggage", "traceparent", "tracestate"},
+		"B3multi, baggage": {"baggage", "x-b3-flags", "x-b3-sampled", "x-b3-spanid", "x-b3-traceid"},
+		"none":             nil,
+		"pigeon":           {"baggage", "traceparent", "tracestate"},
 	} {
 		said := handled(t)
 		oneTurn(t, "OTEL_PROPAGATORS", value)

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/git-pkgs/gitignore"
@@ -129,13 +130,13 @@ type ruleStack []*ruleFile
 
 // ignores returns the rule that ignores path itself, or a nil file.
 func (stack ruleStack) ignores(path string) (*ruleFile, rule) {
-	for i := len(stack) - 1; i >= 0; i-- {
-		r := stack[i].match(path)
+	for _, file := range slices.Backward(stack) {
+		r := file.match(path)
 		if r.negated {
 			break
 		}
 		if r.line > 0 {
-			return stack[i], r
+			return file, r
 		}
 	}
 	return nil, rule{}
