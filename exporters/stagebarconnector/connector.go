@@ -2,6 +2,8 @@ package stagebarconnector
 
 import (
 	"context"
+	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,6 +18,9 @@ import (
 // sweepInterval is the longest that a turn which is over waits to be noticed.
 const sweepInterval = time.Second
 
+// leastShare is the fewest turns that are worth a goroutine.
+const leastShare = 100
+
 // tracesToMetrics takes spans on the pipeline's goroutines. One goroutine of its
 // own closes turns, adds them up and sends the metrics on.
 type tracesToMetrics struct {
@@ -24,9 +29,7 @@ type tracesToMetrics struct {
 	logger    *zap.Logger
 	telemetry *telemetry
 	open      *openTurns
-
-	totalsMu sync.Mutex // Shutdown may give up waiting for the goroutine.
-	totals   *totals
+	totals    *totals
 
 	stop    context.CancelFunc
 	stopped chan struct{}
@@ -91,23 +94,32 @@ func (c *tracesToMetrics) run(ctx context.Context) {
 	}
 }
 
+// count analyses closed turns on every core, since that is most of the work.
 func (c *tracesToMetrics) count(closed []*turn) {
-	c.totalsMu.Lock()
-	defer c.totalsMu.Unlock()
-	now := time.Now()
-	for i, t := range closed {
-		isTurn := c.totals.add(t, now)
-		if isTurn && !t.hasRoot() {
-			c.telemetry.rootless()
-		}
-		closed[i] = nil // A long list is freed as it is worked through.
+	if len(closed) == 0 {
+		return
 	}
+	now := time.Now()
+	var workers sync.WaitGroup
+	for share := range slices.Chunk(closed, max(len(closed)/runtime.GOMAXPROCS(0)+1, leastShare)) {
+		workers.Go(func() {
+			for i, t := range share {
+				timelines := t.analyze()
+				for _, timeline := range timelines {
+					c.totals.add(t.service, timeline, now)
+				}
+				if len(timelines) > 0 && !t.hasRoot() {
+					c.telemetry.rootless()
+				}
+				share[i] = nil // A long list is freed as it is worked through.
+			}
+		})
+	}
+	workers.Wait()
 }
 
 func (c *tracesToMetrics) flush(ctx context.Context) error {
-	c.totalsMu.Lock()
 	metrics := c.totals.metrics(time.Now())
-	c.totalsMu.Unlock()
 	if metrics.ResourceMetrics().Len() == 0 {
 		return nil
 	}

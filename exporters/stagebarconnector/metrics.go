@@ -16,6 +16,8 @@ const scopeName = names.Module + "/exporters/stagebarconnector"
 
 // metrics returns every service's totals so far, and forgets those that have gone.
 func (t *totals) metrics(now time.Time) pmetric.Metrics {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	all := pmetric.NewMetrics()
 	for s, sums := range t.services {
 		resource := all.ResourceMetrics().AppendEmpty()

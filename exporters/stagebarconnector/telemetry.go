@@ -40,7 +40,7 @@ func newTelemetry(provider metric.MeterProvider) (*telemetry, error) {
 	return t, errors.Join(append(faults, err)...)
 }
 
-func (t *telemetry) late() { t.lateSpans.Add(context.Background(), 1) }
+func (t *telemetry) late(spans int) { t.lateSpans.Add(context.Background(), int64(spans)) }
 
 func (t *telemetry) rootless() { t.rootlessTurns.Add(context.Background(), 1) }
 

@@ -1,6 +1,7 @@
 package stagebarconnector
 
 import (
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -8,7 +9,6 @@ import (
 
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/scrub"
-	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
@@ -30,11 +30,11 @@ func serviceOf(resource pcommon.Resource) (s service) {
 	return s
 }
 
-// totals adds up the turns of every service.
+// totals adds up the turns of every service. It is safe for concurrent use.
 type totals struct {
 	config   *Config
+	mu       sync.Mutex
 	services map[service]*serviceTotals
-	spans    []*span.Span // used again for each turn
 }
 
 type serviceTotals struct {
@@ -47,26 +47,11 @@ func newTotals(config *Config) *totals {
 	return &totals{config: config, services: map[service]*serviceTotals{}}
 }
 
-// add analyses a trace, and reports whether it held a turn. A health check does not.
-func (t *totals) add(trace *turn, now time.Time) bool {
-	t.spans = t.spans[:0]
-	for i := range trace.spans {
-		t.spans = append(t.spans, &trace.spans[i])
-	}
-	whole := timeline.Analyze(t.spans)
-	if len(whole.Turns) == 0 {
-		return false
-	}
-	into := t.of(trace.service, now)
-	if !whole.Turns[0].Joined {
-		into.add(whole, t.config.MaxOwners, now)
-		return true
-	}
-	// The trace of stagebar run holds a whole session.
-	for _, spans := range whole.SpansByTurn() {
-		into.add(timeline.Analyze(spans), t.config.MaxOwners, now)
-	}
-	return true
+// add takes the timeline of one turn.
+func (t *totals) add(s service, turn *timeline.Timeline, now time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.of(s, now).add(turn, t.config.MaxOwners, now)
 }
 
 func (t *totals) of(s service, now time.Time) *serviceTotals {
@@ -80,7 +65,6 @@ func (t *totals) of(s service, now time.Time) *serviceTotals {
 	return t.services[s]
 }
 
-// add takes the timeline of one turn.
 func (s *serviceTotals) add(turn *timeline.Timeline, maxOwners int, now time.Time) {
 	for _, owner := range turn.Owners {
 		if s.owners[owner.Stage] == nil {

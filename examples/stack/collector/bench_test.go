@@ -78,31 +78,35 @@ func start(b *testing.B, factory connector.Factory) connector.Traces {
 }
 
 // BenchmarkAgainstSpanMetrics gives each connector the same spans, turn and turn
-// about. The time runs to the end of Shutdown, so every turn has been analysed.
+// about. The intake is the part that holds up the pipeline. The whole runs to the
+// end of Shutdown, by when every turn has been analysed.
 func BenchmarkAgainstSpanMetrics(b *testing.B) {
 	const batches = 40
 	var traffic []ptrace.Traces
 	for i := range batches {
 		traffic = append(traffic, batch(i*turnsPerBatch, true))
 	}
-	timed := func(factory connector.Factory) time.Duration {
+	type times struct{ intake, whole time.Duration }
+	measure := func(factory connector.Factory, into *times) {
 		c := start(b, factory)
 		began := time.Now()
 		for _, traces := range traffic {
 			testkit.Must(b, c.ConsumeTraces(b.Context(), traces))
 		}
+		into.intake += time.Since(began)
 		testkit.Must(b, c.Shutdown(b.Context()))
-		return time.Since(began)
+		into.whole += time.Since(began)
 	}
-	var ours, theirs time.Duration
+	var ours, theirs times
 	for b.Loop() {
-		ours += timed(stagebarconnector.NewFactory())
-		theirs += timed(spanmetricsconnector.NewFactory())
+		measure(stagebarconnector.NewFactory(), &ours)
+		measure(spanmetricsconnector.NewFactory(), &theirs)
 	}
 	spans := float64(b.N * batches * turnsPerBatch * spansPerTurn)
-	b.ReportMetric(spans/ours.Seconds(), "spans/s")
-	b.ReportMetric(spans/theirs.Seconds(), "peer-spans/s")
-	b.ReportMetric(theirs.Seconds()/ours.Seconds(), "x-peer")
+	b.ReportMetric(spans/ours.whole.Seconds(), "spans/s")
+	b.ReportMetric(spans/theirs.whole.Seconds(), "peer-spans/s")
+	b.ReportMetric(theirs.whole.Seconds()/ours.whole.Seconds(), "whole/peer")
+	b.ReportMetric(theirs.intake.Seconds()/ours.intake.Seconds(), "intake/peer")
 }
 
 // BenchmarkOpenTurns measures the memory that 100,000 turns hold while they wait for their roots.

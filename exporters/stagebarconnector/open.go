@@ -3,56 +3,13 @@ package stagebarconnector
 import (
 	"container/list"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/dialect"
 	"github.com/stagebar/stagebar/internal/span"
 )
-
-// turn is the spans of one trace, as far as they have arrived.
-type turn struct {
-	id      span.TraceID
-	spans   []span.Span
-	service service // of its root or, until that comes, of its earliest span
-	start   int64
-	rootEnd int64 // 0 until the root comes
-
-	heard time.Time // when its last span came
-	queue *list.List
-	place *list.Element
-}
-
-func (t *turn) hasRoot() bool { return t.rootEnd != 0 }
-
-func (t *turn) add(from service, s *span.Span) {
-	isRoot := s.Parent == 0 && !s.Has(span.Unfinished)
-	if !t.hasRoot() && (isRoot || s.Start < t.start) {
-		t.service, t.start = from, s.Start
-	}
-	if isRoot {
-		t.rootEnd = max(t.rootEnd, s.Closes())
-	}
-	t.spans = append(t.spans, *s)
-}
-
-// goesOn reports whether the turn has outlived its root and is still at work: a span
-// has ended since, whose parent has not. Codex's root only hands the prompt over.
-func (t *turn) goesOn() bool {
-	var awaited map[uint64]bool
-	for i := range t.spans {
-		if s := &t.spans[i]; s.End > t.rootEnd && s.Parent != 0 {
-			if awaited == nil {
-				awaited = map[uint64]bool{}
-			}
-			awaited[s.Parent] = true
-		}
-	}
-	for i := range t.spans {
-		delete(awaited, t.spans[i].ID)
-	}
-	return len(awaited) > 0
-}
 
 // openTurns holds the turns that are not over. It is safe for concurrent use.
 type openTurns struct {
@@ -72,55 +29,55 @@ func newOpenTurns(config *Config, own *telemetry) *openTurns {
 	return &openTurns{config: config, telemetry: own, turns: map[span.TraceID]*turn{}}
 }
 
-// add takes the spans that one service has sent.
+// add takes the spans that one service has sent. It changes the slice.
 func (o *openTurns) add(from service, spans []span.Span, now time.Time) {
+	valid := slices.DeleteFunc(spans, func(s span.Span) bool {
+		return !dialect.HasTimes(s.Start, s.End) || s.Trace == span.TraceID{}
+	})
+	if len(valid) < len(spans) {
+		o.telemetry.dropped(len(spans)-len(valid), reasonInvalid)
+	}
+
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	heldBefore := o.held
-	var t *turn
-	for i := range spans {
-		s := &spans[i]
-		if !dialect.HasTimes(s.Start, s.End) || s.Trace == (span.TraceID{}) {
-			o.telemetry.dropped(1, reasonInvalid)
-			continue
+	for len(valid) > 0 {
+		together := 1 // A turn's spans mostly come one after another.
+		for together < len(valid) && valid[together].Trace == valid[0].Trace {
+			together++
 		}
-		if t == nil || t.id != s.Trace { // A turn's spans mostly come together.
-			t = o.find(s.Trace)
-		}
-		if t == nil {
-			continue
-		}
-		t.add(from, s)
-		o.held++
-		t.heard = now
-		if t.hasRoot() {
-			o.enqueue(t, &o.closing)
-		} else {
-			o.enqueue(t, &o.waiting)
-		}
-		if o.held > o.config.MaxSpans {
-			o.makeRoom(t)
-			t = nil
-		}
+		o.addToTurn(from, valid[:together], now)
+		valid = valid[together:]
 	}
 	o.telemetry.held(o.held - heldBefore)
 }
 
-// find returns the open turn of a trace, which may be new. For a span of a turn
-// that is over, it counts the loss and returns nil.
-func (o *openTurns) find(id span.TraceID) *turn {
-	if t, ok := o.turns[id]; ok {
-		return t
+func (o *openTurns) addToTurn(from service, spans []span.Span, now time.Time) {
+	id := spans[0].Trace
+	t := o.turns[id]
+	if t == nil {
+		switch o.past.get(id) {
+		case counted:
+			o.telemetry.late(len(spans))
+			return
+		case dropped:
+			o.telemetry.dropped(len(spans), reasonLimit)
+			return
+		}
+		t = &turn{id: id, start: math.MaxInt64}
+		o.turns[id] = t
 	}
-	switch o.past.get(id) {
-	case counted:
-		o.telemetry.late()
-	case dropped:
-		o.telemetry.dropped(1, reasonLimit)
-	default:
-		o.turns[id] = &turn{id: id, start: math.MaxInt64}
+	t.add(from, spans)
+	t.heard = now
+	if t.hasRoot() {
+		o.enqueue(t, &o.closing)
+	} else {
+		o.enqueue(t, &o.waiting)
 	}
-	return o.turns[id]
+	o.held += len(spans)
+	for o.held > o.config.MaxSpans {
+		o.makeRoom(t)
+	}
 }
 
 func (o *openTurns) enqueue(t *turn, queue *list.List) {
