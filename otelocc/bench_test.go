@@ -39,9 +39,8 @@ type work struct {
 func BenchmarkAgentCall(b *testing.B) {
 	traces, metrics := providers()
 	for _, f := range formats {
-		w := agentWork(f)
-		b.Run(f.name, func(b *testing.B) { compareCost(b, w, traces, metrics) })
-		b.Run(f.name+"-prompts-off", func(b *testing.B) { compareCost(b, w, traces, metrics, otelocc.WithoutPrompts()) })
+		b.Run(f.name, func(b *testing.B) { compareCost(b, agentWork(f), traces, metrics) })
+		b.Run(f.name+"-prompts-off", func(b *testing.B) { compareCost(b, agentWork(f), traces, metrics, otelocc.WithoutPrompts()) })
 	}
 }
 
@@ -107,9 +106,7 @@ func compareCost(b *testing.B, w work, traces trace.TracerProvider, metrics metr
 		for i, transport := range transports {
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
-			start := time.Now()
-			w.do(b, transport, server.URL)
-			micros[i] = append(micros[i], time.Since(start).Seconds()*1e6/float64(len(w.requests)))
+			micros[i] = w.do(b, transport, server.URL, micros[i])
 			runtime.ReadMemStats(&after)
 			allocations[i] += float64(after.Mallocs - before.Mallocs)
 		}
@@ -124,13 +121,17 @@ func compareCost(b *testing.B, w work, traces trace.TracerProvider, metrics metr
 	b.ReportMetric(float64(len(w.requests[len(w.requests)/2]))/1000, "request-kB")
 }
 
-func (w work) do(b *testing.B, transport http.RoundTripper, url string) {
+// do makes each call, and appends its time to micros.
+func (w work) do(b *testing.B, transport http.RoundTripper, url string, micros []float64) []float64 {
 	for i, body := range w.requests {
+		start := time.Now()
 		req, _ := http.NewRequestWithContext(b.Context(), http.MethodPost, url+w.path, bytes.NewReader(body))
 		req.Header.Set("X-Call", strconv.Itoa(i))
 		res, err := transport.RoundTrip(req)
 		testkit.Must(b, err)
 		_, _ = io.Copy(io.Discard, res.Body)
 		_ = res.Body.Close()
+		micros = append(micros, time.Since(start).Seconds()*1e6)
 	}
+	return micros
 }

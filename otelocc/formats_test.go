@@ -126,7 +126,7 @@ var ollamaFormat = format{
 	request: chatFormat.request, tool: chatFormat.tool, user: chatFormat.user,
 	call: `{"function":{"name":$NAME,"arguments":{"path":"CANARY"}}}`, calls: chatFormat.calls,
 	result: `{"role":"tool","content":$TEXT}`, results: `$ALL`,
-	token:  `{"model":"m","created_at":"2026-01-02T03:04:05.678Z","message":{"role":"assistant","content":$TEXT},"done":false}`,
+	token:  `{"model":"m","created_at":"2026-01-02T03:04:05.$NZ","message":{"role":"assistant","content":$TEXT},"done":false}`,
 	ask:    `{"model":"m","message":{"tool_calls":[{"function":{"name":$NAME,"arguments":{"path":"CANARY"}}}]},"done":false}`,
 	ending: `{"model":"m","done":true,"prompt_eval_count":100,"eval_count":7}`,
 }
@@ -172,7 +172,10 @@ func quote(text string) string {
 }
 
 func fill(template string, n int, u use) string {
-	return strings.NewReplacer("$ID", quote(u.id), "$NAME", quote(u.name), "$TEXT", quote(u.result), "$N", strconv.Itoa(n)).Replace(template)
+	for _, pair := range [][2]string{{"$ID", quote(u.id)}, {"$NAME", quote(u.name)}, {"$N", strconv.Itoa(n)}, {"$TEXT", quote(u.result)}} {
+		template = strings.ReplaceAll(template, pair[0], pair[1])
+	}
+	return template
 }
 
 func fillEach(template string, uses []use) string {

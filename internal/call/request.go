@@ -195,8 +195,8 @@ func (c *Call) understand(parsed *modelapi.Request) {
 	if !c.span.IsRecording() {
 		return
 	}
-	if q.model != "" && !q.prewarm && !c.recorder.OmitGenAI {
-		c.span.SetAttributes(semconv.GenAIRequestModel(q.model)) // already now, in case the call hangs
+	if q.model != "" && c.Route.API != "" && !c.recorder.OmitGenAI { // already now, in case the call hangs
+		c.span.SetAttributes(semconv.GenAIOperationNameKey.String(c.Route.Operation), semconv.GenAIRequestModel(q.model))
 	}
 	var latest []modelapi.Item
 	q.outline, latest = prompt.OutlineOf(parsed)

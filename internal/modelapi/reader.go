@@ -29,7 +29,7 @@ type Reader struct {
 	expected  API       // by the path
 	provider  *provider // by the content
 	strangers int
-	skimmed   []byte // the last event, if it was passed over
+	skimmed   skimmed
 
 	decoder  *framing.Decoder
 	text     framing.Text
@@ -133,7 +133,7 @@ func (r *Reader) took(event []byte, err error) {
 
 func (r *Reader) abandon() {
 	r.facts.Abandoned = true
-	r.text, r.binary, r.skimmed = framing.Text{}, framing.Binary{}, nil
+	r.text, r.binary, r.skimmed = framing.Text{}, framing.Binary{}, skimmed{}
 }
 
 // isModels reports whether the path or the content says that a model is replying.
@@ -149,8 +149,7 @@ func (r *Reader) limit() int {
 // event takes one whole event. Of a run of routine ones only the last is read,
 // for the running counts that some servers put in each.
 func (r *Reader) event(data []byte) {
-	if r.facts.HasToken && !r.facts.Finished && r.Text == nil && r.provider.skim.isRoutine(data) {
-		r.skimmed = append(r.skimmed[:0], data...)
+	if r.facts.HasToken && !r.facts.Finished && r.Text == nil && r.provider.skim.passOver(data, &r.skimmed) {
 		r.facts.Events++
 		return
 	}
@@ -161,9 +160,9 @@ func (r *Reader) event(data []byte) {
 }
 
 func (r *Reader) readSkimmed() {
-	if len(r.skimmed) > 0 {
-		r.read(r.skimmed)
-		r.skimmed = r.skimmed[:0]
+	if len(r.skimmed.event) > 0 {
+		r.read(r.skimmed.event)
+		r.skimmed.event = r.skimmed.event[:0]
 	}
 }
 

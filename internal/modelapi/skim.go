@@ -26,11 +26,24 @@ func keys(names ...string) (tails []uint32) {
 	return tails
 }
 
-func (s *skimmer) isRoutine(event []byte) (routine bool) {
-	for at := 0; ; at++ {
+// skimmed is the last event, if it was passed over.
+type skimmed struct {
+	event []byte
+	lead  int // where its first output key ends
+}
+
+// passOver reports whether an event is routine, and if so keeps it as last. Most
+// begin just as the one before did, with the reply's id and model, and that part
+// is not looked at again.
+func (s *skimmer) passOver(event []byte, last *skimmed) bool {
+	lead := 0
+	if len(last.event) > 0 && bytes.HasPrefix(event, last.event[:last.lead]) {
+		lead = last.lead
+	}
+	for at := lead; ; at++ {
 		n := bytes.IndexByte(event[at:], ':')
 		if n < 0 {
-			return routine
+			break
 		}
 		at += n
 		if at <= keyTail || event[at-1] != '"' {
@@ -40,8 +53,14 @@ func (s *skimmer) isRoutine(event []byte) (routine bool) {
 		if slices.Contains(s.notable, tail) && hasValue(event[at+1:]) {
 			return false
 		}
-		routine = routine || slices.Contains(s.output, tail)
+		if lead == 0 && slices.Contains(s.output, tail) {
+			lead = at
+		}
 	}
+	if lead > 0 {
+		last.event, last.lead = append(last.event[:0], event...), lead
+	}
+	return lead > 0
 }
 
 // hasValue reports whether the JSON after a colon is neither null nor false.

@@ -40,6 +40,14 @@ const byteOrderMark = "\xef\xbb\xbf"
 // Next reads p up to the end of an event of at most limit bytes. The event is
 // empty if p ended first, and is valid until the next call.
 func (f *Text) Next(p []byte, limit int) (event, rest []byte, err error) {
+	if f.SSE && f.state == between && len(f.data) == 0 {
+		event, rest = usualEvent(p)
+		if len(event) > 0 && len(p)-len(rest) <= limit {
+			f.afterCR = false
+			return event, rest, nil
+		}
+		event = nil
+	}
 	for len(p) > 0 && len(event) == 0 && err == nil {
 		switch f.state {
 		case between:
@@ -53,6 +61,35 @@ func (f *Text) Next(p []byte, limit int) (event, rest []byte, err error) {
 		}
 	}
 	return event, p, err
+}
+
+// usualEvent returns the data of a server-sent event in the form that nearly all
+// have, if p begins with a whole one: perhaps a name, a line of data and a blank line.
+func usualEvent(p []byte) (data, rest []byte) {
+	if bytes.HasPrefix(p, []byte("event:")) {
+		p = pastLineEnd(p[lineEnd(p):])
+	}
+	if !bytes.HasPrefix(p, []byte("data:")) {
+		return nil, nil
+	}
+	end := lineEnd(p)
+	blank := pastLineEnd(p[end:])
+	rest = pastLineEnd(blank)
+	if rest == nil {
+		return nil, nil
+	}
+	return bytes.TrimSpace(p[len("data:"):end]), rest
+}
+
+// pastLineEnd returns what follows the LF or CRLF that p begins with, or else nil.
+func pastLineEnd(p []byte) []byte {
+	switch {
+	case len(p) > 0 && p[0] == '\n':
+		return p[1:]
+	case len(p) > 1 && p[0] == '\r' && p[1] == '\n':
+		return p[2:]
+	}
+	return nil
 }
 
 // start looks at the first byte after a line or a document.
@@ -128,22 +165,21 @@ func lineEnd(p []byte) int {
 
 // field reads one line of a server-sent event.
 func (f *Text) field(line []byte) error {
-	if len(line) >= len("data:") && string(line[:len("data:")]) == "data:" {
+	name, value, _ := bytes.Cut(line, []byte(":"))
+	switch string(name) {
+	case "data":
 		if len(f.data) > 0 {
 			f.data = append(f.data, '\n')
 		}
-		f.data, f.SSE = append(f.data, line[len("data:"):]...), true
+		f.data = append(f.data, value...)
+	case "event", "id", "retry", "":
+	default:
+		if !f.SSE {
+			return ErrUnknown
+		}
 	}
-	if f.SSE {
-		return nil
-	}
-	name, _, _ := bytes.Cut(line, []byte(":"))
-	switch string(name) {
-	case "data", "event", "id", "retry", "":
-		f.SSE = true
-		return nil
-	}
-	return ErrUnknown
+	f.SSE = true
+	return nil
 }
 
 func (f *Text) takeData() []byte {
