@@ -24,6 +24,8 @@ type pretend struct {
 	busy     Period
 	inherits bool // the command's input and output
 	hook     bool
+	// Until execAt it is still a shell.
+	execAt float64
 
 	machine *machine
 }
@@ -56,12 +58,22 @@ func (m *machine) open(id int) (handle, status) {
 func (p *pretend) status() (status, bool) {
 	now := p.machine.now
 	return status{
-		parent: p.parent, started: at(p.from).Truncate(cpuTick), running: p.busy.holds(Period{now, now}),
+		parent: p.parent, image: p.image(), started: at(p.from).Truncate(cpuTick), running: p.busy.holds(Period{now, now}),
 		ownCPU: min(max(now.Sub(p.busy.Start), 0), p.busy.Length()).Truncate(cpuTick),
 	}, !now.Before(at(p.from)) && now.Before(at(p.to))
 }
 
-func (p *pretend) args() []string            { return strings.Split(p.line, "|") }
+func (p *pretend) image() uint64 {
+	if p.machine.now.Before(at(p.execAt)) {
+		return 0
+	}
+	return 1
+}
+
+func (p *pretend) args() []string {
+	return strings.Split([]string{"bash|-lc|x", p.line}[p.image()], "|")
+}
+
 func (p *pretend) hasVariable([]string) bool { return p.hook }
 func (p *pretend) close()                    {}
 
@@ -114,6 +126,15 @@ func TestOnlyTheOutermostProgramCounts(t *testing.T) {
 		pretend{parent: 7, line: "sh|-c|jest", from: 3600, to: 3900},
 		pretend{parent: 8, line: "node|.bin/jest", from: 3600, to: 3900},
 	)), []string{"sleep 0.8 hook", "test.sh 1.1", "jest 0.9"})
+}
+
+func TestAProgramStartsWhenItsShellTurnsIntoIt(t *testing.T) {
+	testkit.Equal(t, brief(watch(twoCalls,
+		pretend{line: "agent", execAt: 100, to: 5000},
+		pretend{parent: 0, line: "sh|test.sh", from: 2000, execAt: 2500, to: 3500},
+		pretend{parent: 1, line: "pyenv|init", from: 2100, to: 2400},
+		pretend{parent: 1, line: "sleep|1", from: 2600, to: 3500},
+	)), []string{"pyenv 0.3", "test.sh 1.0"})
 }
 
 func TestTheAgentAndItsLaunchersAreNoProcesses(t *testing.T) {

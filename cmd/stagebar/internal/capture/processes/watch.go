@@ -64,6 +64,7 @@ type live struct {
 	image  uint64
 	args   []string // only to know a relaunch by
 	named  bool
+	before status // the CPU time that it had used before it became this program
 	due    time.Time
 }
 
@@ -202,11 +203,15 @@ func (w *Watcher) adopt(pid int, now time.Time) {
 func (w *Watcher) update(p *live, status status, now time.Time) {
 	// A script that ends in "exec sleep 3" keeps its own name.
 	keepsName := p.script && p.kind == worker && !p.forked
-	if !p.named || p.image != status.image && !keepsName {
+	execed := p.named && p.image != status.image && !keepsName
+	if execed && p.parent != nil && (p.forked || p.kind == shell || p.kind == wrapper) {
+		p.handOver(halfway(p.seen, now))
+	}
+	if execed || !p.named {
 		w.name(p, status)
 	}
-	used := status.ownCPU - p.ownCPU
-	p.ownCPU, p.reapedCPU = status.ownCPU, status.reapedCPU
+	used := status.ownCPU - p.before.ownCPU - p.ownCPU
+	p.ownCPU, p.reapedCPU = p.ownCPU+used, status.reapedCPU-p.before.reapedCPU
 	if status.running {
 		p.running += now.Sub(w.last)
 	}
@@ -217,6 +222,17 @@ func (w *Watcher) update(p *live, status status, now time.Time) {
 		p.due = now.Add(min(now.Sub(p.Start)/idleAgeShare, idleInterval) - Interval)
 	}
 	p.seen = now
+}
+
+// handOver notes that a shell or a launcher has turned into the program that it was to run.
+// What it did until then, such as reading a profile, is not that program's.
+func (p *live) handOver(at time.Time) {
+	launcher := *p.process
+	launcher.End = at
+	p.parent.children = append(p.parent.children, &launcher)
+	p.before.ownCPU, p.before.reapedCPU = p.before.ownCPU+p.ownCPU, p.before.reapedCPU+p.reapedCPU
+	*p.process = process{program: p.program, Period: Period{Start: at}, seen: at, forked: p.forked}
+	p.named = false
 }
 
 func (w *Watcher) name(p *live, status status) {
