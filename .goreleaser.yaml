@@ -7,8 +7,8 @@ builds:
     <<: &command
       main: ./cmd/stagebar
       env: [CGO_ENABLED=0]
-      flags: [-trimpath]
-      # Go stamps the version and the commit by itself.
+      # Go stamps the version and the commit, even where GOFLAGS has turned that off.
+      flags: [-trimpath, -buildvcs=true]
       ldflags: [-s -w]
       mod_timestamp: "{{ .CommitTimestamp }}"
     targets: [linux_amd64]
