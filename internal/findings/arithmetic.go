@@ -77,6 +77,7 @@ func (s sample[T]) median() T { return s.quantile(0.5) }
 type line struct {
 	intercept, slope float64
 	explained        float64 // the share of the variance of y that x explains
+	doubt            float64 // the standard error of the intercept
 }
 
 // fitLine returns the zero line where x or y never varies.
@@ -98,5 +99,8 @@ func fitLine(requests []request, point func(request) (x, y float64)) line {
 	if xx == 0 || yy == 0 {
 		return line{}
 	}
-	return line{intercept: meanY - xy/xx*meanX, slope: xy / xx, explained: xy * xy / (xx * yy)}
+	fit := line{intercept: meanY - xy/xx*meanX, slope: xy / xx, explained: min(xy*xy/(xx*yy), 1)}
+	scatter := yy * (1 - fit.explained) / max(count-2, 1)
+	fit.doubt = math.Sqrt(scatter * (1/count + meanX*meanX/xx))
+	return fit
 }

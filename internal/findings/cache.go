@@ -40,13 +40,13 @@ func (s subject) cacheMiss() Finding {
 
 	cause, ofCause := mainCause(reuse.misses)
 	why, next := describeBreak(cause, ofCause[0])
-	f := Finding{ID: idCacheMiss, Next: next, NotYet: "buy a faster model"}
-	of := fmt.Sprintf("%d of %s", len(ofCause), words.Count(reuse.calls, "model call"))
-	if hasFigures {
-		f.Text = fmt.Sprintf("The prompt cache missed in %s, first in %s%s.", of, s.place(ofCause[0].request), why)
-	} else {
-		f.Text = fmt.Sprintf("The prompt could not be reused in %s, first in %s%s.", of, s.place(ofCause[0].request), why)
+	f := Finding{ID: idCacheMiss, Next: next}
+	of := fmt.Sprintf("%d of %s", len(ofCause), words.Count(reuse.calls, "call"))
+	what := "The prompt cache missed"
+	if !hasFigures {
+		what = "The prompt could not be reused"
 	}
+	f.Text = fmt.Sprintf("%s in %s, first in %s%s.", what, of, s.place(ofCause[0].request), why)
 	if others := len(reuse.misses) - len(ofCause); others > 0 {
 		f.Text += fmt.Sprintf(" %d more had other causes.", others)
 	}
@@ -67,6 +67,9 @@ func (s subject) cacheMiss() Finding {
 		f.Text += fmt.Sprintf(", which lost about %s.", words.Time(lost))
 	}
 	f.Stake = s.onTheWall(lost)
+	if s.holds(f.Stake, notableShare) {
+		f.NotYet = "buy a faster model"
+	}
 	f.explains = []string{idWireBound, idSlowing, idOutlier, idHeavyPrompt}
 	return f
 }
@@ -94,8 +97,10 @@ func describeBreak(cause string, m miss) (why, next string) {
 	switch cause {
 	case names.BreakSystem:
 		why = ": the system prompt changed"
-		if prompt.BreakAt.Known() {
+		if prompt.BreakAt.N() > 0 {
 			why += fmt.Sprintf(", about %s into it", words.Bytes(prompt.BreakAt.N()))
+		} else if prompt.BreakAt.Known() {
+			why += ", near its start"
 		}
 		return why, "keep the system prompt the same from call to call: move a time, an id or a status to the last message"
 	case names.BreakTools:
@@ -153,9 +158,7 @@ func (u reuse) timeLost(groups [][]request) (lost time.Duration, shown bool) {
 			lost = plus(lost, lostAgainst(sampleOf(hits, request.wait).median(), misses))
 		case len(calls) >= leastEquals && fit.slope > 0 && fit.explained >= workFit:
 			for _, m := range misses {
-				// What does not grow with the prompt would have been waited for anyway.
-				work := max(m.wait()-time.Duration(max(fit.intercept, 0)), 0)
-				lost = plus(lost, scale(work, m.share()))
+				lost = plus(lost, lostByFit(fit, m))
 			}
 		default:
 			return 0, false
@@ -171,6 +174,20 @@ func lostAgainst(hit time.Duration, misses []miss) time.Duration {
 		waited = plus(waited, m.wait())
 	}
 	return max(waited-scale(hit, float64(len(misses))), 0)
+}
+
+// lostByFit returns the part of a miss's wait that went on the tokens that it repeated.
+func lostByFit(fit line, m miss) time.Duration {
+	switch {
+	case fit.intercept < 0:
+		// Later tokens cost more than earlier ones, as they do for attention. So the
+		// repeated ones took as long as a prompt of just that size would.
+		return time.Duration(min(max(fit.intercept+fit.slope*float64(m.tokens), 0), float64(m.wait())))
+	case fit.intercept > 2*fit.doubt:
+		// There is a fixed wait, which a hit would have had too.
+		return scale(max(m.wait()-time.Duration(fit.intercept), 0), m.share())
+	}
+	return scale(m.wait(), m.share())
 }
 
 // mostTimeLost returns what the misses cost if their waits went on the prompt alone.

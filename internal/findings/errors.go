@@ -16,13 +16,19 @@ import (
 // retries speaks where failed attempts, and the sleeps after them, take much of the run.
 func (s subject) retries() Finding {
 	var failed, all time.Duration
-	attempts, causes := 0, map[string]bool{}
+	var attempts, handshakes int
+	causes := map[string]bool{}
 	for _, c := range s.Calls {
 		if c.Stage != names.Wire {
 			continue
 		}
 		all = plus(all, c.Length())
-		if c.Retried {
+		// A client that cannot open its WebSocket tries again, or falls back to HTTP.
+		isHandshake := c.Name == names.CallHandshake && c.Has(span.Failed)
+		if isHandshake {
+			handshakes++
+		}
+		if c.Retried || isHandshake {
 			failed = plus(failed, c.Length())
 			attempts++
 			causes[c.ErrorType()] = true
@@ -33,13 +39,18 @@ func (s subject) retries() Finding {
 	if attempts == 0 || !s.holds(stake, largeShare) {
 		return Finding{}
 	}
-	return Finding{
+	f := Finding{
 		ID: idRetries, Stake: stake, explains: []string{idWireBound},
 		Text: fmt.Sprintf("%s and %s of backoff took %s.",
 			words.Count(attempts, "failed attempt"), words.Time(backoff), s.ofActive(stake)),
 		Next:   "look at what caused them: " + words.List(slices.Sorted(maps.Keys(causes)), 3),
 		NotYet: "blame decoding",
 	}
+	if handshakes == attempts {
+		f.Text = fmt.Sprintf("%s took %s.", words.Count(handshakes, "failed "+names.CallHandshake), s.ofActive(stake))
+		f.Next = "see whether a proxy or a firewall blocks WebSockets, or set the agent to use plain HTTP"
+	}
+	return f
 }
 
 // overloadErrors are those by which a server itself says that it has too much.

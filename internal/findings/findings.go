@@ -132,9 +132,15 @@ func (s subject) ofActive(part time.Duration) string {
 	return fmt.Sprintf("%s, %s of the active time", words.Time(part), words.Share(part, s.active))
 }
 
-// place says where to find a call. The number is its row in calls.csv.
+// place says where to find a call: by its number among those of its kind, and its start.
 func (s subject) place(r request) string {
-	return fmt.Sprintf("call %d (at %s)", r.row+1, words.Time(time.Duration(r.Start-s.Start)))
+	number := 1
+	for _, c := range s.Calls[:r.row] {
+		if c.Kind == r.Kind {
+			number++
+		}
+	}
+	return fmt.Sprintf("%s call %d (at %s)", r.Kind, number, words.Time(time.Duration(r.Start-s.Start)))
 }
 
 // underRun reports whether the agent was measured from outside, by someone who

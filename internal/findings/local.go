@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/timeline"
 )
 
 // Beside a mock that answers at once, any walk owns the run. There is something
@@ -31,8 +32,9 @@ func (s subject) localBound() Finding {
 		Next:   "add ignores, narrow the suffixes, or cap harder",
 		NotYet: "tune prompts",
 	}
-	if s.underRun() {
-		f.Next = s.treeCure() // The suffixes and the cap are not for this reader to set.
+	// Only an agent that packs its own prompt has suffixes and a cap to set.
+	if s.underRun() || s.anyCall(func(c timeline.Call) bool { return c.Stage == names.Walk || c.Stage == names.Pack }) {
+		f.Next = s.treeCure()
 	}
 	return f
 }

@@ -80,7 +80,7 @@ func (s subject) slowProcess(p timeline.Process) Finding {
 	s.weighAgainstModel(&f)
 	for _, owner := range s.Owners {
 		if owner.Kind == names.ToolCall && timeBeside(owner, p.Name) > p.Time/2 {
-			f.Text += fmt.Sprintf(" It runs in the tool %s.", owner.Name)
+			f.Text += fmt.Sprintf(" Most of that is in the tool %s.", owner.Name)
 			break
 		}
 	}

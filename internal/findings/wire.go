@@ -22,6 +22,9 @@ var phaseCures = [...]string{
 	names.Backoff:    "the status that caused the retries",
 }
 
+// wellCached is the share of the input from the cache that leaves little to win in the prompt.
+const wellCached = 0.75
+
 // wireBound is the general finding for a run that mostly waits for its servers.
 // The rules that know a cause replace it.
 func (s subject) wireBound() Finding {
@@ -45,6 +48,9 @@ func (s subject) wireBound() Finding {
 	case phase == names.FirstToken:
 		f.Text += fmt.Sprintf(" Its largest part is the wait for the first token, with %s.", words.Time(length))
 		f.Next = "look at " + phaseCures[phase]
+		if tokens := s.Tokens(); ratio(tokens.Cached.N(), tokens.Input.N()) >= wellCached {
+			f.Next = "the prompt mostly comes from the cache already, so try a quicker model or server, or fewer calls"
+		}
 	default:
 		f.Text += fmt.Sprintf(" Its largest phase is %s, with %s.", phase, words.Time(length))
 		f.Next = "look at " + phaseCures[phase]

@@ -33,7 +33,7 @@ func calleeRow(c *result.Callee) Row {
 	more.add(c.TokensASecond.Known(), Number(c.TokensASecond)+" tokens/s")
 	more.add(c.Cached.Whole > 0, words.Share(c.Cached.Part, c.Cached.Whole)+" cached")
 	more.add(c.Reason.Part > 0, words.Share(c.Reason.Part, c.Reason.Whole)+" reasoning")
-	more.add(c.Inferred && c.Together < c.Calls, "at most")
+	more.add(c.Inferred, "at most")
 	more.add(c.Together > 0, fmt.Sprintf("%d not timed apart", c.Together))
 	return Row{[]string{c.Name, words.Number(c.Calls), Time(c.Total), Time(c.P50), Time(c.P95)}, strings.Join(more, ", ")}
 }
@@ -140,7 +140,10 @@ func failuresOf(r *result.Run) string {
 }
 
 func nounOf(call *span.Node) string {
-	if call.Kind == names.HTTPCall {
+	switch {
+	case call.Name == names.CallHandshake:
+		return names.CallHandshake
+	case call.Kind == names.HTTPCall:
 		return "request"
 	}
 	return call.Kind.String() + " call"

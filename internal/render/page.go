@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -51,7 +52,20 @@ func (p *Page) Gap() {
 }
 
 // Wrap adds text after a label, wrapped and hanging under its own start.
-func (p *Page) Wrap(label, text string) { p.Fill(label, " ", strings.Fields(words.Plain(text))...) }
+func (p *Page) Wrap(label, text string) {
+	var items []string
+	for word := range strings.FieldsSeq(words.Plain(text)) {
+		if len(items) > 0 && slices.Contains(units, strings.TrimRight(word, ".,;:)")) {
+			items[len(items)-1] += " " + word
+		} else {
+			items = append(items, word)
+		}
+	}
+	p.Fill(label, " ", items...)
+}
+
+// units stay on the line of their number.
+var units = []string{"ms", "s", "B", "kB", "MB", "GB"}
 
 // Fill adds items with a separator between them, and breaks lines only there.
 func (p *Page) Fill(label, separator string, items ...string) {

@@ -22,10 +22,10 @@ type limits struct{ stages, owners, teeth, callees, calls, folders, findings int
 // A report uses the first of these with which it fits.
 var allLimits = []limits{
 	{stages: 40, owners: 16, teeth: mostTeeth, callees: 10, calls: 12, folders: 5, findings: 6},
-	{stages: 30, owners: 14, teeth: 12, callees: 8, calls: 8, folders: 5, findings: 4},
-	{stages: 20, owners: 12, teeth: 8, callees: 6, calls: 4, folders: 4, findings: 3},
-	{stages: 12, owners: 10, teeth: 6, callees: 5, calls: 2, folders: 3, findings: 3},
-	{stages: 12, owners: 8, teeth: 5, callees: 4, calls: 0, folders: 3, findings: 2},
+	{stages: 30, owners: 14, teeth: 12, callees: 10, calls: 8, folders: 5, findings: 4},
+	{stages: 20, owners: 12, teeth: 8, callees: 8, calls: 4, folders: 4, findings: 3},
+	{stages: 12, owners: 10, teeth: 6, callees: 8, calls: 0, folders: 3, findings: 3},
+	{stages: 12, owners: 8, teeth: 5, callees: 5, calls: 0, folders: 3, findings: 2},
 	{stages: 9, owners: 6, teeth: 4, callees: 3, calls: 0, folders: 2, findings: 1},
 }
 

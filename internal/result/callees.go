@@ -20,7 +20,7 @@ type Callee struct {
 	Calls           int
 	Total, P50, P95 maybe.Int
 	Inferred        bool // some lengths are upper bounds
-	Together        int  // the calls that cannot be told from others, and give no time
+	Together        int  // the calls that cannot be told from others, and give no percentile
 
 	// The rest is for models.
 
@@ -29,7 +29,8 @@ type Callee struct {
 	Cached, Reason Fraction  // of the input, and of the output
 	Stretches      []Stretch // how the calls changed over the run, if they are many enough
 
-	calls []*span.Node
+	calls   []*span.Node // those that give a percentile
+	lastSet span.Links
 }
 
 // Fraction is a part of a whole, counted over the calls that reported both.
@@ -51,9 +52,10 @@ const (
 )
 
 // CallName returns what to call a call: a tool by its name, and a request by the
-// name that the user gave it, else its model, else its server.
+// name that the user gave it, else its model, else its server. What only prepares
+// a WebSocket keeps its own name, so that it is not taken for a call to the model.
 func CallName(call *span.Node) string {
-	if call.Kind == names.ToolCall {
+	if call.Kind == names.ToolCall || call.Name == names.CallHandshake || call.Name == names.CallPrewarm {
 		return call.Label()
 	}
 	return call.Callee()
@@ -102,12 +104,14 @@ func (r *Run) Callees(most int) (callees []*Callee, count int) {
 func (c *Callee) add(call timeline.Call) {
 	c.Calls++
 	c.Inferred = c.Inferred || call.Has(span.Inferred)
+	// Tools that were asked for together share one stretch, which counts once.
+	if !call.Together || call.Facts().Links != c.lastSet {
+		c.Total = c.Total.Plus(lengthOf(call.Node))
+	}
 	if call.Together {
 		c.Together++
-		return
-	}
-	c.Total = c.Total.Plus(lengthOf(call.Node))
-	if !call.Has(span.Unfinished) {
+		c.lastSet = call.Facts().Links
+	} else if !call.Has(span.Unfinished) {
 		c.calls = append(c.calls, call.Node)
 	}
 }

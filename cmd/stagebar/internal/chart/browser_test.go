@@ -182,7 +182,7 @@ func TestThePageInChromium(t *testing.T) {
 	t.Run("the keyboard reads and zooms", func(t *testing.T) {
 		b := open(browser, t, service(), 1200)
 		b.press("#calls", kb.End, kb.ArrowUp)
-		testkit.Has(t, b.text("#details"), "call 5", "first token: 1.27 s")
+		testkit.Has(t, b.text("#details"), "#5, model call", "first token: 1.27 s")
 		b.press("#calls", kb.Enter)
 		testkit.Equal(t, b.names(), "sonnet,tool3")
 		b.press("#occupancy", "0+", kb.ArrowLeft, kb.ArrowLeft, kb.ArrowLeft, kb.ArrowLeft)

@@ -24,7 +24,7 @@ const startOf = (call) => ((call.start - state.view.from) / 1000).toFixed(3) + "
 
 // describe returns all that is known of a call, a line for each thing.
 function describe(call) {
-  const what = call.number ? `call ${call.number}, ${call.kind}` : call.kind;
+  const what = call.number ? `#${call.number}, ${call.kind} call` : call.kind;
   const status = call.status ? ", " + call.status : "";
   return [call.name, what + status, `${call.totalText}, from ${startOf(call)}`, call.details].filter(Boolean).join("\n");
 }

@@ -145,7 +145,7 @@ function drawPrompts(calls) {
   return drawBars(byId("prompt-chart"), sized, {
     size: (call) => call[unit],
     scaleLabel: compact,
-    itemLabel: (call) => "call " + call.number,
+    itemLabel: (call) => "#" + call.number,
     paint(call, fill) {
       fill(whole, call[unit]);
       if (call.cached) fill(cached, Math.min(call.cached, call[unit]));

@@ -28,7 +28,7 @@ function pickView(index) {
   sections.forEach((section, i) => section.replaceChildren(...reports[index][i].cloneNode(true).childNodes));
   const belongs = (call) => (call.row ? call.turn === view.turn : overlaps(call, view.from, view.to));
   Object.assign(state, { view, inView: view.turn < 0 ? run.calls : run.calls.filter(belongs), from: view.from, to: endOf(view) });
-  // A turn's findings count its calls from 1, so the table does too.
+  // Each view counts its own calls from 1.
   state.inView.filter((call) => call.row).sort((a, b) => a.row - b.row).forEach((call, i) => (call.number = i + 1));
   pick(null);
   reorder();
