@@ -22,14 +22,18 @@ func (s subject) retries() Finding {
 		if c.Stage != names.Wire {
 			continue
 		}
-		all = plus(all, c.Length())
+		length := c.Length()
+		if c.Has(span.HoldsBackoff) {
+			length = 0 // All of it is in the backoff already.
+		}
+		all = plus(all, length)
 		// A client that cannot open its WebSocket tries again, or falls back to HTTP.
 		isHandshake := c.Name == names.CallHandshake && c.Has(span.Failed)
 		if isHandshake {
 			handshakes++
 		}
 		if c.Retried || isHandshake {
-			failed = plus(failed, c.Length())
+			failed = plus(failed, length)
 			attempts++
 			causes[c.ErrorType()] = true
 		}
@@ -46,9 +50,12 @@ func (s subject) retries() Finding {
 		Next:   "look at what caused them: " + words.List(slices.Sorted(maps.Keys(causes)), 3),
 		NotYet: "blame decoding",
 	}
-	if handshakes == attempts {
+	switch {
+	case handshakes == attempts:
 		f.Text = fmt.Sprintf("%s took %s.", words.Count(handshakes, "failed "+names.CallHandshake), s.ofActive(stake))
 		f.Next = "see whether a proxy or a firewall blocks WebSockets, or set the agent to use plain HTTP"
+	case len(causes) == 1 && causes[names.ErrorOther]:
+		f.Next = "find what caused them: these spans do not say, and otelocc's transport or stagebar run --proxy would"
 	}
 	return f
 }

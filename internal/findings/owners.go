@@ -17,11 +17,12 @@ import (
 
 const (
 	// A tool is slow from leastToolTime on, if it owns mainToolShare of the active
-	// time, or largeShare in calls that average slowToolCall.
+	// time, or largeShare in calls that average slowCall.
 	leastToolTime = 500 * time.Millisecond
 	mainToolShare = 1.0 / 3
-	slowToolCall  = time.Second
-	// A process is slow from leastProcessTime on, if it owns processShare.
+	slowCall      = time.Second
+	// A process is slow from leastProcessTime on, if it owns processShare, and
+	// from slowCall on if it owns notableShare.
 	leastProcessTime = 300 * time.Millisecond
 	processShare     = 0.15
 	// slowStartUp is how long a start-up must be where no process explains it.
@@ -50,7 +51,8 @@ func (s subject) localCauses() []Finding {
 // slowestProcess passes over one that ran only in the start-up, which has a rule of its own.
 func (s subject) slowestProcess() (process timeline.Process, slow bool) {
 	isSlow := func(p timeline.Process) bool {
-		return p.Time >= leastProcessTime && s.holds(p.Time, processShare) && ratio(p.InStartUp, p.Time) < 1-leastShare
+		large := p.Time >= leastProcessTime && s.holds(p.Time, processShare) || p.Time >= slowCall && s.holds(p.Time, notableShare)
+		return large && ratio(p.InStartUp, p.Time) < 1-leastShare
 	}
 	at := slices.IndexFunc(s.Processes, isSlow)
 	if at >= 0 {
@@ -146,7 +148,7 @@ func (s subject) slowestTool(slowProcess string) (tool timeline.Owner, stake tim
 
 func (s subject) slowTool(slowProcess string) Finding {
 	tool, stake := s.slowestTool(slowProcess)
-	slowCalls := stake >= scale(slowToolCall, float64(tool.Count))
+	slowCalls := stake >= scale(slowCall, float64(tool.Count))
 	if stake < leastToolTime || !s.holds(stake, largeShare) || !slowCalls && !s.holds(stake, mainToolShare) {
 		return Finding{}
 	}

@@ -17,7 +17,7 @@ import (
 
 const (
 	// slowestKept is how many of the slowest calls the list is chosen from.
-	slowestKept = 500
+	slowestKept = 100
 	// mostOfAName keeps one tool from filling the list. The percentiles speak for the rest.
 	mostOfAName = 3
 	// mostParents is how many of the calls around a listed call are listed with it.

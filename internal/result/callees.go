@@ -29,8 +29,7 @@ type Callee struct {
 	Cached, Reason Fraction  // of the input, and of the output
 	Stretches      []Stretch // how the calls changed over the run, if they are many enough
 
-	calls   []*span.Node // those that give a percentile
-	lastSet span.Links
+	lastSet span.Links // of the tools that were asked for together
 }
 
 // Fraction is a part of a whole, counted over the calls that reported both.
@@ -95,8 +94,20 @@ func (r *Run) Callees(most int) (callees []*Callee, count int) {
 			return cmp.Or(cmp.Compare(b.Total.N(), a.Total.N()), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 		})
 	}
+
+	// Only now are the calls gathered for the percentiles, into lists of the right size.
+	timed := map[key][]*span.Node{}
 	for _, callee := range callees {
-		callee.close()
+		timed[key{callee.Kind, callee.Name}] = make([]*span.Node, 0, callee.Calls)
+	}
+	for _, c := range r.Calls {
+		k := key{c.Kind, CallName(c.Node)}
+		if timed[k] != nil && !IsToolsRequest(c.Node) && !c.Together && !c.Has(span.Unfinished) {
+			timed[k] = append(timed[k], c.Node)
+		}
+	}
+	for _, callee := range callees {
+		callee.measure(timed[key{callee.Kind, callee.Name}])
 	}
 	return callees, len(all)
 }
@@ -111,20 +122,19 @@ func (c *Callee) add(call timeline.Call) {
 	if call.Together {
 		c.Together++
 		c.lastSet = call.Facts().Links
-	} else if !call.Has(span.Unfinished) {
-		c.calls = append(c.calls, call.Node)
 	}
 }
 
-func (c *Callee) close() {
-	lengths := sortedKnown(c.calls, lengthOf)
+// measure sets the figures that come from the calls whose lengths are known.
+func (c *Callee) measure(calls []*span.Node) {
+	lengths := sortedKnown(calls, lengthOf)
 	c.P50, c.P95 = percentile(lengths, 50), percentile(lengths, 95)
 	if c.Kind != names.ModelCall {
 		return
 	}
-	c.FirstToken = median(c.calls, firstToken)
+	c.FirstToken = median(calls, firstToken)
 	var streamed, seconds float64
-	for _, call := range c.calls {
+	for _, call := range calls {
 		facts := call.Facts()
 		c.Cached.add(facts.CachedTokens, facts.InputTokens)
 		c.Reason.add(facts.ReasoningTokens, facts.OutputTokens)
@@ -134,11 +144,11 @@ func (c *Callee) close() {
 	if seconds > 0 {
 		c.TokensASecond = maybe.Of(int64(streamed/seconds + 0.5))
 	}
-	if len(c.calls) < stretches*leastInStretch {
+	if len(calls) < stretches*leastInStretch {
 		return
 	}
 	for i := range stretches {
-		some := c.calls[i*len(c.calls)/stretches : (i+1)*len(c.calls)/stretches]
+		some := calls[i*len(calls)/stretches : (i+1)*len(calls)/stretches]
 		c.Stretches = append(c.Stretches, Stretch{median(some, lengthOf), median(some, firstToken), median(some, inputTokens)})
 	}
 }
