@@ -94,7 +94,8 @@ func (c command) continues(p, earlier *piece) bool {
 		// Tools in a trace of their own follow the reply that asked for them, however
 		// long an approval took.
 		asked := last.Facts().ToolsAsked
-		return asked.N() > 0 || !earlier.wrapped && (!asked.Known() || !p.wrapped)
+		mayAsk := !asked.Known() || p.Start < last.End
+		return asked.N() > 0 || !earlier.wrapped && (mayAsk || !p.wrapped)
 	case !expectsMore(last) || p.Start+p.last.Slop() < last.End:
 		return false
 	case willRetry(last):

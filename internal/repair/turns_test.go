@@ -47,6 +47,10 @@ func TestTurns(t *testing.T) {
 			}
 			s.Trace().Model("main", 7800, 8500)
 		}, []string{"turn 3000-8500"}},
+		"a trace for each step, and the proxy": {func(s *testkit.Sketch) {
+			prompt(s.Command(9000), 1000)
+			s.Trace().Child("schedule", 1700, 2290).Tool("Bash", 1710, 2280)
+		}, []string{"turn 1000-3000"}},
 		"a title, long before the first request": {func(s *testkit.Sketch) {
 			run := s.Command(30_000)
 			run.Proxied("small", 3000, 3700, 0)

@@ -27,7 +27,7 @@ const leastWindow = 16
 // the nodes by start, a window at a time, and holds only what has not happened yet.
 func sweep(starts []span.Keyed, list lister, each func(moment), settle func(now, next int64)) {
 	var (
-		waiting []moment
+		waiting = make([]moment, 0, 3*min(len(starts), leastWindow))
 		now     int64
 		begun   bool
 	)

@@ -36,6 +36,9 @@ type Timeline struct {
 	backoffs map[int32]int64 // by the node of a failed attempt, when the next began
 }
 
+// worthAGoroutine is a number of nodes. The connector analyses many turns of far fewer.
+const worthAGoroutine = 1000
+
 // Analyze computes the timeline of spans. A span that is given twice counts
 // once: the finished copy wins, or else the latest.
 func Analyze(spans []*span.Span) *Timeline {
@@ -48,7 +51,11 @@ func Analyze(spans []*span.Span) *Timeline {
 
 	// The two sweeps write to different fields.
 	var flight sync.WaitGroup
-	flight.Go(func() { t.countFlight(tree.Starts) })
+	if len(t.Nodes) < worthAGoroutine {
+		t.countFlight(tree.Starts)
+	} else {
+		flight.Go(func() { t.countFlight(tree.Starts) })
+	}
 	t.shareTime(tree.Starts)
 	flight.Wait()
 	return t
