@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [stack]
+  build-tags: [agents, stack]
 linters:
   default: standard
   enable: [errorlint, gocritic, misspell, modernize, nolintlint, revive, unconvert, unparam, usestdlibvars]
