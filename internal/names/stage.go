@@ -66,7 +66,14 @@ var phaseNames = [...]string{
 func (p Phase) String() string { return phaseNames[p] }
 
 // Row returns the phase's name in pack_graph.csv.
-func (p Phase) Row() string { return "wire." + phaseNames[p] }
+func (p Phase) Row() string { return phaseRows[p] }
+
+var phaseRows = func() (rows [len(phaseNames)]string) {
+	for p, name := range phaseNames {
+		rows[p] = "wire." + name
+	}
+	return rows
+}()
 
 var phaseKeys = func() (keys [CallPhases]attribute.Key) {
 	for p := range CallPhases {

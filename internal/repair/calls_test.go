@@ -167,6 +167,12 @@ func TestRetries(t *testing.T) {
 	}
 }
 
+func TestAToolsLengthLeavesOutItsWaitForAPerson(t *testing.T) {
+	s := &testkit.Sketch{}
+	s.Trace().Tool("Bash", 0, 31_500).Child("approval", 0, 30_000).In(names.Wait)
+	testkit.Equal(t, repair.Apply(s.Spans).Nodes[0].Length(), 1500*time.Millisecond)
+}
+
 func TestRecordsAreLeftAsTheyWere(t *testing.T) {
 	s := &testkit.Sketch{}
 	outer := s.Trace().Model("m", 0, 1000).Tokens(100, 5)

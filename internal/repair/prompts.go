@@ -57,7 +57,9 @@ func (c command) joinLinked(pieces []*piece) {
 			}
 			p := byID[id].whole()
 			chain = cmp.Or(chain, p)
-			if p != chain {
+			// If a person declines a tool, the request that says so comes with the next prompt.
+			declined := !n.IsWork() && c.quiet(chain.End, p.Start) > maxQuiet
+			if p != chain && !declined {
 				chain.take(p)
 			}
 		}

@@ -33,6 +33,7 @@ func Apply(spans []*span.Span) Tree {
 	nodes = splitAttempts(nodes)
 	nodes = adoptSubAgents(nodes)
 	nodes = settleInferred(nodes)
+	noteWaits(nodes)
 
 	tree.Command = findCommand(nodes)
 	if tree.Command == span.None {

@@ -111,6 +111,13 @@ func TestTurns(t *testing.T) {
 				turn.Model("m", start+1300, start+2000)
 			}
 		}, []string{"turn 9700-12100", "turn 19700-22100", "wait 0-9700", "wait 12100-19700", "wait 22100-30000"}},
+		"a tool that was declined": {func(s *testkit.Sketch) {
+			run := s.Command(30_000)
+			run.Child("terminal", 0, 30_000).With(span.Terminal)
+			first, second := s.Trace().Child("interaction", 0, 5000), s.Trace().Child("interaction", 20_000, 30_000)
+			first.Tool("Bash", 700, 5000)
+			run.Inferred("Bash", first.Proxied("m", 0, 700, 1), second.Proxied("m", 20_100, 30_000, 0))
+		}, []string{"turn 0-5000", "turn 20000-30000", "wait 5000-20000"}},
 		"a long approval": {func(s *testkit.Sketch) {
 			s.Command(30_000).Child("terminal", 0, 30_000).With(span.Terminal)
 			s.Trace().Model("m", 0, 700)

@@ -30,8 +30,9 @@ type Node struct {
 	Kind   names.Kind
 }
 
-// Length returns the time from the node's start to its end.
-func (n *Node) Length() time.Duration { return time.Duration(n.End - n.Start) }
+// Length returns the time from the node's start to its end, less any that a tool
+// waited for a person.
+func (n *Node) Length() time.Duration { return time.Duration(n.End - n.Start - n.Facts().Waited.N()) }
 
 // Label returns what to call the node. A call with no name goes by its model or server.
 func (n *Node) Label() string {

@@ -97,6 +97,7 @@ type Counts struct {
 	Slots                                           maybe.Int // of the client's limiter
 	ToolsAsked                                      maybe.Int // by the reply
 	LongestGap, ServerTime                          maybe.Int // nanoseconds
+	Waited                                          maybe.Int // nanoseconds, of a tool, for a person
 	CPU                                             maybe.Int // nanoseconds, of a process
 }
 

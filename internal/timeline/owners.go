@@ -210,6 +210,7 @@ func (l *ledger) addUnstaged(stage names.Stage, owner string, length float64) {
 // close rounds the accounts so that they add up to the rows, and returns them in order.
 func (l *ledger) close() (owners []Owner) {
 	l.gatherLengths()
+	owners = slices.Grow(owners, len(l.accounts))
 	var byStage [names.Idle + 1][]*account
 	for _, a := range l.accounts {
 		byStage[a.Stage] = append(byStage[a.Stage], a)
@@ -241,6 +242,9 @@ func (a *account) close(length time.Duration) Owner {
 	if len(a.lengths) > 0 {
 		slices.Sort(a.lengths)
 		a.P50, a.P95 = maybe.Of(rank.Percentile(a.lengths, 50)), maybe.Of(rank.Percentile(a.lengths, 95))
+	}
+	if len(a.byProcess) == 0 {
+		return a.Owner
 	}
 	processes := slices.Sorted(maps.Keys(a.byProcess))
 	parts, alone := make([]float64, len(processes)), a.time

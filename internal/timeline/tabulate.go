@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
@@ -35,7 +34,7 @@ func (t *Timeline) tabulate(buckets [bucketCount]float64) Rows {
 		}
 	}
 
-	var rows Rows
+	rows := make(Rows, 0, bucketCount)
 	zero := maybe.Of(0)
 	for stage := names.Walk; stage <= names.Idle; stage++ {
 		sum := sums[stage]
@@ -81,8 +80,11 @@ func apportion(parts []float64, total time.Duration) []time.Duration {
 			largest = i
 		}
 	}
+	if total == 0 {
+		return rounded
+	}
 	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Compare(math.Mod(parts[b], 1e3), math.Mod(parts[a], 1e3))
+		return cmp.Compare(parts[b]-float64(rounded[b]), parts[a]-float64(rounded[a]))
 	})
 	for _, i := range order {
 		if total > 0 {
