@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -14,6 +16,10 @@ import (
 
 // logSuffixes end the names of the files in a folder that may be an agent's logs.
 var logSuffixes = []string{".jsonl", ".jsonl.gz", ".jsonl.zst"}
+
+// logsGCPercent keeps months of logs within a small memory. By default the heap
+// would grow to twice what their records need, and the time goes to parsing anyway.
+const logsGCPercent = 30
 
 // readLogsIn reads the agents' logs in a folder, at any depth, and returns how
 // many there are. It passes over all other files.
@@ -46,6 +52,9 @@ func (l *loader) readLog(ctx context.Context, name string, head []byte, in *bufi
 		return nil
 	}
 	l.logsRead[name], l.hasTraces = true, true
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(logsGCPercent)
+	}
 	return l.logs.Read(ctx, head, in)
 }
 
