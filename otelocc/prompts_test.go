@@ -86,6 +86,7 @@ func TestARequestThatIsSentAgainIsReadOnce(t *testing.T) {
 		_, _ = io.CopyN(io.Discard, req.Body, 100)
 		again, _ := req.GetBody()
 		sent, _ := io.ReadAll(again)
+		_, _ = io.Copy(io.Discard, req.Body)
 		testkit.Equal(t, string(sent), request)
 		return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
 	}), "http://stub")

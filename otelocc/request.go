@@ -48,7 +48,9 @@ func (x *exchange) tapRequest(req *http.Request) {
 	if !mayBeModels && req.ContentLength > 0 {
 		return
 	}
-	x.call.ReadRequest(req.ContentLength, req.Header.Get("Content-Encoding"))
+	if req.Method == http.MethodPost {
+		x.call.ReadRequest(req.ContentLength, req.Header.Get("Content-Encoding"))
+	}
 	req.Body = &requestBody{req.Body, &x.call}
 	// net/http starts again if it finds that the server has closed an idle connection.
 	if getBody := req.GetBody; getBody != nil {
@@ -69,7 +71,7 @@ type requestBody struct {
 
 func (b *requestBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	b.call.Sent(p[:min(max(n, 0), len(p))], err == io.EOF) //nolint:errorlint // Only EOF itself is a clean end.
+	b.call.Sent(p[:min(max(n, 0), len(p))], err == io.EOF)
 	return n, err
 }
 

@@ -11,6 +11,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/stagebar/stagebar/internal/contain"
 	"github.com/stagebar/stagebar/internal/errtype"
 	"github.com/stagebar/stagebar/internal/instrument"
 	"github.com/stagebar/stagebar/internal/modelapi"
@@ -132,12 +133,17 @@ func (c *Call) Stop(at time.Time) {
 func (c *Call) End(errorType string) {
 	if c.observed {
 		c.describeOutcome(errorType)
+		c.Publish()
+	}
+	if errorType != "" {
+		errtype.Mark(c.span, errorType)
 	}
 	c.meters.RecordStage(c.ctx, names.Wire, c.end.Sub(c.Start))
 	c.span.End(trace.WithTimestamp(c.end))
 }
 
 func (c *Call) describeOutcome(errorType string) {
+	defer contain.Panic(nil)
 	facts := c.Facts()
 	c.Note(names.BytesInKey.Int64(c.reply.received))
 	if c.reply.answered {
@@ -156,9 +162,5 @@ func (c *Call) describeOutcome(errorType string) {
 		}
 		c.describeReply(facts, errorType)
 		c.describeModel(api, facts, errorType)
-	}
-	c.Publish()
-	if errorType != "" {
-		errtype.Mark(c.span, errorType)
 	}
 }

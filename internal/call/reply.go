@@ -3,6 +3,7 @@ package call
 import (
 	"time"
 
+	"github.com/stagebar/stagebar/internal/contain"
 	"github.com/stagebar/stagebar/internal/modelapi"
 	"github.com/stagebar/stagebar/internal/names"
 )
@@ -118,6 +119,7 @@ func (c *Call) Facts() *modelapi.Facts {
 
 // settle remembers what the next request will be compared with. It may be called again.
 func (c *Call) settle(facts *modelapi.Facts, at time.Time) {
+	defer contain.Panic(nil)
 	c.reply.settled = true
 	c.formatIs(facts.API)
 	c.request.close()

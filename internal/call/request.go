@@ -22,6 +22,7 @@ type request struct {
 	api        modelapi.API
 	kept       *scratch        // the copy
 	skimmed    *jsonscan.Field // the model's name, where there is no copy
+	wanted     bool            // it may be a model's; any other is only counted
 	whole      bool
 	closed     bool
 	reading    sync.WaitGroup
@@ -59,7 +60,7 @@ func (s *scratch) free() {
 // given size and encoding.
 func (c *Call) ReadRequest(size int64, encoding string) {
 	q := &c.request
-	q.size, q.encoding, q.api = size, encoding, c.Route.API
+	q.wanted, q.size, q.encoding, q.api = true, size, encoding, c.Route.API
 }
 
 // Resend notes that the request is sent again from its start. It reports whether
@@ -82,18 +83,21 @@ func (c *Call) Sent(p []byte, isLast bool) {
 	defer q.mu.Unlock()
 	defer contain.Panic(func() { q.closed, q.kept = true, nil })
 	isFirst := q.sent == 0 && len(p) > 0
-	q.sent += int64(len(p))
-	if q.whole || q.closed {
+	if q.whole { // A base that signs a request reads it twice.
 		return
 	}
-	if isFirst {
+	q.sent += int64(len(p))
+	if q.closed {
+		return
+	}
+	if isFirst && q.wanted {
 		c.beginRequest(p[0])
 	}
 	if q.sent > modelapi.MaxRequest {
 		q.dropCopy()
 	}
 	if q.kept != nil {
-		q.keep(p)
+		q.kept.keep(p)
 	} else if q.skimmed != nil {
 		q.skimmed.Scan(p)
 	}
@@ -116,12 +120,11 @@ func (c *Call) beginRequest(first byte) {
 }
 
 // keep doubles the copy's room, where append would copy a large one many times.
-func (q *request) keep(p []byte) {
-	body := q.kept.body
-	if needed := len(body) + len(p); needed > cap(body) {
-		body = append(make([]byte, 0, min(2*needed, modelapi.MaxRequest)), body...)
+func (s *scratch) keep(p []byte) {
+	if needed := len(s.body) + len(p); needed > cap(s.body) {
+		s.body = append(make([]byte, 0, min(2*needed, modelapi.MaxRequest)), s.body...)
 	}
-	q.kept.body = append(body, p...)
+	s.body = append(s.body, p...)
 }
 
 // dropCopy gives up on all but the model's name.

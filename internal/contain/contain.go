@@ -6,8 +6,8 @@ import (
 	"go.opentelemetry.io/otel"
 )
 
-// Panic, when it is deferred, stops a panic, reports it to the OpenTelemetry
-// error handler and calls giveUp, which may be nil.
+// Panic is to be deferred. It stops a panic, calls giveUp, which may be nil, and
+// reports to the OpenTelemetry error handler.
 func Panic(giveUp func()) {
 	cause := recover()
 	if cause == nil {

@@ -33,7 +33,7 @@ var anthropic = provider{
 	},
 	request: anthropicRequest,
 	knows:   knowsAnthropic, reply: anthropicReply,
-	skim: skimmer{output: keys("delta"), notable: keys("usage", "stop_reason", "error")},
+	skim: skimmer{output: keys("delta"), notable: keys("name", "usage", "stop_reason", "error")},
 }
 
 // markedCache is Anthropic's, whose shortest cached prompt depends on the model.
@@ -82,15 +82,10 @@ func knowsAnthropic(event gjson.Result) bool {
 func anthropicReply(r *Reader, event gjson.Result) {
 	switch event.Get("type").Str {
 	case "message":
-		for _, block := range event.Get("content").Array() {
-			anthropicBlock(r, block)
-		}
-		r.noteModel(event, "model")
+		anthropicMessage(r, event)
 		r.finish(event.Get("stop_reason"))
-		r.facts.Usage = r.anthropic.add(event.Get("usage"))
 	case "message_start":
-		r.noteModel(event, "message.model")
-		r.facts.Usage = r.anthropic.add(event.Get("message.usage"))
+		anthropicMessage(r, event.Get("message"))
 	case "content_block_start":
 		anthropicBlock(r, event.Get("content_block"))
 	case "content_block_delta":
@@ -104,6 +99,14 @@ func anthropicReply(r *Reader, event gjson.Result) {
 	case "message_stop":
 		r.facts.Finished = true
 	}
+}
+
+func anthropicMessage(r *Reader, message gjson.Result) {
+	r.noteModel(message, "model")
+	for _, block := range message.Get("content").Array() {
+		anthropicBlock(r, block)
+	}
+	r.facts.Usage = r.anthropic.add(message.Get("usage"))
 }
 
 func anthropicBlock(r *Reader, block gjson.Result) {

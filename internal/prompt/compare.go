@@ -50,7 +50,7 @@ func pastReply(history []item, at int) int {
 func (o overlap) beats(other overlap, e *Entry) bool {
 	rank := func(o overlap) []int {
 		left := len(o.earlier.history) - o.old
-		return []int{o.now, -min(left, 1), o.later, -left, o.earlier.headInCommon(e), o.earlier.serial}
+		return []int{o.now, -min(left, 1), o.later, -left, equalItems(o.earlier.head(), e.head()), o.earlier.serial}
 	}
 	return other.earlier == nil || slices.Compare(rank(o), rank(other)) > 0
 }
@@ -65,7 +65,7 @@ func (o overlap) diverges(e *Entry) bool {
 func (o overlap) isOneConversation(e *Entry) bool {
 	earlier := o.earlier
 	switch {
-	case earlier.isAnotherJob(e):
+	case e.isAnotherJob(earlier):
 		return false
 	case !o.diverges(e):
 		return o.now > 0
@@ -75,14 +75,18 @@ func (o overlap) isOneConversation(e *Entry) bool {
 		return 2*o.later >= len(earlier.messages) // Any two conversations may have a "go on".
 	}
 	// Sub-agents share a preamble, and then each has a task of its own.
-	return o.later > 0 || slices.ContainsFunc(e.history, item.isAssistant)
+	return o.later > 0 || e.hasHadReply()
 }
 
-// isAnotherJob reports whether e has other instructions and none of the same
-// tools. That is a side call, which may quote the conversation to give it a title.
-func (earlier *Entry) isAnotherJob(e *Entry) bool {
-	if len(earlier.tools)+len(e.tools) == 0 || equalItems(earlier.system, e.system) == max(len(earlier.system), len(e.system)) {
+// isAnotherJob reports whether e is a side call, which may quote the conversation
+// to give it a title. It has other instructions and none of the same tools. In an
+// agent without tools, it puts a first question to another model.
+func (e *Entry) isAnotherJob(earlier *Entry) bool {
+	if equalItems(earlier.system, e.system) == max(len(earlier.system), len(e.system)) {
 		return false
+	}
+	if len(earlier.tools)+len(e.tools) == 0 {
+		return earlier.model != e.model && !e.hasHadReply()
 	}
 	known := make(map[string]bool, len(earlier.tools))
 	for _, tool := range earlier.tools {
@@ -90,6 +94,8 @@ func (earlier *Entry) isAnotherJob(e *Entry) bool {
 	}
 	return !slices.ContainsFunc(e.tools, func(tool item) bool { return known[tool.tool()] })
 }
+
+func (e *Entry) hasHadReply() bool { return slices.ContainsFunc(e.history, item.isAssistant) }
 
 // length returns the number of messages in the history.
 func (e *Entry) length() int32 { return e.history[len(e.history)-1].message - e.history[0].message + 1 }
@@ -102,17 +108,14 @@ func equalItems(a, b []item) (n int) {
 	return n
 }
 
-func (earlier *Entry) headInCommon(e *Entry) int {
-	return equalItems(earlier.head(), e.head())
-}
-
+// head returns the tools and the system prompt.
 func (e *Entry) head() []item { return e.items[:len(e.tools)+len(e.system)] }
 
 // compare notes how much of the earlier request is sent again, and the first change.
 func (w *Weight) compare(o overlap, e *Entry) {
 	earlier := o.earlier
 	w.Continues = earlier.span
-	same := earlier.headInCommon(e)
+	same := equalItems(earlier.head(), e.head())
 	switch {
 	case same < max(len(earlier.tools), len(e.tools)):
 		w.Break = names.BreakTools

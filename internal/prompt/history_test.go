@@ -96,6 +96,7 @@ func TestWhatARequestContinuesAndWhatChanged(t *testing.T) {
 
 		"nothing in common":           {[]string{history(before), history("other")}, "new"},
 		"a title for the same words":  {[]string{history("u1"), request("", "title", "u1")}, "new"},
+		"a title from a small model":  {[]string{request("", "rules", "u1"), strings.Replace(request("", "title", "u1"), `"m"`, `"n"`, 1)}, "new"},
 		"back from a side call":       {[]string{history("u1"), request("", "title", "u1"), history(before)}, "after 1"},
 		"a compacted history":         {[]string{history(grown), history("summary a3 u4")}, "new"},
 		"sub-agents share a preamble": {[]string{history("context one"), history("context two")}, "new"},
