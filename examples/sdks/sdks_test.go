@@ -141,7 +141,9 @@ func measure(t *testing.T, handler http.Handler, call call) (run testkit.Folder,
 	return agent.Finish(), input, output
 }
 
-func TestTokensEqualTheSDKs(t *testing.T) {
+func TestTokensEqualTheSDKs(t *testing.T) { checkTokens(t, calls) }
+
+func checkTokens(t *testing.T, calls map[string]call) {
 	for name, call := range calls {
 		t.Run(name, func(t *testing.T) {
 			run, input, output := measure(t, mock.New(mock.Config{Tokens: 7, FirstToken: 5 * time.Millisecond}), call)
@@ -153,6 +155,7 @@ func TestTokensEqualTheSDKs(t *testing.T) {
 			row.Want(t, "kind", "model", "status", "ok", "model", model, "streamed", fmt.Sprint(streamed),
 				"input_tokens", fmt.Sprint(input), "output_tokens", fmt.Sprint(output))
 			testkit.Equal(t, row["first_token_ms"] != "", streamed)
+			testkit.Equal(t, row["prompt_bytes"] != "", true)
 			testkit.Lacks(t, run.Text("trace.jsonl"), "CANARY")
 		})
 	}
