@@ -63,6 +63,8 @@ func (p *pretend) status() (status, bool) {
 	}, !now.Before(at(p.from)) && now.Before(at(p.to))
 }
 
+func (p *pretend) exists() bool { return p.machine.now.Before(at(p.to)) }
+
 func (p *pretend) image() uint64 {
 	if p.machine.now.Before(at(p.execAt)) {
 		return 0
@@ -185,10 +187,10 @@ func TestWorkBesideAModelCallIsNoHelper(t *testing.T) {
 func TestShortRunsAddUp(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	all, truth := []pretend{{line: "agent"}}, map[string]float64{}
-	for range 1500 {
+	for range 2500 {
 		name, length := "short", 1+6*random.Float64()
 		if random.IntN(10) == 0 {
-			name, length = "long", 40+50*random.Float64()
+			name, length = "long", 80+50*random.Float64()
 		}
 		from := all[0].to + 5*random.Float64()
 		all = append(all, pretend{line: name, from: from, to: from + length, busy: between(from, from+length)})

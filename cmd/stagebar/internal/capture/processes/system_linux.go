@@ -20,13 +20,14 @@ const (
 	mostTries = 256
 	// Every so many looks /proc is listed anyway, for a process that the tries missed.
 	listEvery = 100
-	// Only this much of a command line is read.
+	// Only this much is read of a command line, and of an environment.
 	maxCommandLine = 16 << 10
+	maxEnvironment = 256 << 10
 )
 
 // proc reads Linux's /proc. It keeps each file open and parses only what it needs:
-// at a hundred looks a second, opening and scanning whole files takes several times
-// the CPU that watching may use (see BenchmarkStatus).
+// a library that opens and scans whole files takes several times as long (see
+// BenchmarkStatus), which is too much at fifty looks a second.
 type proc struct {
 	loadavg *os.File
 	boot    time.Time
@@ -34,7 +35,7 @@ type proc struct {
 	missed  []int // ids that the last look tried
 	listed  map[int]bool
 	looks   int
-	buffer  [maxCommandLine]byte
+	buffer  [maxEnvironment]byte
 }
 
 func openSystem() (system, error) {
@@ -113,7 +114,7 @@ func (p *proc) open(pid int) (handle, status) {
 	if err != nil {
 		return nil, status{}
 	}
-	h := &procHandle{proc: p, dir: dir, stat: stat}
+	h := &procHandle{proc: p, pid: pid, dir: dir, stat: stat}
 	status, alive := h.status()
 	if !alive {
 		h.close()
@@ -124,11 +125,15 @@ func (p *proc) open(pid int) (handle, status) {
 
 type procHandle struct {
 	proc *proc
+	pid  int
 	dir  string
 	stat int
 }
 
 func (h *procHandle) close() { _ = unix.Close(h.stat) }
+
+// exists sends no signal: the number 0 only asks whether one could be sent.
+func (h *procHandle) exists() bool { return unix.Kill(h.pid, 0) == nil }
 
 func (h *procHandle) status() (status, bool) {
 	n, err := unix.Pread(h.stat, h.proc.buffer[:], 0)
@@ -194,18 +199,18 @@ func parseStat(line []byte, boot time.Time) (s status, alive bool) {
 }
 
 // read returns the start of one of the process's files. It is valid until the next read.
-func (h *procHandle) read(name string) []byte {
+func (h *procHandle) read(name string, most int) []byte {
 	file, err := unix.Open(h.dir+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}
 	defer func() { _ = unix.Close(file) }()
-	n, _ := unix.Read(file, h.proc.buffer[:])
+	n, _ := unix.Read(file, h.proc.buffer[:most])
 	return h.proc.buffer[:max(n, 0)]
 }
 
 func (h *procHandle) args() []string {
-	line := bytes.TrimRight(h.read("cmdline"), "\x00")
+	line := bytes.TrimRight(h.read("cmdline", maxCommandLine), "\x00")
 	if len(line) == 0 {
 		return nil
 	}
@@ -213,8 +218,7 @@ func (h *procHandle) args() []string {
 }
 
 func (h *procHandle) hasVariable(names []string) bool {
-	environment, _ := os.ReadFile(h.dir + "environ") // Another user's cannot be read.
-	for pair := range bytes.SplitSeq(environment, []byte{0}) {
+	for pair := range bytes.SplitSeq(h.read("environ", maxEnvironment), []byte{0}) {
 		name, _, _ := bytes.Cut(pair, []byte("="))
 		if slices.Contains(names, string(name)) {
 			return true

@@ -50,7 +50,7 @@ type stretch struct {
 
 const (
 	// A pause shorter than this, as for the disk, does not end a stretch.
-	longestPause = 50 * time.Millisecond
+	longestPause = 4 * Interval
 	// A stretch shorter than this is an idle program's timer, or one tick of CPU
 	// time that it took a long while to gather.
 	shortestStretch = 30 * time.Millisecond

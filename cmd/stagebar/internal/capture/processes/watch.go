@@ -8,16 +8,16 @@ import (
 
 const (
 	// Interval is the time between two looks at the processes.
-	Interval = 10 * time.Millisecond
+	Interval = 20 * time.Millisecond
 	// MaxProcesses is the most that are followed below one command.
 	MaxProcesses = 200_000
 
 	// A run shorter than this was seen at most twice.
 	sampledBelow = 5 * Interval / 2
-	// An idle process is looked at again after a hundredth of its age, up to this long.
-	// Otherwise a dozen MCP servers would cost more than all the rest.
-	idleInterval = 5 * Interval
-	idleAgeShare = 100
+	// Each look asks whether an idle process still exists. Its status costs far more, and
+	// is read again after a tenth of its age, up to this long.
+	idleInterval = 10 * Interval
+	idleAgeShare = 10
 	// cpuTick is the unit in which the kernel gives CPU time, and a process's start.
 	cpuTick = 10 * time.Millisecond
 )
@@ -48,6 +48,8 @@ type system interface {
 // handle reads one process. It never reads another that has been given the same id.
 type handle interface {
 	status() (now status, alive bool)
+	// exists is quick, but also true of a process that has ended and not been waited for.
+	exists() bool
 	args() []string
 	// hasVariable reports whether the process began with one of these in its environment.
 	hasVariable(names []string) bool
@@ -60,12 +62,12 @@ type handle interface {
 type live struct {
 	*process
 	handle
-	parent *live
-	image  uint64
-	args   []string // only to know a relaunch by
-	named  bool
-	before status // the CPU time that it had used before it became this program
-	due    time.Time
+	parent    *live
+	image     uint64
+	args      []string // only to know a relaunch by
+	named     bool
+	before    status    // the CPU time that it had used before it became this program
+	read, due time.Time // when its status was last read, and is to be next
 }
 
 // Watcher follows the processes below one command.
@@ -122,7 +124,7 @@ func (w *Watcher) begin(pid int, now time.Time) {
 	}
 	w.stdin, w.stdout = handle.stdio()
 	w.withinHook = handle.hasVariable(hookVariables)
-	root := &live{process: &process{Period: Period{Start: w.last}, seen: w.last}, handle: handle}
+	root := &live{process: &process{Period: Period{Start: w.last}, seen: w.last}, handle: handle, read: w.last}
 	w.tree.root, w.live[pid] = root.process, root
 	w.update(root, status, now)
 }
@@ -154,7 +156,8 @@ func (w *Watcher) finish(end time.Time) *Tree {
 // missed, and many of them add up to the time that they really took.
 func (w *Watcher) look(now time.Time) {
 	for pid, p := range w.live {
-		if now.Before(p.due) {
+		if now.Before(p.due) && p.exists() {
+			p.seen = now
 			continue
 		}
 		if status, alive := p.status(); alive {
@@ -190,10 +193,10 @@ func (w *Watcher) adopt(pid int, now time.Time) {
 	}
 	// The kernel's own start is coarser, and is better only where a look came late.
 	start, byKernel := halfway(w.last, now), status.started.Add(cpuTick/2)
-	if start.Sub(byKernel).Abs() > 2*cpuTick && byKernel.Before(now) {
+	if start.Sub(byKernel).Abs() > Interval && byKernel.Before(now) {
 		start = byKernel
 	}
-	p := &live{process: &process{Period: Period{Start: start}, seen: start}, handle: handle, parent: parent}
+	p := &live{process: &process{Period: Period{Start: start}, seen: start}, handle: handle, parent: parent, read: start}
 	parent.children = append(parent.children, p.process)
 	w.live[pid] = p
 	w.count++
@@ -205,7 +208,7 @@ func (w *Watcher) update(p *live, status status, now time.Time) {
 	keepsName := p.script && p.kind == worker && !p.forked
 	execed := p.named && p.image != status.image && !keepsName
 	if execed && p.parent != nil && (p.forked || p.kind == shell || p.kind == wrapper) {
-		p.handOver(halfway(p.seen, now))
+		p.handOver(halfway(p.read, now))
 	}
 	if execed || !p.named {
 		w.name(p, status)
@@ -216,12 +219,14 @@ func (w *Watcher) update(p *live, status status, now time.Time) {
 		p.running += now.Sub(w.last)
 	}
 	if status.running || used > 0 {
-		p.computed(Period{p.seen, now}, used)
+		// If it was idle when last read, only the CPU time tells how long ago it woke.
+		awake := min(now.Sub(p.read), max(used, now.Sub(w.last)))
+		p.computed(Period{now.Add(-awake), now}, used)
 		p.due = now
 	} else {
 		p.due = now.Add(min(now.Sub(p.Start)/idleAgeShare, idleInterval) - Interval)
 	}
-	p.seen = now
+	p.seen, p.read = now, now
 }
 
 // handOver notes that a shell or a launcher has turned into the program that it was to run.
