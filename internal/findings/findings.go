@@ -3,6 +3,7 @@ package findings
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
@@ -65,6 +66,9 @@ type subject struct {
 	overlap float64
 	servers [][]request // by server, in the order of sending
 	peers   [][]request // the requests that can be compared; see groupPeers
+	// process is the slow process, if there is one. The rules for tools and for the
+	// start-up leave out the time that it is charged with.
+	process timeline.Process
 }
 
 func newSubject(t *timeline.Timeline, mock bool) subject {
@@ -76,6 +80,7 @@ func newSubject(t *timeline.Timeline, mock bool) subject {
 		}
 	}
 	s.overlap = min(1, float64(s.active)/max(callTime, 1))
+	s.process = s.slowestProcess()
 	s.servers = requestsByServer(t.Calls)
 	s.peers = groupPeers(s.servers)
 	return s
@@ -85,15 +90,23 @@ func newSubject(t *timeline.Timeline, mock bool) subject {
 // server was the mock, about whose speed there is nothing to advise.
 func Of(t *timeline.Timeline, mock bool) []Finding {
 	s := newSubject(t, mock)
-	found := []Finding{
-		s.localBound(), s.unclaimed(), s.serial(), s.overlapPays(),
-		s.retries(), s.errorsBloom(), s.queueing(), s.cacheMiss(),
+	rules := []func() Finding{
+		s.localBound, s.unclaimed, s.serial, s.overlapPays, s.slowProcess, s.slowTool, s.startUp,
+		s.retries, s.errorsBloom, s.queueing, s.cacheMiss,
 	}
-	found = append(found, s.localCauses()...)
 	if !mock {
-		found = append(found, s.wireBound(), s.stall(), s.outlier(), s.slowing(), s.reasoning())
+		rules = append(rules, s.wireBound, s.stall, s.outlier, s.slowing, s.reasoning)
 	}
-	return s.rank(append(found, s.heavyPrompt()))
+	rules = append(rules, s.heavyPrompt) // It is last, so that it loses a tie.
+
+	// Most rules go over every call, and none changes anything.
+	found := make([]Finding, len(rules))
+	var all sync.WaitGroup
+	for i, rule := range rules {
+		all.Go(func() { found[i] = rule() })
+	}
+	all.Wait()
+	return s.rank(found)
 }
 
 // FromRows returns what stage times alone can show. Whether their wire was live is unknown.

@@ -1,7 +1,6 @@
 package findings
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,38 +24,33 @@ const (
 	// from slowCall on if it owns notableShare.
 	leastProcessTime = 300 * time.Millisecond
 	processShare     = 0.15
-	// slowStartUp is how long a start-up must be where no process explains it.
-	// Runtimes such as Node take a good part of that by themselves.
-	slowStartUp = time.Second
 )
 
 // searchers are the programs whose time grows with the working tree.
 var searchers = []string{"git", "rg", "grep", "find", "fd", "ag", "ugrep", "bfs"}
+
+// notOfTheTree are git's subcommands that rather wait for the network, or for hooks.
+var notOfTheTree = []string{"git clone", "git fetch", "git pull", "git push", "git commit"}
+
+func scansTree(process string) bool {
+	return slices.Contains(searchers, program(process)) && !slices.Contains(notOfTheTree, process)
+}
 
 func program(process string) string {
 	name, _, _ := strings.Cut(process, " ")
 	return name
 }
 
-// localCauses returns slow-process, slow-tool and start-up. Each leaves out the
-// time that the slow process has been charged with.
-func (s subject) localCauses() []Finding {
-	process, slow := s.slowestProcess()
-	if !slow {
-		return []Finding{s.slowTool(""), s.startUp(0)}
-	}
-	return []Finding{s.slowProcess(process), s.slowTool(process.Name), s.startUp(process.InStartUp)}
-}
-
-// slowestProcess passes over one that ran only in the start-up, which has a rule of its own.
-func (s subject) slowestProcess() (process timeline.Process, slow bool) {
+// slowestProcess returns the zero Process if none is slow. It passes over one that
+// ran only in the start-up, which has a rule of its own.
+func (s subject) slowestProcess() timeline.Process {
 	isSlow := func(p timeline.Process) bool {
 		large := p.Time >= leastProcessTime && s.holds(p.Time, processShare) || p.Time >= slowCall && s.holds(p.Time, notableShare)
 		return large && ratio(p.InStartUp, p.Time) < 1-leastShare
 	}
 	at := slices.IndexFunc(s.Processes, isSlow)
 	if at >= 0 {
-		return s.Processes[at], true
+		return s.Processes[at]
 	}
 	// Agents spread their bookkeeping over many of git's subcommands.
 	git := timeline.Process{Name: "git"}
@@ -66,10 +60,18 @@ func (s subject) slowestProcess() (process timeline.Process, slow bool) {
 			git.Sampled = git.Sampled || p.Sampled
 		}
 	}
-	return git, isSlow(git)
+	if !isSlow(git) {
+		return timeline.Process{}
+	}
+	return git
 }
 
-func (s subject) slowProcess(p timeline.Process) Finding {
+// slowProcess speaks where one program that the agent starts takes much of the run.
+func (s subject) slowProcess() Finding {
+	p := s.process
+	if p.Time == 0 {
+		return Finding{}
+	}
 	runs := words.Count(p.Runs, "run")
 	if p.Sampled {
 		runs = "at least " + runs
@@ -107,7 +109,7 @@ func (s subject) processCure(p timeline.Process) string {
 		return fmt.Sprintf("%s is a hook: make it quicker, let it run in the background, or take it out of the agent's settings", p.Name)
 	case isHelper:
 		return fmt.Sprintf("%s stays running beside the agent, as an MCP or language server does: turn it off in the agent's settings if this work does not need it", p.Name)
-	case slices.Contains(searchers, program(p.Name)):
+	case scansTree(p.Name):
 		return s.treeCure()
 	}
 	return fmt.Sprintf("time %s by itself and speed it up, or tell the agent in its instructions to run it less often, or on less", p.Name)
@@ -135,10 +137,10 @@ func (s subject) weighAgainstModel(f *Finding) {
 	}
 }
 
-// slowestTool returns the tool that owns the most, apart from the time of one process.
-func (s subject) slowestTool(slowProcess string) (tool timeline.Owner, stake time.Duration) {
+// slowestTool returns the tool that owns the most, apart from the time of the slow process.
+func (s subject) slowestTool() (tool timeline.Owner, stake time.Duration) {
 	for _, owner := range s.Owners {
-		own := owner.Time - timeBeside(owner, slowProcess)
+		own := owner.Time - timeBeside(owner, s.process.Name)
 		if owner.Kind == names.ToolCall && owner.Stage != names.Wait && own > stake {
 			tool, stake = owner, own
 		}
@@ -146,8 +148,9 @@ func (s subject) slowestTool(slowProcess string) (tool timeline.Owner, stake tim
 	return tool, stake
 }
 
-func (s subject) slowTool(slowProcess string) Finding {
-	tool, stake := s.slowestTool(slowProcess)
+// slowTool speaks where one tool takes much of the run.
+func (s subject) slowTool() Finding {
+	tool, stake := s.slowestTool()
 	slowCalls := stake >= scale(slowCall, float64(tool.Count))
 	if stake < leastToolTime || !s.holds(stake, largeShare) || !slowCalls && !s.holds(stake, mainToolShare) {
 		return Finding{}
@@ -165,7 +168,7 @@ func (s subject) slowTool(slowProcess string) Finding {
 	searches := tool.Stage == names.Walk
 	if len(tool.Processes) > 0 && tool.Processes[0].Time > tool.Time/2 {
 		f.Text += fmt.Sprintf(" Most of that is %s.", tool.Processes[0].Name)
-		searches = searches || slices.Contains(searchers, program(tool.Processes[0].Name))
+		searches = searches || scansTree(tool.Processes[0].Name)
 	}
 	if searches {
 		f.Next = s.treeCure()
@@ -176,59 +179,4 @@ func (s subject) slowTool(slowProcess string) Finding {
 		f.NotYet = ""
 	}
 	return f
-}
-
-// startUp speaks where the command took long to make its first model call.
-// charged is the part of that which slow-process has named already.
-func (s subject) startUp(charged time.Duration) Finding {
-	at := slices.IndexFunc(s.Owners, func(o timeline.Owner) bool { return o.Name == names.OwnerStartUp })
-	if at < 0 || !s.sawModel() {
-		return Finding{}
-	}
-	whole := s.Owners[at].Time
-	processes := slices.Clone(s.Processes)
-	slices.SortStableFunc(processes, func(a, b timeline.Process) int { return cmp.Compare(b.InStartUp, a.InStartUp) })
-	processes = slices.DeleteFunc(processes, func(p timeline.Process) bool { return ratio(p.InStartUp, whole) < notableShare })
-	explained := len(processes) > 0 && processes[0].InStartUp >= leastProcessTime
-	stake := whole - charged
-	if !s.holds(stake, notableShare) || stake < slowStartUp && (!explained || charged > 0) {
-		return Finding{}
-	}
-
-	f := Finding{
-		ID: idStartUp, Stake: stake,
-		Text: fmt.Sprintf("The start-up, before the first model call, takes %s.", s.ofActive(whole)),
-		Next: "it seems to be the agent's own work: try it without plugins or extensions, or keep one session open",
-	}
-	s.weighAgainstModel(&f)
-	var ran []string
-	for _, p := range processes {
-		name := p.Name
-		if p.Hook {
-			name = "the hook " + name
-		}
-		ran = append(ran, fmt.Sprintf("%s (%s)", name, words.Time(p.InStartUp)))
-	}
-	if len(ran) > 0 {
-		f.Text += fmt.Sprintf(" In it ran %s.", words.List(ran, 3))
-	}
-	if suspects := s.suspects(); len(suspects) > 0 {
-		f.Text += fmt.Sprintf(" Suspects, which began in it and stayed running as MCP servers do: %s.", words.List(suspects, 3))
-		f.Next = "turn the suspects off in the agent's settings, one at a time, and run again"
-	}
-	if explained && processes[0].InStartUp > whole/3 && charged == 0 {
-		f.Next = s.processCure(processes[0])
-	}
-	return f
-}
-
-// suspects returns the helpers that began during the start-up. The agent may have
-// waited for them, which cannot be seen from outside.
-func (s subject) suspects() (suspects []string) {
-	for _, helper := range s.Helpers {
-		if helper.InStartUp && !slices.Contains(suspects, helper.Name) {
-			suspects = append(suspects, helper.Name)
-		}
-	}
-	return suspects
 }

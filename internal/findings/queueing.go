@@ -99,7 +99,7 @@ func (s subject) slowerUnderLoad(peers []request) Finding {
 	}
 	// A server that slows down half-way keeps more calls in flight from then on,
 	// with no queue. So the load must also tell within its first or last third.
-	if _, slowed := findTrend(some); slowed {
+	if _, slowed := findTrend(some, request.wait); slowed {
 		_, _, early := splitByLoad(some[:len(some)/3])
 		_, _, late := splitByLoad(some[len(some)-len(some)/3:])
 		if !early && !late {
@@ -132,7 +132,7 @@ func splitByLoad(peers []request) (light, heavy []request, grows bool) {
 		return light, heavy, false
 	}
 	usual, loaded := sampleOf(light, request.wait), sampleOf(heavy, request.wait)
-	grows = loaded.median()-noise > scale(usual.median(), loadGrowth) && loaded.median() > scale(usual.quantile(0.9), 1.1)
+	grows = loaded.median()-noise > scale(usual.median(), loadGrowth) && loaded.median() > scale(usual.quantile(0.9), quartileGap)
 	return light, heavy, grows && !hasMoreWork(heavy, light)
 }
 

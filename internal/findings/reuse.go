@@ -3,6 +3,7 @@ package findings
 import (
 	"time"
 
+	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
@@ -95,11 +96,13 @@ func (u *reuse) judgeWeighed(r, earlier request) {
 	facts, prompt := r.Facts(), r.Facts().Prompt
 	m := miss{request: r, cause: causeOf(prompt.Break), pause: time.Duration(max(r.Start-earlier.End, 0))}
 	reusable := min(promptTokens(earlier), promptTokens(r))
-	if prompt.Unmarked && facts.CachedTokens.N() == 0 && reusable >= leastCached && m.cause != names.BreakSystem && m.cause != names.BreakTools {
+	// Servers that only imitate the format cache without markers, so it takes the server's own zero.
+	cachesNothing := prompt.Unmarked && facts.CachedTokens == maybe.Of(0) && reusable >= leastCached
+	if cachesNothing && (m.cause == "" || m.cause == names.BreakServer || m.cause == names.BreakExpired) {
 		m.cause = causeUnmarked
 	}
 	m.bytes = max(min(earlier.Facts().Prompt.Bytes.N(), prompt.Bytes.N())-prompt.Reused.N(), 0)
-	if facts.CachedTokens.Known() || m.cause == causeUnmarked {
+	if facts.CachedTokens.Known() {
 		m.tokens = reusable - facts.CachedTokens.N()
 	} else {
 		m.tokens = scale(promptTokens(r), ratio(m.bytes, prompt.Bytes.N()))

@@ -90,7 +90,7 @@ func (s subject) serial() Finding {
 	case s.matters(f.Stake):
 		f.Next = fmt.Sprintf("overlap %s, to save about %s; check first that they share no state", words.List(tools, 4), words.Time(saving))
 		s.weighAgainstModel(&f)
-		if tool, _ := s.slowestTool(""); slices.Contains(tools, tool.Name) {
+		if tool, _ := s.slowestTool(); slices.Contains(tools, tool.Name) {
 			f.explains = append(f.explains, idSlowTool) // To overlap a tool is easier than to speed it up.
 		}
 	case s.matters(s.onTheWall(plainSaving)):

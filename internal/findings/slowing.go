@@ -21,6 +21,12 @@ const (
 	fewGrowth  = 1.8
 	// promptFit is the share of the waits' variance that the prompts' sizes must explain.
 	promptFit = 0.5
+	// promptGrowth is how many times larger the prompt must have become, to be the cause.
+	promptGrowth = 1.2
+	// quartileGap is the factor by which the quicker late calls must exceed the slower early ones.
+	quartileGap = 1.1
+	// leastDecoded is how many tokens a stream needs to show its speed.
+	leastDecoded = 10
 )
 
 // trend is a clear rise from the first calls to the last, in some order.
@@ -29,11 +35,9 @@ type trend struct {
 	from, to    time.Duration // their medians
 }
 
-// findTrend looks for a rise in the wait. It compares thirds, and then shorter
+// findTrend looks for a rise in some measure. It compares thirds, and then shorter
 // stretches, which see a rise that came late.
-func findTrend(peers []request) (t trend, found bool) { return findTrendIn(peers, request.wait) }
-
-func findTrendIn(peers []request, measure func(request) time.Duration) (t trend, found bool) {
+func findTrend(peers []request, measure func(request) time.Duration) (t trend, found bool) {
 	for _, parts := range []int{3, 6, 12} {
 		size := len(peers) / parts
 		if size < leastStretch || parts > 3 && size < sureStretch {
@@ -45,7 +49,7 @@ func findTrendIn(peers []request, measure func(request) time.Duration) (t trend,
 		if size < sureStretch {
 			growth = fewGrowth
 		}
-		apart := after.quantile(0.25) > scale(before.quantile(0.75), 1.1)
+		apart := after.quantile(0.25) > scale(before.quantile(0.75), quartileGap)
 		if apart && after.median()-noise > scale(before.median(), growth) {
 			return trend{early, late, before.median(), after.median()}, true
 		}
@@ -77,7 +81,7 @@ func (s subject) slowing() Finding {
 		some := thin(peers)
 		f := larger(s.slowerWait(some), s.slowerDecoding(some))
 		f.Stake = s.onTheWall(scale(f.Stake, ratio(len(peers), len(some))))
-		if !s.holds(f.Stake, notableShare) {
+		if !s.matters(f.Stake) {
 			return Finding{}
 		}
 		f.explains = []string{idWireBound, idOutlier, idHeavyPrompt}
@@ -89,14 +93,14 @@ func (s subject) slowing() Finding {
 func (s subject) slowerWait(peers []request) Finding {
 	byPrompt := fitLine(peers, func(r request) (x, y float64) { return float64(r.input()), float64(r.wait()) })
 	followsPrompt := byPrompt.slope > 0 && byPrompt.explained >= promptFit
-	t, found := findTrend(peers)
+	t, found := findTrend(peers, request.wait)
 	if !found {
 		if !followsPrompt || len(peers) < 3*sureStretch {
 			return Finding{}
 		}
 		// In a service, short and long conversations are mixed at every moment.
 		peers = slices.SortedStableFunc(slices.Values(peers), func(a, b request) int { return cmp.Compare(a.input(), b.input()) })
-		t, found = findTrend(peers)
+		t, found = findTrend(peers, request.wait)
 		if !found || t.to < scale(t.from, fewGrowth) || t.grew(request.awaited, slowGrowth) {
 			return Finding{}
 		}
@@ -106,7 +110,7 @@ func (s subject) slowerWait(peers []request) Finding {
 		return Finding{} // The replies got longer, which is no fault.
 	}
 	at, explained := findStep(peers, request.wait)
-	if followsPrompt && t.grew(request.input, 1.2) && byPrompt.explained >= explained {
+	if followsPrompt && t.grew(request.input, promptGrowth) && byPrompt.explained >= explained {
 		return s.slowerWithPrompt(peers, t)
 	}
 	return s.slowerOverTime(t, peers[0].waitName(), peers[at], t.lost(peers))
@@ -137,8 +141,8 @@ func (s subject) slowerOverTime(t trend, what string, first request, lost time.D
 		Next:   "look at what changed then at the server: its load, a rate limit or a deployment",
 		NotYet: "change the agent",
 	}
-	if t.grew(request.uncached, slowGrowth) {
-		f.Text += " More of the prompt was outside the cache by then, too."
+	if t.grew(request.input, slowGrowth) || t.grew(request.uncached, slowGrowth) {
+		f.Text += " The prompt, or its part outside the cache, had grown by then too."
 		f.Next = "look at what changed then: the prompt, its caching, or the server's load"
 		f.NotYet = "blame decoding"
 	}
@@ -148,9 +152,9 @@ func (s subject) slowerOverTime(t trend, what string, first request, lost time.D
 // slowerDecoding looks for a rise in the time that each token of a stream takes.
 func (s subject) slowerDecoding(peers []request) Finding {
 	const batch = 100 // tokens, to give a time well above the noise
-	peers = slices.DeleteFunc(slices.Clone(peers), func(r request) bool { return r.isWhole() || shownTokens(r) < 10 })
+	peers = slices.DeleteFunc(slices.Clone(peers), func(r request) bool { return r.isWhole() || shownTokens(r) < leastDecoded })
 	perBatch := func(r request) time.Duration { return scale(r.stream(), ratio(batch, shownTokens(r))) }
-	t, found := findTrendIn(peers, perBatch)
+	t, found := findTrend(peers, perBatch)
 	if !found {
 		return Finding{}
 	}

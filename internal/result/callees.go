@@ -29,6 +29,7 @@ type Callee struct {
 	Cached, Reason Fraction  // of the input, and of the output
 	Stretches      []Stretch // how the calls changed over the run, if they are many enough
 
+	timed   []int32    // the nodes of the calls that give a percentile
 	lastSet span.Links // of the tools that were asked for together
 }
 
@@ -54,8 +55,8 @@ const (
 // name that the user gave it, else its model, else its server. What only prepares
 // a WebSocket keeps its own name, so that it is not taken for a call to the model.
 func CallName(call *span.Node) string {
-	if call.Kind == names.ToolCall || call.Name == names.CallHandshake || call.Name == names.CallPrewarm {
-		return call.Label()
+	if call.Kind == names.ToolCall && call.Name != "" || call.Name == names.CallHandshake || call.Name == names.CallPrewarm {
+		return call.Name
 	}
 	return call.Callee()
 }
@@ -94,20 +95,12 @@ func (r *Run) Callees(most int) (callees []*Callee, count int) {
 			return cmp.Or(cmp.Compare(b.Total.N(), a.Total.N()), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 		})
 	}
-
-	// Only now are the calls gathered for the percentiles, into lists of the right size.
-	timed := map[key][]*span.Node{}
 	for _, callee := range callees {
-		timed[key{callee.Kind, callee.Name}] = make([]*span.Node, 0, callee.Calls)
-	}
-	for _, c := range r.Calls {
-		k := key{c.Kind, CallName(c.Node)}
-		if timed[k] != nil && !IsToolsRequest(c.Node) && !c.Together && !c.Has(span.Unfinished) {
-			timed[k] = append(timed[k], c.Node)
+		timed := make([]*span.Node, len(callee.timed))
+		for i, node := range callee.timed {
+			timed[i] = &r.Nodes[node]
 		}
-	}
-	for _, callee := range callees {
-		callee.measure(timed[key{callee.Kind, callee.Name}])
+		callee.measure(timed)
 	}
 	return callees, len(all)
 }
@@ -122,6 +115,8 @@ func (c *Callee) add(call timeline.Call) {
 	if call.Together {
 		c.Together++
 		c.lastSet = call.Facts().Links
+	} else if !call.Has(span.Unfinished) {
+		c.timed = append(c.timed, call.Index)
 	}
 }
 
