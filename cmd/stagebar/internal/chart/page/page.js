@@ -20,7 +20,8 @@ const sections = [byId("summary"), byId("tables")];
 const reports = [sections.map((section) => section.cloneNode(true))];
 for (const template of document.querySelectorAll("template.turn")) reports.push(template.content.children);
 
-const overlaps = (call, from, to) => call.start <= to && call.start + call.total >= from;
+// A tool's total leaves out its wait for a person, so its end is that of its last part.
+const overlaps = (call, from, to) => call.start <= to && call.parts.at(-1).to >= from;
 
 function pickView(index) {
   const view = run.views[index];
@@ -64,6 +65,11 @@ function zoomBy(factor) {
   const { picked, from, to } = state, half = ((to - from) * factor) / 2;
   const middle = picked && overlaps(picked, from, to) ? picked.start + picked.total / 2 : (from + to) / 2;
   zoom(middle - half, middle + half);
+}
+
+function zoomTo(call) {
+  const end = call.parts.at(-1).to, room = (end - call.start) / 4;
+  zoom(call.start - room, end + room);
 }
 
 function pan(share) {
@@ -131,7 +137,7 @@ const keys = {
   PageDown: () => moveBy(page),
   Home: () => moveBy(-Infinity),
   End: () => moveBy(Infinity),
-  Enter: () => state.picked && zoom(state.picked.start - state.picked.total / 4, state.picked.start + state.picked.total * 1.25),
+  Enter: () => state.picked && zoomTo(state.picked),
 };
 
 function onKey(event) {
