@@ -30,8 +30,12 @@ func (s subject) unclaimed() Finding {
 	}
 	f.Text = fmt.Sprintf("No call, and no program that was seen, explains %s. It is in %s.", s.ofActive(other), words.List(holders, 3))
 	f.Next = "that is the agent's own work, or something that it waits for: see whether it changes without plugins, or in a smaller folder"
-	if !s.sawModel() {
+	switch {
+	case !s.sawModel():
 		f.Next = "no model call was seen, and they may be in this time: measure them with --proxy"
+	case s.Interactive:
+		f.Text += " It may be a wait for your approval, which from outside cannot be told from work."
+		f.Next = "if the agent did ask, allow those tools in its settings; if not, " + f.Next
 	}
 	return f
 }

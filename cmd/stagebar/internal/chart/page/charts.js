@@ -97,13 +97,14 @@ function drawOccupancy(view, from, to) {
 }
 
 // drawBars draws a bar for each item, and returns a function from a share of the
-// width to the item there. Where they are too many, each bar is the largest of several.
-function drawBars(canvas, items, { size, scaleLabel, itemLabel, paint }) {
+// width to the item there. Where they are too many, each bar stands for
+// several: it is one that must be seen, or else the largest.
+function drawBars(canvas, items, { size, mustSee, scaleLabel, itemLabel, paint }) {
   const chart = openChart(canvas);
   const bars = new Array(Math.min(items.length, Math.ceil(chart.width / 2)));
   items.forEach((item, i) => {
     const at = Math.floor((i * bars.length) / items.length);
-    if (!bars[at] || size(item) > size(bars[at])) bars[at] = item;
+    if (!bars[at] || (mustSee(item) - mustSee(bars[at]) || size(item) - size(bars[at])) > 0) bars[at] = item;
   });
   const y = drawScale(chart, Math.max(1, ...bars.map(size)), 1, scaleLabel);
   const each = chart.width / bars.length, thick = Math.min(each * (each > 4 ? 0.8 : 1), 60);
@@ -126,6 +127,7 @@ function drawTurns(picked) {
   const usual = themeColor(picked.turn < 0 ? "wire" : "other"), marked = themeColor("wire");
   return drawBars(byId("turn-chart"), run.views.slice(1), {
     size: (view) => view.active,
+    mustSee: (view) => view === picked,
     scaleLabel: (ms) => (ms < 1000 ? ms + " ms" : compact(ms / 1000) + " s"),
     itemLabel: (view) => "turn " + (view.turn + 1),
     paint: (view, fill) => fill(view === picked ? marked : usual, view.active),
@@ -144,6 +146,7 @@ function drawPrompts(calls) {
   const [whole, cached, broken] = ["wire-first_byte", "tool", "bad"].map(themeColor);
   return drawBars(byId("prompt-chart"), sized, {
     size: (call) => call[unit],
+    mustSee: (call) => Boolean(call.break) || call.cached === 0,
     scaleLabel: compact,
     itemLabel: (call) => "#" + call.number,
     paint(call, fill) {
