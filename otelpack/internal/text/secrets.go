@@ -19,6 +19,7 @@ var (
 	}
 	// Names with these words are secret as data files, though not as source code.
 	secretWords    = regexp.MustCompile(`(^|[._-])(credentials|secrets?|service[-_]?account)($|[._-])|^\.?token\.`)
+	secretStems    = []string{"credentials", "secret", "account", "token"}
 	dataExtensions = []string{"", ".json", ".yaml", ".yml", ".toml", ".ini", ".xml", ".csv", ".txt", ".properties", ".conf"}
 	// A copy of a secret file is one too.
 	copyExtensions = []string{".local", ".backup", ".bak", ".old", ".json"}
@@ -34,9 +35,18 @@ func IsSecretPath(file string) bool {
 
 func isSecretName(name string) bool {
 	extension := path.Ext(name)
-	return strings.HasPrefix(name, ".env") || slices.Contains(secretNames, name) || slices.Contains(secretExtensions, extension) ||
-		slices.Contains(dataExtensions, extension) && secretWords.MatchString(name) ||
-		slices.Contains(copyExtensions, extension) && isSecretName(strings.TrimSuffix(name, extension))
+	switch {
+	case strings.HasPrefix(name, ".env"), slices.Contains(secretNames, name), slices.Contains(secretExtensions, extension):
+		return true
+	case slices.Contains(dataExtensions, extension) && hasSecretWord(name):
+		return true
+	}
+	return slices.Contains(copyExtensions, extension) && isSecretName(strings.TrimSuffix(name, extension))
+}
+
+// hasSecretWord spares most names the slow regular expression.
+func hasSecretWord(name string) bool {
+	return slices.ContainsFunc(secretStems, func(stem string) bool { return strings.Contains(name, stem) }) && secretWords.MatchString(name)
 }
 
 // isPrivateKey knows a key by a line of its own, or by its field in a cloud key
