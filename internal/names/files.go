@@ -17,8 +17,8 @@ const (
 	FileReport    = "report.txt"
 	FileSummary   = "summary.json"
 	FileLock      = ".stagebar.lock"
-	FileChecksum  = ".stagebar.sum"   // of the report, to know it for ours
-	FileDraft     = ".stagebar-draft" // a file that is being written
+	FileChecksum  = ".stagebar.sum"    // of the report, to know it for ours
+	DraftPrefix   = ".stagebar-draft-" // before the name of a file that is being written
 	DirEarlier    = "earlier"
 )
 

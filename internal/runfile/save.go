@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/render"
@@ -36,30 +37,40 @@ func tablesOf(run *result.Run) []table {
 }
 
 // Save writes every file but the trace. One that fails does not stop the others.
+// They are written side by side, since in a large run each takes a while. The
+// summary comes last, so a reader who sees it finds the rest.
 func (d *Dir) Save(run *result.Run) error {
-	var first error
-	for _, t := range tablesOf(run) {
-		if !t.wanted {
-			continue
+	tables := tablesOf(run)
+	errs := make([]error, len(tables))
+	var writers sync.WaitGroup
+	for i, t := range tables {
+		if t.wanted {
+			writers.Go(func() { errs[i] = d.replace(t.name, func(w io.Writer) error { return t.write(w, run) }) })
 		}
-		err := d.replace(t.name, func(w io.Writer) error { return t.write(w, run) })
-		if isForeign(err) && slices.Contains(laterTables, t.name) {
-			d.warnOnce(fmt.Sprintf("the run in %s lacks a table, since %v", d.Path, err))
-			continue
-		}
-		first = cmp.Or(first, err)
 	}
-	return cmp.Or(first, d.SaveSummary(run))
+	reportErr := d.saveReport(run)
+	writers.Wait()
+	for i, err := range errs {
+		if isForeign(err) && slices.Contains(laterTables, tables[i].name) {
+			d.warnOnce(fmt.Sprintf("the run in %s lacks a table, since %v", d.Path, err))
+			errs[i] = nil
+		}
+	}
+	return cmp.Or(cmp.Or(errs...), reportErr, d.saveTotals(run))
 }
 
 // SaveSummary writes the two files that hold the counts of lost spans.
 func (d *Dir) SaveSummary(run *result.Run) error {
-	return cmp.Or(d.saveReport(run), d.replace(names.FileSummary, func(w io.Writer) error { return render.Summary(w, run) }))
+	return cmp.Or(d.saveReport(run), d.saveTotals(run))
+}
+
+func (d *Dir) saveTotals(run *result.Run) error {
+	return d.replace(names.FileSummary, func(w io.Writer) error { return render.Summary(w, run) })
 }
 
 func (d *Dir) saveReport(run *result.Run) error {
 	var report strings.Builder
-	if err := render.Report(&report, run); err != nil {
+	if err := safely(&report, func(w io.Writer) error { return render.Report(w, run) }); err != nil {
 		return err
 	}
 	sums := checksum(report.String())
@@ -86,13 +97,13 @@ func (d *Dir) replace(name string, write func(io.Writer) error) error {
 	if _, err := isOurs(d.Path, name); err != nil {
 		return err
 	}
-	draft := filepath.Join(d.Path, names.FileDraft)
+	draft := filepath.Join(d.Path, names.DraftPrefix+name)
 	file, err := os.Create(draft)
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriterSize(file, 64<<10)
-	err = cmp.Or(write(out), out.Flush(), file.Close())
+	err = cmp.Or(safely(out, write), out.Flush(), file.Close())
 	if err == nil {
 		err = os.Rename(draft, filepath.Join(d.Path, name))
 	}
@@ -101,4 +112,15 @@ func (d *Dir) replace(name string, write func(io.Writer) error) error {
 		return fmt.Errorf("cannot write %s: %w", name, err)
 	}
 	return nil
+}
+
+// safely turns a panic into an error. A fault of ours may cost a file, but never
+// the agent's process.
+func safely(w io.Writer, write func(io.Writer) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a fault in stagebar: %v", cause)
+		}
+	}()
+	return write(w)
 }

@@ -196,7 +196,8 @@ func has(contents []fs.DirEntry, name string) bool {
 }
 
 func isRunEntry(name string) bool {
-	return name == names.FileLock || name == names.FileDraft || name == names.DirEarlier || slices.Contains(names.RunFiles, name)
+	return name == names.FileLock || name == names.DirEarlier ||
+		strings.HasPrefix(name, names.DraftPrefix) || slices.Contains(names.RunFiles, name)
 }
 
 // readDir is os.ReadDir without its sort, since paths sort another way.
