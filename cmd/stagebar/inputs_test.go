@@ -45,6 +45,15 @@ func TestAdviceOnOtherProducersSpans(t *testing.T) {
 	testkit.Has(t, report("long-run"), "run_tests", "[slowing]")
 }
 
+func TestSecretsAreCleanedOnTheWayIn(t *testing.T) {
+	s := newShell(t)
+	out := s.ok("report", testdata("faults", "secrets.json"), "--out", "kept", "--keep-content", "--html", "page.html")
+	testkit.Lacks(t, out+s.run("kept").Text("calls.csv")+s.run(".").Text("page.html"), "CANARY")
+	testkit.Has(t, s.run("kept").Text("trace.jsonl"), "CANARY_user_prompt")
+	s.ok("report", "kept", "--out", "clean")
+	testkit.Lacks(t, s.run("clean").Text("trace.jsonl"), "CANARY_user_prompt", "CANARY_spanname", "CANARY_toolspan", "CANARY_jwt", "CANARY_user.email", "CANARY_file_path")
+}
+
 func TestSinceAndUntilChooseInAFolder(t *testing.T) {
 	s := newShell(t, "t", otlp("x",
 		"1 1 0 0 2000 turn", "1 2 1 0 2000 ask "+model,

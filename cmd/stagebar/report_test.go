@@ -143,6 +143,12 @@ func TestDialects(t *testing.T) {
 		// opencode, whose model span stays open while the tool runs.
 		"[1,1,6,[0,0,4,0,6,0]]": otlp("opencode", "1 9 0 0 10 ai.streamText ai.operationId=ai.streamText gen_ai.request.model=m",
 			"1 1 9 0 10 s ai.operationId=ai.streamText.doStream gen_ai.usage.input_tokens=6", "1 2 9 4 10 t ai.operationId=ai.toolCall ai.toolCall.name=edit"),
+		// opencode again, where the tool is the model span's child.
+		"[1,1,null,[0,0,4,6,0,0]]": otlp("opencode", "1 1 0 0 10 s ai.operationId=ai.streamText.doStream", "1 2 1 4 10 t ai.operationId=ai.toolCall ai.toolCall.name=bash"),
+		// Codex, whose tokens are on the span of the reply's last event.
+		"[1,1,8,[0,0,6,3,1,0]]": otlp("codex_exec", "1 1 0 0 10 try_run_sampling_request model=m", "1 2 1 0 6 codex.sampling", "1 3 1 0 10 receiving_stream",
+			"1 4 3 5 6 handle_responses gen_ai.usage.input_tokens=8", "1 5 3 6 10 exec tool_name=exec aborted=false",
+			"1 6 5 8 9 apply_patch tool_name=apply_patch tool_source=code_mode aborted=false"),
 		// Four spans of one call, under an agent that repeats the total.
 		"[1,1,7,[0,0,6,2,0,0]]": otlp("adk", "1 1 0 0 12 a gen_ai.operation.name=invoke_agent gen_ai.request.model=m gen_ai.usage.input_tokens=7",
 			"1 2 1 0 12 call_llm gen_ai.request.model=m gen_ai.usage.input_tokens=7", "1 3 2 1 9 g gen_ai.operation.name=generate_content",

@@ -72,6 +72,7 @@ type Reader struct {
 	placed    map[string][]*place // by session
 
 	files, skipped int
+	uncounted      int // replies with no count of their output
 	unsureTools    int // whose time may include a person's approval
 }
 
@@ -88,7 +89,8 @@ func (r *Reader) Read(ctx context.Context, head []byte, in *bufio.Reader) error 
 	for ctx.Err() == nil && r.out.err == nil {
 		line, err := lines.next()
 		isLast := err != nil
-		switch valid := gjson.Valid(line); {
+		valid := gjson.Valid(line)
+		switch {
 		case valid && p.read(gjson.Parse(line)):
 		case strings.TrimSpace(line) == "":
 		case isLast && !valid: // The agent is writing it now, or was killed.
@@ -116,6 +118,10 @@ func (r *Reader) Finish() (notes []string, err error) {
 	}
 	if r.skipped > 0 {
 		notes = append(notes, fmt.Sprintf("Skipped %s in the logs.", words.Count(r.skipped, "unknown line")))
+	}
+	if r.uncounted > 0 {
+		notes = append(notes, fmt.Sprintf("The log does not count the output of %s, so the tokens out leave that out.",
+			words.Count(r.uncounted, "model call")))
 	}
 	if r.unsureTools > 0 {
 		notes = append(notes, fmt.Sprintf("For %s, the log cannot tell a person's approval from the tool's own time.",

@@ -17,11 +17,12 @@ import (
 // claudeBookkeeping are the kinds of line that say nothing of time or tokens.
 var claudeBookkeeping = strings.Fields(`summary progress queue-operation file-history-snapshot file-history-delta
 	last-prompt custom-title ai-title agent-name agent-setting tag mode permission-mode pr-link worktree-state
-	atis-latch tools-used cost-state api-request-route api-request-shape api-request-blob`)
+	atis-latch tools-used cost-state declined-call api-request-route api-request-shape api-request-blob`)
 
 func isClaudeLine(line gjson.Result) bool {
 	has := func(key string) bool { return line.Get(key).Exists() }
-	return has("parentUuid") || has("isSidechain") || has("type") && (has("sessionId") || has("leafUuid") || has("snapshot"))
+	return has("parentUuid") || has("isSidechain") ||
+		has("type") && (has("sessionId") || has("leafUuid") || has("snapshot") || has("uuid") && has("message"))
 }
 
 // claudeParser reads a file under .claude/projects. Each line is stamped when what
@@ -131,12 +132,6 @@ func (a *claudeAgent) user(line gjson.Result, at int64) {
 	default:
 		a.prompt(line, at)
 	}
-}
-
-// isAnswered reports whether the last reply was a final answer.
-func (a *claudeAgent) isAnswered() bool {
-	last := a.lastReply()
-	return last != nil && len(last.asked) == 0
 }
 
 func (a *claudeAgent) toolResult(line, result gjson.Result, at int64) {

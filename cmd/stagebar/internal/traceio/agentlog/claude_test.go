@@ -47,7 +47,7 @@ func TestClaudeCodesTurns(t *testing.T) {
 		"m 60001-61000 111/20", "tool 61000-61000 unfinished",
 	})
 	testkit.Equal(t, []any{len(r.Turns), r.Rows.Active()}, []any{2, 4500 * time.Millisecond})
-	testkit.Has(t, r.notes, "For 2 tool calls, the log cannot tell a person's approval")
+	testkit.Has(t, r.notes, "For 2 tool calls, the log cannot tell a person's approval", "does not count the output of 1 model call")
 }
 
 func TestAResumedSessionCountsItsPastOnce(t *testing.T) {

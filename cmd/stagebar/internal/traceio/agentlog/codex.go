@@ -123,17 +123,20 @@ func (p *codexParser) item(item gjson.Result, at int64) {
 	kind, callID := item.Get("type").Str, item.Get("call_id").Str
 	switch {
 	case strings.HasSuffix(kind, "_output"):
-		if t := p.answer(callID, at); t != nil && p.mayAsk && dialect.ToolStage(t.name) != names.Wait {
+		t := p.answer(callID, at)
+		if t != nil && p.mayAsk && dialect.ToolStage(t.name) != names.Wait {
 			p.reader.unsureTools++
 		}
 		p.answered = true
+	case kind == "message" && item.Get("role").Str == "user" && !p.marksTurns && p.isAnswered():
+		p.prompt(at)
 	case kind == "agent_message", kind == "message" && item.Get("role").Str != "assistant":
 		p.ready, p.answered = max(p.ready, at), true
 	case kind == "message", kind == "reasoning", strings.HasSuffix(kind, "_call"):
 		p.output(at)
 		// A call with no id, such as a search of the web, is run by the server.
 		if callID != "" {
-			p.ask(callID, cmp.Or(name(item.Get("name")), name(gjson.Result{Str: strings.TrimSuffix(kind, "_call")})), at)
+			p.ask(callID, cmp.Or(name(item.Get("name")), name(item.Get("type"))), at)
 		}
 	}
 }

@@ -51,6 +51,12 @@ func TestCodexCountsEachReplyOnce(t *testing.T) {
 	}
 }
 
+func TestCodexWithNoEventForAPrompt(t *testing.T) {
+	user, assistant := `"role":"user"`, `"role":"assistant"`
+	r := read(t, log(item(0, "message", user), item(500, "message", assistant), item(9000, "message", user), item(9700, "message", assistant)))
+	testkit.Equal(t, []any{r.calls(), len(r.Turns)}, []any{[]string{"chat 0-500", "chat 9000-9700"}, 2})
+}
+
 func TestCodexWithOnlyRunningTotals(t *testing.T) {
 	r := read(t, strings.ReplaceAll(codexSession(false), "last_token_usage", "other"))
 	testkit.Equal(t, r.calls(), []string{"m 10-700 100/", "wait_agent 700-3000", "m 3000-4000 200/"})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -98,8 +97,8 @@ func (o *output) write(t *turn, trace pcommon.TraceID, parent pcommon.SpanID) *p
 		}
 		if call.agentID != "" || slices.Contains(delegating, call.name) {
 			// A log that is still being written ends before a running sub-agent's does.
-			p.tools = append(p.tools, host{id, call.start, cmp.Or(call.end, math.MaxInt64/2), call.agentID})
-			p.root.end = max(p.root.end, min(p.tools[len(p.tools)-1].end, call.start+longestLaunch))
+			end = cmp.Or(call.end, call.start+longestLaunch)
+			p.tools, p.root.end = append(p.tools, host{id, call.start, end, call.agentID}), max(p.root.end, end)
 		}
 	}
 	return p

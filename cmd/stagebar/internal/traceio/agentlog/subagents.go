@@ -29,6 +29,11 @@ var delegating = []string{"Agent", "Task", "TaskOutput", "spawn_agent", "wait_ag
 
 // add takes a turn that has ended.
 func (r *Reader) add(t *turn) {
+	for _, call := range t.replies {
+		if call.input.Known() && !call.output.Known() {
+			r.uncounted++
+		}
+	}
 	if t.isSubAgent {
 		r.subAgents = append(r.subAgents, t)
 		return
@@ -53,7 +58,8 @@ func (r *Reader) placeSubAgents() {
 	slices.SortStableFunc(r.subAgents, func(a, b *turn) int { return cmp.Compare(a.start, b.start) })
 	for _, sub := range r.subAgents {
 		trace, parent := r.findParent(sub)
-		if p := r.out.write(sub, trace, parent); len(p.tools) > 0 || sub.session != sub.parent {
+		p := r.out.write(sub, trace, parent)
+		if len(p.tools) > 0 || sub.session != sub.parent {
 			r.remember(sub.session, p)
 		}
 	}

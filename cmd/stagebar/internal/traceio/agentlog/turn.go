@@ -82,6 +82,12 @@ func (c *conversation) lastReply() *reply {
 	return &c.turn.replies[len(c.turn.replies)-1]
 }
 
+// isAnswered reports whether the last reply was a final answer.
+func (c *conversation) isAnswered() bool {
+	last := c.lastReply()
+	return last != nil && len(last.asked) == 0
+}
+
 // addReply adds a model call, of which something is seen at a time.
 func (c *conversation) addReply(model string, at int64) *reply {
 	next := reply{start: c.ready, end: at, model: model}
