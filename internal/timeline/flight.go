@@ -50,6 +50,7 @@ type turnFlight struct {
 	level
 	since    int64   // when it last changed
 	callTime float64 // in nanoseconds
+	peak     int32
 }
 
 // flight is the state of the sweep that computes occupancy.
@@ -59,13 +60,18 @@ type flight struct {
 	allSet, wireSet, toolSet *frontier
 	turns                    []turnFlight
 	callOf                   []int32 // each node's place among the calls
+	inFlight                 []int32 // by call, the count once it had joined
 	touched, joined          []int32 // the turns that changed in this instant; the calls that took off
 }
 
 // countFlight computes occupancy: over all calls, within each turn, and for
-// the wire and the tools alone.
-func (t *Timeline) countFlight(starts []span.Keyed) {
-	f := &flight{Timeline: t, turns: make([]turnFlight, len(t.Turns)), callOf: make([]int32, len(t.Nodes))}
+// the wire and the tools alone. It leaves the calls and the turns as they are, since
+// the other sweep reads them meanwhile.
+func (t *Timeline) countFlight(starts []span.Keyed) *flight {
+	f := &flight{
+		Timeline: t, turns: make([]turnFlight, len(t.Turns)),
+		callOf: make([]int32, len(t.Nodes)), inFlight: make([]int32, len(t.Calls)),
+	}
 	for i, c := range t.Calls {
 		f.callOf[c.Index] = int32(i)
 	}
@@ -80,8 +86,16 @@ func (t *Timeline) countFlight(starts []span.Keyed) {
 	})
 	t.Occupancy = make(Steps, 0, 2*len(t.Calls))
 	sweep(starts, t.flights(), f.happen, f.settle)
+	return f
+}
+
+// store gives the calls and the turns their figures.
+func (f *flight) store() {
+	for i, count := range f.inFlight {
+		f.Calls[i].InFlight = count
+	}
 	for i, turn := range f.turns {
-		t.Turns[i].CallTime = time.Duration(min(turn.callTime, math.MaxInt64/2))
+		f.Turns[i].Peak, f.Turns[i].CallTime = turn.peak, time.Duration(min(turn.callTime, math.MaxInt64/2))
 	}
 }
 
@@ -129,10 +143,10 @@ func (f *flight) settle(now, _ int64) {
 		f.Occupancy = append(f.Occupancy, Step{time.Duration(now - f.Start), count})
 	}
 	for _, call := range f.joined {
-		f.Calls[call].InFlight = int32(max(count, 1))
+		f.inFlight[call] = int32(max(count, 1))
 	}
 	for _, turn := range f.touched {
-		f.Turns[turn].Peak = max(f.Turns[turn].Peak, int32(f.turns[turn].count()))
+		f.turns[turn].peak = max(f.turns[turn].peak, int32(f.turns[turn].count()))
 	}
 	f.touched, f.joined = f.touched[:0], f.joined[:0]
 	f.WirePeak, f.ToolPeak = max(f.WirePeak, f.wire.count()), max(f.ToolPeak, f.tools.count())

@@ -1,8 +1,6 @@
 package timeline
 
 import (
-	"sync"
-
 	"github.com/stagebar/stagebar/internal/repair"
 	"github.com/stagebar/stagebar/internal/span"
 )
@@ -49,15 +47,15 @@ func Analyze(spans []*span.Span) *Timeline {
 	t.listCalls(tree.Starts)
 	t.listObservations(tree.Starts)
 
-	// The two sweeps write to different fields.
-	var flight sync.WaitGroup
+	flight := make(chan *flight, 1)
+	count := func() { flight <- t.countFlight(tree.Starts) }
 	if len(t.Nodes) < worthAGoroutine {
-		t.countFlight(tree.Starts)
+		count()
 	} else {
-		flight.Go(func() { t.countFlight(tree.Starts) })
+		go count()
 	}
 	t.shareTime(tree.Starts)
-	flight.Wait()
+	(<-flight).store()
 	return t
 }
 

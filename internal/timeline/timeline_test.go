@@ -214,6 +214,18 @@ func checkSums(t *testing.T, got *timeline.Timeline) {
 	testkit.Equal(t, calls, len(got.Calls))
 }
 
+// The two sweeps of a large run go side by side, which the race detector then sees.
+func TestALargeRunOfACommand(t *testing.T) {
+	s := &testkit.Sketch{}
+	run := s.Command(1_000_000)
+	for start := int64(0); start < 1_000_000; start += 1000 {
+		run.Inferred("Bash", run.Proxied("m", start, start+300, 1), run.Proxied("m", start+600, start+900, 0))
+	}
+	got := timeline.Analyze(s.Spans)
+	checkSums(t, got)
+	testkit.Equal(t, []int{len(got.Turns), int(got.Turns[999].Peak), int(got.Calls[2999].InFlight)}, []int{1000, 1, 1})
+}
+
 func TestAChainAsLongAsTheRun(t *testing.T) {
 	const depth = 200_000
 	var spans []*span.Span
