@@ -41,7 +41,7 @@ func TestWatchInATerminal(t *testing.T) {
 	shows("waiting")
 
 	finish := make(chan struct{})
-	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		fmt.Fprint(w, `data: {"object":"chat.completion.chunk","choices":[{"delta":{"content":"a"}}]}`+"\n\n")
 		w.(http.Flusher).Flush()
@@ -56,7 +56,7 @@ func TestWatchInATerminal(t *testing.T) {
 	testkit.Must(t, run.Start())
 	shows("running", "1 open call", " stream ", "current turn", "peak 1")
 	frame := s.ok("watch", "stagebar-out") // into a pipe
-	testkit.Has(t, frame, "1 open call", " stream ")
+	testkit.Has(t, frame, "1 open call", "  m ")
 	testkit.Lacks(t, frame, "\x1b", "CANARY")
 
 	close(finish)

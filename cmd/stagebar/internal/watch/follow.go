@@ -132,7 +132,7 @@ func (f *follower) read(file *os.File, from, to, budget int64) (int64, error) {
 	in := bufio.NewReaderSize(io.NewSectionReader(file, from, to-from), int(min(to-from, 1<<20)))
 	for ; ; midLine = false {
 		line, err := in.ReadBytes('\n')
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return from, nil
 		}
 		if err == nil && !midLine {

@@ -165,12 +165,12 @@ func (r *recent) allOpen() []openSpan {
 	if working || len(open) == 0 || len(asked.tools) == 0 || r.lastTool >= asked.start {
 		return open
 	}
-	tools := slices.Compact(slices.Sorted(slices.Values(asked.tools)))
+	name := strings.Join(slices.Compact(slices.Sorted(slices.Values(asked.tools))), " + ")
 	detail := *(&span.Span{}).Facts()
 	detail.AskedBy = asked.id
 	return append(open, openSpan{Span: &span.Span{
-		Trace: asked.trace, ID: ^asked.id, Parent: asked.parent, Start: asked.end, End: asked.end, Name: strings.Join(tools, " + "),
-		Stage: names.Tool, Kind: names.ToolCall, Flags: span.Inferred | span.Unfinished, Detail: &detail,
+		Trace: asked.trace, ID: ^asked.id, Parent: asked.parent, Start: asked.end, End: asked.end, Name: name,
+		Stage: dialect.ToolStage(name), Kind: names.ToolCall, Flags: span.Inferred | span.Unfinished, Detail: &detail,
 	}})
 }
 

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"errors"
 	"io"
 	"maps"
 	"net/http"
@@ -44,7 +45,7 @@ func (u *upload) Read(p []byte) (int, error) {
 		go u.pump()
 	})
 	n, err := u.out.Read(p)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		maps.Copy(u.trailer, u.request.Trailer)
 	}
 	return n, err
@@ -61,7 +62,7 @@ func (u *upload) pump() {
 	defer buffers.Put(buffer)
 	_, err := io.CopyBuffer(u.in, u.request.Body, buffer)
 	_ = u.in.CloseWithError(err)
-	if err == io.ErrClosedPipe { //nolint:errorlint // The pipe returns it as it is.
+	if errors.Is(err, io.ErrClosedPipe) {
 		_, err = io.Copy(io.Discard, u.request.Body)
 	}
 	u.whole = err == nil

@@ -147,10 +147,10 @@ func read(from io.Reader) (label, []*reply, error) {
 	replies, lines := map[int]*reply{}, 0
 	for {
 		text, err := in.ReadBytes('\n')
-		if err != nil && err != io.EOF {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return l, nil, err
 		}
-		if err == io.EOF && (len(text) == 0 || l.Lines == unfinished) {
+		if errors.Is(err, io.EOF) && (len(text) == 0 || l.Lines == unfinished) {
 			break // A kill leaves a last line without its end.
 		}
 		r, ok := decodeLine(text)
@@ -172,7 +172,7 @@ func read(from io.Reader) (label, []*reply, error) {
 
 func readLabel(in *bufio.Reader) (l label, err error) {
 	head, err := in.Peek(len(magic))
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return l, err
 	}
 	if !bytes.Equal(head, []byte(magic)) {

@@ -8,6 +8,8 @@ import (
 	"net/http"
 
 	"github.com/gobwas/ws"
+
+	"github.com/stagebar/stagebar/internal/contain"
 )
 
 const (
@@ -53,8 +55,18 @@ func (p *Player) acceptSocket(res *http.Response, s schedule, handshake *reply) 
 	return socket
 }
 
-func (s *playedSocket) Read(p []byte) (int, error)  { return s.out.Read(p) }
-func (s *playedSocket) Write(p []byte) (int, error) { return len(p), s.fromAgent.feed(p) }
+func (s *playedSocket) Read(p []byte) (int, error) { return s.out.Read(p) }
+
+func (s *playedSocket) Write(p []byte) (int, error) {
+	defer contain.Panic(s.giveUp)
+	return len(p), s.fromAgent.feed(p)
+}
+
+// giveUp fails the pass after a panic, which on a socket's goroutines would end the program.
+func (s *playedSocket) giveUp() {
+	_ = s.player.fail(errFault.Error())
+	_ = s.Close()
+}
 
 // Close hangs up.
 func (s *playedSocket) Close() error {
@@ -94,6 +106,7 @@ func (s *playedSocket) send(kind messageKind, data []byte) {
 
 func (s *playedSocket) play() {
 	defer s.Close()
+	defer contain.Panic(s.giveUp)
 	for {
 		select {
 		case <-s.ctx.Done():

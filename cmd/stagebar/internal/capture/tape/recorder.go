@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/stagebar/stagebar/internal/contain"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -106,20 +107,21 @@ func (r *Recorder) forget(t *take) {
 }
 
 // attempt runs a step of the recording, and notes its failure or its panic.
-func (r *Recorder) attempt(path string, step func() error) {
-	var err error
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("a fault in stagebar: %v", fault)
-		}
-		if err != nil {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.failure = cmp.Or(r.failure, fmt.Errorf("cannot keep a reply from %s: %w", path, err))
-		}
-	}()
-	err = step()
+func (r *Recorder) attempt(path string, step func() error) (succeeded bool) {
+	fail := func(err error) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.failure = cmp.Or(r.failure, fmt.Errorf("cannot keep a reply from %s: %w", path, err))
+	}
+	defer contain.Panic(func() { fail(errFault) })
+	err := step()
+	if err != nil {
+		fail(err)
+	}
+	return err == nil
 }
+
+var errFault = errors.New("stagebar has a fault")
 
 // Transport returns upstream, with its replies recorded.
 func (r *Recorder) Transport(upstream http.RoundTripper) http.RoundTripper {

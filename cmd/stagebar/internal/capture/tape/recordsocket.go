@@ -77,13 +77,7 @@ func (s *socketTap) feed(direction *frames, p []byte) {
 	if s.current == nil {
 		return
 	}
-	readable := false
-	s.recorder.attempt(s.handshake.URL.Path, func() error {
-		err := direction.feed(p)
-		readable = err == nil
-		return err
-	})
-	if !readable {
+	if !s.recorder.attempt(s.handshake.URL.Path, func() error { return direction.feed(p) }) {
 		s.stop(abandoned)
 	}
 }
