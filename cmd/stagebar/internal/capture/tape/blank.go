@@ -30,8 +30,9 @@ var (
 	accountName = regexp.MustCompile(`(?i)organization|project|account`)
 )
 
-// minSecret is the length below which a made-up key, such as "x", would match plain words.
-const minSecret = 8
+// plainWord matches the made-up keys that local servers take, such as "x" or "placeholder".
+// To overwrite one would spoil the model's own words.
+var plainWord = regexp.MustCompile(`^(.{0,7}|[a-z]{1,15})$`)
 
 // secretsOf returns the keys and cookies of a request, which a server may quote.
 func secretsOf(req *http.Request) (secrets []string) {
@@ -45,7 +46,7 @@ func secretsOf(req *http.Request) (secrets []string) {
 				if name == "Cookie" {
 					_, word, _ = strings.Cut(word, "=")
 				}
-				if len(word) >= minSecret {
+				if !plainWord.MatchString(word) {
 					secrets = append(secrets, word)
 				}
 			}
@@ -106,7 +107,8 @@ func blank(chunks []chunk, secrets []string) []chunk {
 func echoed(document gjson.Result) (values []gjson.Result) {
 	// A streamed event wraps what a plain reply has at the top. Its own fields, such as
 	// the input of a tool call, are the model's.
-	holders := []gjson.Result{document.Get("response"), document.Get("interaction")}
+	holders := []gjson.Result{document.Get("response"), document.Get("interaction"), document.Get("session")}
+	values = saidByUser(document.Get("item"))
 	if !document.Get("type").Exists() {
 		holders = append(holders, document)
 	}
@@ -119,9 +121,7 @@ func echoed(document gjson.Result) (values []gjson.Result) {
 		}
 		// A compacted history comes back with the user's messages in it.
 		holder.Get("output").ForEach(func(_, item gjson.Result) bool {
-			if role := item.Get("role").Str; role != "" && role != "assistant" {
-				values = append(values, item.Get("content"), item.Get("tools"))
-			}
+			values = append(values, saidByUser(item)...)
 			return true
 		})
 		// A server written with FastAPI quotes the request that it refuses.
@@ -131,6 +131,14 @@ func echoed(document gjson.Result) (values []gjson.Result) {
 		})
 	}
 	return values
+}
+
+// saidByUser returns the content of an item of the history, unless it is the model's.
+func saidByUser(item gjson.Result) []gjson.Result {
+	if role := item.Get("role").Str; role == "" || role == "assistant" {
+		return nil
+	}
+	return []gjson.Result{item.Get("content"), item.Get("tools")}
 }
 
 // emptied returns an empty value of the same type, so that an SDK still decodes the reply.

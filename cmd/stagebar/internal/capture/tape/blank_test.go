@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -25,6 +26,7 @@ func TestEchoesAreBlankedWhereverTheChunksAreCut(t *testing.T) {
 		`{"object":"response","metadata":{"a":"CANARY"},"text":{"format":{"schema":{"b":"CANARY"}}}}`: `{"object":"response","metadata":{},"text":{"format":{"schema":{}}}}`,
 		`{"output":[{"role":"user","content":"CANARY"},{"role":"assistant","content":"kept"}]}`:       `{"output":[{"role":"user","content":""},{"role":"assistant","content":"kept"}]}`,
 		`{"type":"response.custom_tool_call_input.done","input":"kept"}`:                              `{"type":"response.custom_tool_call_input.done","input":"kept"}`,
+		`{"type":"item.added","item":{"role":"user","content":["CANARY"]}}`:                           `{"type":"item.added","item":{"role":"user","content":[]}}`,
 		`{"detail":[{"msg":"kept","input":{"a":"CANARY"}}]}`:                                          `{"detail":[{"msg":"kept","input":{}}]}`,
 		`data: {"type":"a","response":{"instructions":"cut CANARY`:                                    `data: {"type":"a","response":{"instructions":""`,
 		`wrong key CANARY-key, {"user":"CANARY-key"}`:                                                 `wrong key xxxxxxxxxx, {"user":""}`,
@@ -34,6 +36,11 @@ func TestEchoesAreBlankedWhereverTheChunksAreCut(t *testing.T) {
 			testkit.Equal(t, string(joined(blank(chunks, []string{"CANARY-key"}))), want)
 		}
 	}
+}
+
+func TestAMadeUpKeyThatIsAWordIsNoSecret(t *testing.T) {
+	req := &http.Request{URL: &url.URL{}, Header: http.Header{"Authorization": {"Bearer placeholder"}, "X-Api-Key": {key}}}
+	testkit.Equal(t, secretsOf(req), []string{key})
 }
 
 type compressor interface {
