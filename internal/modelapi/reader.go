@@ -48,7 +48,8 @@ func (r *Reader) Begin(route Route, contentType, encoding string) {
 	contentType = strings.ToLower(contentType)
 	r.expected = route.API
 	r.isBinary = strings.HasPrefix(contentType, "application/vnd.amazon.eventstream")
-	r.facts.Streamed = r.isBinary || strings.HasPrefix(contentType, "text/event-stream") || strings.Contains(contentType, "ndjson")
+	r.text.Lines = strings.Contains(contentType, "ndjson")
+	r.facts.Streamed = r.isBinary || r.text.Lines || strings.HasPrefix(contentType, "text/event-stream")
 	if !framing.IsPlain(encoding) {
 		r.decoder = framing.NewDecoder(encoding, MaxEvent, r.frame)
 	}

@@ -87,6 +87,17 @@ func TestFormatsInAnyFraming(t *testing.T) {
 	}
 }
 
+func TestTheLastOfSomeLinesNeedsNoNewline(t *testing.T) {
+	const body = `{"model":"m","done":false}` + "\r\n" + `{"model":"m","done":true,"eval_count":6}`
+	for cut, want := range []string{" 6", " "} {
+		var r modelapi.Reader
+		r.Begin(modelapi.RouteOf("/api/chat"), "application/x-ndjson", "")
+		r.Feed([]byte(body[:len(body)-cut]))
+		facts := r.End()
+		testkit.Equal(t, []any{tokens(facts), facts.Cut}, []any{want, cut > 0})
+	}
+}
+
 func TestOtherPeoplesStreams(t *testing.T) {
 	shared := testkit.Shared(t)
 	for _, line := range strings.Split(strings.Trim(testkit.Read(t, shared, "streams.expected.tsv"), "\n"), "\n")[1:] {

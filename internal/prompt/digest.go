@@ -3,6 +3,8 @@ package prompt
 import (
 	"hash/maphash"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/stagebar/stagebar/internal/jsonscan"
 )
 
@@ -17,6 +19,7 @@ type digest struct {
 	isText bool // it was a block of text, and is digested as its string
 }
 
+// mix joins two hashes under the random key. Every hash that is kept has been through it.
 func mix(a, b uint64) uint64 { return maphash.Comparable(seed, [2]uint64{a, b}) }
 
 func digestOf(v jsonscan.Value) digest {
@@ -27,7 +30,7 @@ func digestOf(v jsonscan.Value) digest {
 		return digestArray(v)
 	}
 	raw := v.Raw()
-	return digest{hash: maphash.Bytes(seed, raw), bytes: len(raw)}
+	return digest{hash: xxhash.Sum64(raw), bytes: len(raw)}
 }
 
 func digestArray(array jsonscan.Value) digest {
@@ -55,7 +58,7 @@ func digestObject(object jsonscan.Value) digest {
 		}
 		member := digestOf(value)
 		// A sum, so that the order makes no difference.
-		all.hash += mix(maphash.Bytes(seed, name), member.hash)
+		all.hash += mix(xxhash.Sum64(name), member.hash)
 		all.bytes += len(name) + len(`"":,`) + member.bytes
 		switch {
 		case string(name) == "text" && value.IsString():

@@ -31,9 +31,9 @@ func OutlineOf(q *modelapi.Request) (o Outline, latest []modelapi.Item) {
 		if i.Message != history[0].Message {
 			break
 		}
-		o.opener = mix(o.opener, digestOf(i.Body).hash)
+		o.opener = mix(o.opener, hashOf(i))
 	}
-	o.length, o.last = len(history), digestOf(history[len(history)-1].Body).hash
+	o.length, o.last = len(history), hashOf(history[len(history)-1])
 
 	at := len(history)
 	goBack := func(while func(part string) bool) {
@@ -49,10 +49,12 @@ func OutlineOf(q *modelapi.Request) (o Outline, latest []modelapi.Item) {
 	o.resultsAt = at
 	goBack(func(part string) bool { return part == names.PartAssistant })
 	if at > 0 {
-		o.beforeTurn = digestOf(history[at-1].Body).hash
+		o.beforeTurn = hashOf(history[at-1])
 	}
 	return o, history[o.resultsAt:]
 }
+
+func hashOf(i modelapi.Item) uint64 { return mix(0, digestOf(i.Body).hash) }
 
 // Follows says how likely it is that o's latest results answer the reply to an
 // earlier request, from 0 for no sign of it up to 3.

@@ -17,6 +17,7 @@ var (
 // lines, a JSON array and a single document, since servers mix them: Gemini
 // puts a bare JSON error between its events.
 type Text struct {
+	Lines bool // set by the caller: each document is one line, so its end is quick to find
 	SSE   bool // a line of a server-sent event has passed
 	Array bool // an array has opened around the documents
 
@@ -55,7 +56,7 @@ func (f *Text) Next(p []byte, limit int) (event, rest []byte, err error) {
 		case inLine:
 			p, err = f.readLine(p, limit)
 		case inDocument:
-			n, ended := f.json.Scan(p)
+			n, ended := f.documentEnd(p)
 			event, err = f.gather(p[:n], ended, limit)
 			p = p[n:]
 		}
@@ -113,6 +114,14 @@ func (f *Text) start(p []byte) (event, rest []byte, err error) {
 		err = ErrUnknown
 	}
 	return event, p[1:], err
+}
+
+func (f *Text) documentEnd(p []byte) (n int, ended bool) {
+	if !f.Lines {
+		return f.json.Scan(p)
+	}
+	n = lineEnd(p)
+	return n, n < len(p)
 }
 
 func (f *Text) readLine(p []byte, limit int) (rest []byte, err error) {
@@ -191,8 +200,12 @@ func (f *Text) takeData() []byte {
 // End returns a last event that no blank line followed, and reports whether the
 // body stopped inside an event.
 func (f *Text) End() (event []byte, torn bool, err error) {
-	if f.state == inLine {
+	switch {
+	case f.state == inLine:
 		err = f.field(f.line)
+	case f.state == inDocument && f.Lines:
+		_, whole := f.json.Scan(f.line)
+		return f.line, !whole, nil
 	}
 	event = f.takeData()
 	torn = f.state == inDocument || bytes.HasPrefix(event, []byte("{")) && !bytes.HasSuffix(event, []byte("}"))
