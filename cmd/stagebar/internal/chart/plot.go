@@ -38,7 +38,8 @@ func Plot(w io.Writer, format string, series []Series) error {
 	plot.DefaultFont = font.Font{Typeface: "Liberation", Variant: "Sans"}
 	var end time.Duration
 	for _, s := range series {
-		if end = max(end, s.Rows.Wall()); len(s.Occupancy) > 0 {
+		end = max(end, s.Rows.Wall())
+		if len(s.Occupancy) > 0 {
 			end = max(end, s.Occupancy[len(s.Occupancy)-1].At)
 		}
 	}
@@ -122,7 +123,8 @@ func plotOccupancy(series []Series, end time.Duration) (*panel, error) {
 		if s.Bare && len(steps) == 0 {
 			continue
 		}
-		if peak = max(peak, steps.Peak()); len(steps) > mostSteps {
+		peak = max(peak, steps.Peak())
+		if len(steps) > mostSteps {
 			steps, _ = render.Peaks(steps, mostSteps)
 		}
 		points, last := plotter.XYs{{}}, max(s.Rows.Wall(), 0)
@@ -172,7 +174,8 @@ func plotBars(series []Series) (*panel, error) {
 			}
 			// A stage too thin to see needs no key.
 			if !slices.Contains(names, row.Name) && 500*row.Time >= s.Rows.Wall() {
-				if names = append(names, row.Name); len(names) <= mostInLegend {
+				names = append(names, row.Name)
+				if len(names) <= mostInLegend {
 					p.legend.Add(label(row.Name), box)
 				}
 			}
