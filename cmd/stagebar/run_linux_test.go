@@ -20,8 +20,8 @@ import (
 func TestAProcessIsNamedBesideItsOwnerUnlessAskedNotTo(t *testing.T) {
 	s := newShell(t, "check.sh", "sleep 0.5")
 	proxy := "--proxy BASE_URL=" + s.mock() + "/v1"
-	for flag, seen := range map[string]bool{"": true, " --no-processes": false} {
-		s.ok(underRun(proxy+flag, "chat", "sh=env sh check.sh CANARY; :", "chat")...)
+	for flag, seen := range map[string]bool{"": true, "--no-processes": false} {
+		s.ok(underRun(proxy+" "+flag, "chat", "sh=env sh check.sh CANARY; :", "chat")...)
 		run := s.run("stagebar-out")
 		processes := slices.DeleteFunc(run.Table("owners.csv").Column("process"), func(name string) bool { return name == "" })
 		testkit.Equal(t, slices.Contains(processes, "check.sh"), seen)

@@ -83,8 +83,8 @@ func TestProxyAutoTakesOnlyVariablesThatAreSet(t *testing.T) {
 func TestPromptsAreWeighedUnlessAskedNotTo(t *testing.T) {
 	s := newShell(t)
 	proxy := "--proxy BASE_URL=" + s.mock() + "/v1"
-	for flag, unknown := range map[string]bool{"": false, " --no-prompts": true} {
-		s.ok(underRun(proxy+flag, "chat")...)
+	for flag, unknown := range map[string]bool{"": false, "--no-prompts": true} {
+		s.ok(underRun(proxy+" "+flag, "chat")...)
 		call := s.run("stagebar-out").Table("calls.csv").Only(t)
 		testkit.Equal(t, []any{call["prompt_bytes"] == "", call["output_tokens"]}, []any{unknown, "20"})
 	}

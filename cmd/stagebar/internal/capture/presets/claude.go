@@ -161,7 +161,7 @@ func claudeBaseURL(p *Preset) error {
 		}
 	}
 	if inSettings {
-		return p.proxyConfig(anthropicVariable, upstream)
+		return p.proxyFlag(anthropicVariable, upstream)
 	}
 	return p.proxyVariable(anthropicVariable, upstream)
 }

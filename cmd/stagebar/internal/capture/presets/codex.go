@@ -139,18 +139,18 @@ func codexBaseURL(p *Preset) error {
 		if strings.Contains(config[codexBaseURLKey], "chatgpt.com") {
 			return errChatGPT
 		}
-		return p.proxyConfig(codexBaseURLKey, config[codexBaseURLKey])
+		return p.proxyFlag(codexBaseURLKey, config[codexBaseURLKey])
 	case provider == "openai":
 		if err := checkCodexLogin(p.args, config, dotenv); err != nil {
 			return err
 		}
-		return p.proxyConfig(codexBaseURLKey, openAIServer)
+		return p.proxyFlag(codexBaseURLKey, openAIServer)
 	case config[table+".aws"] != "" || strings.HasPrefix(provider, "amazon-bedrock"):
 		return errors.New("a request that is signed for AWS cannot pass a proxy")
 	case config[table+".base_url"] == "" || strings.Contains(provider, "."):
 		return fmt.Errorf("its configuration gives no base_url for the provider %.40q", provider)
 	default:
-		return p.proxyConfig(table+".base_url", config[table+".base_url"])
+		return p.proxyFlag(table+".base_url", config[table+".base_url"])
 	}
 }
 

@@ -133,6 +133,15 @@ func (p *Preset) proxyConfig(key, upstream string) error {
 	return p.proxyVariable(key, upstream)
 }
 
+// proxyFlag is like proxyConfig, for an agent that takes its configuration on the
+// command line, which every user of the machine can read.
+func (p *Preset) proxyFlag(key, upstream string) error {
+	if strings.ContainsAny(upstream, "@?") {
+		return fmt.Errorf("%s has a user or a query, which would then show on its command line", key)
+	}
+	return p.proxyConfig(key, upstream)
+}
+
 // Apply returns the command line to run and the variables to add. It takes the
 // receiver's URL, and the URL of the proxy for each of the routes.
 func (p *Preset) Apply(receiver string, proxies []string) (commandLine, env []string) {

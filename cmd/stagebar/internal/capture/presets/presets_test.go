@@ -77,6 +77,7 @@ func TestAProxyGetsTheAgentsOwnServerOrNone(t *testing.T) {
 		"codex: old profile": {"codex exec", "CODEX_API_KEY=k", []string{codexUser, "profile = 'a'\n[profiles.a]\nmodel_provider = 'w'"}, "", "may or may not"},
 		"codex: project":     {"codex exec", "CODEX_API_KEY=k", []string{"home/project/.codex/config.toml", `openai_base_url = "http://b"`}, "", "may or may not"},
 		"codex: .env":        {"codex exec", "CODEX_API_KEY=k", []string{"home/.codex/.env", "OPENAI_BASE_URL=http://b"}, "", "only some versions"},
+		"codex: a password":  {"codex", "", []string{codexUser, `openai_base_url = "http://u:CANARY@b"`}, "", "command line"},
 		"codex: local":       {"codex exec --oss", "CODEX_API_KEY=k", nil, "", "--oss"},
 
 		"gemini: key":                 {"gemini", "", []string{geminiSettings, geminiKeyLogin}, "GOOGLE_GEMINI_BASE_URL=https://generativelanguage.googleapis.com", ""},
@@ -155,7 +156,7 @@ func TestTelemetryIsTurnedOnUnlessTheUserHasSaid(t *testing.T) {
 }
 
 func TestAProxyIsNamedWhereItsAgentWillLook(t *testing.T) {
-	setUp(t, "", claudeUser, `{"env":{"ANTHROPIC_BASE_URL":"http://u:CANARY@a/CANARY"}}`, codexUser, `openai_base_url = "http://a"`,
+	setUp(t, "", claudeUser, `{"env":{"ANTHROPIC_BASE_URL":"http://a/CANARY"}}`, codexUser, `openai_base_url = "http://a"`,
 		opencodeUser, `{"provider":{"own":{"options":{"baseURL":"http://a"}}}}`)
 	for command, want := range map[string]string{
 		"claude -p":    `claude --settings {"env":{"ANTHROPIC_BASE_URL":"http://us"}} -p`,
