@@ -19,10 +19,14 @@ const (
 
 // program is all that is kept of a command line.
 type program struct {
-	name   string
-	kind   kind
-	script bool
+	name string
+	kind kind
+	// interpreter is the family of the program that runs it, if it is a script.
+	interpreter string
 }
+
+// isShell is also true of a shell script.
+func (p program) isShell() bool { return p.kind == shell || p.interpreter == "sh" }
 
 // maxName bounds a name, since a process can call itself anything.
 const maxName = 64
@@ -105,7 +109,7 @@ func identify(args []string, comm string) program {
 	} else if script := scriptOf(family, args[1:], comm); script != nil {
 		// The script may itself be well known: "node /usr/bin/npm test".
 		p := identify(script, path.Base(script[0]))
-		p.script = true
+		p.interpreter = family
 		return p
 	}
 	p := program{name: strings.ToValidUTF8(name[:min(len(name), maxName)], "")}

@@ -76,12 +76,17 @@ func (c *classifier) isAgent(child, parent *process) bool {
 		return false
 	case child.relaunched, parent.kind == wrapper, parent.kind == fetcher:
 		return true
-	case !child.sharesStdio: // An MCP server lasts as long as the agent, but talks through pipes.
+	case child.seen.Equal(c.command.End): // A launcher would have waited for it.
+		return false
+	case !child.sharesStdio && !parent.isShell():
+		// An MCP server lasts as long as the agent, but talks through pipes. A shell may
+		// have sent the agent's output to a file.
 		return false
 	case len(c.Calls) > 0:
 		return child.Start.Before(c.Calls[0].End)
 	default:
-		return len(child.children) > 0 && child.Length().Seconds() >= agentShare*parent.Length().Seconds()
+		// A script that fills the time is more likely the work itself, such as the tests.
+		return child.interpreter != "sh" && len(child.children) > 0 && child.Length().Seconds() >= agentShare*parent.Length().Seconds()
 	}
 }
 

@@ -148,6 +148,8 @@ func TestTheAgentAndItsLaunchersAreNoProcesses(t *testing.T) {
 	}{
 		"a script":                 {"sh|start.sh", "python|agent.py", twoCalls, true},
 		"a script, with no calls":  {"sh|start.sh", "python|agent.py", Work{}, true},
+		"a script that redirects":  {"sh|start.sh", "python|agent.py", twoCalls, false},
+		"a package's task":         {"node|/bin/npm|start", "node|agent.js", twoCalls, true},
 		"a wrapper":                {"timeout|9|agent", "agent", Work{}, false},
 		"the agent starting again": {"node|codex.js|exec", "codex|exec", Work{}, false},
 	} {
@@ -156,6 +158,11 @@ func TestTheAgentAndItsLaunchersAreNoProcesses(t *testing.T) {
 			testkit.Equal(t, brief(runs), []string{"git add 1.0"})
 		})
 	}
+	testkit.Equal(t, brief(watch(twoCalls, pretend{line: "sh|agent.sh", to: 5000}, pretend{line: "server", from: 100, to: 9000, inherits: true})),
+		[]string{"server 4.9 helper"})
+	testkit.Equal(t, brief(watch(Work{}, pretend{line: "sh|agent.sh", to: 1000},
+		pretend{line: "sh|test.sh", to: 1000, inherits: true}, pretend{parent: 1, line: "sleep", to: 1000},
+	)), []string{"test.sh 1.0"})
 	// Where a script is itself the agent, what it runs counts, the last too.
 	testkit.Equal(t, brief(watch(twoCalls, pretend{line: "sh|agent.sh", to: 5500},
 		pretend{line: "sleep|2", from: 1800, to: 3800, inherits: true}, pretend{line: "git|add", from: 4800, to: 5500, inherits: true},

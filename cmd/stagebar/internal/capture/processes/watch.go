@@ -205,7 +205,7 @@ func (w *Watcher) adopt(pid int, now time.Time) {
 
 func (w *Watcher) update(p *live, status status, now time.Time) {
 	// A script that ends in "exec sleep 3" keeps its own name.
-	keepsName := p.script && p.kind == worker && !p.forked
+	keepsName := p.interpreter != "" && p.kind == worker && !p.forked
 	execed := p.named && p.image != status.image && !keepsName
 	if execed && p.parent != nil && (p.forked || p.kind == shell || p.kind == wrapper) {
 		p.handOver(halfway(p.read, now))
