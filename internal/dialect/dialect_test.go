@@ -37,7 +37,7 @@ func at(offset time.Duration) pcommon.Timestamp {
 }
 
 func put(into pcommon.Map, attributes ...string) {
-	for _, pair := range strings.Fields(strings.Join(attributes, " ")) {
+	for pair := range strings.FieldsSeq(strings.Join(attributes, " ")) {
 		key, value, _ := strings.Cut(pair, "=")
 		if n, err := strconv.ParseInt(value, 10, 64); err == nil {
 			into.PutInt(key, n)
