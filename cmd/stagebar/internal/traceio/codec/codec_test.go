@@ -72,7 +72,7 @@ func nest(content []byte, fields ...protowire.Number) []byte {
 }
 
 func TestAFloodOfEmptyPartsIsRefusedBeforeItIsDecoded(t *testing.T) {
-	const parts = 400_000
+	const parts = 1_000_000
 	inJSON := func(before, part, after string) func() error {
 		data := []byte(before + strings.Repeat(part+",", parts) + part + after)
 		return func() error { _, err := codec.OTLPJSON(data); return err }
