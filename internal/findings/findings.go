@@ -3,9 +3,9 @@ package findings
 import (
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/contain"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/timeline"
@@ -100,12 +100,11 @@ func Of(t *timeline.Timeline, mock bool) []Finding {
 	rules = append(rules, s.heavyPrompt) // It is last, so that it loses a tie.
 
 	// Most rules go over every call, and none changes anything.
-	found := make([]Finding, len(rules))
-	var all sync.WaitGroup
+	found, works := make([]Finding, len(rules)), make([]func(), len(rules))
 	for i, rule := range rules {
-		all.Go(func() { found[i] = rule() })
+		works[i] = func() { found[i] = rule() }
 	}
-	all.Wait()
+	contain.Together(works...)
 	return s.rank(found)
 }
 

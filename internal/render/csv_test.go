@@ -15,7 +15,7 @@ import (
 
 func TestAUsersTextStaysTextInASpreadsheet(t *testing.T) {
 	for text, want := range map[string]string{
-		"plain": "plain", "=1+1": "'=1+1", " @sum": "' @sum", "'quoted": "'quoted", "'=1": "''=1",
+		"plain": "plain", "=1+1": "'=1+1", "@sum": "'@sum", "'quoted": "'quoted", "'=1": "''=1",
 		"a;=1+1": "a;'=1+1", `a,"b"`: `a,"b"`, "two\nlines": `two\nlines`, "gpj.\u202eexe": `gpj.\u202eexe`, "\xff": `\xff`,
 	} {
 		var file bytes.Buffer

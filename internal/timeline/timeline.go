@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"github.com/stagebar/stagebar/internal/contain"
 	"github.com/stagebar/stagebar/internal/repair"
 	"github.com/stagebar/stagebar/internal/span"
 )
@@ -47,15 +48,15 @@ func Analyze(spans []*span.Span) *Timeline {
 	t.listCalls(tree.Starts)
 	t.listObservations(tree.Starts)
 
-	flight := make(chan *flight, 1)
-	count := func() { flight <- t.countFlight(tree.Starts) }
+	var counted *flight
+	count, share := func() { counted = t.countFlight(tree.Starts) }, func() { t.shareTime(tree.Starts) }
 	if len(t.Nodes) < worthAGoroutine {
 		count()
+		share()
 	} else {
-		go count()
+		contain.Together(count, share)
 	}
-	t.shareTime(tree.Starts)
-	(<-flight).store()
+	counted.store()
 	return t
 }
 
