@@ -180,9 +180,6 @@ func (p *codexParser) used(tokens usage, at int64) {
 		p.hasItems, p.answered = false, false
 	}
 	last.usage = tokens
-	if p.recordsUsage && !p.answered { // A record is written as the reply ends.
-		p.extendReply(at)
-	}
 }
 
 func codexUsage(counts gjson.Result) usage {

@@ -33,7 +33,7 @@ func codexSession(recent bool) string {
 		codexLine(0, "session_meta", `"id":"main","cwd":"`+secret+`"`),
 		event(0, "task_started"), item(10, "message", `"role":"user"`), event(10, "user_message"),
 		codexLine(10, "turn_context", `"model":"m","approval_policy":"never"`),
-		item(400, "reasoning", `"id":"r"`), item(700, "function_call", `"call_id":"c1","name":"wait_agent"`), record(700, 100),
+		item(400, "reasoning", `"id":"r"`), item(700, "function_call", `"call_id":"c1","name":"wait_agent"`), record(705, 100),
 		item(3000, "function_call_output", `"call_id":"c1"`), tokenCount(3000, 100, 100), tokenCount(3100, 100, 100),
 		item(3500, "web_search_call", `"status":"completed"`), item(4000, "message", `"role":"assistant"`), record(4000, 200),
 		tokenCount(4000, 300, 200), event(4000, "task_complete"),
