@@ -49,8 +49,25 @@ func TestEachCallCountsOnce(t *testing.T) {
 		}, []string{"m-2026 200-990 in=100"}},
 		"a twin in a trace of its own": {func(s *testkit.Sketch, turn testkit.Drawn) {
 			turn.Model("m", 0, 1000).Tokens(100, 5).From(1)
-			s.Trace().Model("m", 5, 995).Tokens(10, 5).From(2)
+			s.Trace().Model("m", 5, 995).Tokens(10, 5).From(2).Detail.CachedTokens = maybe.Of(90)
 		}, []string{"m 5-995 in=10"}},
+		"an equal call of another service": {func(s *testkit.Sketch, turn testkit.Drawn) {
+			turn.Model("m", 0, 1000).Tokens(100, 5).From(1)
+			s.Trace().Child("its turn", 0, 1000).Model("m", 5, 995).Tokens(100, 5).From(2)
+		}, []string{"m 0-1000 in=100", "m 5-995 in=100"}},
+		"a model and its smaller sibling": {func(_ *testkit.Sketch, turn testkit.Drawn) {
+			turn.Model("gpt-4o", 0, 1000).Tokens(100, 5).From(1)
+			turn.Model("gpt-4o-mini", 5, 995).Tokens(100, 5).From(2)
+		}, []string{"gpt-4o 0-1000 in=100", "gpt-4o-mini 5-995 in=100"}},
+		"a fan-out of calls with names of their own": {func(_ *testkit.Sketch, turn testkit.Drawn) {
+			turn.Child("node", 0, 1000).Model("m", 0, 1000).Tokens(100, 1).Name = "judge_a"
+			turn.Child("node", 0, 1000).Model("m", 1, 999).Tokens(100, 1).Name = "judge_b"
+		}, []string{"m 0-1000 in=100", "m 1-999 in=100"}},
+		"a twin that the SDK tries twice": {func(_ *testkit.Sketch, turn testkit.Drawn) {
+			turn.Model("m", 0, 4000).Tokens(100, 5).From(1)
+			turn.Model("m", 2, 300).With(span.Failed).From(2)
+			turn.Model("m", 2500, 3998).Tokens(100, 5).From(2)
+		}, []string{"m 2-300", "m 2500-3998 in=100 attempt=2"}},
 		"twins of the same length": {func(_ *testkit.Sketch, turn testkit.Drawn) {
 			turn.Model("m", 0, 1000).From(1)
 			turn.Model("m", 0, 1000).Tokens(100, 5).From(2)
@@ -70,11 +87,13 @@ func TestEachCallCountsOnce(t *testing.T) {
 			turn.Model("claude", 1, 999).From(2)
 		}, []string{"gpt 0-1000", "claude 1-999"}},
 		"a tool that the agent, an MCP client and its server describe": {func(_ *testkit.Sketch, turn testkit.Drawn) {
-			turn.Tool("mcp__git__log", 0, 900).Child("connect", 0, 890).Tool("log", 400, 890).Tool("log", 410, 880)
+			turn.Tool("mcp__git__log", 0, 900).Child("connect", 0, 890).Tool("log", 400, 890).Tool("log", 600, 700)
 		}, []string{"mcp__git__log 0-900"}},
 		"a sub-agent that calls the tool that runs it": {func(_ *testkit.Sketch, turn testkit.Drawn) {
-			turn.Tool("task", 0, 900).Tool("task", 300, 600)
-		}, []string{"task 0-900", "task 300-600 within task"}},
+			task := turn.Tool("task", 0, 900)
+			task.Model("m", 0, 300)
+			task.Tool("task", 300, 600)
+		}, []string{"task 0-900", "m 0-300 within task", "task 300-600 within task"}},
 		"a sub-agent beside its tool": {func(_ *testkit.Sketch, turn testkit.Drawn) {
 			turn.Child("main", 0, 5000).With(span.Agent).Tool("ask", 1000, 5000)
 			turn.Child("helper", 1001, 4999).With(span.Agent).Model("m", 1002, 4998)
@@ -144,6 +163,7 @@ func TestRetries(t *testing.T) {
 		"not numbered":                 {[]attempt{{-1, 90, "503"}, {-1, 90, ""}, {-1, 90, ""}}, []int32{1, 2, 1}},
 		"each called the first":        {[]attempt{{1, 90, "529"}, {1, 90, "529"}, {1, 90, ""}}, []int32{1, 2, 3}},
 		"a first that is believed":     {[]attempt{{1, 90, "529"}, {2, 90, "529"}, {1, 90, ""}}, []int32{1, 2, 1}},
+		"after a timeout":              {[]attempt{{-1, 90, "canceled"}, {-1, 90, ""}}, []int32{1, 2}},
 		"another request":              {[]attempt{{1, 90, "529"}, {1, 95, ""}}, []int32{1, 1}},
 		"after a side call":            {[]attempt{{1, 90, "529"}, {1, 10, ""}, {1, 90, ""}}, []int32{1, 1, 2}},
 		"after an error that is final": {[]attempt{{-1, 90, "401"}, {-1, 90, ""}}, []int32{1, 1}},

@@ -44,14 +44,30 @@ func settleInferred(nodes []span.Node) []span.Node {
 	span.FindEnclosingCalls(nodes)
 	groupTogether(nodes, pick(nodes, isInferred))
 
-	// A sub-agent's tools lie within the tool that runs it, and take their time from it.
+	// A sub-agent's whole conversation lies within the tool that runs it, and its tools
+	// take their time from that one.
+	loops := loopsOf(nodes, inferred, askedAt)
 	leaders := pick(nodes, func(n *span.Node) bool { return isInferred(n) && !n.Silent })
 	return adoption{guests: leaders, hosts: leaders, fits: func(outer, inner, _ *span.Node) bool {
-		return outer.Start < askedAt(inner) && inner.End < outer.End && match.mayShareTurn(outer, inner)
+		loop := loops[inner.Facts().AskedBy]
+		return outer.Start < loop.Start && loop.End < outer.End && match.mayShareTurn(outer, inner)
 	}}.apply(nodes)
 }
 
 func isInferred(n *span.Node) bool { return n.Kind == names.ToolCall && n.Has(span.Inferred) }
+
+// loopsOf returns, by the call that asked for a tool, the time from the first request of
+// its loop to the end of the last tool.
+func loopsOf(nodes []span.Node, inferred []int32, askedAt func(*span.Node) int64) map[callID]*span.Interval {
+	loops := map[callID]*span.Interval{}
+	for _, i := range inferred {
+		tool, links := &nodes[i], nodes[i].Facts().Links
+		loop := cmp.Or(loops[links.AskedBy], &span.Interval{Start: askedAt(tool)})
+		loop.End = max(loop.End, tool.End)
+		loops[links.AskedBy], loops[links.AnsweredBy] = loop, loop
+	}
+	return loops
+}
 
 // supersede keeps an inferred tool only for its links, which still tie its turn together.
 func supersede(n *span.Node) { n.Kind, n.Stage, n.Silent = names.NoCall, names.NoStage, true }

@@ -3,15 +3,11 @@ package repair
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/span"
 )
-
-// sameStart is how far apart two libraries may start their spans of one short tool call.
-const sameStart = int64(2 * time.Millisecond)
 
 // resolveNested leaves one node for each call, however many nested spans describe
 // it, and gives the time of a tool's plain HTTP requests to that tool.
@@ -49,6 +45,7 @@ func collectUsage(nodes []span.Node) {
 
 // absorbRepeats folds a span into the call above it, where that call is the better witness.
 func absorbRepeats(nodes []span.Node) {
+	runsAgent := toolsWithModelCalls(nodes)
 	for i := range nodes {
 		inner := &nodes[i]
 		inner.Within = span.EnclosingCall(nodes, i)
@@ -56,7 +53,7 @@ func absorbRepeats(nodes []span.Node) {
 			continue
 		}
 		outer := &nodes[inner.Within]
-		if repeatsRequest(outer, inner) || repeatsTool(outer, inner) {
+		if repeatsRequest(outer, inner) || repeatsTool(outer, inner) && (!runsAgent[inner.Within] || fills(outer, inner, twinShare)) {
 			inherit(outer, inner, true)
 			inner.Kind, inner.Stage = names.NoCall, names.NoStage
 		}
@@ -70,16 +67,21 @@ func repeatsRequest(outer, inner *span.Node) bool {
 		(inner.Has(span.Proxied) || inner.Kind == names.ModelCall && outer.Kind == names.ModelCall)
 }
 
-// repeatsTool holds where an agent, an MCP client and its server each describe one
-// tool call. A sub-agent that calls the same tool again shares neither end with it.
+// repeatsTool holds where an agent, an MCP client and its server each describe one tool call.
 func repeatsTool(outer, inner *span.Node) bool {
-	if outer.Kind != names.ToolCall || inner.Kind != names.ToolCall || !sameTool(outer.Name, inner.Name) ||
-		outer.Has(span.Measured) && inner.Has(span.Measured) || inner.Has(span.Inferred) {
-		return false
+	return outer.Kind == names.ToolCall && inner.Kind == names.ToolCall && sameTool(outer.Name, inner.Name) &&
+		(!outer.Has(span.Measured) || !inner.Has(span.Measured)) && !inner.Has(span.Inferred)
+}
+
+// toolsWithModelCalls returns the tools that run a sub-agent, which may well call the same tool again.
+func toolsWithModelCalls(nodes []span.Node) map[int32]bool {
+	tools := map[int32]bool{}
+	for _, n := range nodes {
+		if n.Kind == names.ModelCall && n.Within != span.None {
+			tools[n.Within] = true
+		}
 	}
-	// The inner span starts late where the outer began with an approval or a connection.
-	near := max(int64(inner.Length())/10, sameStart)
-	return inner.Start-outer.Start <= near || outer.End-inner.End <= near
+	return tools
 }
 
 // unwrapModels makes the innermost spans of a model call the calls: they are

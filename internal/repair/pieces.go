@@ -102,20 +102,22 @@ func (c command) cutPieces() (pieces []*piece) {
 // promptedAgain reports whether a person had time to type between a piece and the
 // next model call. It tells the turns apart where one span holds a whole session.
 func (c command) promptedAgain(p *piece, next *span.Node) bool {
-	if next.Kind != names.ModelCall {
+	switch {
+	case next.Kind != names.ModelCall || p.last != nil && triesAgain(next, p.last):
 		return false
-	}
-	if p.last != nil && expectsMore(p.last) {
-		return !willRetry(p.last) && c.quiet(p.End, next.Start) > maxQuiet
+	case p.last != nil && expectsMore(p.last):
+		return c.quiet(p.End, next.Start) > maxQuiet
 	}
 	return c.quiet(p.End, next.Start) >= leastTyping
 }
 
 // expectsMore reports whether a step cannot be the final answer.
 func expectsMore(step *span.Node) bool {
-	return step.Kind != names.ModelCall || step.Facts().ToolsAsked.N() > 0 || willRetry(step)
+	return step.Kind != names.ModelCall || step.Facts().ToolsAsked.N() > 0 && !step.Has(span.Failed)
 }
 
-func willRetry(step *span.Node) bool {
-	return step.Kind == names.ModelCall && step.Has(span.Failed) && !isFinal(step)
+// triesAgain reports whether call is another attempt of a step that failed.
+func triesAgain(call, step *span.Node) bool {
+	return step.Kind == names.ModelCall && step.Has(span.Failed) && step.End <= call.Start+call.Slop() &&
+		(call.Facts().Attempt.N() > 1 || repeats(call, step, nil))
 }

@@ -98,14 +98,16 @@ func (c command) continues(p, earlier *piece) bool {
 		asked := last.Facts().ToolsAsked
 		mayAsk := !asked.Known() || p.Start < last.End
 		return asked.N() > 0 || !earlier.wrapped && (mayAsk || !p.wrapped)
+	case !p.wrapped && last.Has(span.Failed) && triesAgain(&c.nodes[slices.MinFunc(p.steps, c.earlierStart)], last):
+		return true
 	case !expectsMore(last) || p.Start+p.last.Slop() < last.End:
 		return false
-	case willRetry(last):
-		return !p.wrapped && p.Start-last.End <= int64(maxInferredBackoff)
 	}
 	// A turn with its own span may well end with a tool or a stage, such as apply.
 	return (!p.wrapped && !earlier.wrapped || c.endsUnanswered(earlier)) && c.quiet(last.End, p.Start) <= maxQuiet
 }
+
+func (c command) earlierStart(a, b int32) int { return cmp.Compare(c.nodes[a].Start, c.nodes[b].Start) }
 
 // runsInTool reports whether p lies within one of host's tools, as a sub-agent does.
 func (c command) runsInTool(p, host *piece) bool {

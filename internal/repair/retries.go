@@ -127,7 +127,9 @@ func repeats(call, failed, previous *span.Node) bool {
 func sameSize(a, b *span.Node) bool {
 	x, y := a.Facts(), b.Facts()
 	if x.Prompt != nil && y.Prompt != nil {
-		return x.Prompt.Bytes == y.Prompt.Bytes
+		// After a lost socket, a client sends the history that it had left to the server.
+		sentAgain := x.Prompt.Continues == b.ID && x.Prompt.Reused == x.Prompt.Bytes
+		return x.Prompt.Bytes == y.Prompt.Bytes || sentAgain
 	}
 	return x.BytesOut == y.BytesOut
 }
@@ -137,6 +139,7 @@ func isFinal(failed *span.Node) bool {
 	errorType := failed.ErrorType()
 	status, _ := strconv.Atoi(errorType)
 	passing := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}
-	return errorType == names.ErrorCanceled || errorType == names.ErrorClosedEarly ||
-		status/100 == 4 && !slices.Contains(passing, status)
+	gaveUp := errorType == names.ErrorCanceled || errorType == names.ErrorClosedEarly
+	// To the proxy, a client's timeout looks like any other giving up.
+	return gaveUp && !failed.Has(span.Proxied) || status/100 == 4 && !slices.Contains(passing, status)
 }

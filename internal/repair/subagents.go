@@ -22,15 +22,9 @@ func adoptSubAgents(nodes []span.Node) []span.Node {
 	if len(agents) == 0 {
 		return nodes
 	}
-	// A tool that holds a call has its sub-agent already, and an agent in such a tool has its place.
-	holdsCalls := make([]bool, len(nodes))
-	for _, n := range nodes {
-		if n.Kind == names.ModelCall && n.Within != span.None {
-			holdsCalls[n.Within] = true
-		}
-	}
+	runsAgent := toolsWithModelCalls(nodes) // These have their sub-agents already.
 	tools := pick(nodes, func(n *span.Node) bool { return n.Kind == names.ToolCall && !n.Has(span.Inferred) })
-	tools = slices.DeleteFunc(tools, func(i int32) bool { return holdsCalls[i] })
+	tools = slices.DeleteFunc(tools, func(i int32) bool { return runsAgent[i] })
 	return adoption{guests: agents, hosts: tools, fits: func(tool, agent, _ *span.Node) bool {
 		if tool.Trace != agent.Trace {
 			return agent.Up == span.None && fills(tool, agent, distantSubAgentShare)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/repair"
 	"github.com/stagebar/stagebar/internal/span"
@@ -66,6 +67,22 @@ func TestTurns(t *testing.T) {
 			prompt(run, 1000)
 			prompt(run, 1500)
 		}, []string{"turn 1000-3000", "turn 1500-3500"}},
+		"a user whose tool runs within another's": {func(s *testkit.Sketch) {
+			run := s.Command(9000)
+			run.Inferred("slow", run.Proxied("main", 0, 700, 1), run.Proxied("main", 5000, 5700, 0))
+			second := run.Proxied("main", 1000, 1700, 1)
+			run.Inferred("quick", run.Proxied("main", 100, 800, 1), second)
+			run.Inferred("quick", second, run.Proxied("main", 2000, 2700, 0))
+		}, []string{"turn 0-5700", "turn 100-2700"}},
+		"a timeout, and then another prompt after a cancel": {func(s *testkit.Sketch) {
+			run := s.Command(9000)
+			for i, size := range []int{90, 90, 120} {
+				start := int64(i) * 1000
+				call := run.Proxied("main", start, start+500, 0).With(span.Failed)
+				call.Detail.Error, call.Detail.BytesOut = names.ErrorCanceled, maybe.Of(size)
+				call.Detail.Prompt = &span.Prompt{Bytes: maybe.Of(size), Continues: 99}
+			}
+		}, []string{"turn 0-1500", "turn 2000-2500"}},
 		"a sub-agent": {func(s *testkit.Sketch) {
 			run := s.Command(9000)
 			run.Inferred("Task", run.Proxied("main", 0, 700, 1), run.Proxied("main", 3100, 3800, 0))

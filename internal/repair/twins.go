@@ -2,6 +2,7 @@ package repair
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"github.com/stagebar/stagebar/internal/names"
@@ -21,7 +22,7 @@ const (
 func adoptTwins(nodes []span.Node) []span.Node {
 	if mayHaveTwins(nodes, names.ModelCall) {
 		outermost := pick(nodes, func(n *span.Node) bool { return n.Kind == names.ModelCall && !inRequest(nodes, n) })
-		nodes = adoption{guests: outermost, hosts: innermostRequests(nodes), fits: areTwinModels}.apply(nodes)
+		nodes = adoption{guests: outermost, hosts: innermostRequests(nodes), fits: twinModels(nodes).fit}.apply(nodes)
 	}
 	if mayHaveTwins(nodes, names.ToolCall) {
 		tools := pick(nodes, func(n *span.Node) bool { return n.Kind == names.ToolCall && !n.Has(span.Inferred) })
@@ -46,29 +47,52 @@ func mayHaveTwins(nodes []span.Node, kind names.Kind) bool {
 	return false
 }
 
-// areTwinModels asks for evidence of two libraries, since a real fan-out of equal
-// calls also has spans with the same model, tokens and times.
-func areTwinModels(outer, inner, taken *span.Node) bool {
+// twinModels judges pairs of model spans among these nodes. It asks for evidence of two
+// libraries, since a real fan-out of equal calls also has the same model, tokens and times.
+type twinModels []span.Node
+
+func (nodes twinModels) fit(outer, inner, taken *span.Node) bool {
 	a, b := outer.Facts(), inner.Facts()
-	if taken != nil || outer.Kind != names.ModelCall || !encloses(outer, inner) || !sameModel(a.Model, b.Model) ||
-		outer.Has(span.Measured) && inner.Has(span.Measured) || outer.Has(span.Embeds) != inner.Has(span.Embeds) {
-		return false
-	}
-	// The input is not compared, since libraries differ on whether the cache is in it.
-	counted := a.OutputTokens.Known() && b.OutputTokens.Known()
-	if counted && a.OutputTokens != b.OutputTokens {
-		return false
-	}
-	sameTokens := counted && a.InputTokens == b.InputTokens
 	switch {
+	case outer.Kind != names.ModelCall || !encloses(outer, inner) || !fills(outer, inner, 0),
+		!sameModel(a.Model, b.Model) || !tokensAgree(a, b) || outer.Has(span.Embeds) != inner.Has(span.Embeds),
+		outer.Has(span.Measured) && inner.Has(span.Measured):
+		return false
+	case taken != nil:
+		// The SDK has a span for each attempt, and the framework one for them all.
+		return taken.Has(span.Failed) && taken.End <= inner.Start+rounding && taken.Source == inner.Source && taken.Trace == inner.Trace
+	}
+
+	counted := a.InputTokens.Known() && b.InputTokens.Known()
+	switch {
+	case outer.Trace != inner.Trace:
+		// Only a span that has lost its context is alone in a trace. Any other is someone else's call.
+		return outer.Source != inner.Source && counted && (inner.Parent == 0 || outer.Parent == 0) && fills(outer, inner, twinShare)
 	case outer.Source == inner.Source:
-		// Spans that were converted from another format may all have one scope.
-		return sameTokens && outer.Trace == inner.Trace && outer.Name != inner.Name && outer.Up != inner.Up &&
-			fills(outer, inner, twinShare)
-	case sameTokens:
+		// Spans that were converted from another format may all have one scope. Then it takes
+		// two names, and one span further up the other's own line: branches stand side by side.
+		return counted && outer.Name != inner.Name && outer.Up != inner.Up && outer.Up != span.None && inner.Up != span.None &&
+			related(nodes, outer.Up, inner.Up) && fills(outer, inner, twinShare)
+	case inner.Has(span.Failed) && !outer.Has(span.Failed):
+		return float64(inner.Start-outer.Start) <= (1-twinShare)*float64(outer.Length())
+	case counted:
 		return fills(outer, inner, twinShareWithTokens)
 	}
-	return (counted || outer.Trace == inner.Trace) && fills(outer, inner, twinShare)
+	return fills(outer, inner, twinShare)
+}
+
+// tokensAgree reports whether the counts that both spans have are the same. Libraries
+// differ on whether the cache is in the input.
+func tokensAgree(a, b *span.Detail) bool {
+	if a.OutputTokens.Known() && b.OutputTokens.Known() && a.OutputTokens != b.OutputTokens {
+		return false
+	}
+	if !a.InputTokens.Known() || !b.InputTokens.Known() {
+		return true
+	}
+	apart := max(a.InputTokens.N(), b.InputTokens.N()) - min(a.InputTokens.N(), b.InputTokens.N())
+	read, written := a.CachedTokens.Or(b.CachedTokens).N(), a.CacheWriteTokens.Or(b.CacheWriteTokens).N()
+	return apart == 0 || apart == read || apart == read+written
 }
 
 func areTwinTools(outer, inner, taken *span.Node) bool {
@@ -81,12 +105,15 @@ func encloses(outer, inner *span.Node) bool {
 	return cmp.Or(cmp.Compare(outer.Length(), inner.Length()), cmp.Compare(outer.ID, inner.ID)) > 0
 }
 
-// sameModel allows for a provider's prefix and a version's suffix, as in
-// "openai/gpt-5" and "gpt-5-2026-01-01". A model that is not known matches any.
+// sameModel allows for a provider's prefix and a version's suffix, as in "openai/gpt-5"
+// and "gpt-5-2026-01-01", but not "gpt-5-mini". A model that is not known matches any.
 func sameModel(a, b string) bool {
 	a, b = a[strings.LastIndex(a, "/")+1:], b[strings.LastIndex(b, "/")+1:]
-	return strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
+	suffix, ok := strings.CutPrefix(max(a, b), min(a, b))
+	return a == "" || b == "" || a == b || ok && version.MatchString(suffix)
 }
+
+var version = regexp.MustCompile(`^[-@:](\d{3}|v\d|latest$)`)
 
 // sameTool allows for the server's name that an agent puts before an MCP tool's,
 // as in "mcp__github__search" and "search".

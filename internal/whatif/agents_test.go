@@ -49,6 +49,13 @@ func TestWorkInNoStageStillBoundsAPrediction(t *testing.T) {
 	turn.Model("m", 0, 1000)
 	turn.Child("index", 5, 905)
 	testkit.Equal(t, saving(s, halfWire), 95)
+
+	s = &testkit.Sketch{}
+	turn = s.Trace().Child("turn", 0, 4000)
+	turn.Model("m", 0, 2900)
+	turn.Child("index", 0, 3000)
+	turn.Model("m", 3000, 4000)
+	testkit.Equal(t, saving(s, halfWire), 500)
 }
 
 func TestATitleIsNotWaitedForButARoutingCallIs(t *testing.T) {

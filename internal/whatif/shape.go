@@ -106,8 +106,8 @@ func (s *shape) sortChildren(st *step) {
 	})
 }
 
-// addBranches keeps a span in no stage that began together with some work and ended
-// well before it. That one had a length of its own, and a faster sibling would wait for it.
+// addBranches keeps a span in no stage that began together with some work and had a
+// length of its own: it ended well before that work, or the next step waited for it.
 func (s *shape) addBranches(parent int32) {
 	st := &s.steps[parent]
 	working := st.children
@@ -121,12 +121,16 @@ func (s *shape) addBranches(parent int32) {
 			continue
 		}
 		work := &s.steps[working[0]]
-		if work.start <= other.start+together && other.end < work.end-(work.end-work.start)/20 {
+		early := other.end < work.end-(work.end-work.start)/20
+		awaited := len(working) > 1 && other.end > work.end+promptly/2 && isPromptly(other.end, s.steps[working[1]].start)
+		if work.start <= other.start+together && (early || awaited) {
 			other.works, other.branch, st.children = true, true, append(st.children, child)
 		}
 	}
 	s.sortChildren(st)
 }
+
+func isPromptly(end, start int64) bool { return end <= start && start-end <= promptly }
 
 // trim cuts off the ends of a span in which it only waited for work outside it.
 func (s *shape) trim(st *step, work workTimes) {
