@@ -20,10 +20,20 @@ type cue struct {
 	// route is known.
 	Partial  bool `json:"partial,omitempty"`
 	Messages int  `json:"messages,omitempty"`
-	// Sketches tell parallel calls apart. They are of the system prompt and tools, the
-	// opening messages, the model's last answer, and what follows that.
-	Sketches [4]sketch `json:"sketches"`
+	// Sketches tell parallel calls apart. IDs are of the words that look like a date or an
+	// id. Those often change on a rerun, but may be all that differs, as an issue's number is.
+	Sketches [parts]sketch `json:"sketches"`
+	IDs      [parts]sketch `json:"ids,omitzero"`
 }
+
+// The parts of a request, each of which is sketched by itself.
+const (
+	setupPart   = iota // all but the messages
+	openingPart        // the messages before the model's first answer
+	answerPart         // its last answer
+	newsPart           // what follows that
+	parts
+)
 
 // place is where a request stands.
 type place struct {
@@ -67,7 +77,7 @@ func (p place) String() string {
 func cueOf(method, path string, body []byte) cue {
 	c := cue{place: place{Method: method, Path: path}}
 	if !gjson.ValidBytes(body) {
-		c.Sketches[0].add(string(body))
+		c.add(setupPart, string(body))
 		return c
 	}
 	var messages []gjson.Result
@@ -84,9 +94,9 @@ func cueOf(method, path string, body []byte) cue {
 			messages = value.Array()
 		case "tools", "toolConfig":
 			c.Tools = c.Tools || len(value.Array()) > 0
-			c.Sketches[0].add(value.Raw)
+			c.add(setupPart, value.Raw)
 		default:
-			c.Sketches[0].add(value.Raw)
+			c.add(setupPart, value.Raw)
 		}
 		return true
 	}
@@ -114,14 +124,14 @@ func (c *cue) readHistory(messages []gjson.Result) {
 			}
 			answerEnd = i + 1
 		case c.Answers == 0:
-			c.Sketches[1].add(message.Raw)
+			c.add(openingPart, message.Raw)
 		}
 	}
 	for i := answerStart; i < len(messages) && c.Answers > 0; i++ {
 		if i < answerEnd {
-			c.Sketches[2].add(messages[i].Raw)
+			c.add(answerPart, messages[i].Raw)
 		} else {
-			c.Sketches[3].add(messages[i].Raw)
+			c.add(newsPart, messages[i].Raw)
 		}
 	}
 }
@@ -132,11 +142,22 @@ func fromModel(message gjson.Result) bool {
 	return kind == "assistant" || kind == "model" || kind == "reasoning" || strings.HasSuffix(kind, "_call")
 }
 
-// distance says how unlike two requests in the same place are.
-func (c *cue) distance(other *cue) int {
-	d := max(c.Messages-other.Messages, other.Messages-c.Messages)
-	for i := range c.Sketches {
-		d += c.Sketches[i].distance(&other.Sketches[i])
+func (c *cue) add(part int, text string) {
+	for word := range distinctWords(text) {
+		if looksLikeID(word) {
+			c.IDs[part].flip(word)
+		} else {
+			c.Sketches[part].flip(word)
+		}
 	}
-	return d
+}
+
+// distance says how unlike two requests in the same place are. The ids only break a tie.
+func (c *cue) distance(other *cue) int {
+	words, ids := max(c.Messages-other.Messages, other.Messages-c.Messages), 0
+	for part := range parts {
+		words += c.Sketches[part].distance(&other.Sketches[part])
+		ids += c.IDs[part].distance(&other.IDs[part])
+	}
+	return words*(parts*unrelated+1) + ids
 }

@@ -25,6 +25,8 @@ func TestRequestsFindTheirRepliesInAnyOrderOnAnyDay(t *testing.T) {
 			chat("big", rules+" search beta"),
 			chat("big", rules+" task 1"),
 			chat("big", rules+" task 2"),
+			chat("big", rules+" issue #48210"),
+			chat("big", rules+" issue #48211"),
 			chat("big", rules+" fix it", "reading a", "files of "+day),
 			chat("big", rules+" fix it", "reading b", "files of "+day),
 			chat("big", rules+" fix it", "reading a", day, "editing", day),

@@ -13,7 +13,7 @@ const (
 	// unrelated is the distance from which two texts count as simply different. Without
 	// it, the noise of one part of a request would drown a single word in another.
 	unrelated = 32
-	// idDigits is how many digits make a word a date, a time or an id, which is skipped.
+	// idDigits is how many digits make a word a date, a time or an id.
 	idDigits = 5
 )
 
@@ -22,15 +22,18 @@ const (
 // bits as the texts differ in words.
 type sketch [sketchBits / 8]byte
 
-func (s *sketch) add(text string) {
-	seen := map[string]bool{} // A word that came twice would flip its bit back.
+func (s *sketch) flip(word string) {
+	bit := crc32.ChecksumIEEE([]byte(word)) % sketchBits
+	s[bit/8] ^= 1 << (bit % 8)
+}
+
+// distinctWords gives each word once, since a second flip would undo the first.
+func distinctWords(text string) map[string]bool {
+	words := map[string]bool{}
 	for word := range strings.FieldsFuncSeq(text, endsWord) {
-		if !seen[word] && !looksLikeID(word) {
-			seen[word] = true
-			bit := crc32.ChecksumIEEE([]byte(word)) % sketchBits
-			s[bit/8] ^= 1 << (bit % 8)
-		}
+		words[word] = true
 	}
+	return words
 }
 
 func endsWord(c rune) bool { return c <= ' ' || c == '"' || c == '\\' }
