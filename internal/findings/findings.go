@@ -72,7 +72,7 @@ type subject struct {
 }
 
 func newSubject(t *timeline.Timeline, mock bool) subject {
-	s := subject{Timeline: t, active: t.Rows.Active(), mock: mock}
+	s := subject{Timeline: t, active: t.Rows.Active() - t.Chores, mock: mock}
 	var callTime float64
 	for _, c := range t.Calls {
 		if c.Within == span.None {

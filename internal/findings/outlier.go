@@ -11,9 +11,9 @@ import (
 const (
 	// leastEquals is how many calls it takes to know what is usual.
 	leastEquals = 4
-	// An outlier takes outlierFactor times what its work would suggest, and at
-	// least leastExcess more. Where the others scatter widely, it must also take
-	// scatterFactor times as long as the slower of them do.
+	// An outlier takes outlierFactor times the usual, and at least leastExcess more. It
+	// also takes scatterFactor times as long as the slower of the others do, and as its
+	// own amount of work would suggest.
 	outlierFactor = 5
 	scatterFactor = 3.5
 	leastExcess   = 400 * time.Millisecond
@@ -72,7 +72,7 @@ func (s subject) outliersBy(y yardstick, peers []request) Finding {
 		for i, work := range y.work {
 			moreWork = max(moreWork, ratio(work(r), max(usualWork[i], 1)))
 		}
-		if y.length(r) < scale(limit, moreWork) {
+		if y.length(r) < scale(usual, scatterFactor*moreWork) {
 			continue
 		}
 		outliers++

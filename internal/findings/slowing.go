@@ -79,7 +79,10 @@ func (s subject) slowing() Finding {
 			return Finding{}
 		}
 		some := thin(peers)
-		f := larger(s.slowerWait(some), s.slowerDecoding(some))
+		f := s.slowerWait(some)
+		if f.silent() || !some[0].isWhole() { // In a whole reply, the two are the same time.
+			f = larger(f, s.slowerDecoding(some))
+		}
 		f.Stake = s.onTheWall(scale(f.Stake, ratio(len(peers), len(some))))
 		if !s.matters(f.Stake) {
 			return Finding{}
@@ -149,21 +152,32 @@ func (s subject) slowerOverTime(t trend, what string, first request, lost time.D
 	return f
 }
 
-// slowerDecoding looks for a rise in the time that each token of a stream takes.
+// slowerDecoding looks for a rise in the time that each token of a reply takes.
 func (s subject) slowerDecoding(peers []request) Finding {
 	const batch = 100 // tokens, to give a time well above the noise
-	peers = slices.DeleteFunc(slices.Clone(peers), func(r request) bool { return r.isWhole() || shownTokens(r) < leastDecoded })
-	perBatch := func(r request) time.Duration { return scale(r.stream(), ratio(batch, shownTokens(r))) }
+	whole := peers[0].isWhole()
+	length, tokens, what := request.stream, shownTokens, "streaming %d tokens"
+	if whole {
+		length, tokens, what = request.wait, func(r request) int64 { return r.Facts().OutputTokens.N() }, "the time for %d tokens of a reply"
+	}
+	peers = slices.DeleteFunc(slices.Clone(peers), func(r request) bool { return tokens(r) < leastDecoded })
+	perBatch := func(r request) time.Duration { return scale(length(r), ratio(batch, tokens(r))) }
 	t, found := findTrend(peers, perBatch)
 	if !found {
 		return Finding{}
 	}
+	// A whole reply's time includes the wait for its first token. That weighs more in a
+	// short reply, and grows with the prompt.
+	backwards := trend{early: t.late, late: t.early}
+	if whole && (backwards.grew(tokens, promptGrowth) || t.grew(request.uncached, slowGrowth)) {
+		return Finding{}
+	}
 	var lost time.Duration
 	for _, r := range peers[len(t.early):] {
-		lost = plus(lost, max(r.stream()-scale(t.from, ratio(shownTokens(r), batch)), 0))
+		lost = plus(lost, max(length(r)-scale(t.from, ratio(tokens(r), batch)), 0))
 	}
 	at, _ := findStep(peers, perBatch)
-	f := s.slowerOverTime(t, fmt.Sprintf("streaming %d tokens", batch), peers[at], lost)
+	f := s.slowerOverTime(t, fmt.Sprintf(what, batch), peers[at], lost)
 	f.NotYet = ""
 	return f
 }

@@ -60,7 +60,7 @@ func (s subject) unexplained() (total time.Duration, holders []string) {
 	if len(holders) == 0 {
 		holders = []string{"many short spans"}
 	}
-	return total, holders
+	return total - s.Chores, holders
 }
 
 func (s subject) longestGaps(other time.Duration) string {

@@ -71,8 +71,9 @@ func slack(host, guest *span.Node) int64 {
 }
 
 // fills reports whether guest lies inside host, and takes at least that share of it.
+// It may end a hundredth later, as the span of a stream that is closed late does.
 func fills(host, guest *span.Node, share float64) bool {
-	return guest.Start+rounding >= host.Start && guest.End <= host.End+rounding &&
+	return guest.Start+rounding >= host.Start && guest.End <= host.End+max(rounding, int64(host.Length())/100) &&
 		float64(guest.Length()) >= share*float64(host.Length())
 }
 

@@ -98,6 +98,16 @@ func TestEachCallCountsOnce(t *testing.T) {
 			turn.Child("main", 0, 5000).With(span.Agent).Tool("ask", 1000, 5000)
 			turn.Child("helper", 1001, 4999).With(span.Agent).Model("m", 1002, 4998)
 		}, []string{"ask 1000-5000", "m 1002-4998 within ask"}},
+		"three sub-agents in turn": {func(_ *testkit.Sketch, turn testkit.Drawn) {
+			turn.Tool("ask", 0, 3000)
+			for _, start := range []int64{0, 1000, 2000} {
+				turn.Child("helper", start, start+990).With(span.Agent).Model("m", start+1, start+989)
+			}
+		}, []string{"ask 0-3000", "m 1-989 within ask", "m 1001-1989 within ask", "m 2001-2989 within ask"}},
+		"a twin whose stream is closed late": {func(_ *testkit.Sketch, turn testkit.Drawn) {
+			turn.Model("anthropic.claude", 10, 2008).Tokens(100, 5).From(1)
+			turn.Model("us.anthropic.claude", 22, 2011).Tokens(100, 5).From(2)
+		}, []string{"us.anthropic.claude 22-2011 in=100"}},
 		"an agent that outlasts a tool": {func(_ *testkit.Sketch, turn testkit.Drawn) {
 			turn.Tool("ask", 1000, 5000)
 			turn.Child("helper", 1001, 6000).With(span.Agent).Model("m", 1002, 4998)

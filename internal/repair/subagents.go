@@ -2,6 +2,7 @@ package repair
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/span"
@@ -25,10 +26,23 @@ func adoptSubAgents(nodes []span.Node) []span.Node {
 	runsAgent := toolsWithModelCalls(nodes) // These have their sub-agents already.
 	tools := pick(nodes, func(n *span.Node) bool { return n.Kind == names.ToolCall && !n.Has(span.Inferred) })
 	tools = slices.DeleteFunc(tools, func(i int32) bool { return runsAgent[i] })
-	return adoption{guests: agents, hosts: tools, fits: func(tool, agent, _ *span.Node) bool {
+	return adoption{guests: agents, hosts: tools, fits: func(tool, agent, taken *span.Node) bool {
 		if tool.Trace != agent.Trace {
 			return agent.Up == span.None && fills(tool, agent, distantSubAgentShare)
 		}
-		return tool.Within == agent.Within && fills(tool, agent, subAgentShare)
+		return tool.Within == agent.Within && fills(tool, agent, 0) &&
+			(taken != nil || float64(timeInAgents(nodes, agents, tool)) >= subAgentShare*float64(tool.Length()))
 	}}.apply(nodes)
+}
+
+// timeInAgents returns how much of a tool call the agents of its trace fill, since it may run several in turn.
+func timeInAgents(nodes []span.Node, agents []int32, tool *span.Node) int64 {
+	first := sort.Search(len(agents), func(i int) bool { return nodes[agents[i]].Start+rounding >= tool.Start })
+	var inside []span.Interval
+	for _, i := range agents[first:min(first+maxHosts, len(agents))] {
+		if agent := &nodes[i]; agent.Trace == tool.Trace && fills(tool, agent, 0) {
+			inside = append(inside, span.Interval{Start: agent.Start, End: agent.End})
+		}
+	}
+	return span.Union(inside).Length()
 }

@@ -108,12 +108,18 @@ func encloses(outer, inner *span.Node) bool {
 // sameModel allows for a provider's prefix and a version's suffix, as in "openai/gpt-5"
 // and "gpt-5-2026-01-01", but not "gpt-5-mini". A model that is not known matches any.
 func sameModel(a, b string) bool {
-	a, b = a[strings.LastIndex(a, "/")+1:], b[strings.LastIndex(b, "/")+1:]
+	if a == b || a == "" || b == "" {
+		return true
+	}
+	a, b = provider.ReplaceAllString(a, ""), provider.ReplaceAllString(b, "")
 	suffix, ok := strings.CutPrefix(max(a, b), min(a, b))
-	return a == "" || b == "" || a == b || ok && version.MatchString(suffix)
+	return a == b || ok && version.MatchString(suffix)
 }
 
-var version = regexp.MustCompile(`^[-@:](\d{3}|v\d|latest$)`)
+var (
+	provider = regexp.MustCompile(`^(.*/)?([a-z]+\.)*`) // such as "us.anthropic."
+	version  = regexp.MustCompile(`^[-@:](\d{3}|v\d|latest$)`)
+)
 
 // sameTool allows for the server's name that an agent puts before an MCP tool's,
 // as in "mcp__github__search" and "search".

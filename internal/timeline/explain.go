@@ -12,11 +12,12 @@ import (
 // explainer names the owner of the time that no staged span owns.
 type explainer struct {
 	*Timeline
-	starts []span.Keyed
-	rankOf []int32       // each node's place in starts
-	open   indexSet      // by that place
-	best   []int32       // the span that explains each node's time
-	calls  span.Interval // under run, from the first model call to the end of the last
+	starts    []span.Keyed
+	rankOf    []int32       // each node's place in starts
+	open      indexSet      // by that place
+	best      []int32       // the span that explains each node's time
+	calls     span.Interval // under run, from the first model call to the end of the last
+	hasChores bool
 }
 
 func newExplainer(t *Timeline, starts []span.Keyed) *explainer {
@@ -27,21 +28,32 @@ func newExplainer(t *Timeline, starts []span.Keyed) *explainer {
 	if t.Command != span.None && !t.Nodes[t.Command].Has(span.OneTurn) {
 		e.calls = t.modelCallBounds()
 	}
+	chores := 0
+	for root := range span.Children(t.Nodes, span.None) {
+		if t.Nodes[root].Turn == span.None {
+			chores++
+		}
+	}
+	e.hasChores = t.Command == span.None && len(t.Turns) > 0 && chores >= leastChores
 	return e
 }
+
+// leastChores is how many traces with no work it takes to tell a service's routine
+// from a few spans of the agent's that have lost their context.
+const leastChores = 10
 
 func (e *explainer) toggle(node int32) { e.open.toggle(e.rankOf[node]) }
 
 // explain returns the stage and the owner of a stretch in which nothing staged is open.
 // Of the spans that are, it takes the one that began last: a long one in the
 // background says less than what the agent has just turned to.
-func (e *explainer) explain(from, to int64) (names.Stage, string) {
+func (e *explainer) explain(from, to int64) (stage names.Stage, owner string, chore bool) {
 	latest := e.open.before(int32(len(e.starts)))
 	if latest == span.None {
-		return names.Idle, names.OwnerIdle
+		return names.Idle, names.OwnerIdle, false
 	}
 	holder := &e.Nodes[e.best[e.starts[latest].Index]]
-	owner := cmp.Or(holder.Label(), names.OwnerUnknown)
+	owner = cmp.Or(holder.Label(), names.OwnerUnknown)
 	switch {
 	case to <= e.calls.Start:
 		owner = names.OwnerStartUp
@@ -50,7 +62,7 @@ func (e *explainer) explain(from, to int64) (names.Stage, string) {
 	case holder.Pass > 0 || holder.Has(span.OneTurn):
 		owner = names.OwnerUnknown
 	}
-	return names.Other, owner
+	return names.Other, owner, e.hasChores && holder.Turn == span.None
 }
 
 // bestExplanations returns for each node the span whose name says why it ran. That

@@ -14,6 +14,7 @@ type Gap struct {
 	At, Length time.Duration
 	Inside     string // the owner
 	After      string // the stage or call that ended last, if any
+	chore      bool
 }
 
 // gapFinder joins the pieces of "other" as they come, and keeps the longest gaps.
@@ -23,6 +24,10 @@ type gapFinder struct {
 }
 
 func (f *gapFinder) extend(piece Gap) {
+	if piece.chore {
+		f.Chores += piece.Length
+		return
+	}
 	if piece.At == f.gap.At+f.gap.Length && piece.Inside == f.gap.Inside {
 		f.gap.Length += piece.Length
 		return

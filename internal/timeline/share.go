@@ -141,11 +141,11 @@ func (s *sharing) settle(now, next int64) {
 		s.ledger.noteProcesses(tier, each)
 		return
 	}
-	stage, owner := s.explainer.explain(now, next)
+	stage, owner, chore := s.explainer.explain(now, next)
 	s.time[stageBucket(stage)] += length
 	s.ledger.addUnstaged(stage, owner, length)
 	if stage == names.Other {
-		s.inOther(Gap{At: time.Duration(now - s.Start), Length: time.Duration(next - now), Inside: owner, After: s.lastEnded})
+		s.inOther(Gap{At: time.Duration(now - s.Start), Length: time.Duration(next - now), Inside: owner, After: s.lastEnded, chore: chore})
 	}
 }
 

@@ -1,6 +1,8 @@
 package timeline
 
 import (
+	"time"
+
 	"github.com/stagebar/stagebar/internal/contain"
 	"github.com/stagebar/stagebar/internal/repair"
 	"github.com/stagebar/stagebar/internal/span"
@@ -30,7 +32,10 @@ type Timeline struct {
 	Helpers      []Helper  // by start
 	LargeFolders []Folder  // the largest first
 
-	Gaps []Gap // the longest stretches of "other", longest first
+	// Chores is the part of "other" in a service's traces that are no turns, such as its
+	// health checks. Nobody waits for those, and they are not among the Gaps.
+	Chores time.Duration
+	Gaps   []Gap // the longest stretches of "other", longest first
 
 	backoffs map[int32]int64 // by the node of a failed attempt, when the next began
 }

@@ -34,7 +34,7 @@ func (l *loader) context(folders []runfile.Folder, notes []string) result.Contex
 		}
 	}
 	if l.window != nil && l.window.cut {
-		c.Notes = append(c.Notes, "Work was under way at --since or --until, and only its part within that time is counted.")
+		c.Notes = append(c.Notes, "Work was under way at --since or --until, and only its part within that time is counted, but a request counts whole.")
 	}
 	return c
 }
