@@ -60,6 +60,17 @@ func (o overlap) diverges(e *Entry) bool {
 	return o.old < len(o.earlier.history) && o.now < len(e.history)
 }
 
+// isBranch reports whether histories that diverge go two ways from a shared start,
+// so that nothing is sent again out of place. That is another reply to the same
+// words, or another last question, as in a batch that shares its examples.
+func (o overlap) isBranch(e *Entry) bool {
+	old, now := o.earlier.history[o.old:], e.history[o.now:]
+	isLastQuestion := func(rest []item) bool {
+		return !slices.ContainsFunc(rest, func(i item) bool { return i.part() != names.PartUser })
+	}
+	return o.later == 0 && (old[0].isAssistant() || isLastQuestion(old) && isLastQuestion(now))
+}
+
 // isOneConversation tells an edit of a conversation from the start of another
 // that happens to share a message with it.
 func (o overlap) isOneConversation(e *Entry) bool {
@@ -124,9 +135,7 @@ func (w *Weight) compare(o overlap, e *Entry) {
 		w.Break, w.BreakAt = names.BreakSystem, changedAt(earlier.stretches, e.stretches)
 	default:
 		same += o.now
-		// Another reply to the same words is a branch: no prompt had that place before.
-		isBranch := o.diverges(e) && o.later == 0 && earlier.history[o.old].isAssistant()
-		if o.diverges(e) && !isBranch {
+		if o.diverges(e) && !o.isBranch(e) {
 			w.Break = names.BreakMessage + strconv.Itoa(int(e.history[o.now].message))
 		}
 	}

@@ -87,12 +87,13 @@ func TestWhatARequestContinuesAndWhatChanged(t *testing.T) {
 		"one is changed":  {[]string{history(before), request("x y2 z", "rules", grown)}, "after 1 tools y changed"},
 		"one is moved":    {[]string{history(before), request("z x y", "rules", grown)}, "after 1 tools z moved"},
 
-		"a clock at the top":   {[]string{request("", "1:00"+long, "u1"), request("", "1:01"+long, before)}, "after 1 system 0"},
-		"a clock further down": {[]string{request("", long+"1:00", "u1"), request("", long+"1:01", before)}, "after 1 system 896"},
-		"an edited message":    {[]string{history("u1"), history(before), history("u1 a1 cut a2 u3 a3 u4")}, "after 2 message 3"},
-		"an edited reply":      {[]string{history(before), history("u1 acut u2 a2 u3 a3 u4")}, "after 1 message 2"},
-		"an edited opening":    {[]string{history(before), history("now a1 u2 a2 u3 a3 u4")}, "after 1 message 1"},
-		"a sliding window":     {[]string{history(before), history("u2 a2 u3 a3 u4")}, "after 1 message 1"},
+		"a clock at the top":     {[]string{request("", "1:00"+long, "u1"), request("", "1:01"+long, before)}, "after 1 system 0"},
+		"a clock further down":   {[]string{request("", long+"1:00", "u1"), request("", long+"1:01", before)}, "after 1 system 896"},
+		"an edited message":      {[]string{history("u1"), history(before), history("u1 a1 cut a2 u3 a3 u4")}, "after 2 message 3"},
+		"an edited last message": {[]string{history(before), history("u1 a1 u2 a2 cut a3 u4")}, "after 1 message 5"},
+		"an edited reply":        {[]string{history(before), history("u1 acut u2 a2 u3 a3 u4")}, "after 1 message 2"},
+		"an edited opening":      {[]string{history(before), history("now a1 u2 a2 u3 a3 u4")}, "after 1 message 1"},
+		"a sliding window":       {[]string{history(before), history("u2 a2 u3 a3 u4")}, "after 1 message 1"},
 
 		"nothing in common":           {[]string{history(before), history("other")}, "new"},
 		"a title for the same words":  {[]string{history("u1"), request("", "title", "u1")}, "new"},
@@ -102,6 +103,7 @@ func TestWhatARequestContinuesAndWhatChanged(t *testing.T) {
 		"sub-agents share a preamble": {[]string{history("context one"), history("context two")}, "new"},
 		"two that share a word":       {[]string{history(grown), history("v1 ab v2 ac u4")}, "new"},
 		"two that start alike":        {[]string{history("u1"), history("u1"), history("u1 a1 go"), history("u1 ab go")}, "after 1"},
+		"a batch shares its examples": {[]string{history("example a1 one"), history("example a1 two"), history("example a1 three")}, "after 2"},
 		"another reply is a branch":   {[]string{history(before), history("u1 a1 u2 ab v3")}, "after 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
