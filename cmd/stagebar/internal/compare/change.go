@@ -14,9 +14,10 @@ import (
 
 const (
 	// passAlpha is the chance of calling noise a change. Turns are enough for a stricter
-	// test, which leaves room for a gate with several limits.
+	// test, which leaves room for a gate with several limits. The slow ones are not.
 	passAlpha  = 0.05
 	turnAlpha  = 0.02
+	tailAlpha  = 0.05
 	confidence = 0.95
 	// leastChange is the smallest change that counts, in milliseconds or tokens. A machine
 	// drifts by less than this between two runs, and a test takes steady drift for a change.
@@ -53,7 +54,7 @@ func (b basis) change(m measure) Change {
 		estimate, test, alpha = meanEstimate, b.meanTest, turnAlpha
 	}
 	if b.ofTurns && m.kind == tailKind {
-		estimate, test, source = tailEstimate, b.tailTest, measure{timeKind, Active}
+		estimate, test, alpha, source = tailEstimate, b.tailTest, tailAlpha, measure{timeKind, Active}
 	}
 	before, after := valuesOf(b.before, source), valuesOf(b.after, source)
 	c := Change{Name: m.name}

@@ -129,6 +129,15 @@ func TestALimitOnEachKindOfMeasure(t *testing.T) {
 	testkit.Equal(t, judge(t, silent, silent, "serach=1%").Gate.Outcome, Refused)
 }
 
+func TestAFewVerySlowTurnsBreakTheLimitOnP95(t *testing.T) {
+	usual := func(i int) turn { return turn{model: 2000 + float64(i*37%200)} }
+	after := vary(50, usual)
+	for i := range 5 {
+		after[10*i].model *= 3
+	}
+	testkit.Equal(t, judge(t, oneRun(nil, vary(60, usual)), oneRun(nil, after), "p95=10%").Gate.Outcome, Slower)
+}
+
 func TestTheHitRateIsShown(t *testing.T) {
 	hits, misses := steady(1, turn{model: 5, input: 1000, cached: 900}), steady(1, turn{model: 5, input: 1000})
 	testkit.Has(t, judge(t, oneRun(nil, hits), oneRun(nil, misses)).text(), "cached tokens 900 0 -900", "cache hit rate 90% 0% -90 points")

@@ -20,6 +20,8 @@ const (
 	otherLines = 18
 	leastCalls = 3
 	mostOwners = 3
+	// staleFrom is the age from which the frame says how old its summary is.
+	staleFrom = 2 * time.Second
 )
 
 // Draw writes a frame that fits a terminal of that size.
@@ -33,6 +35,9 @@ func (w *Watcher) Draw(out io.Writer, width, height int) error {
 		p.Gap()
 		w.drawCalls(p, max(height-otherLines, leastCalls))
 		p.Gap()
+		if age := time.Duration(w.now - w.summary.to); age >= staleFrom {
+			p.Line("as of %s ago:", age.Round(time.Second))
+		}
 		w.summary.drawTurn(p, w.state == running)
 		p.Gap()
 		w.summary.drawMinute(p)

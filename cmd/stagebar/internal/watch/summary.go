@@ -29,7 +29,7 @@ func (r *recent) summarize(now int64) *summary {
 	s := &summary{from: min(max(now-int64(window), r.first, r.whole), now), to: now}
 	s.minute = timeline.Analyze(cut(spans, s.from))
 
-	t := timeline.Analyze(cut(spans, max(r.whole, startOfLastPass(spans))))
+	t := timeline.Analyze(r.ofLatestTurns(spans))
 	for i := range t.Turns {
 		turn := t.Turns[i]
 		open := turn.End >= now && len(r.open) > 0
@@ -41,6 +41,25 @@ func (r *recent) summarize(now int64) *summary {
 		}
 	}
 	return s
+}
+
+// latestSpans is how many of the last spans show which traces may be the latest turn.
+const latestSpans = 2000
+
+// ofLatestTurns takes spans over, and returns those that the latest turns may hold. On
+// a busy service that spares analysing the thousands of turns that are over.
+func (r *recent) ofLatestTurns(spans []*span.Span) []*span.Span {
+	if start := startOfLastPass(spans); start > 0 { // Under run, one turn can have any number of traces.
+		return cut(spans, max(r.whole, start))
+	}
+	latest := map[span.TraceID]bool{}
+	for _, s := range spans[max(len(r.ended)-latestSpans, 0):] { // The open ones come last.
+		latest[s.Trace] = true
+	}
+	return cut(slices.DeleteFunc(spans, func(s *span.Span) bool {
+		bare := s.Parent == 0 && s.Stage != names.NoStage // All of these are one turn.
+		return !latest[s.Trace] && !bare
+	}), r.whole)
 }
 
 // startOfLastPass returns when the latest pass of repeated work began, or 0.

@@ -214,6 +214,17 @@ func TestOldSpansAreLetGo(t *testing.T) {
 	testkit.Equal(t, len(r.watcher.recent.ended), history)
 }
 
+func TestAnOldSummarySaysItsAge(t *testing.T) {
+	r := record(t)
+	r.addSecond(0)
+	r.frame(1)
+	r.watcher.nextSummary = at(9)
+	testkit.Must(t, r.watcher.Update(at(4)))
+	var out strings.Builder
+	testkit.Must(t, r.watcher.Draw(&out, 80, 24))
+	testkit.Has(t, out.String(), "as of 3s ago")
+}
+
 // BenchmarkFollow gives the share of a core that 1,000 spans a second take, once the window is full.
 func BenchmarkFollow(b *testing.B) {
 	r, second := record(b), 0

@@ -16,8 +16,10 @@ import (
 
 const (
 	// restFactor is how many times as long as an analysis took the next one waits. That
-	// holds it to 1% of a core, so on a busy run the bar is renewed less often than the calls.
-	restFactor = 100
+	// holds it under 2% of a core, so on a busy run the bar is renewed less often than the calls.
+	restFactor = 60
+	// longestRest is for a loaded machine, where an analysis takes far longer than it costs.
+	longestRest = 20 * time.Second
 	// quietFor is how long a trace must stand still before its recorder is looked for.
 	quietFor = 3 * time.Second
 )
@@ -89,7 +91,7 @@ func (w *Watcher) Update(now time.Time) error {
 	if due || w.state != before || w.summary == nil {
 		began := time.Now()
 		w.summary = w.recent.summarize(w.now)
-		w.nextSummary = now.Add(restFactor * time.Since(began))
+		w.nextSummary = now.Add(min(restFactor*time.Since(began), longestRest))
 	}
 	return nil
 }
