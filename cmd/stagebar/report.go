@@ -22,12 +22,14 @@ import (
 func reportCommand(c console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report INPUT...",
-		Short: "Print the report of a run folder, trace files or a Jaeger URL",
+		Short: "Print the report of a run folder, traces, logs or a Jaeger URL",
 		Long: `An INPUT is a run folder, a trace file (OTLP, Jaeger, Tempo or a console
-exporter's, gzipped or not), a Jaeger URL, a bare CSV file, or - for standard
-input. The content tells the format. Several inputs make one run.`,
+exporter's, gzipped or not), a log of Claude Code or Codex or a folder of them,
+a Jaeger URL, a bare CSV file, or - for standard input. The content tells the
+format. Several inputs make one run.`,
 		Example: `  stagebar report stagebar-out
   stagebar report traces.json.gz --trace slowest --html report.html
+  stagebar report ~/.claude/projects/NAME --since yesterday
   stagebar report http://localhost:16686 --service my-agent --since 30m`,
 		Args: takes(1, -1, "a run folder, a file or a URL"),
 	}

@@ -40,8 +40,8 @@ var credentialRules = []rule{
 	newRule(`(?s)\?[\w.%\[\]-]+=.*`, "", "?"),
 	// https://token@host
 	newRule(`://[^\s/]*@`, "://", "@"),
-	// user:password@host:5432 and user:password@tcp(host), but not vertex:claude@latest.
-	newRule(`[\w.-]+:[^\s/@]+@([a-zA-Z][\w-]*[.:(/]|\d+\.)`, "$1", "@"),
+	// user:password@host. The first branch keeps a version, as in vertex:claude@latest.
+	newRule(`([\w.-]+:[^\s/@]+@(?:latest|default|next)\b)|[\w.-]+:[^\s/]+@([a-zA-Z\[]|\d+\.)`, "$1$2", "@"),
 	// PGPASSWORD=x, "api_key": "x" and --token x. A bare colon would also match "token:refresh".
 	newRule(`(?i)((?:`+secretName+`|key|auth|jwt) *= *)`+secretValue, "${1}"+redacted, "="),
 	newRule(`(?i)(`+secretName+`(?:["']: *|: +))`+secretValue, "${1}"+redacted, ": ", `":`, `':`),

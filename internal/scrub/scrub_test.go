@@ -99,6 +99,7 @@ var texts = map[string]string{
 	"mysql -uroot -phunter2 db":                       "mysql -uroot -pREDACTED db",
 	"password:hunter2 password:reset":                 "password:REDACTED password:reset",
 	"Basic dXNlcjpwYXNzd29yZA== Basic Authentication": "Basic REDACTED Basic Authentication",
+	"me:p@ss@db vertex:claude@latest":                 "db vertex:claude@latest",
 	"mail ann@example.org":                            "mail REDACTED",
 	`read /home/ann/plan.md C:\Users\ann\a`:           "read REDACTED REDACTED",
 	"codex_core::auth::refresh task-1234567 sk-learn": "codex_core::auth::refresh task-1234567 sk-learn",
