@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -132,26 +131,3 @@ const mcpServer = `require("readline").createInterface({input: process.stdin}).o
   const result = {protocolVersion: params?.protocolVersion, capabilities: {}, serverInfo: {name: "idle", version: "1"}}
   if (id !== undefined) console.log(JSON.stringify({jsonrpc: "2.0", id, result}))
 })`
-
-// BenchmarkWatching runs each agent bare and with its processes followed, in turns, and
-// reports the ratio of their median times.
-func BenchmarkWatching(b *testing.B) {
-	for _, a := range agents {
-		b.Run(a.name, func(b *testing.B) {
-			s := newStage(b, a)
-			s.start(s.commandLine()...) // Its first start in a home is slower.
-			var bare, watched []float64
-			for b.Loop() {
-				began := time.Now()
-				s.start(s.commandLine()...)
-				bare = append(bare, float64(time.Since(began).Milliseconds()))
-				run, _ := s.measure(append([]string{"--no-presets", "--", "env", "-u", "OTEL_EXPORTER_OTLP_ENDPOINT"}, s.commandLine()...)...)
-				watched = append(watched, gjson.Parse(run.Summary("wall_ms")).Num)
-			}
-			slices.Sort(bare)
-			slices.Sort(watched)
-			b.ReportMetric(bare[len(bare)/2], "bare-ms")
-			b.ReportMetric(watched[len(watched)/2]/bare[len(bare)/2], "x-bare")
-		})
-	}
-}
