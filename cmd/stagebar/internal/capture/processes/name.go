@@ -35,7 +35,8 @@ var (
 	shells   = strings.Fields("sh bash dash zsh ksh ash fish csh tcsh")
 	fetchers = strings.Fields("npx pnpx bunx uvx")
 	wrappers = strings.Fields(`env nice nohup timeout time stdbuf setsid sudo doas ionice taskset chrt flock xargs
-		unshare bwrap tini dumb-init cross-env codex-linux-sandbox`)
+		unshare bwrap tini dumb-init cross-env codex-linux-sandbox
+		pyenv pyenv-exec rbenv rbenv-exec nodenv nodenv-exec goenv goenv-exec asdf mise volta-shim`)
 	// These are fetchers under one subcommand, and do work of their own under the others.
 	fetchingSubcommands = []string{
 		"npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx", "bun x", "uv run", "poetry run", "pipx run", "bundle exec",
@@ -91,22 +92,17 @@ var (
 // identify names the program with that command line. comm is the kernel's short
 // name for it, which for a script that was run directly is the script's.
 func identify(args []string, comm string) program {
-	if len(args) == 0 {
-		args = []string{comm}
-	}
-	args = splitTitle(args, comm)
 	if len(args) == 0 || args[0] == "" {
 		return program{kind: wrapper} // There is nothing to call it by.
 	}
-	name := strings.TrimSuffix(strings.TrimPrefix(path.Base(args[0]), "-"), ".exe") // A login shell is "-bash".
-	family := versioned.ReplaceAllString(name, "$1")
-	if slices.Contains(shells, name) {
-		family = "sh"
-	}
+	name, family := nameOf(args[0])
 	subcommand := subcommandOf(family, args[1:])
 	if subcommand != "" {
 		name = family + " " + subcommand
 	} else if script := scriptOf(family, args[1:], comm); script != nil {
+		if path.Base(path.Dir(script[0])) == "shims" { // A version manager's stand-in for the real program.
+			return program{name: name, kind: wrapper}
+		}
 		// The script may itself be well known: "node /usr/bin/npm test".
 		p := identify(script, path.Base(script[0]))
 		p.interpreter = family
@@ -124,18 +120,13 @@ func identify(args []string, comm string) program {
 	return p
 }
 
-// splitTitle undoes the title that a program may write over its command line, such as
-// "npm run deploy": all but the first word are arguments. A path that merely has a
-// space in it ends in the kernel's name for the program.
-func splitTitle(args []string, comm string) []string {
-	if !strings.Contains(args[0], " ") {
-		return args
+// nameOf returns a program's name, and the one that it shares with its other versions.
+func nameOf(file string) (name, family string) {
+	name = strings.TrimSuffix(strings.TrimPrefix(path.Base(file), "-"), ".exe") // A login shell is "-bash".
+	if slices.Contains(shells, name) {
+		return name, "sh"
 	}
-	firstWord, _, _ := strings.Cut(args[0], " ")
-	if strings.Contains(firstWord, "/") && strings.HasPrefix(path.Base(args[0]), comm) {
-		return args
-	}
-	return strings.Fields(args[0])
+	return name, versioned.ReplaceAllString(name, "$1")
 }
 
 func subcommandOf(family string, args []string) string {

@@ -11,7 +11,7 @@ import (
 // named identifies a command line whose arguments are parted by "|".
 func named(line string) program {
 	args := strings.Split(line, "|")
-	return identify(args, path.Base(args[0]))
+	return identify(withoutTitle(args, "", args[0]), path.Base(args[0]))
 }
 
 func TestANameHasNoArgumentButASubcommandOrAScript(t *testing.T) {
@@ -26,7 +26,6 @@ func TestANameHasNoArgumentButASubcommandOrAScript(t *testing.T) {
 		"bash|-e|-o|pipefail|ci/check.sh":                  "check.sh",
 		"/bin/sh|/my files/run tests.sh":                   "run tests.sh",
 		"node|/usr/bin/npm|run|SECRET":                     "npm run",
-		"npm run SECRET/x":                                 "npm run",
 		"node|--require|SECRET.js|--no-warnings|main.js":   "main.js",
 		"node|--title|SECRET|node_modules/.bin/jest":       "jest",
 		"node|-e|code|SECRET.js":                           "node",
@@ -45,15 +44,30 @@ func TestANameHasNoArgumentButASubcommandOrAScript(t *testing.T) {
 			t.Errorf("%s is %+v, want %s", line, got, want)
 		}
 	}
-	testkit.Equal(t, identify([]string{"npm run a/SECRET"}, "npm run a/SECRE").name, "npm run")
-	testkit.Equal(t, identify([]string{"postgres: SECRET db"}, "postgres").name, "postgres:")
-	testkit.Equal(t, identify(nil, "git").name, "git")
+}
+
+func TestATitleIsNoName(t *testing.T) {
+	for _, c := range []struct{ line, comm, executable, want string }{
+		{"SECRET", "SECRET", "/bin/node", "node"},
+		{"SECRET a/b", "SECRET a/b", "/bin/perl5.36", "perl5.36"},
+		{"node SECRET", "node SECRET", "/bin/node", "node"},
+		{"npm run a/SECRET", "npm run a/SECRE", "/bin/node", "npm run"},
+		{"SECRET|1", "sleep", "/bin/sleep", "sleep"},
+		{"postgres: SECRET db", "postgres", "/bin/postgres (deleted)", "postgres"},
+		{"rg|SECRET", "claude", "/bin/claude.exe", "rg"},
+		{"awk|SECRET", "awk", "/bin/mawk", "awk"},
+		{"/bin/sh|./test.sh", "test.sh", "/bin/dash", "test.sh"},
+	} {
+		testkit.Equal(t, identify(withoutTitle(strings.Split(c.line, "|"), c.comm, c.executable), c.comm).name, c.want)
+	}
+	testkit.Equal(t, withoutTitle(nil, "git", ""), []string{"git"})
 }
 
 func TestShellsAndLaunchersAreKnown(t *testing.T) {
 	for line, want := range map[string]kind{
 		"/bin/bash|-lc|./SECRET.sh": shell, "-zsh": shell, "sh|-s|SECRET": shell, "env|A=b|x": wrapper, "timeout|5|x": wrapper,
-		"/proc/self/exe|x": wrapper, "node|/usr/bin/npx|x": fetcher, "npm exec SECRET": fetcher, "uv|run|x": fetcher,
+		"bash|/h/.pyenv/shims/python3|x.py": wrapper, "bash|/h/libexec/pyenv|exec|x": wrapper,
+		"/proc/self/exe|x": wrapper, "node|/usr/bin/npx|x": fetcher, "npm|exec|SECRET": fetcher, "uv|run|x": fetcher,
 	} {
 		testkit.Equal(t, named(line).kind, want)
 		testkit.Lacks(t, named(line).name, "SECRET")
@@ -75,7 +89,7 @@ func FuzzIdentify(f *testing.F) {
 	f.Add("node|--x|/usr/bin/npm|run", "node")
 	f.Add("a b/c", "a b")
 	f.Fuzz(func(t *testing.T, line, comm string) {
-		if p := identify(strings.Split(line, "|"), comm); len(p.name) > maxName {
+		if p := identify(withoutTitle(strings.Split(line, "|"), comm, "/bin/node"), comm); len(p.name) > maxName {
 			t.Errorf("the name is %d bytes long", len(p.name))
 		}
 	})

@@ -59,11 +59,14 @@ type classifier struct {
 
 // belowAgent goes through the children of the agent, or of a launcher around it.
 func (c *classifier) belowAgent(parent *process) {
-	for _, child := range parent.children {
-		if c.isAgent(child, parent) {
+	for i, child := range parent.children {
+		start, counts := parent.startOf(i)
+		switch {
+		case !counts:
+		case c.isAgent(child, parent):
 			c.belowAgent(child)
-		} else {
-			c.outermost(child, child.Start)
+		default:
+			c.outermost(child, start)
 		}
 	}
 }
@@ -95,11 +98,13 @@ func (c *classifier) outermost(p *process, start time.Time) {
 	switch {
 	case p.forked, p.kind == shell, p.kind == wrapper, p.kind == fetcher && len(p.children) > 0:
 		for i, child := range p.children {
+			childStart, counts := p.startOf(i)
 			// The time that npx takes to fetch a program is spent for that program.
 			if i == 0 && (p.kind == fetcher || start.Before(p.Start)) {
-				c.outermost(child, start)
-			} else {
-				c.outermost(child, child.Start)
+				childStart = start
+			}
+			if counts {
+				c.outermost(child, childStart)
 			}
 		}
 	case c.isHelper(p):

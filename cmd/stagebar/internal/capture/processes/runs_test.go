@@ -63,6 +63,8 @@ func (p *pretend) status() (status, bool) {
 	}, !now.Before(at(p.from)) && now.Before(at(p.to))
 }
 
+func (p *pretend) executable() string { return "" }
+
 func (p *pretend) exists() bool { return p.machine.now.Before(at(p.to)) }
 
 func (p *pretend) image() uint64 {
@@ -134,9 +136,24 @@ func TestAProgramStartsWhenItsShellTurnsIntoIt(t *testing.T) {
 	testkit.Equal(t, brief(watch(twoCalls,
 		pretend{line: "agent", execAt: 100, to: 5000},
 		pretend{parent: 0, line: "sh|test.sh", from: 2000, execAt: 2500, to: 3500},
-		pretend{parent: 1, line: "pyenv|init", from: 2100, to: 2400},
+		pretend{parent: 1, line: "direnv|hook", from: 2100, to: 2400},
 		pretend{parent: 1, line: "sleep|1", from: 2600, to: 3500},
-	)), []string{"pyenv 0.3", "test.sh 1.0"})
+	)), []string{"direnv 0.3", "test.sh 1.0"})
+}
+
+func TestAFilterThatWaitsTakesNoTime(t *testing.T) {
+	pipeline := func(programs ...pretend) []string {
+		for i := range programs {
+			programs[i].parent, programs[i].from = 1, 2000
+		}
+		return brief(watch(twoCalls, append([]pretend{{line: "agent", to: 5000}, {line: "sh|-c|x", from: 2000, to: 3600}}, programs...)...))
+	}
+	long := pretend{line: "sh|long.sh", to: 3000}
+	testkit.Equal(t, pipeline(pretend{line: "yes", to: 3000}, long, pretend{line: "grep", to: 3000}, pretend{line: "tail", to: 3010}),
+		[]string{"long.sh 1.0"})
+	testkit.Equal(t, pipeline(long, pretend{line: "sort", to: 3200}), []string{"long.sh 1.0", "sort 0.2"})
+	testkit.Equal(t, pipeline(long, pretend{line: "jq", to: 3000, busy: between(2000, 3000)}), []string{"long.sh 1.0", "jq 1.0"})
+	testkit.Equal(t, pipeline(pretend{line: "grep", to: 3000}, pretend{line: "head", to: 3000}), []string{"grep 1.0"})
 }
 
 func TestTheAgentAndItsLaunchersAreNoProcesses(t *testing.T) {

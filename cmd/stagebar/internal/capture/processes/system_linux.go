@@ -217,6 +217,11 @@ func (h *procHandle) args() []string {
 	return strings.Split(string(line), "\x00")
 }
 
+func (h *procHandle) executable() string {
+	path, _ := os.Readlink(h.dir + "exe")
+	return path
+}
+
 func (h *procHandle) hasVariable(names []string) bool {
 	for pair := range bytes.SplitSeq(h.read("environ", maxEnvironment), []byte{0}) {
 		name, _, _ := bytes.Cut(pair, []byte("="))

@@ -51,6 +51,8 @@ type handle interface {
 	// exists is quick, but also true of a process that has ended and not been waited for.
 	exists() bool
 	args() []string
+	// executable returns the path of the file that it runs, or "" if that cannot be read.
+	executable() string
 	// hasVariable reports whether the process began with one of these in its environment.
 	hasVariable(names []string) bool
 	// stdio identifies the files that are its input and its output.
@@ -250,7 +252,7 @@ func (w *Watcher) name(p *live, status status) {
 		if len(args) == 0 && p.named && !p.forked {
 			return
 		}
-		p.program, p.args = identify(args, status.comm), args
+		p.program, p.args = identify(withoutTitle(args, status.comm, p.executable()), status.comm), args
 	}
 	p.image, p.forked, p.named = status.image, status.forked, len(p.args) > 0
 	if p.parent == nil {
