@@ -25,7 +25,7 @@ func withoutTitle(args []string, comm, executable string) []string {
 	if words := strings.Fields(args[0]); len(words) > 1 {
 		// In a title such as "npm run deploy", nothing but a subcommand may follow.
 		_, family := nameOf(words[0])
-		args = append(words[:1:1], strings.Fields(subcommandOf(family, words[1:]))...)
+		args = slices.Concat(words[:1], strings.Fields(subcommandOf(family, words[1:])))
 	}
 	name, family := nameOf(args[0])
 	_, runsScripts := inlineFlags[fileFamily]
