@@ -153,7 +153,8 @@ func (c command) separateAsides(pieces []*piece) (prompts, asides []*piece) {
 		var aside bool
 		switch {
 		case p.last == nil:
-			aside = !p.wrapped || len(mainModels) > 0 && oneUser
+			name := c.nodes[p.steps[0]].Name
+			aside = !p.wrapped || len(mainModels) > 0 && oneUser || name == names.CallHandshake || name == names.CallPrewarm
 		case p.local > 0 || p.models > 1 && p.wrapped:
 		case len(mainModels) > 0 && (oneUser || !p.wrapped):
 			aside = !offersTools(p.last, mainModels)

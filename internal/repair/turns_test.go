@@ -83,6 +83,13 @@ func TestTurns(t *testing.T) {
 				call.Detail.Prompt = &span.Prompt{Bytes: maybe.Of(size), Continues: 99}
 			}
 		}, []string{"turn 0-1500", "turn 2000-2500"}},
+		"a socket that is opened ahead, in a span of the agent's": {func(s *testkit.Sketch) {
+			run := s.Command(9000)
+			handshake := run.Child("connect", 990, 1000).Proxied("", 990, 1000, 0)
+			handshake.Name, handshake.Kind = names.CallHandshake, names.HTTPCall
+			prompt(run, 1000)
+			prompt(run, 1500)
+		}, []string{"turn 990-3000", "turn 1500-3500"}},
 		"a sub-agent": {func(s *testkit.Sketch) {
 			run := s.Command(9000)
 			run.Inferred("Task", run.Proxied("main", 0, 700, 1), run.Proxied("main", 3100, 3800, 0))
