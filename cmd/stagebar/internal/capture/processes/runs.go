@@ -139,7 +139,9 @@ func (c *classifier) isHelper(p *process) bool {
 	if len(c.Calls) == 0 {
 		return c.Interactive && c.command.End.Sub(p.End) < helperLead && p.Length() > helperLead
 	}
-	next, _ := slices.BinarySearchFunc(c.Calls, p.Start, func(call Period, at time.Time) int { return call.Start.Compare(at) })
+	// Its start is known only to an interval, so a quick call may really have come before it.
+	begun := p.Start.Add(Interval)
+	next, _ := slices.BinarySearchFunc(c.Calls, begun, func(call Period, at time.Time) int { return call.Start.Compare(at) })
 	for _, call := range c.Calls[next:] {
 		if call.Start.After(p.seen) {
 			break
