@@ -206,6 +206,18 @@ func TestFormatOneStaysReadable(t *testing.T) {
 	}
 }
 
+func TestARunWithOwnersTurnsAndPromptsStaysReadable(t *testing.T) {
+	s, saved := newShell(t), testkit.Folder{T: t, Dir: testdata("format1-owners")}
+	s.ok("report", saved.Dir, "--out", "again")
+	for _, name := range []string{"pack_graph.csv", "occupancy.csv", "calls.csv", "owners.csv", "turns.csv", "prompt.csv"} {
+		rebuilt := s.run("again").Table(name)
+		testkit.Equal(t, len(rebuilt), len(saved.Table(name)))
+		for column := range saved.Table(name)[0] { // Later releases may have more.
+			testkit.Equal(t, rebuilt.Column(column), saved.Table(name).Column(column))
+		}
+	}
+}
+
 func readAll(t testing.TB, r io.Reader) string {
 	data, err := io.ReadAll(r)
 	testkit.Must(t, err)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
@@ -123,10 +125,13 @@ func TestTheManualHasEveryFlagAndNoOther(t *testing.T) {
 
 func TestTheManualHasEveryNameAndNoBrokenLink(t *testing.T) {
 	files := testkit.Read(t, testkit.Root(), "docs", "files.md")
-	for _, quoted := range regexp.MustCompile(`"stagebar\.[a-z_.]+"`).FindAllString(testkit.Read(t, testkit.Root(), "internal", "names", "names.go"), -1) {
-		testkit.Has(t, files, must(strconv.Unquote(quoted)))
+	pages := strings.Join(slices.Collect(maps.Values(manual(t))), "\n")
+	for _, path := range must(filepath.Glob(filepath.Join(testkit.Root(), "internal", "names", "*.go"))) {
+		for _, quoted := range regexp.MustCompile(`"(stagebar|gen_ai)\.[a-z_.]+"`).FindAllString(testkit.Read(t, path), -1) {
+			testkit.Has(t, pages, must(strconv.Unquote(quoted)))
+		}
 	}
-	for column := range (testkit.Folder{T: t, Dir: testdata("format1")}).Table("calls.csv")[0] {
+	for column := range strings.SplitSeq(render.CallsHeader, ",") {
 		testkit.Has(t, files, fmt.Sprintf("`%s`", column))
 	}
 	for path, page := range manual(t) {
