@@ -14,5 +14,5 @@ const (
 // FolderKey is the path of a large folder within the working tree, such as "node_modules/".
 const FolderKey = attribute.Key("stagebar.folder.name")
 
-// NotedAgent, after NotedPrefix, is the command of the known agent that was run, such as "claude".
+// NotedAgent follows NotedPrefix. It is the command of the known agent that was run, such as "claude".
 const NotedAgent = "agent"
