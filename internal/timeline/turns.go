@@ -53,10 +53,6 @@ func (t *Timeline) TurnPercentile(percent int) time.Duration {
 	return rank.Percentile(times, percent)
 }
 
-// OfTurn returns the timeline of one turn alone. It reads every node, so for many
-// turns use [Timeline.SpansByTurn].
-func (t *Timeline) OfTurn(turn int) *Timeline { return Analyze(t.SpansByTurn()[turn]) }
-
 // SpansByTurn returns each turn's spans, in a form that can be analysed alone. A turn
 // of a command gets a root of its own length, and the processes that ran in it.
 func (t *Timeline) SpansByTurn() [][]*span.Span {
