@@ -85,14 +85,18 @@ func answers(result *modelapi.Item, tool modelapi.Tool) bool {
 	return result.Name == tool.Name || result.Name == ""
 }
 
+const (
+	fitByID    = prompt.AllSigns + 1 // An id says more than an outline can.
+	perfectFit = fitByID + prompt.AllSigns
+)
+
 // fit says how surely a request answers this reply, or 0 if it does not. Ids
 // alone do not settle it, since some servers give every call the same one.
 func (a *ask) fit(outline prompt.Outline, results []*modelapi.Item) (fit int) {
-	const byID = 4 // more than an outline can give
 	for _, result := range results {
 		for _, tool := range a.tools {
 			if hasID(result, tool) {
-				return byID + outline.Follows(a.outline)
+				return fitByID + outline.Follows(a.outline)
 			}
 			if answers(result, tool) {
 				fit = outline.Follows(a.outline)
@@ -111,6 +115,9 @@ func (s *asks) take(outline prompt.Outline, latest, all []*modelapi.Item) (answe
 	for i, a := range slices.Backward(s.waiting) {
 		if fit := a.fit(outline, latest); fit > bestFit {
 			best, bestFit = i, fit
+		}
+		if bestFit == perfectFit {
+			break
 		}
 	}
 	if best < 0 {

@@ -146,11 +146,17 @@ func (v Value) Or(other Value) Value {
 	return other
 }
 
-// Get returns a member of an object.
+// Get returns a member of an object. It is called some ten times for each item
+// of a prompt, and so reads the nodes itself.
 func (v Value) Get(key string) Value {
-	for name, value := range v.Members() {
-		if name.Is(key) {
-			return value
+	if !v.IsObject() {
+		return Value{}
+	}
+	nodes, data := v.index.nodes, v.index.data
+	for at, end := v.at+1, nodes[v.at].next; at < end && nodes[at].next < end; at = nodes[nodes[at].next].next {
+		name := data[nodes[at].start:nodes[at].end]
+		if len(name) == len(key)+len(`""`) && name[0] == '"' && string(name[1:len(name)-1]) == key {
+			return Value{v.index, nodes[at].next}
 		}
 	}
 	return Value{}

@@ -91,24 +91,34 @@ func isCachePoint(q *Request, block jsonscan.Value) bool {
 	return marker.Exists()
 }
 
+// bedrockState is what is kept from one frame to the next.
+type bedrockState struct {
+	headers   []byte // of the last event, which most repeat
+	isChunk   bool   // they say that the payload wraps a model's own event
+	unwrapped []byte
+}
+
 // unwrapBedrock returns the event in a frame. Invoke's is in base64, under "bytes".
 func (r *Reader) unwrapBedrock(frame framing.Frame) []byte {
-	if kind := frame.Header(":message-type"); len(kind) > 0 && string(kind) != "event" {
-		name := cmp.Or(string(frame.Header(":exception-type")), string(frame.Header(":error-code")))
-		r.facts.Error = cmp.Or(r.facts.Error, identifier(name), names.ErrorOther)
-		return nil
+	s := &r.bedrock
+	if !bytes.Equal(frame.Headers, s.headers) {
+		if kind := frame.Header(":message-type"); len(kind) > 0 && string(kind) != "event" {
+			name := cmp.Or(string(frame.Header(":exception-type")), string(frame.Header(":error-code")))
+			r.facts.Error = cmp.Or(r.facts.Error, identifier(name), names.ErrorOther)
+			return nil
+		}
+		s.headers, s.isChunk = append(s.headers[:0], frame.Headers...), string(frame.Header(":event-type")) == "chunk"
 	}
-	if string(frame.Header(":event-type")) != "chunk" {
+	if !s.isChunk {
 		return frame.Payload
 	}
-	_, encoded, _ := bytes.Cut(frame.Payload, []byte(`"bytes"`))
-	_, encoded, _ = bytes.Cut(encoded, []byte(`"`))
+	encoded, isUsual := bytes.CutPrefix(frame.Payload, []byte(`{"bytes":"`))
 	encoded, _, _ = bytes.Cut(encoded, []byte(`"`))
-	if bytes.IndexByte(encoded, '\\') >= 0 { // JSON may escape a slash.
+	if !isUsual || bytes.IndexByte(encoded, '\\') >= 0 { // JSON may escape a slash.
 		encoded = []byte(gjson.GetBytes(frame.Payload, "bytes").Str)
 	}
-	r.unwrapped, _ = base64.StdEncoding.AppendDecode(r.unwrapped[:0], encoded) // What is cut is no valid JSON.
-	return r.unwrapped
+	s.unwrapped, _ = base64.StdEncoding.AppendDecode(s.unwrapped[:0], encoded) // What is cut is no valid JSON.
+	return s.unwrapped
 }
 
 // ownOutputs are where Meta's, Amazon's and Mistral's models put their text.

@@ -39,7 +39,7 @@ type Reader struct {
 	// What a format must remember from one event to the next.
 	chat      chatState
 	anthropic anthropicState
-	unwrapped []byte // Bedrock's buffer for a model's own event
+	bedrock   bedrockState
 }
 
 // Begin prepares for a reply with the given Content-Type and Content-Encoding.
@@ -107,18 +107,31 @@ func (r *Reader) flush() (torn bool) {
 func (r *Reader) frame(p []byte) bool {
 	defer contain.Panic(r.abandon)
 	for len(p) > 0 && !r.facts.Abandoned {
-		var event []byte
-		var err error
 		if r.isBinary {
-			var frame framing.Frame
-			frame, p, err = r.binary.Next(p, r.limit())
-			event = r.unwrapBedrock(frame)
+			p = r.nextFrame(p)
 		} else {
-			event, p, err = r.text.Next(p, r.limit())
+			p = r.nextText(p)
 		}
-		r.took(event, err)
 	}
 	return !r.facts.Abandoned
+}
+
+func (r *Reader) nextFrame(p []byte) (rest []byte) {
+	frame, rest, err := r.binary.Next(p, r.limit())
+	r.took(r.unwrapBedrock(frame), err)
+	return rest
+}
+
+func (r *Reader) nextText(p []byte) (rest []byte) {
+	startsInP := r.text.IsBetweenEvents()
+	event, rest, err := r.text.Next(p, r.limit())
+	r.took(event, err)
+	if wasRoutine := len(event) > 0 && len(r.skimmed.event) > 0; wasRoutine && startsInP && len(rest) > 0 {
+		events, length := r.skimmed.runAfter(p[:len(p)-len(rest)], rest[:min(len(rest), MaxEvent)])
+		r.facts.Events += events
+		return rest[length:]
+	}
+	return rest
 }
 
 // took handles what a framer returned.

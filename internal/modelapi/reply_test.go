@@ -3,6 +3,7 @@ package modelapi_test
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -44,6 +45,21 @@ func tokens(facts modelapi.Facts) string {
 
 const anthropicStart = `{"type":"message_start","message":{"usage":{"input_tokens":5,"cache_read_input_tokens":100,"cache_creation_input_tokens":20,"output_tokens":1}}}`
 
+const (
+	chatWord   = `{"created":%d,"choices":[{"delta":{"content":%q},"finish_reason":null}]}`
+	geminiWord = `{"usageMetadata":{"promptTokenCount":9,"candidatesTokenCount":%d},"candidates":[{"content":{"parts":[{"text":%q}]}}]}`
+	ollamaWord = `{"model":"m","n":%d,"response":%q,"done":false}`
+)
+
+// words returns events of one shape, with text that looks like its framing.
+func words(template string, count int) (events []string) {
+	texts := []string{"a", `"error":{}`, `\`, "\n\ndata: [DONE]\n\n", "", `"}]}`}
+	for i := range count {
+		events = append(events, fmt.Sprintf(template, i, texts[i%len(texts)]))
+	}
+	return events
+}
+
 var replies = []struct {
 	name, body    string
 	token         bool
@@ -69,6 +85,9 @@ var replies = []struct {
 	{"gemini: bare error", sse(`{"candidates":[{"content":{"parts":[{"text":"a"}]}}]}`) + "{\n \"error\": {\"code\": 503, \"status\": \"UNAVAILABLE\"}\n}\n", true, " ", "UNAVAILABLE"},
 	{"ollama", `{"model":"m","message":{"content":""},"done":false}` + "\n" + `{"model":"m","done":true,"prompt_eval_count":4,"eval_count":6}` + "\n", false, "4 6", ""},
 	{"ollama: error", `{"model":"m","response":"a","done":false}` + "\n" + `{"error":"out of memory"}` + "\n", true, " ", "_OTHER"},
+	{"chat: an error amid a run of one shape", sse(slices.Concat(words(chatWord, 9), []string{`{"error":{"type":"server_error"}}`}, words(chatWord, 9))...), true, " ", "server_error"},
+	{"gemini: the last of a run has the counts", sse(append(words(geminiWord, 12), `{"candidates":[{"finishReason":"STOP"}]}`)...), true, "9 11", ""},
+	{"ollama: a run", strings.Join(append(words(ollamaWord, 12), `{"model":"m","done":true,"eval_count":6}`, ""), "\n"), true, " 6", ""},
 	{"unknown", "<html>hello</html>", false, " ", ""},
 }
 

@@ -15,6 +15,9 @@ const MaxRequest = 32 << 20
 // maxLookBack is how many tool calls before a result are searched for its name.
 const maxLookBack = 256
 
+// maxKeptNames is how many tools' names a Request keeps for its next use.
+const maxKeptNames = 1024
+
 // Request is what a request's body says. Its items point into that body, so it
 // must not be kept. It can be used again, which saves its memory.
 type Request struct {
@@ -67,10 +70,10 @@ type toolCall struct {
 
 // Read reads the body of a request in the given format, which was sent to host.
 func (q *Request) Read(api API, host string, body []byte) {
-	*q = Request{
-		Items: q.Items[:0], Cache: usualCache,
-		host: host, index: q.index, calls: q.calls[:0], names: map[string]string{},
+	if q.names == nil || len(q.names) > maxKeptNames {
+		q.names = map[string]string{}
 	}
+	*q = Request{Items: q.Items[:0], Cache: usualCache, host: host, index: q.index, calls: q.calls[:0], names: q.names}
 	root := q.index.Parse(body)
 	q.Model = ModelName(string(root.Get("model").Text()))
 	if p := api.provider(); p != nil {

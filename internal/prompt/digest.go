@@ -2,13 +2,19 @@ package prompt
 
 import (
 	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/stagebar/stagebar/internal/jsonscan"
 )
 
-var seed = maphash.MakeSeed()
+// The random key, which lives and dies with the process.
+var (
+	seed       = maphash.MakeSeed()
+	mixA, mixB = rand.Uint64(), rand.Uint64()
+)
 
 // digest stands for a value's meaning. Two values have the same one if they
 // differ only in spacing, the order of keys, empty members, cache markers, or a
@@ -19,8 +25,12 @@ type digest struct {
 	isText bool // it was a block of text, and is digested as its string
 }
 
-// mix joins two hashes under the random key. Every hash that is kept has been through it.
-func mix(a, b uint64) uint64 { return maphash.Comparable(seed, [2]uint64{a, b}) }
+// mix joins two hashes under the random key, by folding their product. Every hash
+// that is kept has been through it.
+func mix(a, b uint64) uint64 {
+	high, low := bits.Mul64(a^mixA, b^mixB)
+	return high ^ low
+}
 
 func digestOf(v jsonscan.Value) digest {
 	switch {

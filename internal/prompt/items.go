@@ -28,11 +28,15 @@ func (i item) isAssistant() bool { return i.part() == names.PartAssistant }
 
 func itemsOf(q *modelapi.Request) []item {
 	items := make([]item, len(q.Items))
+	var recent [2]unique.Handle[label] // Calls and results take turns, so the label is often that of two items ago.
 	for i, read := range q.Items {
 		d := digestOf(read.Body)
 		// The same words from another speaker are another item.
 		hash := mix(maphash.String(seed, read.Part), d.hash)
-		items[i] = item{hash, unique.Make(label{read.Part, read.Name}), int32(d.bytes), int32(read.Message)}
+		if row := (label{read.Part, read.Name}); i < len(recent) || recent[i%2].Value() != row {
+			recent[i%2] = unique.Make(row)
+		}
+		items[i] = item{hash, recent[i%2], int32(d.bytes), int32(read.Message)}
 	}
 	return items
 }

@@ -56,8 +56,11 @@ func OutlineOf(q *modelapi.Request) (o Outline, latest []modelapi.Item) {
 
 func hashOf(i modelapi.Item) uint64 { return mix(0, digestOf(i.Body).hash) }
 
+// AllSigns is the most that Follows returns.
+const AllSigns = 3
+
 // Follows says how likely it is that o's latest results answer the reply to an
-// earlier request, from 0 for no sign of it up to 3.
+// earlier request, from 0 for no sign of it up to AllSigns.
 func (o Outline) Follows(earlier Outline) (signs int) {
 	if o.beforeTurn == earlier.last {
 		signs += 2

@@ -20,7 +20,7 @@ type Binary struct {
 
 // Frame is one message of an event stream.
 type Frame struct {
-	headers, Payload []byte
+	Headers, Payload []byte
 }
 
 // Next reads p up to the end of a frame of at most limit bytes. The frame is
@@ -67,7 +67,7 @@ func (f *Binary) Torn() bool { return len(f.partial) > 0 }
 // further than the first one that is not a string, of which Bedrock sends none.
 func (f Frame) Header(name string) []byte {
 	const stringType = 7
-	for rest := f.headers; len(rest) > 0; {
+	for rest := f.Headers; len(rest) > 0; {
 		// The name's length, the name, the type, the value's length and the value.
 		typeAt := 1 + int(rest[0])
 		valueAt := typeAt + 3
