@@ -2,7 +2,6 @@ package dialect
 
 import (
 	"hash/crc32"
-	"math"
 	"strconv"
 	"strings"
 
@@ -49,9 +48,11 @@ func stagebar(s *source, r *record) {
 	if observation(s, r) {
 		return
 	}
-	r.Pass = int32(min(s.count(ownPass).N(), math.MaxInt32))
-	if r.Pass > 0 && strings.HasPrefix(s.name, names.SpanRun+" ") {
-		r.Flags |= span.Command
+	if s.count(ownPass).N() > 0 {
+		r.Flags |= span.Pass
+		if strings.HasPrefix(s.name, names.SpanRun+" ") {
+			r.Flags |= span.Command
+		}
 	}
 	r.InputTokens = r.InputTokens.Or(s.count(ownTokens))
 	stage := names.ParseStage(strings.ToLower(strings.TrimSpace(s.text(ownStage))))

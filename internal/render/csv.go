@@ -92,7 +92,7 @@ func Turns(w io.Writer, r *result.Run) error {
 		out.count(maybe.Of(i+1)).text(turn.Name).millis(time.Duration(turn.Start-r.Start), turn.Wall(), turn.Active())
 		out.count(maybe.Of(turn.Calls), maybe.Of(turn.Peak)).millis(turn.Stages[names.Walk:]...)
 		out.count(tokens.Input, tokens.Output, tokens.Cached, tokens.CacheWrite, tokens.Reasoning)
-		out.text(turn.Trace.String()).endRow()
+		out.trace(turn.Trace).endRow()
 	}
 	return out.close()
 }
@@ -124,7 +124,7 @@ func Calls(w io.Writer, r *result.Run) error {
 		out.text(c.Name, c.Stage.String(), c.Kind.String()).millis(time.Duration(c.Start - r.Start)).count(c.Joined())
 		out.nanos(facts.Phases[names.Queue], facts.Until(names.FirstByte), facts.Until(names.FirstToken)).millis(c.Length())
 		out.count(facts.BytesOut, facts.BytesIn, facts.InputTokens, facts.OutputTokens)
-		out.text(c.Status(), c.ErrorType()).count(attempt).text(streamed, facts.Model, facts.Server, c.Trace.String())
+		out.text(c.Status(), c.ErrorType()).count(attempt).text(streamed, facts.Model, facts.Server).trace(c.Trace)
 		out.nanos(facts.Phases[names.DNS : names.Send+1]...).nanos(facts.Phases[names.Stream])
 		out.count(maybe.Of(c.Turn + 1)).text(strconv.FormatBool(c.Has(span.Inferred)))
 		out.count(facts.CachedTokens, facts.CacheWriteTokens, facts.ReasoningTokens).nanos(facts.LongestGap, facts.ServerTime)

@@ -91,7 +91,7 @@ func findAskers(nodes []span.Node, inferred []int32) map[callID]*span.Node {
 func looseTraces(nodes []span.Node) map[span.TraceID]bool {
 	loose := map[span.TraceID]bool{}
 	for root := range span.Children(nodes, span.None) {
-		if n := &nodes[root]; n.Pass > 0 || isBare(n) {
+		if n := &nodes[root]; n.Has(span.Pass) || isBare(n) {
 			loose[n.Trace] = true
 		}
 	}

@@ -30,6 +30,7 @@ func turnsByTrace(nodes []span.Node) (turns []Turn) {
 		}
 	}
 	byTrace := make(map[span.TraceID]int32, len(works))
+	turns = make([]Turn, 0, len(works))
 	bare := int32(span.None)
 	for root := range span.Children(nodes, span.None) {
 		n := &nodes[root]

@@ -96,11 +96,7 @@ func (r *Run) Callees(most int) (callees []*Callee, count int) {
 		})
 	}
 	for _, callee := range callees {
-		timed := make([]*span.Node, len(callee.timed))
-		for i, node := range callee.timed {
-			timed[i] = &r.Nodes[node]
-		}
-		callee.measure(timed)
+		callee.measure(r.Nodes)
 	}
 	return callees, len(all)
 }
@@ -121,7 +117,22 @@ func (c *Callee) add(call timeline.Call) {
 }
 
 // measure sets the figures that come from the calls whose lengths are known.
-func (c *Callee) measure(calls []*span.Node) {
+func (c *Callee) measure(nodes []span.Node) {
+	calls, values := c.timed, make([]int64, 0, len(c.timed))
+	sortedKnown := func(calls []int32, measure func(*span.Node) maybe.Int) []int64 {
+		values = values[:0]
+		for _, call := range calls {
+			if value := measure(&nodes[call]); value.Known() {
+				values = append(values, value.N())
+			}
+		}
+		slices.Sort(values)
+		return values
+	}
+	median := func(calls []int32, measure func(*span.Node) maybe.Int) maybe.Int {
+		return percentile(sortedKnown(calls, measure), 50)
+	}
+
 	lengths := sortedKnown(calls, lengthOf)
 	c.P50, c.P95 = percentile(lengths, 50), percentile(lengths, 95)
 	if c.Kind != names.ModelCall {
@@ -130,10 +141,10 @@ func (c *Callee) measure(calls []*span.Node) {
 	c.FirstToken = median(calls, firstToken)
 	var streamed, seconds float64
 	for _, call := range calls {
-		facts := call.Facts()
+		facts := nodes[call].Facts()
 		c.Cached.add(facts.CachedTokens, facts.InputTokens)
 		c.Reason.add(facts.ReasoningTokens, facts.OutputTokens)
-		tokens, stream := streamedTokens(call)
+		tokens, stream := streamedTokens(&nodes[call])
 		streamed, seconds = streamed+float64(tokens), seconds+stream.Seconds()
 	}
 	if seconds > 0 {
@@ -171,24 +182,9 @@ func lengthOf(call *span.Node) maybe.Int    { return maybe.Of(call.Length()) }
 func firstToken(call *span.Node) maybe.Int  { return call.Facts().Until(names.FirstToken) }
 func inputTokens(call *span.Node) maybe.Int { return call.Facts().InputTokens }
 
-func sortedKnown(calls []*span.Node, measure func(*span.Node) maybe.Int) []int64 {
-	values := make([]int64, 0, len(calls))
-	for _, call := range calls {
-		if value := measure(call); value.Known() {
-			values = append(values, value.N())
-		}
-	}
-	slices.Sort(values)
-	return values
-}
-
 func percentile(sorted []int64, percent int) maybe.Int {
 	if len(sorted) == 0 {
 		return maybe.Int{}
 	}
 	return maybe.Of(rank.Percentile(sorted, percent))
-}
-
-func median(calls []*span.Node, measure func(*span.Node) maybe.Int) maybe.Int {
-	return percentile(sortedKnown(calls, measure), 50)
 }

@@ -153,7 +153,7 @@ func (trouble *Trouble) add(t *timeline.Timeline) {
 	}
 	for _, n := range t.Nodes {
 		switch {
-		case n.Stage == names.NoStage && n.Pass == 0:
+		case n.Stage == names.NoStage && !n.Has(span.Pass):
 		case n.Has(span.Unfinished):
 			trouble.Unfinished++
 		case n.Has(span.Failed):

@@ -71,7 +71,7 @@ func SplitPasses(spans []*Span) (passes Passes) {
 
 func passRoots(spans []*Span) (roots []*Span) {
 	for _, s := range spans {
-		if s.Pass > 0 {
+		if s.Has(Pass) {
 			roots = append(roots, s)
 		}
 	}
@@ -87,7 +87,7 @@ func passAt(roots []*Span, s *Span) int {
 	}
 	began := lastBegunBy(s.Start + s.Slop())
 	// What we timed ourselves is never backdated, though it may outlive its pass.
-	if s.Pass > 0 || s.Has(Measured|Observation) {
+	if s.Has(Pass | Measured | Observation) {
 		return began
 	}
 	return max(began, lastBegunBy(s.Closes()-1))

@@ -21,7 +21,6 @@ type Span struct {
 	Start, End int64  // Unix nanoseconds
 	Name       string // for a call, without the span's prefix
 	Detail     *Detail
-	Pass       int32 // above 0 on the span that holds one pass of repeated work
 	Stage      names.Stage
 	Kind       names.Kind
 	// Source tells apart the libraries that made a run's spans. It is a hash, with

@@ -30,7 +30,7 @@ func TestGapsAgreeWithBruteForce(t *testing.T) {
 func TestABackdatedSpanDoesNotMergeThePasses(t *testing.T) {
 	s := &testkit.Sketch{}
 	for pass := range int64(3) {
-		s.Trace().Child("run agent", pass*1000, pass*1000+900).Pass = int32(pass + 1)
+		s.Trace().Child("run agent", pass*1000, pass*1000+900).With(span.Pass)
 		s.Trace().Model("m", pass*1000+100, pass*1000+800)
 	}
 	session := s.Trace().Child("session", -50_000, 1850)

@@ -29,7 +29,7 @@ func (s *Sketch) Trace() Drawn {
 // Command adds the root span of stagebar run.
 func (s *Sketch) Command(end int64) Drawn {
 	root := s.Trace().Child("run agent", 0, end).With(span.Command)
-	root.Pass = 1
+	root.Flags |= span.Pass
 	return root
 }
 

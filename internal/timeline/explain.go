@@ -59,7 +59,7 @@ func (e *explainer) explain(from, to int64) (stage names.Stage, owner string, ch
 		owner = names.OwnerStartUp
 	case e.calls.End != 0 && from >= e.calls.End:
 		owner = names.OwnerShutdown
-	case holder.Pass > 0 || holder.Has(span.OneTurn):
+	case holder.Has(span.Pass | span.OneTurn):
 		owner = names.OwnerUnknown
 	}
 	return names.Other, owner, e.hasChores && holder.Turn == span.None
@@ -71,7 +71,7 @@ func (e *explainer) explain(from, to int64) (stage names.Stage, owner string, ch
 func bestExplanations(nodes []span.Node) []int32 {
 	holdsWork := make([]bool, len(nodes))
 	for i, n := range slices.Backward(nodes) {
-		holdsWork[i] = holdsWork[i] || n.IsWork() || n.Pass > 0
+		holdsWork[i] = holdsWork[i] || n.IsWork() || n.Has(span.Pass)
 		if holdsWork[i] && n.Up != span.None {
 			holdsWork[n.Up] = true
 		}

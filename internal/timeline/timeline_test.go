@@ -170,7 +170,7 @@ func TestBrokenTreesStillAddUp(t *testing.T) {
 			}
 		}
 		if seed%2 == 0 {
-			spans[0].Flags, spans[0].Stage, spans[0].Kind, spans[0].Pass = span.Command, names.NoStage, names.NoCall, 1
+			spans[0].Flags, spans[0].Stage, spans[0].Kind = span.Command|span.Pass, names.NoStage, names.NoCall
 		}
 		got := timeline.Analyze(spans)
 		testkit.Equal(t, got.Spans, len(spans))

@@ -67,7 +67,7 @@ func leadsLoop(c timeline.Call) bool {
 func (s *shape) unawait(i int32) {
 	s.steps[i].unawaited = true
 	for up := s.steps[i].parent; up != s.whole() && len(s.steps[up].children) == 1; up = s.steps[up].parent {
-		s.steps[up].unawaited = s.nodes[up].Pass == 0
+		s.steps[up].unawaited = !s.nodes[up].Has(span.Pass)
 	}
 }
 

@@ -69,7 +69,7 @@ func (s *shape) parentOf(i int32) int32 {
 	switch {
 	case s.nodes[i].Up != span.None:
 		return s.nodes[i].Up
-	case i > 0 && s.nodes[0].Pass > 0:
+	case i > 0 && s.nodes[0].Has(span.Pass):
 		return 0
 	}
 	return s.whole()
@@ -84,7 +84,7 @@ func (s *shape) gather() {
 			continue
 		}
 		s.sortChildren(st)
-		if n := &s.nodes[i]; n.Stage == names.NoStage && n.Pass == 0 && len(st.children) > 0 {
+		if n := &s.nodes[i]; n.Stage == names.NoStage && !n.Has(span.Pass) && len(st.children) > 0 {
 			s.trim(st, work)
 		}
 		if s.nodes[i].Stage == names.NoStage {

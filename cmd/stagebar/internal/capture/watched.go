@@ -63,7 +63,7 @@ func (w watchers) stop() watched {
 // spansIn returns the finished spans below the pass's root, or beside it in other traces.
 func (p *pass) spansIn(records span.Records) []*span.Span {
 	return slices.DeleteFunc(records.Spans(), func(s *span.Span) bool {
-		return s.Pass > 0 || s.Has(span.Unfinished) || s.Start+s.Slop() < p.start.UnixNano()
+		return s.Has(span.Pass|span.Unfinished) || s.Start+s.Slop() < p.start.UnixNano()
 	})
 }
 

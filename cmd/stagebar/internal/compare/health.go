@@ -36,9 +36,9 @@ func (h *health) count(t *timeline.Timeline) {
 		switch {
 		case n.Stage != names.NoStage:
 			h.steps++
-		case n.Pass > 0 && n.Has(span.Unfinished):
+		case n.Has(span.Pass) && n.Has(span.Unfinished):
 			h.interrupted++
-		case n.Pass > 0 && n.Has(span.Failed):
+		case n.Has(span.Pass) && n.Has(span.Failed):
 			h.failedPasses++
 		}
 	}

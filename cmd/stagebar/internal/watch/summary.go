@@ -65,7 +65,7 @@ func (r *recent) ofLatestTurns(spans []*span.Span) []*span.Span {
 // startOfLastPass returns when the latest pass of repeated work began, or 0.
 func startOfLastPass(spans []*span.Span) (start int64) {
 	for _, s := range spans {
-		if s.Pass > 0 {
+		if s.Has(span.Pass) {
 			start = max(start, s.Start)
 		}
 	}
