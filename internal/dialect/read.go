@@ -22,7 +22,7 @@ func Read(traces ptrace.Traces) Batch {
 	r := reader{
 		Batch:  Batch{Spans: make([]span.Span, 0, traces.SpanCount())},
 		source: newSource(),
-		texts:  map[string]string{}, labels: map[span.Labels]*span.Labels{},
+		texts:  map[string]string{},
 	}
 	for _, resource := range traces.ResourceSpans().All() {
 		for name, value := range resource.Resource().Attributes().All() {
@@ -41,11 +41,10 @@ func Read(traces ptrace.Traces) Batch {
 
 type reader struct {
 	Batch
-	source source
-	record record
-	texts  map[string]string
-	labels map[span.Labels]*span.Labels
-	last   [names.Other]*span.Detail // by stage
+	source  source
+	record  record
+	texts   map[string]string
+	details span.Sharer
 }
 
 func (r *reader) noteSetting(name string, value pcommon.Value) {
@@ -89,39 +88,10 @@ func (r *reader) read(otlp ptrace.Span) {
 	stagebar(src, rec)
 	network(src, rec, otlp.Kind())
 
-	rec.Name, rec.Detail = r.intern(rec.Name), r.detail(rec)
+	rec.Name = r.intern(rec.Name)
+	rec.Labels = span.Labels{Model: r.intern(rec.Model), Server: r.intern(rec.Server), Error: r.intern(rec.Error)}
+	rec.Detail = r.details.Detail(rec.Stage, &rec.FlatDetail)
 	r.Spans = append(r.Spans, rec.Span)
-}
-
-// detail returns the record's figures, or nil if it has none. To save memory, it
-// shares each part that equals that of the stage's previous span.
-func (r *reader) detail(rec *record) *span.Detail {
-	if rec.Counts == (span.Counts{}) && rec.Labels == (span.Labels{}) &&
-		rec.Phases == (span.Phases{}) && rec.Size == (span.Size{}) && rec.Links == (span.Links{}) && rec.Prompt == nil && rec.Attempts == nil {
-		return nil
-	}
-	labels := r.labels[rec.Labels]
-	if labels == nil {
-		labels = &span.Labels{Model: r.intern(rec.Model), Server: r.intern(rec.Server), Error: r.intern(rec.Error)}
-		r.labels[rec.Labels] = labels
-	}
-	var last span.Detail
-	if r.last[rec.Stage] != nil {
-		last = *r.last[rec.Stage]
-	}
-	r.last[rec.Stage] = share(r.last[rec.Stage], span.Detail{
-		Phases: share(last.Phases, rec.Phases), Labels: labels, Size: share(last.Size, rec.Size),
-		Prompt: rec.Prompt, Attempts: rec.Attempts, Counts: rec.Counts, Links: rec.Links,
-	})
-	return r.last[rec.Stage]
-}
-
-// share returns last if it holds value already, and otherwise a new copy.
-func share[T comparable](last *T, value T) *T {
-	if last != nil && *last == value {
-		return last
-	}
-	return new(value)
 }
 
 // maxText bounds the memory that one name can take.

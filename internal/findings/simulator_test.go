@@ -165,7 +165,7 @@ func (w *world) step(u *user) {
 
 func newDetail(errorType string) *span.Detail {
 	phases := &span.Phases{names.Queue: maybe.Of(0), names.Send: maybe.Of(0)}
-	return &span.Detail{Phases: phases, Size: &span.Size{}, Labels: &span.Labels{Model: "m", Server: "s", Error: errorType}}
+	return &span.Detail{Phases: phases, Size: &span.Size{}, Counts: &span.Counts{}, Labels: &span.Labels{Model: "m", Server: "s", Error: errorType}}
 }
 
 func (w *world) serve(u *user, c modelCall) *span.Span {

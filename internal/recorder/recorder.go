@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -139,12 +138,13 @@ func (r *Recorder) AddSetting(key, value string) {
 	}
 }
 
-// Records returns the spans that have ended in the current run. They must not be changed.
-func (r *Recorder) Records() span.Records {
+// RecordsSince returns the spans of the current run that have ended since a time,
+// and perhaps some earlier ones.
+func (r *Recorder) RecordsSince(since time.Time) span.Records {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.drain()
-	return slices.Clone(r.store.records)
+	return r.store.archive.RecordsSince(since.UnixNano())
 }
 
 // ForceFlush writes the folder as it stands, and then waits a while for the collector.
@@ -211,7 +211,6 @@ func (r *Recorder) finish(ctx context.Context) {
 		otel.Handle(saveErr)
 	}
 	r.final = run
-	r.store.forget()
 	r.localErr = errors.Join(r.store.err(), saveErr, r.store.dir.Close())
 	r.relayErr = errors.Join(errs...)
 	if r.config.Report != nil {

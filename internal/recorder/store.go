@@ -19,7 +19,7 @@ import (
 // store is the current run, on disk and in memory. It is not safe for concurrent use.
 type store struct {
 	dir      *runfile.Dir
-	records  span.Records
+	archive  span.Archive
 	copies   map[recordKey]span.Span // the latest of each open span
 	settings map[string]string
 	since    int64 // when the run before this one ended, if this process rolled it
@@ -61,7 +61,7 @@ func (s *store) add(b *batch) {
 		return
 	}
 	finished := s.withoutCopies(b.records.Spans)
-	s.records = append(s.records, finished)
+	s.archive.Add(finished)
 	maps.Copy(s.settings, b.records.Settings)
 	if err := s.dir.Append(b.line); err != nil {
 		s.fail(int64(len(finished)), err)
@@ -73,7 +73,7 @@ func (s *store) add(b *batch) {
 // withoutCopies sets the copies of open spans aside, where each replaces the one
 // before, so that a span takes no more memory for staying open.
 func (s *store) withoutCopies(records []span.Span) []span.Span {
-	finished := slices.DeleteFunc(records, func(record span.Span) bool {
+	return slices.DeleteFunc(records, func(record span.Span) bool {
 		key := recordKey{record.Trace, record.ID}
 		if !record.Has(span.Unfinished) || record.ID == 0 {
 			delete(s.copies, key)
@@ -84,10 +84,6 @@ func (s *store) withoutCopies(records []span.Span) []span.Span {
 		}
 		return true
 	})
-	if len(finished) < len(records) {
-		return slices.Clone(finished) // to let go of the room that the copies took
-	}
-	return finished
 }
 
 // restore makes the folder again if someone has removed it.
@@ -103,12 +99,16 @@ func (s *store) restore() {
 	}
 }
 
-// save analyses the run, and writes what follows from that. There is a run even with an error.
-func (s *store) save(context result.Context) (run *result.Run, err error) {
+// save analyses the run, and writes what follows from that. There is a run even
+// with an error. If the run ends here, the store lets go of its spans.
+func (s *store) save(context result.Context, ends bool) (run *result.Run, err error) {
 	context.Settings, context.Since = maps.Clone(s.settings), s.since
 	run = result.New(nil, context) // in case the analysis panics
 	defer survive(&err)
-	all := append(slices.Clip(s.records), slices.Collect(maps.Values(s.copies)))
+	all := append(s.archive.Records(), slices.Collect(maps.Values(s.copies)))
+	if ends {
+		s.archive, s.copies = span.Archive{}, map[recordKey]span.Span{}
+	}
 	run = result.New(all.Spans(), context)
 	return run, s.dir.Save(run)
 }
@@ -123,14 +123,11 @@ func survive(err *error) {
 
 // roll saves the run into earlier/, and starts the next.
 func (s *store) roll(context result.Context) {
-	run, err := s.save(context)
+	run, err := s.save(context, true)
 	s.since = run.Start + int64(run.Rows.Wall())
 	err = cmp.Or(err, s.dir.Roll(), s.dir.Append(runfile.SinceLine(s.since)))
 	if err != nil {
 		s.fail(0, err)
 	}
-	s.forget()
 	s.written, s.lost = 0, 0
 }
-
-func (s *store) forget() { s.records, s.copies = nil, map[recordKey]span.Span{} }

@@ -122,7 +122,7 @@ func (r *Recorder) save(ending bool) (*result.Run, error) {
 	r.store.restore()
 	context := r.context(ending)
 	context.Files, context.Running = r.listedFiles(), !ending
-	run, err := r.store.save(context)
+	run, err := r.store.save(context, ending)
 	if err != nil {
 		return run, fmt.Errorf("stagebar: %w", err)
 	}

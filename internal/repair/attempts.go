@@ -41,7 +41,8 @@ func failedAttempt(call span.Node, next int64) span.Node {
 	call.End = next
 	call.Amend(func(s *span.Span, d *span.Detail) {
 		s.ID, s.End, s.Flags = 0, next, span.Failed|span.HoldsBackoff
-		*d = span.Detail{Phases: &span.Phases{}, Labels: &span.Labels{Model: d.Model, Server: d.Server}, Size: &span.Size{}}
+		s.Detail = span.NewDetail()
+		s.Detail.Model, s.Detail.Server = d.Model, d.Server
 	})
 	return call
 }

@@ -22,7 +22,7 @@ type Tree struct {
 
 // Apply arranges the spans and makes every repair.
 func Apply(spans []*span.Span) Tree {
-	nodes := span.Arrange(spans)
+	nodes, spare := span.Arrange(spans)
 	tree := Tree{Spans: len(nodes), Backwards: mendEnds(nodes)}
 
 	// First put each span of a call under the others, whatever its parent says.
@@ -42,7 +42,7 @@ func Apply(spans []*span.Span) Tree {
 		nodes, tree.Turns = turnsOfCommand(nodes, tree.Command)
 		tree.Command = findCommand(nodes)
 	}
-	tree.Nodes, tree.Starts = nodes, span.ByStart(nodes)
+	tree.Nodes, tree.Starts = nodes, span.ByStart(nodes, spare)
 	tree.Backoffs = linkRetries(nodes, tree.Starts, len(tree.Turns))
 	return tree
 }

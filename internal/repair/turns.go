@@ -23,23 +23,22 @@ func isBare(root *span.Node) bool { return root.Parent == 0 && root.Span.Stage !
 // turnsByTrace makes a turn of each trace that holds a call or a stage, so that a
 // health check is none. Those with no parent span are each a trace, but one turn together.
 func turnsByTrace(nodes []span.Node) (turns []Turn) {
-	works := map[span.TraceID]bool{}
+	const unnumbered = span.None
+	byTrace := map[span.TraceID]int32{} // the turn of each trace that holds work
 	for root := range span.Children(nodes, span.None) {
 		if slices.ContainsFunc(nodes[root:nodes[root].Last+1], func(n span.Node) bool { return n.IsWork() }) {
-			works[nodes[root].Trace] = true
+			byTrace[nodes[root].Trace] = unnumbered
 		}
 	}
-	byTrace := make(map[span.TraceID]int32, len(works))
-	turns = make([]Turn, 0, len(works))
+	turns = make([]Turn, 0, len(byTrace))
 	bare := int32(span.None)
 	for root := range span.Children(nodes, span.None) {
 		n := &nodes[root]
-		if !works[n.Trace] {
-			continue
-		}
-		turn, known := byTrace[n.Trace]
+		turn, works := byTrace[n.Trace]
 		switch {
-		case known:
+		case !works:
+			continue
+		case turn != unnumbered:
 		case isBare(n) && bare != span.None:
 			turn = bare
 		default:

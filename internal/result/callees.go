@@ -95,6 +95,18 @@ func (r *Run) Callees(most int) (callees []*Callee, count int) {
 			return cmp.Or(cmp.Compare(b.Total.N(), a.Total.N()), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 		})
 	}
+	// Only now is it known whose calls are worth listing, and how many they are.
+	for _, callee := range callees {
+		callee.timed = make([]int32, 0, callee.Calls)
+	}
+	for _, c := range r.Calls {
+		if IsToolsRequest(c.Node) || c.Together || c.Has(span.Unfinished) {
+			continue
+		}
+		if callee := all[key{c.Kind, CallName(c.Node)}]; callee.timed != nil {
+			callee.timed = append(callee.timed, c.Index)
+		}
+	}
 	for _, callee := range callees {
 		callee.measure(r.Nodes)
 	}
@@ -111,8 +123,6 @@ func (c *Callee) add(call timeline.Call) {
 	if call.Together {
 		c.Together++
 		c.lastSet = call.Facts().Links
-	} else if !call.Has(span.Unfinished) {
-		c.timed = append(c.timed, call.Index)
 	}
 }
 

@@ -37,8 +37,10 @@ func compareIDs(a *Span, trace TraceID, id uint64) int {
 // Distinct returns one copy of each span, ordered by id. A span comes twice when
 // it was written while still open, or when two inputs overlap. The finished copy
 // wins, or else the latest.
-func Distinct(spans []*Span) []*Span {
-	order := make([]Keyed, len(spans))
+func Distinct(spans []*Span) []*Span { return distinct(spans, make([]Keyed, len(spans))) }
+
+// distinct sorts in order, which has room for each span.
+func distinct(spans []*Span, order []Keyed) []*Span {
 	for i, s := range spans {
 		order[i] = Keyed{s.Trace.lead(), int32(i)}
 	}

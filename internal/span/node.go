@@ -63,7 +63,8 @@ func (n *Node) ErrorType() string {
 // analysed again at every flush. Only the Size and the Prompt stay shared.
 func (n *Node) Amend(change func(*Span, *Detail)) {
 	span, detail := *n.Span, *n.Facts()
-	span.Detail, detail.Phases, detail.Labels = &detail, new(*detail.Phases), new(*detail.Labels)
+	span.Detail = &detail
+	detail.Phases, detail.Labels, detail.Counts = new(*detail.Phases), new(*detail.Labels), new(*detail.Counts)
 	change(&span, &detail)
 	n.Span = &span
 }

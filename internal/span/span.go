@@ -73,8 +73,13 @@ type Detail struct {
 	// Attempts has when each attempt began, if one span holds several. The phases
 	// then count from the last.
 	Attempts *[]int64
-	Counts
-	Links
+	Usage
+	*Counts
+}
+
+// NewDetail returns a Detail that holds nothing, and shares no part.
+func NewDetail() *Detail {
+	return &Detail{Phases: &Phases{}, Labels: &Labels{}, Size: &Size{}, Counts: &Counts{}}
 }
 
 // Phases is the length of each phase of a call, in nanoseconds.
@@ -86,29 +91,34 @@ type Labels struct{ Model, Server, Error string }
 // Size is how much a stage has handled.
 type Size struct{ Bytes, Files maybe.Int }
 
-// Counts are a call's other figures.
-type Counts struct {
-	BytesOut, BytesIn         maybe.Int
+// Usage is a model call's tokens, which are all that most libraries give.
+type Usage struct {
 	InputTokens, OutputTokens maybe.Int
 	// The cache's tokens are a part of the input, and the reasoning of the output.
 	CachedTokens, CacheWriteTokens, ReasoningTokens maybe.Int
-	Attempt                                         maybe.Int
-	Slots                                           maybe.Int // of the client's limiter
-	ToolsAsked                                      maybe.Int // by the reply
-	LongestGap, ServerTime                          maybe.Int // nanoseconds
-	Waited                                          maybe.Int // nanoseconds, of a tool, for a person
-	CPU                                             maybe.Int // nanoseconds, of a process
+}
+
+// Counts are a call's other figures.
+type Counts struct {
+	Links
+	BytesOut, BytesIn      maybe.Int
+	Attempt                maybe.Int
+	Slots                  maybe.Int // of the client's limiter
+	ToolsAsked             maybe.Int // by the reply
+	LongestGap, ServerTime maybe.Int // nanoseconds
+	Waited                 maybe.Int // nanoseconds, of a tool, for a person
+	CPU                    maybe.Int // nanoseconds, of a process
 }
 
 // Links tie an inferred tool to the model calls around it, by their span ids.
 type Links struct{ AskedBy, AnsweredBy uint64 }
 
-var noDetail = Detail{Phases: &Phases{}, Labels: &Labels{}, Size: &Size{}}
+var noDetail = NewDetail()
 
 // Facts returns the span's Detail, or an empty one. It must not be changed.
 func (s *Span) Facts() *Detail {
 	if s.Detail == nil {
-		return &noDetail
+		return noDetail
 	}
 	return s.Detail
 }

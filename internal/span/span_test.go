@@ -46,6 +46,6 @@ func TestALoopOfParentsIsCutAtItsEarliestSpan(t *testing.T) {
 	s := &testkit.Sketch{}
 	first := s.Trace().Child("first", 0, 10)
 	first.Parent = first.Child("second", 1, 9).Child("third", 2, 8).ID
-	nodes := span.Arrange(s.Spans)
+	nodes, _ := span.Arrange(s.Spans)
 	testkit.Equal(t, []any{nodes[0].Name, nodes[0].Up, nodes[0].Last, nodes[2].Up}, []any{"first", int32(span.None), int32(2), int32(1)})
 }

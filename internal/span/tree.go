@@ -11,15 +11,17 @@ import (
 // Arrange lays spans out as a tree in preorder: parents come before their
 // children and siblings by start, so that each subtree is a range. A span that
 // is given twice counts once, and one whose parent is missing is a root.
-func Arrange(spans []*Span) []Node {
-	spans = Distinct(spans)
-	return layOut(spans, findParents(spans), func(i int32) Node {
+// It also returns the memory in which it sorted, for [ByStart] to use again.
+func Arrange(spans []*Span) (nodes []Node, spare []Keyed) {
+	order := make([]Keyed, len(spans))
+	spans = distinct(spans, order)
+	return layOut(spans, findParents(spans), order[:len(spans)], func(i int32) Node {
 		s := spans[i]
 		if s.Has(Observation) {
 			return Node{Span: s, End: s.Closes(), Turn: None, Silent: true}
 		}
 		return Node{Span: s, End: s.Closes(), Turn: None, Stage: s.Stage, Kind: s.Kind}
-	})
+	}), order
 }
 
 // Rearrange lays the nodes out again after some were added, or given another Up.
@@ -29,7 +31,7 @@ func Rearrange(nodes []Node) []Node {
 	for i := range nodes {
 		spans[i], parents[i] = nodes[i].Span, nodes[i].Up
 	}
-	return layOut(spans, parents, func(i int32) Node { return nodes[i] })
+	return layOut(spans, parents, make([]Keyed, len(nodes)), func(i int32) Node { return nodes[i] })
 }
 
 // findParents returns the index of each distinct span's parent.
@@ -73,10 +75,9 @@ func breakCycles(spans []*Span, parents []int32) {
 }
 
 // layOut uses no recursion, since a chain of parents can be as long as the run.
-// It overwrites parents.
-func layOut(spans []*Span, parents []int32, nodeOf func(int32) Node) []Node {
+// It overwrites parents, and sorts in order, which has room for each span.
+func layOut(spans []*Span, parents []int32, order []Keyed, nodeOf func(int32) Node) []Node {
 	breakCycles(spans, parents)
-	order := make([]Keyed, len(spans))
 	for i, s := range spans {
 		order[i] = Keyed{s.Start, int32(i)}
 	}
@@ -138,8 +139,9 @@ func Children(nodes []Node, parent int32) iter.Seq[int32] {
 }
 
 // ByStart lists the nodes in the order in which they start. The key is the start.
-func ByStart(nodes []Node) []Keyed {
-	starts := make([]Keyed, len(nodes))
+// It overwrites spare, which may be nil.
+func ByStart(nodes []Node, spare []Keyed) []Keyed {
+	starts := slices.Grow(spare[:0], len(nodes))[:len(nodes)]
 	for i := range nodes {
 		starts[i] = Keyed{nodes[i].Start, int32(i)}
 	}

@@ -38,7 +38,7 @@ func (d Drawn) Child(name string, start, end int64) Drawn {
 	const ms = int64(time.Millisecond)
 	child := &span.Span{
 		Trace: d.Trace, ID: uint64(len(d.sketch.Spans) + 1), Parent: d.ID, Name: name, Start: Origin + start*ms, End: Origin + end*ms,
-		Detail: &span.Detail{Phases: &span.Phases{}, Labels: &span.Labels{}, Size: &span.Size{}},
+		Detail: span.NewDetail(),
 	}
 	d.sketch.Spans = append(d.sketch.Spans, child)
 	return Drawn{child, d.sketch}

@@ -62,7 +62,7 @@ func (t *Timeline) shareTime(starts []span.Keyed) {
 // OtherTime returns when an owner held time in "other". It sweeps the run again.
 func (t *Timeline) OtherTime(owner string) span.Intervals {
 	var held []span.Interval
-	t.sweepShares(span.ByStart(t.Nodes), func(gap Gap) {
+	t.sweepShares(span.ByStart(t.Nodes, nil), func(gap Gap) {
 		if gap.Inside == owner {
 			held = append(held, span.Interval{Start: t.Start + int64(gap.At), End: t.Start + int64(gap.At+gap.Length)})
 		}

@@ -68,7 +68,13 @@ func (t *Timeline) tabulate(buckets [bucketCount]float64) Rows {
 // apportion rounds nanoseconds to microseconds that add up to total, by giving
 // the spare ones to the largest remainders.
 func apportion(parts []float64, total time.Duration) []time.Duration {
-	rounded, order := make([]time.Duration, len(parts)), make([]int, 0, bucketCount)
+	rounded := make([]time.Duration, len(parts))
+	apportionInto(rounded, parts, total)
+	return rounded
+}
+
+func apportionInto(rounded []time.Duration, parts []float64, total time.Duration) {
+	order := make([]int, 0, bucketCount)
 	largest := 0
 	for i, part := range parts {
 		rounded[i] = time.Duration(part).Truncate(time.Microsecond)
@@ -81,7 +87,7 @@ func apportion(parts []float64, total time.Duration) []time.Duration {
 		}
 	}
 	if total == 0 {
-		return rounded
+		return
 	}
 	slices.SortStableFunc(order, func(a, b int) int {
 		return cmp.Compare(parts[b]-float64(rounded[b]), parts[a]-float64(rounded[a]))
@@ -93,5 +99,4 @@ func apportion(parts []float64, total time.Duration) []time.Duration {
 		}
 	}
 	rounded[largest] += total // Floats lose nanoseconds over months.
-	return rounded
 }

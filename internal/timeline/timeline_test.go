@@ -26,7 +26,7 @@ func newSpan(id, parent uint64, stage names.Stage, kind names.Kind, start, end i
 }
 
 func detail() *span.Detail {
-	return &span.Detail{Phases: &span.Phases{}, Labels: &span.Labels{}, Size: &span.Size{}}
+	return span.NewDetail()
 }
 
 // randomSpans makes a forest in which children may outlive their parents.

@@ -151,5 +151,5 @@ func (tally *turnTally) advance(turn *Turn, now int64) {
 
 func (tally *turnTally) close(turn *Turn) {
 	tally.advance(turn, turn.End)
-	copy(turn.Stages[:], apportion(tally.time[:], turn.Wall()))
+	apportionInto(turn.Stages[:], tally.time[:], turn.Wall())
 }

@@ -89,7 +89,7 @@ func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
 	root.End(trace.WithTimestamp(pass.end))
 
 	exit, err = s.endPass(exit, err)
-	spans := pass.spansIn(s.pipeline.Recorder.Records())
+	spans := pass.spansIn(s.pipeline.Recorder.RecordsSince(pass.start))
 	// A person may pause before leaving, and the known agents are slow to shut down.
 	endsQuietly := len(seen.terminal) > 0 || s.config.Preset.Agent != ""
 	s.evidence.unflushed = s.evidence.unflushed || pass.mayBeUnflushed(spans, endsQuietly)

@@ -13,7 +13,7 @@ import (
 )
 
 // context gathers what is known of the run beside its spans.
-func (l *loader) context(folders []runfile.Folder, notes []string) result.Context {
+func (l *loader) context(folders []runfile.Folder, notes []string, hasSpans bool) result.Context {
 	c := result.Context{Settings: map[string]string{}, Notes: notes}
 	for key, values := range l.settings {
 		c.Settings[key] = strings.Join(slices.Sorted(maps.Keys(values)), " | ")
@@ -29,7 +29,7 @@ func (l *loader) context(folders []runfile.Folder, notes []string) result.Contex
 		c.Notes = append(c.Notes, s.Notes...)
 		c.Lost.Local = addLost(c.Lost.Local, s.Lost.Local, s.Running)
 		c.Lost.Forward = addLost(c.Lost.Forward, s.Lost.Forward, s.Running)
-		if l.records.Len() == 0 { // There is no span to carry the settings.
+		if !hasSpans { // They would carry the settings.
 			c.Settings = s.Settings
 		}
 	}

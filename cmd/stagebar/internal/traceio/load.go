@@ -44,7 +44,7 @@ type loader struct {
 	logsRead  map[string]bool
 
 	mu       sync.Mutex // The rest is filled in from several goroutines.
-	records  span.Records
+	archive  span.Archive
 	settings map[string]map[string]bool // each setting's values
 	services map[string]bool
 	since    int64 // when the run before this one ended, if it was rolled over
@@ -77,7 +77,7 @@ func Load(ctx context.Context, inputs []string, opts Options, also codec.Consume
 	if err != nil {
 		return Loaded{}, err
 	}
-	run := result.New(spans, l.context(folders, notes))
+	run := result.New(spans, l.context(folders, notes, len(spans) > 0))
 	if len(folders) == 1 && !opts.Chooses() {
 		checkWhole(run, folders[0].Summary)
 	}
@@ -161,7 +161,7 @@ func (l *loader) readResources(traces ptrace.Traces) (err error) {
 func (l *loader) keep(batch dialect.Batch) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.records = append(l.records, batch.Spans)
+	l.archive.Add(batch.Spans)
 	for key, value := range batch.Settings {
 		if l.settings[key] == nil {
 			l.settings[key] = map[string]bool{}
@@ -172,7 +172,8 @@ func (l *loader) keep(batch dialect.Batch) {
 
 // choose returns the spans of the run, or says why the options leave none.
 func (l *loader) choose() ([]*span.Span, error) {
-	spans := l.records.Spans()
+	spans := l.archive.Records().Spans()
+	l.archive = span.Archive{}
 	if len(spans) == 0 {
 		if err := l.window.missed(); err != nil {
 			return nil, err
