@@ -32,7 +32,7 @@ func (s subject) retries() Finding {
 		if isHandshake {
 			handshakes++
 		}
-		if c.Retried || isHandshake {
+		if c.Has(span.Retried) || isHandshake {
 			failed = plus(failed, length)
 			attempts++
 			causes[c.ErrorType()] = true

@@ -79,17 +79,24 @@ func (r request) target() string { return cmp.Or(r.Facts().Model, r.Callee()) }
 // requestsByServer groups the requests by server, in the order in which they were
 // sent. That is nearer than their starts to the order of arrival.
 func requestsByServer(calls []timeline.Call) (servers [][]request) {
-	rows := map[string][]int32{}
-	for i, c := range calls {
-		if c.Kind.IsRequest() && c.InFlight > 0 {
-			rows[c.Facts().Server] = append(rows[c.Facts().Server], int32(i))
+	wasSent := func(c timeline.Call) bool { return c.Kind.IsRequest() && c.InFlight > 0 }
+	counts := map[string]int{}
+	for _, c := range calls {
+		if wasSent(c) {
+			counts[c.Facts().Server]++
 		}
 	}
-	for _, server := range slices.Sorted(maps.Keys(rows)) {
-		requests := make([]request, len(rows[server]))
-		for i, row := range rows[server] {
-			requests[i] = newRequest(calls, int(row))
+	byServer := map[string][]request{}
+	for server, count := range counts {
+		byServer[server] = make([]request, 0, count)
+	}
+	for row, c := range calls {
+		if wasSent(c) {
+			byServer[c.Facts().Server] = append(byServer[c.Facts().Server], newRequest(calls, row))
 		}
+	}
+	for _, server := range slices.Sorted(maps.Keys(byServer)) {
+		requests := byServer[server]
 		slices.SortFunc(requests, func(a, b request) int { return cmp.Or(cmp.Compare(a.sent, b.sent), cmp.Compare(a.row, b.row)) })
 		countLoads(requests)
 		servers = append(servers, requests)

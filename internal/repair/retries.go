@@ -101,7 +101,8 @@ func (r retries) link(call, previous *span.Node) {
 			}
 			call.Attempt = failed.Attempt + 1
 		}
-		failed.Retried = true
+		failed.Span = new(*failed.Span) // The records are not ours to change.
+		failed.Flags |= span.Retried
 		if failed.Stage == names.Wire && failed.End < call.Start {
 			r.backoffs[candidates[at]] = call.Start
 		}

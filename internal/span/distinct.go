@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+
+	"github.com/stagebar/stagebar/internal/contain"
 )
 
 // Keyed is an index with the number to sort it by. Sorting these is several times
@@ -14,14 +16,43 @@ type Keyed struct {
 	Index int32
 }
 
-// SortKeyed sorts by key, and equal keys by tie, which is given their indexes.
+// worthTwoCores is the length from which the halves of a list are sorted side by side.
+const worthTwoCores = 1 << 16
+
+// SortKeyed sorts by key, and equal keys by tie, which is given their indexes
+// and must be safe for concurrent use.
 func SortKeyed(order []Keyed, tie func(a, b int32) int) {
-	slices.SortFunc(order, func(a, b Keyed) int {
-		if a.Key != b.Key {
-			return cmp.Compare(a.Key, b.Key)
+	sort := func(part []Keyed) {
+		slices.SortFunc(part, func(a, b Keyed) int {
+			if a.Key != b.Key {
+				return cmp.Compare(a.Key, b.Key)
+			}
+			return tie(a.Index, b.Index)
+		})
+	}
+	if len(order) < worthTwoCores {
+		sort(order)
+		return
+	}
+	lower, upper := halve(order)
+	contain.Together(func() { sort(lower) }, func() { sort(upper) })
+}
+
+// halve moves the keys that are below the median of a sample to the front.
+func halve(order []Keyed) (lower, upper []Keyed) {
+	var sample [255]int64
+	for i := range sample {
+		sample[i] = order[i*(len(order)/len(sample))].Key
+	}
+	slices.Sort(sample[:])
+	below := 0
+	for i, k := range order {
+		if k.Key < sample[len(sample)/2] {
+			order[i], order[below] = order[below], k
+			below++
 		}
-		return tie(a.Index, b.Index)
-	})
+	}
+	return order[:below], order[below:]
 }
 
 // lead is the first half of a trace's id, as a number that sorts as the id does.

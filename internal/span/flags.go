@@ -16,6 +16,7 @@ const (
 	Embeds         // a model call that generates nothing, and so asks for no tools
 	OmitsReasoning // its output tokens leave the reasoning out
 	HoldsBackoff   // a failed attempt whose length takes in the sleep after it
+	Retried        // a failed attempt that another followed; a repair sets it
 	Pass           // it holds one pass of repeated work
 
 	// A dialect sets these for the repairs, which can see the spans around it.

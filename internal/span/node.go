@@ -20,7 +20,6 @@ type Node struct {
 	Within  int32 // the nearest call above
 	Turn    int32 // None outside every turn
 	Attempt int32 // of a request, from 1; 0 for anything else
-	Retried bool  // another attempt followed
 	// Together marks inferred tools that one reply asked for, which cannot be told
 	// apart. All but the first are also Silent.
 	Together bool

@@ -1,6 +1,7 @@
 package span_test
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -48,4 +49,17 @@ func TestALoopOfParentsIsCutAtItsEarliestSpan(t *testing.T) {
 	first.Parent = first.Child("second", 1, 9).Child("third", 2, 8).ID
 	nodes, _ := span.Arrange(s.Spans)
 	testkit.Equal(t, []any{nodes[0].Name, nodes[0].Up, nodes[0].Last, nodes[2].Up}, []any{"first", int32(span.None), int32(2), int32(1)})
+}
+
+func TestALongListIsSortedAsAShortOneIs(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for _, distinctKeys := range []int64{1, 3, 1 << 40} {
+		order := make([]span.Keyed, 100_000)
+		for i := range order {
+			order[i] = span.Keyed{Key: r.Int64N(distinctKeys), Index: int32(i)}
+		}
+		want := slices.SortedStableFunc(slices.Values(order), func(a, b span.Keyed) int { return cmp.Compare(a.Key, b.Key) })
+		span.SortKeyed(order, cmp.Compare)
+		testkit.Equal(t, slices.Equal(order, want), true)
+	}
 }
