@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// batchSize is the most of our own spans on one line of the trace.
-	batchSize = 256
+	// batchSize is the most of our own spans on one line of the trace. Their records
+	// just fit one of the sizes in which Go hands out memory.
+	batchSize = 250
 	// From this many waiting spans on, whoever ends a span helps to encode. A
 	// burst then costs the agent a few microseconds a span, and little memory.
 	helpFrom = 16 * batchSize

@@ -12,8 +12,7 @@ type FlatDetail struct {
 	Size
 	Usage
 	Counts
-	Prompt   *Prompt
-	Attempts *[]int64
+	Prompt *Prompt
 }
 
 // eachCount visits every figure that may be unknown, always in the same order.
@@ -55,7 +54,7 @@ func (s *Sharer) Detail(stage names.Stage, flat *FlatDetail) *Detail {
 	}
 	s.last[stage] = share(last, Detail{
 		Phases: share(last.Phases, flat.Phases), Labels: labels, Size: share(last.Size, flat.Size),
-		Prompt: flat.Prompt, Attempts: flat.Attempts, Usage: flat.Usage, Counts: share(last.Counts, flat.Counts),
+		Prompt: flat.Prompt, Usage: flat.Usage, Counts: share(last.Counts, flat.Counts),
 	})
 	return s.last[stage]
 }

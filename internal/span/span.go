@@ -64,15 +64,12 @@ func (r Records) Spans() []*Span {
 }
 
 // Detail holds the figures of a call, and the size of a local stage. Many
-// spans share some parts, or all of it. Only Prompt and Attempts can be nil.
+// spans share some parts, or all of it. Of the parts, only Prompt can be nil.
 type Detail struct {
 	Phases *Phases
 	*Labels
 	*Size
 	Prompt *Prompt // nil unless the request was weighed
-	// Attempts has when each attempt began, if one span holds several. The phases
-	// then count from the last.
-	Attempts *[]int64
 	Usage
 	*Counts
 }
@@ -108,6 +105,9 @@ type Counts struct {
 	LongestGap, ServerTime maybe.Int // nanoseconds
 	Waited                 maybe.Int // nanoseconds, of a tool, for a person
 	CPU                    maybe.Int // nanoseconds, of a process
+	// Attempts has when each attempt began, if one span holds several. The phases
+	// then count from the last.
+	Attempts *[]int64
 }
 
 // Links tie an inferred tool to the model calls around it, by their span ids.
