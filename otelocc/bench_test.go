@@ -31,6 +31,9 @@ import (
 type work struct {
 	path, contentType string
 	requests, replies [][]byte
+	// With this, the server sends each event once the one before has arrived.
+	// Left to itself, it sends them in bursts that differ from run to run.
+	arrived chan struct{}
 }
 
 // BenchmarkAgentCall times a coding agent's call in each format: about 450 kB go
@@ -42,6 +45,15 @@ func BenchmarkAgentCall(b *testing.B) {
 		b.Run(f.name, func(b *testing.B) { compareCost(b, agentWork(f), traces, metrics) })
 		b.Run(f.name+"-prompts-off", func(b *testing.B) { compareCost(b, agentWork(f), traces, metrics, otelocc.WithoutPrompts()) })
 	}
+}
+
+// BenchmarkStreamedAgentCall is that call with each event sent by itself, as a model sends them.
+func BenchmarkStreamedAgentCall(b *testing.B) {
+	traces, metrics := providers()
+	w := agentWork(anthropicFormat)
+	w.arrived = make(chan struct{}, 1)
+	b.Run("prompts-on", func(b *testing.B) { compareCost(b, w, traces, metrics) })
+	b.Run("prompts-off", func(b *testing.B) { compareCost(b, w, traces, metrics, otelocc.WithoutPrompts()) })
 }
 
 func agentWork(f format) work {
@@ -67,7 +79,7 @@ func agentWork(f format) work {
 // BenchmarkCall times small calls.
 func BenchmarkCall(b *testing.B) {
 	small := func(path, reply string) work {
-		return work{path, "application/json", slices.Repeat([][]byte{[]byte(`{"model":"m"}`)}, 100), slices.Repeat([][]byte{[]byte(reply)}, 100)}
+		return work{path, "application/json", slices.Repeat([][]byte{[]byte(`{"model":"m"}`)}, 100), slices.Repeat([][]byte{[]byte(reply)}, 100), nil}
 	}
 	traces, metrics := providers()
 	model := small(chatPath, testkit.Read(b, "testdata", "llama-chat-nonstream.body"))
@@ -88,7 +100,7 @@ func compareCost(b *testing.B, w work, traces trace.TracerProvider, metrics metr
 		_, _ = io.Copy(io.Discard, r.Body)
 		i, _ := strconv.Atoi(r.Header.Get("X-Call"))
 		res.Header().Set("Content-Type", w.contentType)
-		_, _ = res.Write(w.replies[i])
+		w.reply(res, w.replies[i])
 	}))
 	defer server.Close()
 	const bare, ours, peer = 0, 1, 2
@@ -121,6 +133,29 @@ func compareCost(b *testing.B, w work, traces trace.TracerProvider, metrics metr
 	b.ReportMetric(float64(len(w.requests[len(w.requests)/2]))/1000, "request-kB")
 }
 
+func (w work) reply(res http.ResponseWriter, body []byte) {
+	if w.arrived == nil {
+		_, _ = res.Write(body)
+		return
+	}
+	for event := range bytes.SplitAfterSeq(body, []byte("\n\n")) {
+		_, _ = res.Write(event)
+		res.(http.Flusher).Flush()
+		<-w.arrived
+	}
+}
+
+func (w work) receive(res io.Reader, body []byte) {
+	if w.arrived != nil {
+		buffer := make([]byte, 4096)
+		for event := range bytes.SplitAfterSeq(body, []byte("\n\n")) {
+			_, _ = io.ReadFull(res, buffer[:len(event)])
+			w.arrived <- struct{}{}
+		}
+	}
+	_, _ = io.Copy(io.Discard, res)
+}
+
 // do makes each call, and appends its time to micros.
 func (w work) do(b *testing.B, transport http.RoundTripper, url string, micros []float64) []float64 {
 	for i, body := range w.requests {
@@ -129,7 +164,7 @@ func (w work) do(b *testing.B, transport http.RoundTripper, url string, micros [
 		req.Header.Set("X-Call", strconv.Itoa(i))
 		res, err := transport.RoundTrip(req)
 		testkit.Must(b, err)
-		_, _ = io.Copy(io.Discard, res.Body)
+		w.receive(res.Body, w.replies[i])
 		_ = res.Body.Close()
 		micros = append(micros, time.Since(start).Seconds()*1e6)
 	}
