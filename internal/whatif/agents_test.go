@@ -1,6 +1,7 @@
 package whatif_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -121,4 +122,33 @@ func TestItSaysWhereATraceCannotTell(t *testing.T) {
 	testkit.Equal(t, doubts(s), "")
 	s.Trace().Child("turn", 1500, 2500).Model("m", 1500, 2500)
 	testkit.Has(t, doubts(s), "Turns ran at the same time")
+}
+
+func TestAProgramsNameCoversItsSubcommands(t *testing.T) {
+	s := &testkit.Sketch{}
+	run := s.Command(3000)
+	run.Model("m", 0, 500)
+	run.Child("git add", 500, 1500).With(span.Process)
+	run.Child("git diff", 1500, 1800).With(span.Process)
+	run.Child("gitk", 1800, 2500).With(span.Process)
+	run.Model("m", 2500, 3000)
+	testkit.Equal(t, saving(s, whatif.Change{Owners: map[string]float64{"git": 0}}), 1300)
+	testkit.Equal(t, saving(s, whatif.Change{Owners: map[string]float64{"git": 0, "git add": 0.5}}), 800)
+	testkit.Equal(t, slices.Contains(whatif.Scalable(timeline.Analyze(s.Spans)), "git"), true)
+}
+
+func TestALargeToolAndTheStartUpAreLevers(t *testing.T) {
+	s := &testkit.Sketch{}
+	run := s.Command(5000)
+	run.Model("m", 1000, 1500)
+	run.Tool("glob", 1500, 4480).In(names.Walk)
+	run.Tool("grep", 4480, 4500).In(names.Walk)
+	run.Model("m", 4500, 5000)
+	walls := map[string]time.Duration{}
+	for _, lever := range whatif.Levers(timeline.Analyze(s.Spans)) {
+		for name := range lever.Change.Owners {
+			walls[name] = lever.Wall
+		}
+	}
+	testkit.Equal(t, walls, map[string]time.Duration{"glob": 3510 * ms, names.OwnerStartUp: 4500 * ms})
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/span"
@@ -36,7 +37,7 @@ func newWarp(t *timeline.Timeline, factors map[string]float64) warp {
 	var marks []mark
 	for _, n := range t.Nodes {
 		if n.Has(span.Process) {
-			marks = append(marks, mark{span.Interval{Start: n.Start, End: n.End}, factorOf(factors, n.Name), true})
+			marks = append(marks, mark{span.Interval{Start: n.Start, End: n.End}, processFactor(factors, n.Name), true})
 		}
 	}
 	for _, owner := range t.Owners {
@@ -48,6 +49,19 @@ func newWarp(t *timeline.Timeline, factors map[string]float64) warp {
 		}
 	}
 	return bendsOf(marks)
+}
+
+// processFactor lets a program's name stand for all its subcommands: git for git add.
+func processFactor(factors map[string]float64, name string) float64 {
+	if factor, scaled := factors[name]; scaled {
+		return factor
+	}
+	return factorOf(factors, programOf(name))
+}
+
+func programOf(process string) string {
+	program, _, _ := strings.Cut(process, " ")
+	return program
 }
 
 func isProcess(t *timeline.Timeline, name string) bool {

@@ -51,11 +51,11 @@ func (b baseline) predict(change Change) Prediction {
 // Rows returns the stage times of the predicted run.
 func (p Prediction) Rows() timeline.Rows { return timeline.Analyze(p.replay.spans()).Rows }
 
-// leverShare is the least share of the active time for which a process is a lever.
+// leverShare is the least share of the active time for which a tool, a process or the start-up is a lever.
 const leverShare = 0.05
 
 // Levers predicts overlapping the candidates, and halving each stage that the agent
-// controls and each large process. The one that saves the most comes first.
+// controls and each large cause. The one that saves the most comes first.
 func Levers(t *timeline.Timeline) (levers []Prediction) {
 	b := newBaseline(t, nil)
 	if groups := Candidates(t); len(groups) > 0 {
@@ -66,10 +66,8 @@ func Levers(t *timeline.Timeline) (levers []Prediction) {
 			levers = append(levers, b.predict(Change{Scale: map[names.Stage]float64{stage: 0.5}}))
 		}
 	}
-	for _, process := range t.Processes {
-		if float64(process.Time) >= leverShare*float64(t.Rows.Active()) {
-			levers = append(levers, b.predict(Change{Owners: map[string]float64{process.Name: 0.5}}))
-		}
+	for _, name := range largeCauses(t) {
+		levers = append(levers, b.predict(Change{Owners: map[string]float64{name: 0.5}}))
 	}
 	// In a near tie the overlap wins, since it needs nothing to get faster.
 	rank := func(p Prediction) time.Duration {
@@ -79,8 +77,26 @@ func Levers(t *timeline.Timeline) (levers []Prediction) {
 	return levers
 }
 
+// largeCauses names the large tools and processes, and the start-up if that is large.
+func largeCauses(t *timeline.Timeline) (causes []string) {
+	add := func(name string, length time.Duration) {
+		if float64(length) >= leverShare*float64(t.Rows.Active()) && !slices.Contains(causes, name) {
+			causes = append(causes, name)
+		}
+	}
+	for _, owner := range t.Owners {
+		if owner.Kind == names.ToolCall && owner.Stage != names.Wait || owner.Name == names.OwnerStartUp {
+			add(owner.Name, owner.Time)
+		}
+	}
+	for _, process := range t.Processes {
+		add(process.Name, process.Time)
+	}
+	return causes
+}
+
 // Scalable returns the names that a change can scale beside the stages: the run's
-// owners and processes, the largest first.
+// owners, processes and their programs, the largest first.
 func Scalable(t *timeline.Timeline) []string {
 	times := map[string]time.Duration{}
 	for _, owner := range t.Owners {
@@ -90,6 +106,7 @@ func Scalable(t *timeline.Timeline) []string {
 	}
 	for _, process := range t.Processes {
 		times[process.Name] = max(times[process.Name], process.Time)
+		times[programOf(process.Name)] = max(times[programOf(process.Name)], process.Time)
 	}
 	return slices.SortedFunc(maps.Keys(times), func(a, b string) int {
 		return cmp.Or(cmp.Compare(times[b], times[a]), cmp.Compare(a, b))
