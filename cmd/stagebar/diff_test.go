@@ -37,7 +37,7 @@ func TestTheGate(t *testing.T) {
 	s.ok("diff", "slow", "base", "--fail-over", "10%")
 	s.ok("diff", "base", "slow", "--fail-over", "28%", "--fail-over", "walk=1%")
 	testkit.Has(t, s.exits(3, "diff", "base", "slow", "--fail-over", "10%").stdout, "+30.00 +27% p=0.002")
-	testkit.Has(t, s.exits(3, "diff", "base", "slow", "--fail-over", "wire=28%", "--markdown").stdout, "| wire | 100.50 |", "|---|--:|", "Gate: slower")
+	testkit.Has(t, s.exits(3, "diff", "base", "slow", "--fail-over", "wire=28%", "--markdown").stdout, "| wire | 100.50 |", "|---|--:|", "base to slow\n\nGate: slower")
 	s.exits(3, "diff", "base", "few", "--fail-over", "10%", "--allow-untested")
 	testkit.Has(t, s.ok("diff", "base", "few"), "untested", "needs 4", "+50.00")
 	for side, reason := range map[string]string{"few": "too few samples", "failing": "more errors", "hanging": "more unfinished", "silent": "no calls", "lossy": "lost 3 spans"} {

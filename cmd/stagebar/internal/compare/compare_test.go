@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -232,4 +233,14 @@ func TestSeededTrials(t *testing.T) {
 			t.Error(figures)
 		}
 	}
+}
+
+func TestWhatOneSideCouldNotSeeIsUnknownThere(t *testing.T) {
+	s := &testkit.Sketch{}
+	s.Command(150).Model("big", 50, 150).Detail.Phases[names.FirstToken] = maybe.Of(60 * time.Millisecond)
+	d := judge(t, sideOf("proxied", result.New(s.Spans, result.Context{})), oneRun(nil, steady(1, turn{model: 100})))
+	c := d.Times[slices.IndexFunc(d.Times, func(c Change) bool { return c.Name == names.FirstToken.Row() })]
+	testkit.Equal(t, []any{c.Before.Value, c.After == nil, c.Delta == nil}, []any{60.0, true, true})
+	c = d.Owners[slices.IndexFunc(d.Owners, func(c Change) bool { return c.Name == names.OwnerStartUp })]
+	testkit.Equal(t, []any{c.Before.Value, c.After == nil}, []any{50.0, true})
 }

@@ -105,12 +105,38 @@ func valuesOf(samples []sample, m measure) (values []float64) {
 	if m.kind == processKind { // With none at all, they may not have been watched.
 		absentIsZero = len(namesOf(samples, processKind)) > 0
 	}
+	if m.kind == ownerKind && (m.name == names.OwnerStartUp || m.name == names.OwnerShutdown) { // Only run sees these.
+		absentIsZero = namesOf(samples, ownerKind)[names.OwnerStartUp] > 0
+	}
+	if m.kind == timeKind && slices.Contains(timedPhases, m.name) && lackPhases(samples) {
+		return nil
+	}
 	for _, s := range samples {
 		if value, ok := s.values[m]; ok || absentIsZero && s.complete {
 			values = append(values, value)
 		}
 	}
 	return values
+}
+
+// timedPhases are the rows of the wire that only some inputs can tell apart.
+var timedPhases = func() (rows []string) {
+	for phase := range names.Stream + 1 {
+		rows = append(rows, phase.Row())
+	}
+	return rows
+}()
+
+// lackPhases reports whether the samples have time on the wire and none of it in a
+// timed phase, as an agent's log has. Those phases are then unknown, and not zero.
+func lackPhases(samples []sample) (lack bool) {
+	for _, s := range samples {
+		if slices.ContainsFunc(timedPhases, func(row string) bool { return s.values[measure{timeKind, row}] > 0 }) {
+			return false
+		}
+		lack = lack || s.values[measure{timeKind, names.Unphased.Row()}] > 0
+	}
+	return lack
 }
 
 // namesOf returns the names of one kind of measure, each with its sum over the samples.

@@ -58,8 +58,13 @@ func (d *Diff) ending() (lines []string) {
 	if d.Entered != nil && len(lines) == 0 {
 		lines = append(lines, "The same files are in both prompts.")
 	}
-	if d.Gate != nil {
-		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("Gate: %s: %s", d.Gate.Outcome, strings.Join(d.Gate.Reasons, "; ")), ": ")+".")
-	}
 	return lines
+}
+
+// verdict returns the gate's line, if there is a gate.
+func (d *Diff) verdict() []string {
+	if d.Gate == nil {
+		return nil
+	}
+	return []string{strings.TrimSuffix(fmt.Sprintf("Gate: %s: %s", d.Gate.Outcome, strings.Join(d.Gate.Reasons, "; ")), ": ") + "."}
 }

@@ -30,7 +30,7 @@ func (d *Diff) WriteText(w io.Writer, width int) error {
 		p.Gap()
 		p.Table("Lrrr", counts)
 	}
-	for _, line := range d.ending() {
+	for _, line := range append(d.ending(), d.verdict()...) {
 		p.Gap()
 		p.Wrap("", line)
 	}
@@ -41,7 +41,9 @@ func (d *Diff) WriteText(w io.Writer, width int) error {
 func (d *Diff) WriteMarkdown(w io.Writer) error {
 	var out strings.Builder
 	fmt.Fprintf(&out, "### stagebar: %s to %s\n\n", escape(d.Before.Name), escape(d.After.Name))
-	fmt.Fprintf(&out, "%s\n\n", escape(strings.Join(d.intro(), " ")))
+	for _, paragraph := range append(d.verdict(), strings.Join(d.intro(), " ")) {
+		fmt.Fprintf(&out, "%s\n\n", escape(paragraph))
+	}
 
 	// An indented block has no fence that a stage's name could close.
 	var bars strings.Builder
