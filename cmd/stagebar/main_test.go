@@ -183,6 +183,17 @@ func TestAClosedPipeEndsQuietlyWithTheRunWritten(t *testing.T) {
 	testkit.Equal(t, []string{stderr.String(), s.run("stagebar-out").Summary("wire.calls")}, []string{"", "1"})
 }
 
+func TestRunOutlivesAClosedPipe(t *testing.T) {
+	s := newShell(t)
+	reader, writer, err := os.Pipe()
+	testkit.Must(t, err)
+	_ = reader.Close()
+	cmd := s.command(underRun("--record tape --proxy BASE_URL="+s.mock()+"/v1", "chat", "chat")...)
+	cmd.Stderr = writer
+	testkit.Must(t, cmd.Run())
+	testkit.Equal(t, s.run("stagebar-out").Summary("wire.calls"), "2")
+}
+
 func TestFormatOneStaysReadable(t *testing.T) {
 	s, saved, collector := newShell(t), testkit.Folder{T: t, Dir: testdata("format1")}, testkit.NewCollector(t)
 	s.ok("report", saved.Dir, "--out", "again")

@@ -33,15 +33,15 @@ func usageError(format string, args ...any) error {
 func rootCommand(c console) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "stagebar",
-		Short: "See which stage of an agent owns the seconds, and how many calls were in flight",
+		Short: "Find what makes a coding agent slow: which tool, which program, which part of the prompt",
 		Example: `  stagebar demo
-  stagebar profile ~/src/my-service
-  stagebar run -- node agent.js`,
+  stagebar run --proxy auto -- claude -p "fix the test"
+  stagebar report traces.json`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(demoCommand(c), profileCommand(c), runCommand(c), reportCommand(c), diffCommand(c),
-		whatifCommand(c), watchCommand(c), plotCommand(c), pushCommand(c), mockCommand(c))
+	root.AddCommand(demoCommand(c), runCommand(c), reportCommand(c), diffCommand(c), whatifCommand(c),
+		watchCommand(c), profileCommand(c), plotCommand(c), pushCommand(c), mockCommand(c))
 	return root
 }
 

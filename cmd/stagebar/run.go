@@ -43,7 +43,7 @@ prompt sizes and tools. A base URL can change an agent's behaviour, so it is
 never set unless you ask.`,
 		Example: `  stagebar run --proxy auto -- opencode run "fix the test"
   stagebar run --proxy OPENAI_BASE_URL=https://api.openai.com/v1 -- python agent.py
-  stagebar run --runs 6 --warmup 1 --prepare 'git checkout .' --out small -- ./agent`,
+  stagebar run --runs 6 --warmup 1 --prepare ./reset.sh --out small -- ./agent`,
 		Args: takes(1, -1, "a command after --"),
 	}
 	flags := cmd.Flags()
@@ -108,6 +108,7 @@ func (f *runFlags) plan(c console, args []string) (capture.Config, otlpenv.Targe
 	if exit, err := config.Child.Check(); err != nil {
 		return config, targets, exitError{exit.Code, err}
 	}
+	config.AutoProxy = auto
 	config.Preset = presets.Read(args, presets.Options{Telemetry: !f.noPresets, Proxy: auto, Given: config.Routes})
 	return config, targets, nil
 }

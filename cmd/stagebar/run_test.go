@@ -30,6 +30,7 @@ func TestTheChildKeepsItsInputOutputAndStatus(t *testing.T) {
 	testkit.Equal(t, o.stdout, "as it is")
 	testkit.Has(t, o.stderr, "wall ", "No spans arrived", "--proxy VAR=URL")
 	testkit.Lacks(t, s.run("stagebar-out").Text("trace.jsonl"), "CANARY")
+	testkit.Has(t, strings.Join(strings.Fields(s.exits(0, underRun("--proxy auto", "cat")...).stderr), " "), "--proxy auto found no server")
 	s.refuses(127, "not found", "run", "no-such-command-anywhere")
 }
 

@@ -57,13 +57,14 @@ func TestSignsOfSpansThatWereNeverSent(t *testing.T) {
 		lastExport time.Duration
 		want       bool
 	}{
-		"a parent is missing":         {[]*span.Span{&child}, atExit, true},
-		"calls stop early":            {[]*span.Span{&call}, early, true},
-		"calls were flushed":          {[]*span.Span{&call}, atExit, false},
-		"the whole turn came early":   {[]*span.Span{&child, &turn}, early, false},
-		"the proxy saw a later call":  {[]*span.Span{&call, proxied(7)}, atExit, true},
-		"the proxy saw the same call": {[]*span.Span{&call, proxied(1)}, early, false},
-		"it has no spans at all":      {nil, 0, false},
+		"a parent is missing":                       {[]*span.Span{&child}, atExit, true},
+		"calls stop early":                          {[]*span.Span{&call}, early, true},
+		"calls were flushed":                        {[]*span.Span{&call}, atExit, false},
+		"the whole turn came early":                 {[]*span.Span{&child, &turn}, early, false},
+		"the proxy saw a later call":                {[]*span.Span{&call, proxied(7)}, atExit, true},
+		"the proxy saw the same call":               {[]*span.Span{&call, proxied(1)}, early, false},
+		"only the span around that call is missing": {[]*span.Span{&child, proxied(1)}, early, false},
+		"it has no spans at all":                    {nil, 0, false},
 	} {
 		p := &pass{root: trace.NewSpanContext(trace.SpanContextConfig{SpanID: trace.SpanID{7: root}}), end: time.Unix(0, int64(atExit))}
 		p.lastExport.Store(int64(c.lastExport))

@@ -47,6 +47,10 @@ func NewChild(args []string, stdin io.Reader, stdout, stderr io.Writer) *Child {
 			signal.Notify(c.signals, s)
 		}
 	}
+	// A write to a closed pipe, as with "2>&1 | head", then only fails.
+	if !signal.Ignored(syscall.SIGPIPE) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	}
 	return c
 }
 

@@ -17,6 +17,7 @@ const (
 		"endpoint, or it may exit before it flushes. "
 	tryProxyNote = "Turn its OTLP export on, or measure its model calls with --proxy auto or --proxy VAR=URL, " +
 		"where VAR is a base URL that it reads."
+	autoFailedNote    = "--proxy auto found no server to stand in front of. "
 	tryOtherProxyNote = "Name the base URL that it reads with --proxy VAR=URL."
 	idleProxyNote     = "No request came through the proxy. The command may have made no call, or take its base URL " +
 		"from somewhere else. "
@@ -37,6 +38,8 @@ type evidence struct {
 func (s *Session) Notes() (notes []string) {
 	spans, requests := s.evidence.spans.Load(), s.evidence.requests.Load()
 	switch hasProxy := len(s.config.Routes)+len(s.config.Preset.Routes) > 0; {
+	case !spans && !hasProxy && s.config.AutoProxy:
+		notes = append(notes, noSpansNote+autoFailedNote+tryOtherProxyNote)
 	case !spans && !hasProxy:
 		notes = append(notes, noSpansNote+tryProxyNote)
 	case !spans && !requests:
@@ -83,10 +86,11 @@ func (p *pass) mayBeUnflushed(spans []*span.Span, endsQuietly bool) bool {
 		}
 	}
 	switch {
+	case lastOwnCallEnd > 0 && lastProxiedCallStart > 0:
+		// Once its last call has come, only the spans around all its work can be missing.
+		return lastProxiedCallStart > lastOwnCallEnd
 	case slices.ContainsFunc(spans, func(s *span.Span) bool { return !arrived[s.Parent] }):
 		return true // A parent ends after its children, so it is the first to be lost.
-	case lastOwnCallEnd > 0 && lastProxiedCallStart > 0:
-		return lastProxiedCallStart > lastOwnCallEnd
 	default:
 		// Spans with no parent of their own just stop: after a call, and with no flush at the exit.
 		silence := time.Duration(p.end.UnixNano() - lastExport)

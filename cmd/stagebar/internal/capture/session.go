@@ -34,6 +34,8 @@ type Config struct {
 	Preset *presets.Preset
 	// Routes are the proxies that the user has named. The preset may have more.
 	Routes []proxy.Route
+	// AutoProxy says that the preset was asked to find some.
+	AutoProxy bool
 	// Deck records or replays what passes the proxies. The session closes it.
 	Deck tape.Deck
 	// Targets are where the command's own telemetry is passed on to.
