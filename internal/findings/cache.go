@@ -120,7 +120,7 @@ func describeBreak(cause string, m miss) (why, next string) {
 	if m.pause >= shortestCacheLife {
 		return why + ", after a pause of " + words.Time(m.pause), "it has probably expired: ask for a longer cache life, or compact the history before a long pause"
 	}
-	return why, "look for something that changes early in the prompt, such as a time; otelocc's transport and stagebar run --proxy name it where they can read the request"
+	return why, "look for something that changes early in the prompt, such as a time; to have it named, " + measureCalls
 }
 
 // causeOf returns a break without the number that a message's has.

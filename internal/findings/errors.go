@@ -55,7 +55,7 @@ func (s subject) retries() Finding {
 		f.Text = fmt.Sprintf("%s took %s.", words.Count(handshakes, "failed "+names.CallHandshake), s.ofActive(stake))
 		f.Next = "see whether a proxy or a firewall blocks WebSockets, or set the agent to use plain HTTP"
 	case len(causes) == 1 && causes[names.ErrorOther]:
-		f.Next = "find what caused them: these spans do not say, and otelocc's transport or stagebar run --proxy would"
+		f.Next = "these spans do not say what caused them: " + measureCalls
 	}
 	return f
 }

@@ -87,7 +87,7 @@ func newSubject(t *timeline.Timeline, mock bool) subject {
 }
 
 // Of returns what the run shows, the most important first. mock says that its
-// server was the mock, about whose speed there is nothing to advise.
+// server's delays were made up, so that there is nothing to advise about its speed.
 func Of(t *timeline.Timeline, mock bool) []Finding {
 	s := newSubject(t, mock)
 	rules := []func() Finding{

@@ -131,7 +131,7 @@ func (s subject) treeCure() string {
 // wire-bound, if it has more at stake than twice the speed would save.
 func (s subject) weighAgainstModel(f *Finding) {
 	saving := s.Rows.Stage(names.Wire) / 2
-	if f.Stake > saving && s.sawModel() {
+	if f.Stake > saving && s.sawModel() && !s.mock {
 		f.NotYet = "buy a faster model: twice the speed saves only " + words.Time(saving)
 		f.explains = append(f.explains, idWireBound)
 	}

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
@@ -28,11 +29,14 @@ func (s subject) unclaimed() Finding {
 	if !s.underRun() {
 		return f
 	}
-	f.Text = fmt.Sprintf("No call, and no program that was seen, explains %s. It is in %s.", s.ofActive(other), words.List(holders, 3))
+	f.Text = fmt.Sprintf("No call, and no program that was seen, explains %s.", s.ofActive(other))
+	if len(holders) > 1 || !strings.HasPrefix(holders[0], names.OwnerUnknown) {
+		f.Text += fmt.Sprintf(" It is in %s.", words.List(holders, 3))
+	}
 	f.Next = "that is the agent's own work, or something that it waits for: see whether it changes without plugins, or in a smaller folder"
 	switch {
 	case !s.sawModel():
-		f.Next = "no model call was seen, and they may be in this time: measure them with --proxy"
+		f.Next = "no model call was seen, and they may be in this time: measure them with --proxy auto or --proxy VAR=URL"
 	case s.Interactive:
 		f.Text += " It may be a wait for your approval, which from outside cannot be told from work."
 		f.Next = "if the agent did ask, allow those tools in its settings; if not, " + f.Next

@@ -22,6 +22,9 @@ var phaseCures = [...]string{
 	names.Backoff:    "the status that caused the retries",
 }
 
+// measureCalls is the advice where an input lacks what only the bytes of a call show.
+const measureCalls = "run the agent under stagebar run --proxy auto, or give a Go agent otelocc's transport"
+
 // wellCached is the share of the input from the cache that leaves little to win in the prompt.
 const wellCached = 0.75
 
@@ -41,7 +44,7 @@ func (s subject) wireBound() Finding {
 		f.Next = "look at the calls that got no first byte"
 	case phase == names.Unphased:
 		f.Text += " Most of it is in no known phase."
-		f.Next = "find the phase that owns it, with otelocc's transport or stagebar run --proxy"
+		f.Next = "this input has no times for the phases, such as the first token: " + measureCalls
 	case phase == names.FirstToken && s.Rows.Phase(names.FirstByte) > length/2 && !s.anyCall(isStreamed):
 		f.Text += fmt.Sprintf(" Its largest phase is first_byte, with %s.", words.Time(length))
 		f.Next = "look at the server's work: in a reply that is not streamed, first byte includes all of it"

@@ -55,12 +55,47 @@ func notes(r *result.Run) []string {
 	notes.add(r.Backwards > 0, fmt.Sprintf("Clock trouble: %s ended before starting, and took no time here.", spans(r.Backwards)))
 	notes.add(!r.Bare && r.Spans == 0, "No spans were recorded.")
 	notes.add(r.IsMock(), "The endpoint is the mock, so this measures no model.")
-	notes.add(!r.IsMock() && r.Spans > 0 && !hasModel, fmt.Sprintf("There is no model call among the %s.", spans(r.Spans)))
-	notes.add(trouble.Errors > 0, fmt.Sprintf("Failed: %s, counting calls, stages and whole passes.", spans(trouble.Errors)))
+	if r.Command != span.None && len(r.Turns) == 0 { // The only spans may be those of run itself.
+		notes.add(!r.IsMock() && r.Spans > 0, "No model call was seen.")
+	} else {
+		notes.add(!r.IsMock() && r.Spans > 0 && !hasModel, fmt.Sprintf("There is no model call among the %s.", spans(r.Spans)))
+	}
+	notes = append(notes, parentlessNote(r)...)
+	if trouble.Errors > 0 {
+		notes = append(notes, fmt.Sprintf("Failed: %s, counting calls, stages and whole passes.%s", spans(trouble.Errors), errorTypes(r)))
+	}
 	notes.add(trouble.Unfinished > 0 && len(r.Interrupted) == 0, fmt.Sprintf("Unfinished: %s, whose times are lower bounds.", spans(trouble.Unfinished)))
 	notes.add(r.Lost.Local.N() > 0, fmt.Sprintf("Lost: %s did not reach %s.", words.Count(r.Lost.Local.N(), "span"), names.FileTrace))
 	notes.add(r.Lost.Forward.N() > 0, fmt.Sprintf("Not forwarded: %s did not reach the collector.", words.Count(r.Lost.Forward.N(), "span")))
 	return append(notes, r.Notes...)
+}
+
+// parentlessNote warns where an agent has no span of its own around its calls. Its
+// work between them then counts as idle, and the calls seem to be all that it does.
+func parentlessNote(r *result.Run) (note phrases) {
+	const leastShare, leastTime = 0.3, 100 * time.Millisecond
+	if at := slices.IndexFunc(r.Turns, func(t timeline.Turn) bool { return t.Bare }); at >= 0 {
+		idle := min(r.Turns[at].Stages[names.Idle], r.Rows.Stage(names.Idle))
+		note.add(idle >= leastTime && float64(idle) >= leastShare*float64(r.Rows.Wall()), fmt.Sprintf(
+			"%s lies between calls or stages that have no parent span, and counts as idle. "+
+				"If the agent was at work then, start a span around each of its turns.", words.Time(idle)))
+	}
+	return note
+}
+
+// errorTypes lists how the shown pass's spans failed, the commonest first.
+func errorTypes(r *result.Run) string {
+	counts := map[string]int{}
+	for i := range r.Nodes {
+		if n := &r.Nodes[i]; n.Has(span.Failed) && (n.IsWork() || n.Has(span.Pass)) && n.ErrorType() != names.ErrorOther {
+			counts[n.ErrorType()]++
+		}
+	}
+	if len(counts) == 0 {
+		return ""
+	}
+	types := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
+	return " Errors: " + words.List(types, 3) + "."
 }
 
 func passesNote(passes []timeline.Rows) string {

@@ -73,13 +73,18 @@ func layOut(r *result.Run, d *Document, slowest []timeline.Call, most limits, wi
 	p.otherFindings(d.Findings, most.findings)
 	if len(d.Findings) == 0 && r.Spans > 0 {
 		p.Gap()
-		p.Wrap("", NoFindings)
+		p.Wrap("", NoFindings(r))
 	}
 	return p
 }
 
-// NoFindings is what is said of a run in which no rule spoke.
-const NoFindings = "No findings. To rank what a change would buy, try stagebar whatif."
+// NoFindings returns what is said of a run in which no rule spoke.
+func NoFindings(r *result.Run) string {
+	if len(r.Turns) == 0 || r.AllPasses.Errors > 0 {
+		return "No findings."
+	}
+	return "No findings. To rank what a change would buy, try stagebar whatif."
+}
 
 // Finding adds something that a run shows, and what to do about it.
 func (p *Page) Finding(f findings.Finding) {

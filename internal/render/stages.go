@@ -126,10 +126,23 @@ func runsOf(r *result.Run, share timeline.Share) string {
 	return strings.Join(append([]string{runs}, traitsOf(r, p)...), ", ")
 }
 
+const sampled = "sampled"
+
+// marksSampled reports whether a row under a stage has that mark, which then needs explaining.
+func (d *Document) marksSampled() bool {
+	isMarked := func(p Part) bool { return strings.HasSuffix(p.Detail, sampled) }
+	for _, stage := range d.Stages {
+		if slices.ContainsFunc(stage.Owners, func(o Owner) bool { return isMarked(o.Part) || slices.ContainsFunc(o.Processes, isMarked) }) {
+			return true
+		}
+	}
+	return false
+}
+
 func traitsOf(r *result.Run, p timeline.Process) (traits phrases) {
 	traits.add(p.Hook, "hook")
 	traits.add(slices.ContainsFunc(r.Helpers, func(h timeline.Helper) bool { return h.Name == p.Name }), "helper")
-	traits.add(p.Sampled, "sampled")
+	traits.add(p.Sampled, sampled)
 	return traits
 }
 
@@ -141,7 +154,7 @@ func (d *Document) describeProcesses(r *result.Run) {
 			More:  strings.Join(traitsOf(r, p), ", "),
 		})
 	}
-	if slices.ContainsFunc(r.Processes, func(p timeline.Process) bool { return p.Sampled && p.Time >= r.Rows.Wall()/sliver }) {
-		d.StageFacts = append(d.StageFacts, Fact{"sampled", "very short runs can be missed, so there may have been more"})
+	if d.marksSampled() {
+		d.StageFacts = append(d.StageFacts, Fact{sampled, "very short runs can be missed, so there may have been more"})
 	}
 }

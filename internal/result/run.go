@@ -72,15 +72,17 @@ func New(spans []*span.Span, context Context) *Run {
 	}
 	passes := span.SplitPasses(spans)
 	r.noteMisplaced(passes)
+	var folders []timeline.Folder // They are counted after the last pass, and hold for all.
 	for _, pass := range passes.Interrupted {
 		t := timeline.Analyze(pass)
+		folders = append(folders, t.LargeFolders...)
 		r.AllPasses.add(t)
 		r.Interrupted = append(r.Interrupted, t)
 	}
 	rows := make([]timeline.Rows, len(passes.Whole))
 	for i, pass := range passes.Whole {
 		r.Timeline = timeline.Analyze(pass)
-		rows[i] = r.Rows
+		rows[i], folders = r.Rows, append(folders, r.LargeFolders...)
 		r.AllPasses.add(r.Timeline)
 	}
 	r.SetPasses(rows)
@@ -88,7 +90,8 @@ func New(spans []*span.Span, context Context) *Run {
 		// Analysing one again costs less than keeping them all.
 		r.passSpans, r.Timeline = passes.Whole, timeline.Analyze(passes.Whole[r.Shown-1])
 	}
-	r.Findings = findings.Of(r.Timeline, r.IsMock())
+	r.LargeFolders = folders
+	r.Findings = findings.Of(r.Timeline, r.hasMadeUpDelays())
 	return r
 }
 
@@ -164,6 +167,12 @@ func (trouble *Trouble) add(t *timeline.Timeline) {
 
 // IsMock reports whether the run's server was the mock.
 func (r *Run) IsMock() bool { return r.Settings[names.SettingEndpoint] == names.EndpointMock }
+
+// hasMadeUpDelays reports whether the server's times are no real model's: they are
+// the mock's, or a tape's at another pace.
+func (r *Run) hasMadeUpDelays() bool {
+	return r.IsMock() || cmp.Or(r.Noted[names.NotedPace], "1") != "1"
+}
 
 // SlowestTurns returns up to most of the run's turns, by active time, and how many it has.
 func (r *Run) SlowestTurns(most int) (slowest []timeline.Turn, count int) {

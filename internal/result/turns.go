@@ -57,6 +57,6 @@ func (r *Run) OfSpans(spans []*span.Span) *Run {
 	part.LargeFolders = r.LargeFolders
 	part.Interactive = r.Interactive
 	part.AllPasses.add(part.Timeline)
-	part.Findings = findings.Of(part.Timeline, part.IsMock())
+	part.Findings = findings.Of(part.Timeline, part.hasMadeUpDelays())
 	return part
 }

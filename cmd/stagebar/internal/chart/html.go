@@ -95,7 +95,7 @@ func nameOf(r *result.Run, inputs []string) string {
 func (p *page) addView(label string, whole, part *result.Run, turn int) {
 	v := view{Document: render.Describe(part), Label: label, Rows: part.Rows}
 	if len(part.Findings) == 0 && part.Spans > 0 {
-		v.NoFindings = render.NoFindings
+		v.NoFindings = render.NoFindings(part)
 	}
 	p.Views = append(p.Views, v)
 	p.Data.Views = append(p.Data.Views, describeView(part, turn, time.Duration(part.Start-whole.Start)))
