@@ -30,9 +30,9 @@ func (s *Shape) Learn(text, next []byte) bool {
 		}
 		at, next = at+ours, next[theirs:]
 	}
-	s.fixed = append(fixed, text[fixedFrom:])
-	for i, part := range s.fixed {
-		s.fixed[i] = bytes.Clone(part)
+	s.fixed = nil
+	for _, part := range append(fixed, text[fixedFrom:]) {
+		s.fixed = append(s.fixed, bytes.Clone(part))
 	}
 	return true
 }

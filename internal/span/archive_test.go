@@ -33,8 +33,8 @@ func scramble(r *rand.Rand, v reflect.Value) {
 			scramble(r, v.Index(i))
 		}
 	case kind == reflect.Struct:
-		for i := range v.NumField() {
-			scramble(r, v.Field(i))
+		for _, field := range v.Fields() {
+			scramble(r, field)
 		}
 	}
 }
