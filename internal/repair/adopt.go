@@ -19,6 +19,8 @@ const (
 // links do not say so and only the times can.
 type adoption struct {
 	guests, hosts []int32 // by start
+	// lateShare is how much of a guest may be over by the time that its host starts.
+	lateShare float64
 	// fits reports whether guest ran in host. taken is the last guest that the host
 	// has adopted, or nil.
 	fits func(host, guest, taken *span.Node) bool
@@ -32,7 +34,8 @@ func (a adoption) apply(nodes []span.Node) []span.Node {
 	waiting := a.hosts
 	for _, g := range a.guests {
 		guest := &nodes[g]
-		for len(waiting) > 0 && nodes[waiting[0]].Start <= guest.Start+rounding {
+		latest := guest.Start + rounding + int64(a.lateShare*float64(guest.Length()))
+		for len(waiting) > 0 && nodes[waiting[0]].Start <= latest {
 			open, waiting = append(open, waiting[0]), waiting[1:]
 		}
 		open = open[max(0, len(open)-maxHosts):]
@@ -67,7 +70,7 @@ func related(nodes []span.Node, a, b int32) bool {
 
 // slack is how far the guest's ends are from the host's.
 func slack(host, guest *span.Node) int64 {
-	return guest.Start - host.Start + max(host.End-guest.End, guest.End-host.End)
+	return max(guest.Start-host.Start, host.Start-guest.Start) + max(host.End-guest.End, guest.End-host.End)
 }
 
 // fills reports whether guest lies inside host, and takes at least that share of it.

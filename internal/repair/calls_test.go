@@ -127,6 +127,24 @@ func TestEachCallCountsOnce(t *testing.T) {
 			outer.Model("m", 5, 700)
 			outer.Proxied("m", 7, 698, 0)
 		}, []string{"m 7-698"}},
+		"an agent that stamps its span after the request has gone": {func(s *testkit.Sketch, turn testkit.Drawn) {
+			run := s.Command(3000)
+			for i, late := range []int64{2, 40, 300} {
+				start := int64(i) * 1000
+				run.Proxied("m", start, start+700, 0)
+				turn.Model("m", start+late, start+710).Tokens(100, 5)
+			}
+		}, []string{"m 0-700 in=100", "m 1000-1700 in=100", "m 2000-2700 in=100"}},
+		"a side call that only the proxy saw, just before the agent's": {func(s *testkit.Sketch, turn testkit.Drawn) {
+			run := s.Command(3000)
+			run.Proxied("m", 0, 700, 0)
+			run.Proxied("m", 21, 720, 0)
+			turn.Model("m", 20, 721).Tokens(100, 5)
+		}, []string{"m 0-700", "m 21-720 in=100"}},
+		"a later call to a model that has no proxy": {func(s *testkit.Sketch, turn testkit.Drawn) {
+			s.Command(3000).Proxied("small", 0, 700, 0)
+			turn.Model("big", 20, 710)
+		}, []string{"small 0-700", "big 20-710"}},
 		"several attempts in one span": {func(_ *testkit.Sketch, turn testkit.Drawn) {
 			call := turn.Model("m", 0, 3000).Tokens(100, 5)
 			call.Detail.Attempts = &[]int64{call.Start, call.Start + 800*ms, call.Start + 2300*ms}

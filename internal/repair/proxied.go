@@ -14,6 +14,15 @@ func adoptProxied(nodes []span.Node) []span.Node {
 	if !slices.ContainsFunc(nodes, func(n span.Node) bool { return n.Has(span.Proxied) }) {
 		return nodes
 	}
+	nodes = unmatchedProxied(nodes, isAgentsView).apply(nodes)
+	// An agent may stamp its span only once the request has gone, or by a clock that is ahead.
+	late := unmatchedProxied(nodes, isAgentsLateView)
+	late.lateShare = 0.5
+	return late.apply(nodes)
+}
+
+// unmatchedProxied returns the proxy's requests and the agent's spans that are not yet paired.
+func unmatchedProxied(nodes []span.Node, fits func(own, request, taken *span.Node) bool) adoption {
 	own := slices.DeleteFunc(innermostRequests(nodes), func(i int32) bool { return nodes[i].Has(span.Proxied) })
 	// Trace context may have put a request under an outer span of its call, beside the inner one.
 	outer := map[int32]bool{}
@@ -23,7 +32,7 @@ func adoptProxied(nodes []span.Node) []span.Node {
 	proxied := pick(nodes, func(n *span.Node) bool {
 		return n.Has(span.Proxied) && n.Kind.IsRequest() && (!inRequest(nodes, n) || outer[n.Within])
 	})
-	return adoption{guests: proxied, hosts: own, fits: isAgentsView}.apply(nodes)
+	return adoption{guests: proxied, hosts: own, fits: fits}
 }
 
 // isAgentsView reports whether own can be the agent's span of a proxied request.
@@ -39,4 +48,12 @@ func isAgentsView(own, request, taken *span.Node) bool {
 	// The agent may end its span a little before the proxy sees the body end.
 	covered := min(own.End, request.End) - request.Start
 	return 2*covered >= int64(request.Length())
+}
+
+// isAgentsLateView is [isAgentsView] for a span that starts after the request. That is
+// weaker evidence, so the model must agree too.
+func isAgentsLateView(own, request, taken *span.Node) bool {
+	shared := min(own.End, request.End) - max(own.Start, request.Start)
+	return taken == nil && own.Kind == request.Kind && sameModel(own.Facts().Model, request.Facts().Model) &&
+		2*shared >= int64(max(own.Length(), request.Length()))
 }
