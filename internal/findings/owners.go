@@ -111,6 +111,8 @@ func (s subject) processCure(p timeline.Process) string {
 		return fmt.Sprintf("%s stays running beside the agent, as an MCP or language server does: turn it off in the agent's settings if this work does not need it", p.Name)
 	case scansTree(p.Name):
 		return s.treeCure()
+	case p.InStartUp > p.Time/2: // The model has had no say yet, so no instruction helps.
+		return fmt.Sprintf("the agent runs %s as it starts: look for a setting that turns that off, or keep one session open", p.Name)
 	}
 	return fmt.Sprintf("time %s by itself and speed it up, or tell the agent in its instructions to run it less often, or on less", p.Name)
 }
@@ -148,11 +150,23 @@ func (s subject) slowestTool() (tool timeline.Owner, stake time.Duration) {
 	return tool, stake
 }
 
+func (s subject) isSlowTool(tool timeline.Owner, stake time.Duration) bool {
+	switch {
+	case stake < leastToolTime:
+		return false
+	case stake < scale(slowCall, float64(tool.Count)):
+		return s.holds(stake, mainToolShare)
+	case tool.Stage == names.Walk && len(s.LargeFolders) > 0:
+		// A search inside the agent is judged as it would be if a program did it.
+		return s.holds(stake, notableShare)
+	}
+	return s.holds(stake, largeShare)
+}
+
 // slowTool speaks where one tool takes much of the run.
 func (s subject) slowTool() Finding {
 	tool, stake := s.slowestTool()
-	slowCalls := stake >= scale(slowCall, float64(tool.Count))
-	if stake < leastToolTime || !s.holds(stake, largeShare) || !slowCalls && !s.holds(stake, mainToolShare) {
+	if !s.isSlowTool(tool, stake) {
 		return Finding{}
 	}
 	owns := "owns"
