@@ -79,7 +79,11 @@ func bestExplanations(nodes []span.Node) []int32 {
 	best, generic := make([]int32, len(nodes)), map[string]bool{}
 	for i, n := range nodes {
 		best[i] = int32(i)
-		if n.Up == span.None || holdsWork[n.Up] {
+		if n.Up == span.None {
+			continue
+		}
+		// The agent's span of a model call gives way to the request, but is still no loop.
+		if holdsWork[n.Up] && nodes[n.Up].Span.Kind != names.ModelCall {
 			continue
 		}
 		if _, judged := generic[n.Name]; !judged {

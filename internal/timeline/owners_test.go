@@ -82,6 +82,15 @@ func TestTheSpanThatExplainsIsNamed(t *testing.T) {
 	})
 }
 
+func TestTheTimeAroundARequestIsNotNamedForItsMethod(t *testing.T) {
+	s := &testkit.Sketch{}
+	call := s.Trace().Model("m", 0, 2000)
+	call.Name = "llm_request"
+	call.Child("POST", 10, 2000).With(span.ForeignHTTP)
+	call.Proxied("m", 1300, 2000, 0)
+	testkit.Equal(t, owners(timeline.Analyze(s.Spans)), []string{"wire m 700", "other llm_request 1300"})
+}
+
 func TestTheWiresOwnerIsTheUsersNameThenTheModelThenTheServer(t *testing.T) {
 	s := &testkit.Sketch{}
 	turn := s.Trace().Child("turn", 0, 600)
