@@ -135,6 +135,18 @@ func TestEachCallCountsOnce(t *testing.T) {
 				turn.Model("m", start+late, start+710).Tokens(100, 5)
 			}
 		}, []string{"m 0-700 in=100", "m 1000-1700 in=100", "m 2000-2700 in=100"}},
+		"a late span that stays open through the tools": {func(s *testkit.Sketch, turn testkit.Drawn) {
+			s.Command(3000).Proxied("m", 0, 700, 0)
+			turn.Model("m", 10, 2200).Tokens(100, 5)
+		}, []string{"m 0-700 in=100"}},
+		"quick tools by a clock that is ahead": {func(s *testkit.Sketch, turn testkit.Drawn) {
+			run := s.Command(3000)
+			first, second, third := run.Proxied("m", 0, 700, 1), run.Proxied("m", 710, 1400, 1), run.Proxied("m", 1410, 2100, 0)
+			run.Inferred("Read", first, second)
+			run.Inferred("Read", second, third)
+			turn.Tool("Read", 732, 738)
+			turn.Tool("Read", 1432, 1438)
+		}, []string{"m 0-700", "m 710-1400", "Read 732-738", "m 1410-2100", "Read 1432-1438"}},
 		"a side call that only the proxy saw, just before the agent's": {func(s *testkit.Sketch, turn testkit.Drawn) {
 			run := s.Command(3000)
 			run.Proxied("m", 0, 700, 0)

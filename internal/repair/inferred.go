@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/span"
@@ -116,7 +117,7 @@ func (o ownTools) claim(inferred *span.Node, askedAt int64, byName bool) bool {
 	first := sort.Search(len(o.tools), func(i int) bool { return o.nodes[o.tools[i]].Start+rounding >= askedAt })
 	for _, i := range o.tools[first:min(first+maxOwnTools, len(o.tools))] {
 		tool := &o.nodes[i]
-		if tool.Start > inferred.End {
+		if tool.Start > inferred.End+clockLead {
 			break
 		}
 		alike := sameTool(inferred.Name, tool.Name) || !byName && tool.End <= inferred.End+rounding
@@ -128,8 +129,13 @@ func (o ownTools) claim(inferred *span.Node, askedAt int64, byName bool) bool {
 	return false
 }
 
-// maxOwnTools bounds that search, in a service where thousands run at once.
-const maxOwnTools = 4096
+const (
+	// maxOwnTools bounds that search, in a service where thousands run at once.
+	maxOwnTools = 4096
+	// clockLead is how far the agent's clock may be ahead of the proxy's. It is less
+	// than a model takes to ask for the next tool.
+	clockLead = int64(100 * time.Millisecond)
+)
 
 // groupTogether lets the first of the tools that one reply asked for stand for them
 // all. If their names differ, none can say which stage the time belongs to.

@@ -53,7 +53,7 @@ func isAgentsView(own, request, taken *span.Node) bool {
 // isAgentsLateView is [isAgentsView] for a span that starts after the request. That is
 // weaker evidence, so the model must agree too.
 func isAgentsLateView(own, request, taken *span.Node) bool {
-	shared := min(own.End, request.End) - max(own.Start, request.Start)
+	covered := min(own.End, request.End) - max(own.Start, request.Start)
 	return taken == nil && own.Kind == request.Kind && sameModel(own.Facts().Model, request.Facts().Model) &&
-		2*shared >= int64(max(own.Length(), request.Length()))
+		2*covered >= int64(request.Length())
 }
