@@ -16,7 +16,7 @@ import (
 
 const (
 	// A tool is slow from leastToolTime on, if it owns mainToolShare of the active
-	// time, or largeShare in calls that average slowCall.
+	// time, or a smaller share in calls that average slowCall. See isSlowTool.
 	leastToolTime = 500 * time.Millisecond
 	mainToolShare = 1.0 / 3
 	slowCall      = time.Second
@@ -111,7 +111,7 @@ func (s subject) processCure(p timeline.Process) string {
 		return fmt.Sprintf("%s stays running beside the agent, as an MCP or language server does: turn it off in the agent's settings if this work does not need it", p.Name)
 	case scansTree(p.Name):
 		return s.treeCure()
-	case p.InStartUp > p.Time/2: // The model has had no say yet, so no instruction helps.
+	case p.InStartUp > p.Time/2: // It runs before the first model call, so no instruction to the model can stop it.
 		return fmt.Sprintf("the agent runs %s as it starts: look for a setting that turns that off, or keep one session open", p.Name)
 	}
 	return fmt.Sprintf("time %s by itself and speed it up, or tell the agent in its instructions to run it less often, or on less", p.Name)
@@ -157,7 +157,7 @@ func (s subject) isSlowTool(tool timeline.Owner, stake time.Duration) bool {
 	case stake < scale(slowCall, float64(tool.Count)):
 		return s.holds(stake, mainToolShare)
 	case tool.Stage == names.Walk && len(s.LargeFolders) > 0:
-		// A search inside the agent is judged as it would be if a program did it.
+		// The folder is a likely cause with a plain cure, so the share is that of a slow process.
 		return s.holds(stake, notableShare)
 	}
 	return s.holds(stake, largeShare)

@@ -16,12 +16,13 @@ func adoptProxied(nodes []span.Node) []span.Node {
 	}
 	nodes = unmatchedProxied(nodes, isAgentsView).apply(nodes)
 	// An agent may stamp its span only once the request has gone, or by a clock that is ahead.
+	// These come second, so that a side call cannot take the span of a request just after it.
 	late := unmatchedProxied(nodes, isAgentsLateView)
 	late.lateShare = 0.5
 	return late.apply(nodes)
 }
 
-// unmatchedProxied returns the proxy's requests and the agent's spans that are not yet paired.
+// unmatchedProxied sets up the pairing of those requests and agent's spans that have no partner yet.
 func unmatchedProxied(nodes []span.Node, fits func(own, request, taken *span.Node) bool) adoption {
 	own := slices.DeleteFunc(innermostRequests(nodes), func(i int32) bool { return nodes[i].Has(span.Proxied) })
 	// Trace context may have put a request under an outer span of its call, beside the inner one.

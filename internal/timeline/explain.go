@@ -82,7 +82,8 @@ func bestExplanations(nodes []span.Node) []int32 {
 		if n.Up == span.None {
 			continue
 		}
-		// The agent's span of a model call gives way to the request, but is still no loop.
+		// The agent's span of a model call holds only that call's request, so it is no loop.
+		// Repair has cleared the node's Kind in favour of the request, and the record still has it.
 		if holdsWork[n.Up] && nodes[n.Up].Span.Kind != names.ModelCall {
 			continue
 		}
