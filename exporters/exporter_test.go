@@ -160,7 +160,7 @@ func TestContentIsLeftOutLocallyAndForwardedUntouched(t *testing.T) {
 	}
 	attrs = append(attrs, attribute.String("url.full", "https://me:CANARY@host/path?q=\"a b\"&key=CANARY"), attribute.String("http.target", "/path?key=CANARY"),
 		attribute.StringSlice("links", []string{"see https://host/a?CANARY"}), attribute.String("gen_ai.operation.name", "chat"),
-		attribute.String("gen_ai.response.model", "m"), attribute.Int("gen_ai.usage.input_tokens", 5), attribute.String("agent.step", "kept"))
+		attribute.String("gen_ai.response.model", "m"), attribute.Int("gen_ai.usage.input_tokens", 5), attribute.String("gen_ai.agent.name", "kept"))
 	record := func(opts ...exporters.Option) testkit.Folder {
 		forwarded := tracetest.NewInMemoryExporter()
 		agent := testkit.NewAgent(t, append(opts, exporters.WithForward(forwarded))...)

@@ -8,17 +8,19 @@ import (
 	"net/url"
 
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/stagebar/stagebar/internal/scrub/redact"
 )
 
-// otelhttp records URL queries and the text of errors. So it is shown a stand-in
+// otelhttp records whole URLs and the text of errors. So it is shown a stand-in
 // for the request and for the outcome, and the real ones pass beneath it.
 
 type exchangeKey struct{}
 
-// standIn returns the request with only its method, host and path.
+// standIn returns the request with only its method, its host, and the words of its path.
 func (x *exchange) standIn(ctx context.Context) *http.Request {
 	u := x.request.URL
-	x.cleanURL = url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}
+	x.cleanURL = url.URL{Scheme: u.Scheme, Host: u.Host, Path: redact.Path(u.Path)}
 	req := http.Request{Method: x.request.Method, URL: &x.cleanURL, Proto: x.request.Proto, Header: noHeader}
 	return req.WithContext(context.WithValue(ctx, exchangeKey{}, x))
 }

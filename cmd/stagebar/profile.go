@@ -30,6 +30,7 @@ type profileFlags struct {
 	profile.Config
 	*recording
 	endpoint, model, format       string
+	keyVariable                   string
 	patch, savePrompt, cpuProfile string
 	tokens                        bool
 }
@@ -63,6 +64,7 @@ PACK_ROOT, PACK_IGNORES and PACK_CAP give defaults. A flag beats a variable.`,
 	flags.StringVar(&f.endpoint, "endpoint", "", "send the source code to the model at `URL`")
 	flags.StringVar(&f.model, "model", "", "the `NAME` of the model at the endpoint")
 	flags.StringVar(&f.format, "format", "", "the `API` behind a base URL: openai, responses, anthropic, gemini or ollama")
+	flags.StringVar(&f.keyVariable, "key-env", "", "send the key in the variable `VAR` to the endpoint")
 	flags.StringVar(&f.patch, "patch", "", "apply the diff in `FILE` instead of the reply")
 	flags.StringVar(&f.savePrompt, "save-prompt", "", "write the prompt to `FILE`")
 	flags.StringVar(&f.cpuProfile, "cpuprofile", "", "write a pprof profile, labelled by stage, to `FILE`")
@@ -84,6 +86,9 @@ func (f *profileFlags) resolve(c console, args []string, given func(flag string)
 	}
 	if f.endpoint != "" && f.endpoint != "mock" {
 		f.Endpoint, err = profile.ParseEndpoint(f.endpoint, f.model, f.format)
+		if err == nil {
+			err = f.Endpoint.ChooseKey(f.keyVariable)
+		}
 		if err != nil {
 			return usageError("%w", err)
 		}
@@ -93,8 +98,8 @@ func (f *profileFlags) resolve(c console, args []string, given func(flag string)
 		if !given("warmup") {
 			f.Warmup = 0
 		}
-	} else if f.model != "" || f.format != "" {
-		return usageError("--model and --format need --endpoint")
+	} else if f.model != "" || f.format != "" || f.keyVariable != "" {
+		return usageError("--model, --format and --key-env need --endpoint")
 	}
 	if !f.Ignores && len(f.Patterns)+len(f.IgnoreFiles) > 0 {
 		c.say("ignores are off, so --ignore and --ignore-file have no effect")

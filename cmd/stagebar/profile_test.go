@@ -151,7 +151,11 @@ func TestALiveEndpointInEachFormat(t *testing.T) {
 			w.Header().Set("Content-Type", res.Header.Get("Content-Type"))
 			_, _ = io.Copy(w, res.Body)
 		}))
-		o := s.exits(0, "profile", "--endpoint", live.URL+"?key=CANARY", "--model", "m", "--format", format)
+		own := s.with("OPENAI_BASE_URL="+live.URL+"/v1", "ANTHROPIC_BASE_URL="+live.URL, "GOOGLE_GEMINI_BASE_URL="+live.URL)
+		if key == "" {
+			own = s
+		}
+		o := own.exits(0, "profile", "--endpoint", live.URL+"?key=CANARY", "--model", "m", "--format", format)
 		live.Close()
 		testkit.Equal(t, keys, []string{key})
 		testkit.Has(t, o.stderr, "sending 663 bytes of source code to "+live.URL)
@@ -218,7 +222,7 @@ func TestAServersOwnWordsArePassedOn(t *testing.T) {
 			fmt.Fprintln(w, answer)
 		}))
 		t.Cleanup(live.Close)
-		return []string{"profile", "--endpoint", live.URL + "/api/chat", "--model", "m"}
+		return []string{"profile", "--endpoint", live.URL + "/api/chat", "--model", "m", "--key-env", "OLLAMA_API_KEY"}
 	}
 	for answer, want := range map[string]string{
 		`{"error":"model 'm' not found"}`:                           "status 400: model 'm' not found",
@@ -271,4 +275,20 @@ func TestMock(t *testing.T) {
 		_ = res.Body.Close()
 	}
 	s.refuses(1, "address already in use", "mock", "--addr", strings.TrimPrefix(url, "http://"))
+}
+
+func TestAKeyGoesOnlyToTheServerThatItIsFor(t *testing.T) {
+	s := newShell(t, "f", "a\n").with("OPENAI_API_KEY=CANARY-openai", "OURS=ours")
+	other := testkit.NewCollector(t)
+	ask := []string{"profile", "--endpoint", other.URL + "/v1", "--model", "m"}
+	s.try(ask...)
+	s.try(append(ask, "--key-env", "OURS")...)
+	var keys []string
+	for _, req := range other.Requests() {
+		keys = append(keys, req.Header.Get("Authorization"))
+	}
+	testkit.Equal(t, keys, []string{"", "Bearer ours"})
+
+	s.refuses(2, "is not set", append(ask, "--key-env", "MISSING")...)
+	s.refuses(2, "in the clear", "profile", "--endpoint", "http://model.invalid/v1", "--model", "m", "--key-env", "OURS")
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -10,6 +11,8 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio/spool"
+	"github.com/stagebar/stagebar/internal/scrub"
+	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -17,14 +20,16 @@ func pushCommand(c console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "push RUN",
 		Short: "Send a recorded run to a collector",
-		Long: `Sends each span once, with its own ids and times. The OTEL_EXPORTER_OTLP_*
-variables give the protocol, the headers and the certificates.`,
+		Long: `Sends each span once, with its own ids and times, and cleaned as a run is. The
+OTEL_EXPORTER_OTLP_* variables give the protocol, the headers and the
+certificates.`,
 		Example: "  stagebar push stagebar-out --otlp http://localhost:4318",
 		Args:    takes(1, -1, "a run folder or a trace file"),
 	}
 	var endpoint string
 	otlpFlag(cmd, &endpoint)
 	opts := inputFlags(cmd, c)
+	cmd.Flags().BoolVar(&opts.KeepContent, "keep-content", false, "also send the prompts, replies and URL queries that the input has")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		targets, err := readTargets(endpoint)
 		if err != nil {
@@ -43,7 +48,6 @@ variables give the protocol, the headers and the certificates.`,
 }
 
 func push(ctx context.Context, c console, inputs []string, opts traceio.Options, pusher *relay.Pusher) error {
-	opts.KeepContent = true // What the user has recorded goes as it is.
 	spooled, err := spool.New()
 	if err != nil {
 		return err
@@ -55,10 +59,13 @@ func push(ctx context.Context, c console, inputs []string, opts traceio.Options,
 	} else if run.Bare {
 		return errNoSpans
 	}
-	spans := run.Distinct()
+	spans := slices.DeleteFunc(run.Distinct(), func(s *span.Span) bool { return s.Has(span.Folder) }) // They stay here.
 	ctx, stop := untilInterrupt(ctx)
 	defer stop()
-	err = spooled.Replay(ctx, spans, func(traces ptrace.Traces) error { return pusher.Add(ctx, traces) })
+	err = spooled.Replay(ctx, spans, func(traces ptrace.Traces) error {
+		scrub.Outgoing(traces)
+		return pusher.Add(ctx, traces)
+	})
 	if err == nil {
 		err = pusher.Flush(ctx)
 	}

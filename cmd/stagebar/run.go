@@ -86,11 +86,10 @@ func (f *runFlags) plan(c console, args []string) (capture.Config, otlpenv.Targe
 	if err != nil {
 		return config, targets, err
 	}
-	logs, err := otlpenv.ReadTarget(otlpenv.Logs, f.otlp)
+	config.Collectors, err = capture.ReadCollectors(targets.Traces, f.otlp != "")
 	if err != nil {
 		return config, targets, usageError("%w", err)
 	}
-	config.Targets = []otlpenv.Target{targets.Traces, targets.Metrics, logs}
 
 	auto := false
 	for _, text := range f.proxies {
@@ -110,6 +109,7 @@ func (f *runFlags) plan(c console, args []string) (capture.Config, otlpenv.Targe
 	}
 	config.AutoProxy = auto
 	config.Preset = presets.Read(args, presets.Options{Telemetry: !f.noPresets, Proxy: auto, Given: config.Routes})
+	config.Routes = config.Preset.Given
 	return config, targets, nil
 }
 

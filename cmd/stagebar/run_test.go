@@ -111,7 +111,11 @@ func TestWebPagesReachNeitherServer(t *testing.T) {
 
 // holdRun starts a child that prints a variable, and stays until its input closes.
 func (s shell) holdRun(flags, variable string) (value string, finish func() string) {
-	cmd := s.command(underRun(flags, "print="+variable, "cat")...)
+	return s.hold(underRun(flags, "print="+variable, "cat"))
+}
+
+func (s shell) hold(args []string) (line string, finish func() string) {
+	cmd := s.command(args...)
 	var stderr strings.Builder
 	cmd.Stdin, cmd.Stderr = nil, &stderr
 	stdin, stdout := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
@@ -162,8 +166,9 @@ func TestTheProxyRelaysAtOnceAndUnchanged(t *testing.T) {
 }
 
 func TestTheReceiverRefusesAndGoesOn(t *testing.T) {
-	s, collector := newShell(t), testkit.NewCollector(t)
-	url, finish := s.holdRun("--otlp "+collector.URL, "OTEL_EXPORTER_OTLP_ENDPOINT")
+	collector := testkit.NewCollector(t)
+	s := newShell(t).with("OTEL_EXPORTER_OTLP_ENDPOINT=" + collector.URL)
+	url, finish := s.holdRun("", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 	for _, c := range []struct {
 		path, body string
 		status     int

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stagebar/stagebar/internal/dialect"
+	"github.com/stagebar/stagebar/internal/scrub"
 )
 
 // sweepInterval is the longest that a turn which is over waits to be noticed.
@@ -52,7 +53,11 @@ func (*tracesToMetrics) Capabilities() consumer.Capabilities { return consumer.C
 
 // ConsumeTraces keeps a compact record of each span. It never fails: an error
 // would make the agent send the spans again, to every other pipeline too.
-func (c *tracesToMetrics) ConsumeTraces(_ context.Context, traces ptrace.Traces) error {
+func (c *tracesToMetrics) ConsumeTraces(_ context.Context, shared ptrace.Traces) error {
+	// Names become labels, so they are cleaned as for a report. Other pipelines have the same spans.
+	traces := ptrace.NewTraces()
+	shared.CopyTo(traces)
+	scrub.Traces(traces)
 	records, now := dialect.Read(traces).Spans, time.Now()
 	for _, resource := range traces.ResourceSpans().All() {
 		count := 0

@@ -8,7 +8,6 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/scrub"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
 
@@ -79,13 +78,8 @@ func (s *serviceTotals) add(turn *timeline.Timeline, maxOwners int, now time.Tim
 	s.occupancy.add(float64(turn.Occupancy.Peak()), example)
 }
 
-// label returns the series for an owner. A span's name can hold a URL with a key
-// in it, so a name that is not known yet is cleaned as it is for a report.
+// label returns the series for an owner.
 func label(owner string, known map[string]float64, maxOwners int) string {
-	if _, ok := known[owner]; ok {
-		return owner
-	}
-	owner = scrub.Name(owner)
 	if _, ok := known[owner]; ok || len(known) < maxOwners {
 		return owner
 	}

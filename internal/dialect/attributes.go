@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,6 +27,12 @@ func reads(name attribute.Key) key {
 		keys[string(name)] = key(len(keys))
 	}
 	return keys[string(name)]
+}
+
+// Reads reports whether some dialect reads an attribute, which cleaning must then keep.
+func Reads(name string) bool {
+	_, ok := keys[name]
+	return ok && !slices.ContainsFunc(packings, func(p packing) bool { return p.name == name }) // See [UnpackUsage].
 }
 
 // readsAny declares several spellings of one figure, the most trusted first.

@@ -85,7 +85,6 @@ func describe(traces ptrace.Traces) string {
 func expect(t *testing.T, traces ptrace.Traces, want string) {
 	t.Helper()
 	testkit.Equal(t, describe(traces), want)
-	dialect.UnpackUsage(traces)
 	scrub.Traces(traces)
 	testkit.Equal(t, "cleaned: "+describe(traces), "cleaned: "+want)
 }

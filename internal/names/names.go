@@ -81,6 +81,7 @@ const (
 	SettingEndpoint = "endpoint"
 	SettingCap      = "cap"
 	SettingIgnores  = "ignores"
+	SettingTree     = "tree"
 	EndpointMock    = "mock"
 )
 

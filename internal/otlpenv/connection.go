@@ -21,14 +21,15 @@ type Connection struct {
 }
 
 // Connection reads the signal's headers, certificates, compression and timeout.
-func (s Signal) Connection() (Connection, error) {
+func (t Target) Connection() (Connection, error) {
+	s := t.Signal
 	c := Connection{Headers: http.Header{}, TLS: &tls.Config{}, Gzip: s.Get("COMPRESSION") == "gzip", Timeout: 10 * time.Second}
 	if millis, err := strconv.ParseUint(s.Get("TIMEOUT"), 10, 31); err == nil && millis > 0 {
 		c.Timeout = time.Duration(millis) * time.Millisecond
 	}
 	for pair := range strings.SplitSeq(s.Get("HEADERS"), ",") {
 		name, value, _ := strings.Cut(pair, "=")
-		if value, err := url.PathUnescape(value); err == nil && strings.TrimSpace(name) != "" {
+		if value, err := url.PathUnescape(value); err == nil && strings.TrimSpace(name) != "" && !t.withoutHeaders {
 			c.Headers.Set(strings.TrimSpace(name), strings.TrimSpace(value))
 		}
 	}

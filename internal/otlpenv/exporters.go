@@ -19,9 +19,9 @@ func (t Target) SpanExporter(ctx context.Context) (sdktrace.SpanExporter, error)
 	case t.URL == nil:
 		return nil, nil
 	case t.Protocol == GRPC:
-		return otlptracegrpc.New(ctx, otlptracegrpc.WithEndpointURL(t.URL.String()))
+		return otlptracegrpc.New(ctx, options(t, otlptracegrpc.WithEndpointURL, otlptracegrpc.WithHeaders)...)
 	default:
-		return otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(t.URL.String()))
+		return otlptracehttp.New(ctx, options(t, otlptracehttp.WithEndpointURL, otlptracehttp.WithHeaders)...)
 	}
 }
 
@@ -32,8 +32,16 @@ func (t Target) MetricExporter(ctx context.Context) (sdkmetric.Exporter, error) 
 	case t.URL == nil:
 		return nil, nil
 	case t.Protocol == GRPC:
-		return otlpmetricgrpc.New(ctx, otlpmetricgrpc.WithEndpointURL(t.URL.String()))
+		return otlpmetricgrpc.New(ctx, options(t, otlpmetricgrpc.WithEndpointURL, otlpmetricgrpc.WithHeaders)...)
 	default:
-		return otlpmetrichttp.New(ctx, otlpmetrichttp.WithEndpointURL(t.URL.String()))
+		return otlpmetrichttp.New(ctx, options(t, otlpmetrichttp.WithEndpointURL, otlpmetrichttp.WithHeaders)...)
 	}
+}
+
+// options returns what an exporter cannot read from the variables. Each has its own type of option.
+func options[Option any](t Target, withURL func(string) Option, withHeaders func(map[string]string) Option) []Option {
+	if t.withoutHeaders {
+		return []Option{withURL(t.URL.String()), withHeaders(nil)}
+	}
+	return []Option{withURL(t.URL.String())}
 }

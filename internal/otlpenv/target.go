@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 )
 
@@ -31,8 +30,10 @@ const Prefix = "OTEL_EXPORTER_OTLP_"
 // Get returns a setting such as HEADERS: the signal's own, or else the general one.
 func (s Signal) Get(setting string) string { return cmp.Or(s.own(setting), get(Prefix+setting)) }
 
-func (s Signal) own(setting string) string {
-	return get(Prefix + strings.ToUpper(string(s)) + "_" + setting)
+func (s Signal) own(setting string) string { return get(s.variable(setting)) }
+
+func (s Signal) variable(setting string) string {
+	return Prefix + strings.ToUpper(string(s)) + "_" + setting
 }
 
 func get(name string) string { return strings.TrimSpace(os.Getenv(name)) }
@@ -55,6 +56,8 @@ type Target struct {
 	Signal   Signal
 	URL      *url.URL // nil if it goes nowhere; over HTTP it has the signal's path
 	Protocol Protocol
+	// withoutHeaders says that the variables' headers, which hold a key, are for another collector.
+	withoutHeaders bool
 }
 
 // Targets is where the signals that we record go.
@@ -73,13 +76,21 @@ func ReadTargets(endpoint string) (Targets, error) {
 
 // ReadTarget is [ReadTargets] for one signal.
 func ReadTarget(signal Signal, endpoint string) (Target, error) {
+	target, err := readTarget(signal, endpoint)
+	if own := signal.Get("ENDPOINT"); err == nil && endpoint != "" && own != "" {
+		named, _ := readTarget(signal, own) // One that is no URL is not this one.
+		target.withoutHeaders = named.URL == nil || named.URL.Host != target.URL.Host
+	}
+	return target, err
+}
+
+func readTarget(signal Signal, endpoint string) (Target, error) {
 	target := Target{Signal: signal, Protocol: Protocol(strings.ToLower(signal.Get("PROTOCOL")))}
 	// People paste the traces URL where a base is wanted.
 	endpoint = strings.TrimSuffix(strings.TrimSuffix(endpoint, "/"), Traces.Path())
 	whole := false // A signal's own variable has the path in it already.
 	if endpoint == "" {
-		exporters := strings.Split(strings.ReplaceAll(strings.ToLower(get(signal.ExporterVariable())), " ", ""), ",")
-		if Disabled() || exporters[0] != "" && !slices.Contains(exporters, "otlp") {
+		if Disabled() || !signal.usesOTLP() {
 			return target, nil
 		}
 		endpoint, whole = signal.Get("ENDPOINT"), signal.own("ENDPOINT") != ""

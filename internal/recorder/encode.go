@@ -6,6 +6,7 @@ import (
 	"github.com/stagebar/stagebar/internal/dialect"
 	"github.com/stagebar/stagebar/internal/runfile"
 	"github.com/stagebar/stagebar/internal/scrub"
+	"github.com/stagebar/stagebar/internal/scrub/redact"
 )
 
 // Encoder says what is kept of each span.
@@ -22,7 +23,6 @@ func (e Encoder) Encode(traces ptrace.Traces) (line []byte, records dialect.Batc
 	if e.KeepContent {
 		line = runfile.Line(traces, e.cleanSettings())
 	}
-	dialect.UnpackUsage(traces) // Some producers keep their counts inside content.
 	scrub.Traces(traces)
 	if !e.KeepContent {
 		line = runfile.Line(traces, e.cleanSettings())
@@ -33,7 +33,7 @@ func (e Encoder) Encode(traces ptrace.Traces) (line []byte, records dialect.Batc
 func (e Encoder) cleanSettings() map[string]string {
 	settings := make(map[string]string, len(e.Settings))
 	for key, value := range e.Settings {
-		settings[valid(key)] = scrub.Credentials(valid(value))
+		settings[valid(key)] = redact.Setting(key, valid(value))
 	}
 	return settings
 }

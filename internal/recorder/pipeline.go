@@ -13,6 +13,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/otlpenv"
+	"github.com/stagebar/stagebar/internal/scrub"
 )
 
 // Pipeline is a Recorder with providers of its own, set up by the OTEL_* variables.
@@ -27,8 +28,10 @@ type Pipeline struct {
 // NewPipeline starts a run in dir. It forwards only to the targets that have a URL.
 func NewPipeline(ctx context.Context, dir string, config Config, targets otlpenv.Targets) (*Pipeline, error) {
 	var settings []attribute.KeyValue
-	for key, value := range config.Settings {
-		settings = append(settings, attribute.String(names.SettingPrefix+key, value))
+	for key, value := range config.cleanSettings() {
+		if scrub.MayLeave(key, value) { // The run has them all, from the encoder.
+			settings = append(settings, attribute.String(names.SettingPrefix+key, value))
+		}
 	}
 	resource := otlpenv.Resource(ctx, settings)
 

@@ -18,7 +18,7 @@ import (
 	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/result"
 	"github.com/stagebar/stagebar/internal/runfile"
-	"github.com/stagebar/stagebar/internal/scrub"
+	"github.com/stagebar/stagebar/internal/scrub/redact"
 	"github.com/stagebar/stagebar/internal/span"
 )
 
@@ -129,7 +129,7 @@ func (r *Recorder) SetNotes(notes ...string) {
 
 // AddSetting records a setting that only the work has shown. It is not forwarded.
 func (r *Recorder) AddSetting(key, value string) {
-	value = scrub.Credentials(valid(value))
+	value = redact.Setting(key, valid(value))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.store.settings[key] = value

@@ -1,14 +1,10 @@
-// Package scrub takes keys, prompts and personal data out of spans. OTLP goes in
-// and is changed in place, before any figure is read from it, so that no view
-// can show what was taken out.
+// Package scrub is the one step that cleans spans as they come in, and the one that
+// decides what goes out. OTLP goes in, and is changed in place.
 //
-// An attribute is judged twice. Its key may say that it holds content or a
-// credential, and then it is removed (keys.go). Producers keep inventing
-// attributes, so that goes by the words in a key and not by a list of keys. What
-// stays is judged by its text: URLs lose their passwords and queries, and what
-// looks like a key or like prose is replaced (text.go, patterns.go).
+// [Traces] keeps only what is known to be safe: numbers, booleans, and the text under a
+// list of keys (keys.go). Even that text must have the shape that its key promises, which
+// package redact judges. It runs before any figure is read, so no view can show what
+// was taken out.
 //
-// The package knows nothing of the dialects, so reading an attribute never exempts
-// it. Counts, times, and the names of models, tools and processes stay because of
-// what they are.
+// [Outgoing] also takes out what a run may hold, but never leaves the machine.
 package scrub

@@ -1,26 +1,28 @@
 package scrub
 
 import (
-	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
+
+	"github.com/stagebar/stagebar/internal/dialect"
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/scrub/redact"
 )
 
 // Traces cleans traces in place. It adds and removes no span.
 func Traces(traces ptrace.Traces) {
-	c := cleaner{keys: map[string]meaning{}, names: memo{}, labels: memo{}, values: memo{}}
+	dialect.UnpackUsage(traces) // Some producers keep their counts inside text that is about to go.
+	c := cleaner{shapes: map[string]shape{}, texts: map[judged]string{}}
 	for _, resource := range traces.ResourceSpans().All() {
+		c.ours = false
 		c.attributes(resource.Resource().Attributes())
 		for _, scope := range resource.ScopeSpans().All() {
-			scope.Scope().SetName(c.labels.get(scope.Scope().Name(), cleanLabel))
-			c.attributes(scope.Scope().Attributes())
-			for _, span := range scope.Spans().All() {
-				c.span(span)
-			}
+			c.scope(scope)
 		}
 	}
 }
@@ -28,23 +30,37 @@ func Traces(traces ptrace.Traces) {
 // cleaner remembers its verdicts, since the spans of a batch repeat their keys
 // and most of their texts.
 type cleaner struct {
-	keys                  map[string]meaning
-	names, labels, values memo
+	shapes map[string]shape
+	texts  map[judged]string
+	// ours says that stagebar made the spans of the current scope. Their names are those
+	// of programs, or those that the user gave to our API.
+	ours bool
 }
 
-type memo map[string]string
+type judged struct {
+	shape shape
+	text  string
+}
 
-func (m memo) get(text string, clean func(string) string) string {
-	cleaned, ok := m[text]
-	if !ok {
-		cleaned = clean(text)
-		m[text] = cleaned
+func (c *cleaner) scope(spans ptrace.ScopeSpans) {
+	scope := spans.Scope()
+	c.ours = false
+	scope.SetName(c.text(model, scope.Name())) // A package's path may end as a file's does.
+	scope.SetVersion(c.text(name, scope.Version()))
+	c.attributes(scope.Attributes())
+	c.ours = strings.HasPrefix(scope.Name(), names.Module)
+	for _, span := range spans.Spans().All() {
+		c.span(span)
 	}
-	return cleaned
 }
 
-func (c cleaner) span(span ptrace.Span) {
-	span.SetName(c.names.get(span.Name(), Name))
+func (c *cleaner) span(span ptrace.Span) {
+	_, hasRoute := span.Attributes().Get(string(semconv.HTTPRouteKey))
+	if strings.HasPrefix(span.Name(), "/") && (hasRoute || span.Kind() == ptrace.SpanKindServer) {
+		span.SetName(c.text(address, span.Name())) // Elsewhere such a name may be a file's.
+	} else {
+		span.SetName(c.text(name, span.Name()))
+	}
 	c.attributes(span.Attributes())
 	keepSampling(span.TraceState())
 	// An error's text can quote a URL or the server. Ours is just the error.type.
@@ -56,9 +72,9 @@ func (c cleaner) span(span ptrace.Span) {
 	}
 	for _, event := range span.Events().All() {
 		if isLogMessage(event.Name()) {
-			event.SetName(redacted)
+			event.SetName(redact.Mark)
 		} else {
-			event.SetName(c.names.get(event.Name(), Name))
+			event.SetName(c.text(name, event.Name()))
 		}
 		c.attributes(event.Attributes())
 	}
@@ -86,91 +102,97 @@ func keepSampling(state pcommon.TraceState) {
 	state.FromRaw(kept)
 }
 
-func (c cleaner) attributes(attrs pcommon.Map) {
+func (c *cleaner) attributes(attrs pcommon.Map) {
 	attrs.RemoveIf(func(key string, value pcommon.Value) bool {
-		m, ok := c.keys[key]
-		if !ok {
-			m = meaningOf(key)
-			c.keys[key] = m
+		s, known := c.shapes[key]
+		if !known {
+			s = shapeOf(key)
+			c.shapes[key] = s
 		}
-		if isFigure(m, value) {
+		if s == setting && value.Type() == pcommon.ValueTypeStr {
+			value.SetStr(redact.Setting(key, value.Str()))
 			return false
 		}
-		if m.holds == content || m.holds == credential {
-			return true
-		}
-		c.value(m.holds, value)
-		return false
+		return !c.value(s, value)
 	})
 }
 
-// maxUsage is the most JSON that a producer needs to write its counts of tokens.
-const maxUsage = 1024
-
-// isFigure reports whether a value is a number or a truth, which says nothing
-// private even under a key such as "prompt_tokens". Many producers write them as
-// strings, and Langfuse writes its usage as one string of JSON.
-func isFigure(m meaning, value pcommon.Value) bool {
+// value cleans a value, and reports whether it stays.
+func (c *cleaner) value(s shape, value pcommon.Value) (stays bool) {
 	switch value.Type() {
-	case pcommon.ValueTypeBool, pcommon.ValueTypeEmpty:
-		return true
-	case pcommon.ValueTypeInt, pcommon.ValueTypeDouble:
-		return m.measures || m.holds != credential // A PIN is a number too.
+	case pcommon.ValueTypeBool, pcommon.ValueTypeInt, pcommon.ValueTypeDouble:
+		return s != secret
 	case pcommon.ValueTypeStr:
 		text := value.Str()
-		return text == "true" || text == "false" || m.measures && (isNumber(text) || isCounts(text))
-	default:
+		if s == secret || s == unsafe {
+			return s == unsafe && (text == "true" || text == "false")
+		}
+		if cleaned := c.text(s, text); cleaned != text {
+			value.SetStr(cleaned)
+		}
+		return true
+	case pcommon.ValueTypeSlice:
+		// A list of numbers under an unknown key may be a prompt's tokens, or its embedding.
+		stays = s != secret && s != unsafe
+		for _, element := range value.Slice().All() {
+			stays = stays && c.value(s, element)
+		}
+		return stays
+	default: // There is no telling what bytes or a map hold.
 		return false
 	}
 }
 
-func isNumber(text string) bool {
-	_, err := strconv.ParseFloat(text, 64)
+func (c *cleaner) text(s shape, text string) string {
+	if c.ours && s == name {
+		s = given
+	}
+	cleaned, known := c.texts[judged{s, text}]
+	if !known {
+		cleaned = clean(s, text)
+		c.texts[judged{s, text}] = cleaned
+	}
+	return cleaned
+}
+
+func clean(s shape, text string) string {
+	switch {
+	case text == "":
+		return ""
+	case s == own, s == setting:
+		return redact.Credentials(text)
+	case s == given:
+		return redact.Given(text)
+	case s == model:
+		return redact.Model(text)
+	case s == address:
+		return redact.URL(text)
+	case s == id && redact.IsID(text), s == instant && isInstant(text), s == name && isListOfNames(text):
+		return text
+	case s == name:
+		return redact.Name(text)
+	}
+	return redact.Mark
+}
+
+// isInstant allows the quotes of JSON, in which some of Langfuse's SDKs write a time.
+func isInstant(text string) bool {
+	_, err := time.Parse(time.RFC3339Nano, strings.Trim(text, `"`))
 	return err == nil
 }
 
-// isCounts reports whether text is a JSON object with no string among its values.
-func isCounts(text string) bool {
-	return len(text) <= maxUsage && strings.HasPrefix(text, "{") && gjson.Valid(text) && !hasString(gjson.Parse(text))
-}
+// maxList is more text than any list of finish reasons takes.
+const maxList = 256
 
-func hasString(value gjson.Result) bool {
-	if value.Type != gjson.JSON {
-		return value.Type == gjson.String
+// isListOfNames knows an array that Jaeger has handed back as JSON text: ["stop"].
+func isListOfNames(text string) bool {
+	if !strings.HasPrefix(text, `["`) || len(text) > maxList || !gjson.Valid(text) {
+		return false
 	}
-	for _, member := range value.ForEach {
-		if hasString(member) {
-			return true
+	for _, element := range gjson.Parse(text).ForEach {
+		if !redact.IsIdentifier(element.Str) {
+			return false
 		}
 	}
-	return false
-}
-
-func (c cleaner) value(holds holding, value pcommon.Value) {
-	switch value.Type() {
-	case pcommon.ValueTypeStr:
-		if cleaned := c.text(holds, value.Str()); cleaned != value.Str() {
-			value.SetStr(cleaned)
-		}
-	case pcommon.ValueTypeBytes: // There is no telling what they hold.
-		value.SetStr(redacted)
-	case pcommon.ValueTypeMap:
-		c.attributes(value.Map())
-	case pcommon.ValueTypeSlice:
-		for _, element := range value.Slice().All() {
-			c.value(holds, element)
-		}
-	default:
-	}
-}
-
-func (c cleaner) text(holds holding, text string) string {
-	switch holds {
-	case ours:
-		return Credentials(text)
-	case label:
-		return c.labels.get(text, cleanLabel)
-	default:
-		return c.values.get(text, cleanValue)
-	}
+	return true
 }

@@ -45,10 +45,10 @@ func TestTheSecretsCaseLeavesNothing(t *testing.T) {
 	testkit.Has(t, string(text), `"POST https://h.example/x"`, `"chat"`)
 }
 
-func TestKeysThatHoldSomethingPrivate(t *testing.T) {
-	for key := range strings.FieldsSeq(`auth JWT db.connection_string ConnectionString aws.accessKeyId APIKey sentry.dsn refresh_token
-		http.request.header.x-request-id user.name enduser.id file_name cwd search.queries llm.replies chat.history genkit:output`) {
-		for _, value := range []string{"x", "123456"} {
+func TestTextStaysOnlyUnderAKeyThatIsKnownToBeSafe(t *testing.T) {
+	for key := range strings.FieldsSeq(`auth db.connection_string refresh_token http.request.header.x-request-id user.name
+		cwd genkit:output old_string code pattern q subject host.name a.key.invented.tomorrow`) {
+		for _, value := range []string{"x", "123456", "print(x)"} {
 			if got := cleanAttribute(key, value); got != removed {
 				t.Errorf("%s is %q", key, got)
 			}
@@ -59,17 +59,17 @@ func TestKeysThatHoldSomethingPrivate(t *testing.T) {
 func TestWhatTheFiguresNeedStays(t *testing.T) {
 	for key, value := range map[string]string{
 		"gen_ai.usage.prompt_tokens": "100", "llm.token_count.completion": "7", "ai.response.msToFirstChunk": "1.5",
-		"langfuse.observation.usage_details":         `{"input":100,"details":{"cached":7}}`,
 		"langfuse.observation.completion_start_time": `"2026-01-01T00:00:00Z"`,
 		"metadata.streaming":                         "true", "genkit:metadata:subtype": "model", "gen_ai.system": "openai",
 		"gen_ai.response.finish_reasons": `["stop"]`, "gen_ai.tool.call.id": "toolu_01A09q90qw90lq917835lq9x7Kq2mZ9aB4c",
-		"gen_ai.request.model": "/home/me/Llama-3-8B-Instruct-Q4_K_M.gguf", "model": "vertex:claude-3-5-sonnet@20240620",
+		"gen_ai.request.model": "meta-llama/Llama-3.1-8B.gguf", "model": "vertex:claude-3-5-sonnet@20240620",
 		"llm.model_name": "arn:aws:bedrock:us-east-1:123456789012:inference-profile/us.anthropic.claude-v1:0",
 		"tool_name":      "mcp__files__read_file", "tool.name": "token:refresh", "gen_ai.tool.name": "hf_hub_download",
 		"url.full":             "https://host/v1beta/models/gemini-2.5-pro:streamGenerateContent",
 		"url.path":             "/model/anthropic.claude-3-5-sonnet-20241022-v2:0/converse-stream",
 		"http.url":             "http://[::1]:80/@scope/package",
-		"vcs.revision":         "f89955e1c0ffee2d3b4a5968778695a4b3c2d1e0",
+		"server.address":       "api.example.com",
+		"gen_ai.agent.name":    "Research Agent",
 		"stagebar.folder.name": "secret/", "stagebar.process.name": "git add", "stagebar.prompt.break": "message 3",
 		"stagebar.setting.noted.ignore_rules": strings.Repeat(".gitignore: /build?\n", 100),
 	} {
@@ -77,48 +77,51 @@ func TestWhatTheFiguresNeedStays(t *testing.T) {
 	}
 }
 
-// texts are judged alike in a span's name, and under a key that says nothing.
-var texts = map[string]string{
-	"GET https://me:pw@host/a?key=x y":                "GET https://host/a",
-	"postgres://me:p#a/ss@db:5432/app":                "postgres://db:5432/app",
-	"https://host:80?to=a@b.org&k=x":                  "https://host:80",
-	"open me:pw@tcp(db:3306)/app":                     "open tcp(db:3306)/app",
-	"host.example/x?key=abc":                          "host.example/x",
-	"GET /search?anything":                            "GET /search",
-	"POST /bot123456:AAHdqTcvCH1vGWJxfSe/send":        "POST /REDACTED/send",
-	"https://hooks.example/T0/x7Kq2mZ9aB4cD5eF6gH":    "https://hooks.example/T0/REDACTED",
-	"PGPASSWORD=hunter2 psql":                         "PGPASSWORD=REDACTED psql",
-	"login --password hunter2 now":                    "login --password REDACTED now",
-	"curl -H Authorization: Bearer abc.def":           "curl -H Authorization: REDACTED",
-	`set "api_key": "a b"`:                            `set "api_key": REDACTED`,
-	"use sk-ant-api03-abcdefghijklmnop":               "use REDACTED",
-	"ghp_abcdef123456 or AKIAIOSFODNN7EXAMPLE":        "REDACTED or REDACTED",
-	"as eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln":    "as REDACTED",
-	"with x7Kq2mZ9aB4cD5eF6gH7iJ8kL9mN0oP1q":          "with REDACTED",
-	"curl -u me:pw -H x-api-key:abc":                  "curl -u me:REDACTED -H x-api-key:REDACTED",
-	"mysql -uroot -phunter2 db":                       "mysql -uroot -pREDACTED db",
-	"password:hunter2 password:reset":                 "password:REDACTED password:reset",
-	"Basic dXNlcjpwYXNzd29yZA== Basic Authentication": "Basic REDACTED Basic Authentication",
-	"me:p@ss@db vertex:claude@latest":                 "db vertex:claude@latest",
-	"mail ann@example.org":                            "mail REDACTED",
-	`read /home/ann/plan.md C:\Users\ann\a`:           "read REDACTED REDACTED",
-	"codex_core::auth::refresh task-1234567 sk-learn": "codex_core::auth::refresh task-1234567 sk-learn",
-}
-
-func TestTextIsJudgedWhereverItStands(t *testing.T) {
-	for text, want := range texts {
-		testkit.Equal(t, cleanName(text), want)
-		testkit.Equal(t, cleanAttribute("step", text), want)
-		testkit.Equal(t, cleanName(want), want) // so a saved run reads back the same
+func TestASafeKeyKeepsOnlyWhatHasItsShape(t *testing.T) {
+	for _, c := range []struct{ key, value, want string }{
+		{"gen_ai.tool.name", "grep -r secret src", "REDACTED"},
+		{"gen_ai.request.model", "/home/me/Llama-3-8B.gguf", "Llama-3-8B.gguf"},
+		{"error.type", "ValueError: no customer Ann", "ValueError REDACTED"},
+		{"session.id", "ann@example.org", "REDACTED"},
+		{"url.full", "https://me:pw@host/bot1:AAHdqTcvCH1vGWJxfSe/send?a=b", "https://host/REDACTED/send"},
+		{"url.full", "file:///home/me/plan.md", "REDACTED"},
+		{"gen_ai.response.finish_reasons", `["fix the test"]`, "REDACTED"},
+		{"stagebar.setting.api_key", "hunter2", "REDACTED"},
+	} {
+		testkit.Equal(t, cleanAttribute(c.key, c.value), c.want)
 	}
 }
 
-func TestFreeTextGoes(t *testing.T) {
-	const task = "Please fix the failing test in our billing service before the release on Friday"
-	for _, text := range []string{task, "two\nlines", `{"q":"x"}`, strings.Repeat("語", 100)} {
-		testkit.Equal(t, cleanAttribute("step", text), "REDACTED")
+func TestOurOwnNamesKeepTheirWords(t *testing.T) {
+	for name, want := range map[string]string{
+		"git add": "git add", "execute_tool list my open issues": "execute_tool list my open issues",
+		"execute_tool read /home/ann/plan.md": "execute_tool read REDACTED",
+	} {
+		traces, span := oneSpan()
+		traces.ResourceSpans().At(0).ScopeSpans().At(0).Scope().SetName("github.com/stagebar/stagebar/otelocc")
+		span.SetName(name)
+		scrub.Traces(traces)
+		testkit.Equal(t, span.Name(), want)
 	}
-	testkit.Equal(t, cleanName("agent: "+task), "agent: Please ...")
+}
+
+func TestNamesOfFilesAndFoldersNeverLeave(t *testing.T) {
+	traces, span := oneSpan()
+	span.Attributes().PutStr("stagebar.folder.name", "CANARY/")
+	resource := traces.ResourceSpans().At(0)
+	resource.ScopeSpans().At(0).Spans().AppendEmpty().Attributes().PutStr("stagebar.setting.input", "/srv/CANARY")
+	for key, value := range map[string]string{
+		"noted.ignore_rules": ".gitignore: CANARY", "noted.tape": "CANARY (1234)", "tree": "CANARY", "prompt": "a/CANARY.md",
+		"model": "openai/gpt-5.1", "noted.endpoint": "https://host",
+	} {
+		resource.Resource().Attributes().PutStr("stagebar.setting."+key, value)
+	}
+	scrub.Outgoing(traces)
+	text, err := (&ptrace.JSONMarshaler{}).MarshalTraces(traces)
+	testkit.Must(t, err)
+	testkit.Lacks(t, string(text), "CANARY")
+	testkit.Has(t, string(text), "openai/gpt-5.1", "https://host")
+	testkit.Equal(t, traces.SpanCount(), 1)
 }
 
 func TestEveryPartOfASpanIsCleaned(t *testing.T) {
@@ -126,6 +129,9 @@ func TestEveryPartOfASpanIsCleaned(t *testing.T) {
 	span.TraceState().FromRaw("vendor=CANARY,ot=th:8")
 	span.Attributes().PutEmptyBytes("blob").FromRaw([]byte("CANARY"))
 	span.Attributes().PutInt("pin", 987654)
+	span.Attributes().PutInt("llm.input_ids.count", 123)
+	span.Attributes().PutBool("asked to CANARY", true)
+	span.Attributes().PutEmptySlice("llm.input_ids").AppendEmpty().SetInt(987654)
 	span.Attributes().PutEmptySlice("steps").AppendEmpty().SetEmptyMap().PutStr("password", "CANARY")
 	span.Attributes().PutStr("stagebar.setting.db", "postgres://me:CANARY@db")
 	span.Events().AppendEmpty().SetName("First Token Stream Event")
@@ -133,13 +139,11 @@ func TestEveryPartOfASpanIsCleaned(t *testing.T) {
 	text, err := (&ptrace.JSONMarshaler{}).MarshalTraces(traces)
 	testkit.Must(t, err)
 	testkit.Lacks(t, string(text), "CANARY", "Q0FOQVJZ", "987654")
-	testkit.Has(t, string(text), `"ot=th:8"`, "First Token Stream Event")
+	testkit.Has(t, string(text), `"ot=th:8"`, `"123"`, "First Token Stream Event")
 }
 
 func FuzzASecretGoesWhateverSurroundsIt(f *testing.F) {
-	for text := range texts {
-		f.Add("step", text, text)
-	}
+	f.Add("url.full", "GET", "")
 	f.Add("stagebar.x", "", "")
 	f.Add("tool.name", "\xff", "@")
 	f.Fuzz(func(t *testing.T, key, before, after string) {

@@ -8,37 +8,30 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/loopback"
 	"github.com/stagebar/stagebar/internal/otlpenv"
 )
 
 // batchDelay is how long the command's SDK may hold a span, unless the user has said.
 // The usual five seconds would lose much of a command that exits without a flush.
-const batchDelay = 200 * time.Millisecond
+const (
+	batchDelay         = 200 * time.Millisecond
+	batchDelayVariable = "OTEL_BSP_SCHEDULE_DELAY"
+)
 
-// childEnv points the command's exporters at the receiver. We pass on what was meant for
-// another place, so the command needs nothing of how to reach that.
-func childEnv(receiver string) []string {
-	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return strings.HasPrefix(name, otlpenv.Prefix) && slices.ContainsFunc(
-			[]string{"ENDPOINT", "HEADERS", "CERTIFICATE", "CLIENT_KEY", "INSECURE"},
-			func(setting string) bool { return strings.HasSuffix(name, setting) })
-	})
-	defaults := []string{
-		otlpenv.Prefix + "PROTOCOL=" + string(otlpenv.Protobuf),
-		"OTEL_BSP_SCHEDULE_DELAY=" + strconv.FormatInt(batchDelay.Milliseconds(), 10),
+// childEnv points the command's exporters at the receiver, with variables that the user
+// has not set. Whatever the command starts inherits them, the project's own tests too.
+// ownCollector says that its own settings name a collector, which a variable would beat.
+func childEnv(receiver string, ownCollector bool) []string {
+	env := append(os.Environ(), bypassForwardProxy()...) // Of two values for a name, the later wins.
+	if ownCollector {
+		return env
 	}
-	exporters := os.Getenv(otlpenv.Traces.ExporterVariable())
-	switch {
-	case exporters == "", exporters == "none":
-		exporters = "otlp"
-	case !strings.Contains(exporters, "otlp"):
-		exporters = "otlp," + exporters
+	env = append(env, otlpenv.Redirect(receiver)...)
+	if os.Getenv(batchDelayVariable) == "" {
+		env = append(env, batchDelayVariable+"="+strconv.FormatInt(batchDelay.Milliseconds(), 10))
 	}
-	// Of two values for a name, the later wins.
-	return slices.Concat(defaults, env, bypassForwardProxy(), []string{
-		otlpenv.Prefix + "ENDPOINT=" + receiver, otlpenv.Traces.ExporterVariable() + "=" + exporters,
-	})
+	return env
 }
 
 // bypassForwardProxy exempts our servers from the user's HTTP proxy. Many clients would
@@ -51,7 +44,7 @@ func bypassForwardProxy() (env []string) {
 	for _, name := range []string{"NO_PROXY", "no_proxy"} {
 		// Clients differ on which they read first, so one that was not set follows the other.
 		if exempt := cmp.Or(os.Getenv(name), os.Getenv("NO_PROXY"), os.Getenv("no_proxy")); exempt != "*" {
-			env = append(env, name+"="+strings.TrimPrefix(exempt+","+loopback, ","))
+			env = append(env, name+"="+strings.TrimPrefix(exempt+","+loopback.Address, ","))
 		}
 	}
 	return env

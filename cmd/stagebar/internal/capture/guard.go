@@ -2,9 +2,9 @@ package capture
 
 import (
 	"net/http"
-	"net/netip"
 	"net/url"
-	"strings"
+
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/loopback"
 )
 
 // guard keeps web pages out. Any page in the user's browser can send requests to
@@ -12,7 +12,7 @@ import (
 func guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
-		case r.Host != "" && !isLoopback(&url.URL{Host: r.Host}):
+		case r.Host != "" && !loopback.Is(&url.URL{Host: r.Host}):
 			http.Error(w, "stagebar serves only a Host that is loopback", http.StatusForbidden)
 		case isForeignPage(r.Header.Get("Origin")):
 			http.Error(w, "stagebar serves no web page whose Origin is not loopback", http.StatusForbidden)
@@ -29,10 +29,5 @@ func isForeignPage(origin string) bool {
 	if err != nil || origin == "null" {
 		return true
 	}
-	return (u.Scheme == "http" || u.Scheme == "https") && !isLoopback(u)
-}
-
-func isLoopback(u *url.URL) bool {
-	address, err := netip.ParseAddr(u.Hostname())
-	return err == nil && address.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost")
+	return (u.Scheme == "http" || u.Scheme == "https") && !loopback.Is(u)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/otlpenv"
 	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -46,6 +47,9 @@ func (s *Session) Notes() (notes []string) {
 		notes = append(notes, noSpansNote+idleProxyNote+tryOtherProxyNote)
 	case hasProxy && !requests:
 		notes = append(notes, idleProxyNote+tryOtherProxyNote)
+	}
+	if err := otlpenv.CheckRedirect(); err != nil && !spans {
+		notes = append(notes, fmt.Sprintf("The command was not told where to send its spans: %v.", err))
 	}
 	if s.evidence.unflushed && requests {
 		notes = append(notes, unflushedBesideProxyNote)

@@ -16,17 +16,14 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/proxy"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/receiver"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/tape"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/loopback"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
 	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/otlpenv"
 	"github.com/stagebar/stagebar/internal/recorder"
 )
 
-const (
-	loopback = "127.0.0.1"
-	// What is still open this long after the last pass belongs to a process that outlived the command.
-	closeWait = time.Second
-)
+// What is still open this long after the last pass belongs to a process that outlived the command.
+const closeWait = time.Second
 
 // Config says what a session runs, and how it is measured.
 type Config struct {
@@ -37,9 +34,8 @@ type Config struct {
 	// AutoProxy says that the preset was asked to find some.
 	AutoProxy bool
 	// Deck records or replays what passes the proxies. The session closes it.
-	Deck tape.Deck
-	// Targets are where the command's own telemetry is passed on to.
-	Targets []otlpenv.Target
+	Deck       tape.Deck
+	Collectors Collectors
 	// Processes says whether to follow the programs that the command starts.
 	Processes bool
 	// Prompts says whether the proxies weigh each prompt.
@@ -54,7 +50,7 @@ type Session struct {
 	env         []string
 
 	receiver *receiver.Receiver
-	relays   map[otlpenv.Signal]*relay.Queue
+	relays   []*relay.Queue
 	servers  []*http.Server
 	network  *http.Transport
 	upstream http.RoundTripper // the network, or the deck in front of it
@@ -67,7 +63,7 @@ type Session struct {
 
 // Open starts the receiver and the proxies on loopback. The session must be closed.
 func Open(config Config) (*Session, error) {
-	s := &Session{config: config, relays: map[otlpenv.Signal]*relay.Queue{}, network: proxy.NewTransport()}
+	s := &Session{config: config, network: proxy.NewTransport(config.Preset.Network)}
 	s.upstream, s.close = config.Deck.Transport(s.network), sync.OnceValue(s.shutDown)
 	if err := s.start(); err != nil {
 		_ = s.Close() // Nothing has run.
@@ -78,18 +74,11 @@ func Open(config Config) (*Session, error) {
 
 func (s *Session) start() error {
 	preset := s.config.Preset
-	for _, target := range s.config.Targets {
-		// Logs and metrics that we caused are not cleaned, so they go no further.
-		if target.URL == nil || target.Signal != otlpenv.Traces && preset.OurLogs {
-			continue
-		}
-		sender, err := relay.NewSender(target)
-		if err != nil {
-			return err
-		}
-		s.relays[target.Signal] = relay.NewQueue(sender, s.notForwarded)
+	routing := receiver.Config{Record: s.record, Warn: s.config.Warn}
+	if err := s.openRelays(&routing); err != nil {
+		return err
 	}
-	s.receiver = receiver.New(receiver.Config{Record: s.record, Relays: s.relays, Clean: preset.OurTraces, Warn: s.config.Warn})
+	s.receiver = receiver.New(routing)
 	address, err := s.serve(s.receiver)
 	if err != nil {
 		return err
@@ -104,7 +93,8 @@ func (s *Session) start() error {
 	}
 
 	commandLine, added := preset.Apply("http://"+address, found)
-	s.commandLine, s.env = commandLine, append(childEnv("http://"+address), added...)
+	s.commandLine, s.env = commandLine, childEnv("http://"+address, preset.OwnCollector)
+	s.env = append(s.env, added...)
 	for i, route := range s.config.Routes {
 		s.env = append(s.env, route.Variable+"="+given[i])
 	}
@@ -114,7 +104,7 @@ func (s *Session) start() error {
 // serveProxies returns the URL by which the command is to reach each route.
 func (s *Session) serveProxies(routes []proxy.Route) (urls []string, err error) {
 	for _, route := range routes {
-		address, err := s.serve(proxy.Handler(route.Upstream, passTransport{s}))
+		address, err := s.serve(proxy.Handler(route.Upstream, route.Following(passTransport{s})))
 		if err != nil {
 			return nil, err
 		}
@@ -124,7 +114,7 @@ func (s *Session) serveProxies(routes []proxy.Route) (urls []string, err error) 
 }
 
 func (s *Session) serve(handler http.Handler) (address string, err error) {
-	listener, err := net.Listen("tcp", loopback+":0")
+	listener, err := net.Listen("tcp", loopback.Address+":0")
 	if err != nil {
 		return "", err
 	}

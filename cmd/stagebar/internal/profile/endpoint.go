@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/stagebar/stagebar/internal/modelapi"
+	"github.com/stagebar/stagebar/internal/scrub/redact"
 )
 
 // Endpoint is a live model.
@@ -16,6 +17,8 @@ type Endpoint struct {
 	model string
 	route modelapi.Route
 	chat  chatFields
+	// keyVariable holds the key that is sent, if one is.
+	keyVariable string
 }
 
 // ParseEndpoint takes a whole URL, whose path tells the format, or a base URL.
@@ -85,9 +88,9 @@ func (e *Endpoint) complete(api modelapi.API) error {
 	return nil
 }
 
-// String leaves out the userinfo and the query.
+// String leaves out what may hold a key: the userinfo, the query, and some of the path.
 func (e *Endpoint) String() string {
 	// The model is a setting of its own.
 	path, _, _ := strings.Cut(e.url.Path, "/models/")
-	return e.url.Scheme + "://" + e.url.Host + path
+	return e.url.Scheme + "://" + e.url.Host + redact.Path(path)
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 
 	"github.com/stagebar/stagebar/internal/modelapi"
@@ -57,25 +56,6 @@ func (e *Endpoint) adapt(status int, refusal []byte) (field string) {
 	}
 	return ""
 }
-
-// keyVariable returns where the format's key is usually kept.
-func (e *Endpoint) keyVariable() string {
-	switch e.route.API {
-	case modelapi.Anthropic:
-		return "ANTHROPIC_API_KEY"
-	case modelapi.Gemini:
-		if os.Getenv("GEMINI_API_KEY") == "" && os.Getenv("GOOGLE_API_KEY") != "" {
-			return "GOOGLE_API_KEY"
-		}
-		return "GEMINI_API_KEY"
-	case modelapi.Ollama:
-		return "OLLAMA_API_KEY"
-	default:
-		return "OPENAI_API_KEY"
-	}
-}
-
-func (e *Endpoint) key() string { return strings.TrimSpace(os.Getenv(e.keyVariable())) }
 
 func (e *Endpoint) newRequest(ctx context.Context, prompt string) (*http.Request, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url.String(), bytes.NewReader(e.body(prompt)))

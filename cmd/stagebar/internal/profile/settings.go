@@ -18,7 +18,7 @@ import (
 
 // Settings returns the variables of the experiment that are known before it starts.
 func (c Config) Settings(ctx context.Context) map[string]string {
-	settings := map[string]string{"tree": treeName(ctx, c.Root), names.SettingCap: strconv.FormatInt(c.Cap, 10), "suffixes": "all"}
+	settings := map[string]string{names.SettingTree: treeName(ctx, c.Root), names.SettingCap: strconv.FormatInt(c.Cap, 10), "suffixes": "all"}
 	if len(c.Suffixes) > 0 {
 		suffixes := strings.Split(strings.ToLower(strings.Join(c.Suffixes, ",")), ",")
 		slices.Sort(suffixes)

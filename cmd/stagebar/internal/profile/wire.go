@@ -19,7 +19,7 @@ import (
 	"github.com/stagebar/stagebar/internal/modelapi"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/otlpenv"
-	"github.com/stagebar/stagebar/internal/scrub"
+	"github.com/stagebar/stagebar/internal/scrub/redact"
 	"github.com/stagebar/stagebar/internal/words"
 	"github.com/stagebar/stagebar/otelocc"
 )
@@ -140,7 +140,7 @@ func (w *wire) explain(status int, body []byte) string {
 		return ""
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		// The server's own words often quote a part of the key.
-		return "; check the key in " + w.Endpoint.keyVariable()
+		return w.Endpoint.keyAdvice()
 	}
 	return w.because(messageIn(body))
 }
@@ -151,7 +151,7 @@ func (w *wire) because(message string) string {
 	for _, values := range w.Endpoint.url.Query() {
 		keys = append(keys, values...)
 	}
-	message = strings.Join(strings.Fields(scrub.Without(message, keys...)), " ")
+	message = strings.Join(strings.Fields(redact.Without(message, keys...)), " ")
 	if message == "" {
 		return ""
 	}

@@ -13,7 +13,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/stagebar/stagebar/internal/otlpenv"
-	"github.com/stagebar/stagebar/internal/scrub"
+	"github.com/stagebar/stagebar/internal/scrub/redact"
 )
 
 // The content types of OTLP over HTTP.
@@ -32,7 +32,7 @@ type Sender struct {
 
 // NewSender prepares to send as the OTEL_* variables say. It must be closed.
 func NewSender(target otlpenv.Target) (*Sender, error) {
-	settings, err := target.Signal.Connection()
+	settings, err := target.Connection()
 	if err != nil {
 		return nil, err
 	}
@@ -114,5 +114,5 @@ func (s *Sender) withoutKeys(text string) string {
 	for _, values := range s.settings.Headers {
 		keys = append(keys, values...)
 	}
-	return scrub.Without(text, keys...)
+	return redact.Without(text, keys...)
 }

@@ -130,7 +130,6 @@ func (l *loader) add(traces ptrace.Traces) error {
 		passedOn = ptrace.NewTraces()
 		traces.CopyTo(passedOn)
 	}
-	dialect.UnpackUsage(traces)
 	scrub.Traces(traces)
 	l.keep(dialect.Read(traces))
 	if l.also == nil || passedOn.SpanCount() == 0 {

@@ -3,7 +3,6 @@ package presets
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -12,18 +11,16 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/stagebar/stagebar/internal/otlpenv"
 )
 
 var claude = agent{
 	command: "claude", npmPackage: "@anthropic-ai/claude-code", title: "Claude Code",
 	headless:  func(args []string) bool { return anyFlag(args, "-p", "--print") != "" },
 	telemetry: claudeTelemetry, baseURLs: claudeBaseURL, configure: configureClaude,
+	client: nodeClient, prepare: prepareClaude,
 }
-
-const (
-	anthropicVariable = "ANTHROPIC_BASE_URL"
-	anthropicServer   = "https://api.anthropic.com"
-)
 
 // claudeSettings has the "env" of Claude Code's settings files, which beats the real
 // environment, by whether we can beat it in turn.
@@ -42,12 +39,16 @@ type claudeFile struct {
 	ForceLoginGatewayURL string
 }
 
+func claudeStateFile() string {
+	return filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), home()), ".claude.json")
+}
+
 func readClaude(args []string) (s claudeSettings, err error) {
 	s.dir = cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home(), ".claude"))
-	userFiles := []string{filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), home()), ".claude.json"), filepath.Join(s.dir, "settings.json")}
+	userFiles := []string{claudeStateFile(), filepath.Join(s.dir, "settings.json")}
 
 	var otherFiles []string
-	for _, dir := range slices.Backward(upward()) {
+	for _, dir := range slices.Backward(append(upward(), mainCheckout()...)) {
 		for _, name := range []string{"settings.json", "settings.local.json"} {
 			if path := filepath.Join(dir, ".claude", name); !sameFile(path, userFiles[1]) {
 				otherFiles = append(otherFiles, path)
@@ -65,7 +66,7 @@ func readClaude(args []string) (s claudeSettings, err error) {
 	}
 	managed := systemFolder("/etc/claude-code", "/Library/Application Support/ClaudeCode", `C:\Program Files\ClaudeCode`)
 	dropIns, _ := filepath.Glob(filepath.Join(managed, "managed-settings.d", "*.json")) // The pattern is valid.
-	otherFiles = append(otherFiles, filepath.Join(managed, "managed-settings.json"), filepath.Join(s.dir, "remote-settings.json"))
+	otherFiles = append(otherFiles, filepath.Join(managed, "managed-settings.json"), filepath.Join(s.dir, claudePolicyFile))
 
 	for _, path := range userFiles {
 		err = cmp.Or(err, load(path, fromJSON, &user))
@@ -109,9 +110,13 @@ func claudeTelemetry(p *Preset) error {
 			return fmt.Errorf("%s turns it off", name)
 		}
 	}
-	ownLogs := env["OTEL_EXPORTER_OTLP_LOGS_ENDPOINT"] != "" || env["OTEL_EXPORTER_OTLP_METRICS_ENDPOINT"] != ""
-	if ownLogs && env.get(telemetry) == "" {
-		return errors.New("its settings have an endpoint of their own, to which it would begin to send")
+	if err := otlpenv.CheckRedirect(); err != nil {
+		return err
+	}
+	if env.get(telemetry) == "" {
+		if name := dormantClaudeVariable(env); name != "" {
+			return fmt.Errorf("turning it on would wake your %s; set %s=1 if that is meant", name, telemetry)
+		}
 	}
 	// It leaves prompts out unless OTEL_LOG_USER_PROMPTS asks for them.
 	p.OurLogs = p.setVariable(env, telemetry, "1")
@@ -119,68 +124,22 @@ func claudeTelemetry(p *Preset) error {
 	return nil
 }
 
-// claudeDetours send Claude Code's calls elsewhere than to ANTHROPIC_BASE_URL.
-var claudeDetours = []string{
-	"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_MANTLE", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY",
-	"CLAUDE_CODE_USE_ANTHROPIC_AWS", "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", "CLAUDE_CODE_USE_GATEWAY",
-}
-
-func claudeBaseURL(p *Preset) error {
-	settings, err := readClaude(p.args)
-	if err != nil {
-		return err
+// dormantClaudeVariable returns a variable that does nothing while telemetry is off, and
+// would then send logs or metrics to a collector, print them, or write prompts to disk.
+func dormantClaudeVariable(env variables) string {
+	const rawBodies = "OTEL_LOG_RAW_API_BODIES"
+	if strings.HasPrefix(env.get(rawBodies), "file:") {
+		return rawBodies
 	}
-	env := settings.all()
-	for _, name := range claudeDetours {
-		if isTrue(settings.user[name]) || isTrue(settings.other[name]) || isTrue(os.Getenv(name)) {
-			return fmt.Errorf("%s sends its calls to another provider", name)
+	for _, signal := range []otlpenv.Signal{otlpenv.Traces, otlpenv.Metrics, otlpenv.Logs} {
+		exporter := env.get(signal.ExporterVariable())
+		endpoint := cmp.Or(env.get(otlpenv.Prefix+strings.ToUpper(string(signal))+"_ENDPOINT"), env.get(otlpenv.Prefix+"ENDPOINT"))
+		comesToUs := exporter == "otlp" && (signal == otlpenv.Traces || endpoint == "")
+		if exporter != "" && exporter != "none" && !comesToUs {
+			return signal.ExporterVariable()
 		}
 	}
-	for _, name := range []string{"ANTHROPIC_UNIX_SOCKET", "CLAUDE_CODE_CLIENT_CERT"} {
-		if cmp.Or(env[name], os.Getenv(name)) != "" {
-			return fmt.Errorf("it connects with %s, which the proxy does not", name)
-		}
-	}
-	if err := env.checkForwardProxy(); err != nil {
-		return err
-	}
-	if _, set := settings.other[anthropicVariable]; set {
-		return errors.New("a project's, an administrator's or the command line's settings have their own " + anthropicVariable)
-	}
-
-	upstream, inSettings := settings.user[anthropicVariable]
-	if !inSettings {
-		upstream = os.Getenv(anthropicVariable)
-	} else if flag := anyFlag(p.args, "--settings", "--setting-sources", "--bare", "--safe-mode"); flag != "" {
-		return fmt.Errorf("its settings have %s, and %s changes which settings apply", anthropicVariable, flag)
-	}
-	if upstream == "" {
-		upstream = anthropicServer
-		if err := cmp.Or(settings.checkLogin(), checkBunDotenv(anthropicVariable)); err != nil {
-			return err
-		}
-	}
-	if inSettings {
-		return p.proxyFlag(anthropicVariable, upstream)
-	}
-	return p.proxyVariable(anthropicVariable, upstream)
-}
-
-// checkLogin fails if the login may have a server of its own. A key, and a Claude account, have none.
-func (s claudeSettings) checkLogin() error {
-	env := s.all()
-	var login struct{ EnterpriseGateway *struct{} }
-	if err := load(filepath.Join(s.dir, ".credentials.json"), fromJSON, &login); err != nil {
-		return err
-	}
-	if s.gateway || login.EnterpriseGateway != nil || env.get("CLAUDE_CODE_CUSTOM_OAUTH_URL") != "" {
-		return errors.New("its login is to a gateway")
-	}
-	profiles := cmp.Or(env.get("ANTHROPIC_CONFIG_DIR"), filepath.Join(configHome(), "anthropic"))
-	if env.get("ANTHROPIC_PROFILE") != "" || exists(filepath.Join(profiles, "configs")) {
-		return errors.New("an Anthropic profile may name another server; set " + anthropicVariable + " to the one that is meant")
-	}
-	return nil
+	return ""
 }
 
 func configHome() string {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,7 @@ var codex = agent{
 	command: "codex", npmPackage: "@openai/codex", title: "Codex",
 	headless:  codexIsHeadless,
 	telemetry: codexTelemetry, baseURLs: codexBaseURL, configure: configureCodex,
+	client: curlLike,
 }
 
 const (
@@ -28,7 +30,13 @@ const (
 	codexExporterKey = "otel.trace_exporter"
 )
 
-func codexIsHeadless(args []string) bool { return anyFlag(args, "exec", "e", "review") != "" }
+var codexSwitches = []string{
+	"--oss", "--search", "--full-auto", "--yolo", "--dangerously-bypass-approvals-and-sandbox", "--no-alt-screen",
+}
+
+func codexIsHeadless(args []string) bool {
+	return slices.Contains([]string{"exec", "e", "review"}, subcommand(args, codexSwitches...))
+}
 
 // codexConfig has each value of Codex's configuration, as text, by its dotted key. That
 // is also how -c names them, so files and flags can be laid over one another.
@@ -57,7 +65,7 @@ func (c codexConfig) add(prefix string, table map[string]any) {
 func codexHome() string { return cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home(), ".codex")) }
 
 // readCodex returns the configuration that applies, and that of which we cannot tell
-// whether it does: a project's, which needs trust, and an administrator's, which beats ours.
+// whether it does: what only some versions read, and an administrator's, which beats ours.
 func readCodex(args []string) (config, doubtful codexConfig, err error) {
 	config, doubtful = codexConfig{}, codexConfig{}
 	system := systemFolder("/etc/codex", "/etc/codex", `C:\ProgramData\OpenAI\Codex`)
@@ -89,15 +97,19 @@ func readCodex(args []string) (config, doubtful codexConfig, err error) {
 			}
 		}
 	}
-	files = []string{filepath.Join(system, "managed_config.toml"), filepath.Join(system, "requirements.toml")}
+	// A project's file cannot choose a provider or an exporter. Some versions let it name OpenAI's URL.
 	elsewhere, _ := flagValues(args, "-C", "--cd")
+	project := codexConfig{}
 	for _, dir := range append(upward(), elsewhere...) {
 		if dir = filepath.Join(dir, ".codex"); !sameFile(dir, codexHome()) && !sameFile(dir, filepath.Join(home(), ".codex")) {
-			files = append(files, filepath.Join(dir, "config.toml"))
+			err = cmp.Or(err, load(filepath.Join(dir, "config.toml"), fromTOML, &project))
 		}
 	}
-	for _, path := range files {
-		err = cmp.Or(err, load(path, fromTOML, &doubtful))
+	if server := project[codexBaseURLKey]; server != "" {
+		doubtful[codexBaseURLKey] = server
+	}
+	for _, name := range []string{"managed_config.toml", "requirements.toml"} {
+		err = cmp.Or(err, load(filepath.Join(system, name), fromTOML, &doubtful))
 	}
 	return config, doubtful, err
 }
@@ -139,6 +151,9 @@ func codexBaseURL(p *Preset) error {
 		if strings.Contains(config[codexBaseURLKey], "chatgpt.com") {
 			return errChatGPT
 		}
+		if azureURL.MatchString(config[codexBaseURLKey]) {
+			return errAzure
+		}
 		return p.proxyFlag(codexBaseURLKey, config[codexBaseURLKey])
 	case provider == "openai":
 		if err := checkCodexLogin(p.args, config, dotenv); err != nil {
@@ -150,8 +165,27 @@ func codexBaseURL(p *Preset) error {
 	case config[table+".base_url"] == "" || strings.Contains(provider, "."):
 		return fmt.Errorf("its configuration gives no base_url for the provider %.40q", provider)
 	default:
-		return p.proxyFlag(table+".base_url", config[table+".base_url"])
+		return proxyCodexProvider(p, table, config)
 	}
+}
+
+// azureURL has the marks by which Codex knows that a server is Azure's, where it keeps responses
+// stored. It also takes a provider that is named "Azure" for that.
+var azureURL = regexp.MustCompile(`(?i)(openai|cognitiveservices|aoai)\.azure\.|azure-api\.|azurefd\.|windows\.net/openai`)
+
+var errAzure = errors.New(`it would no longer know that it is on Azure; give that server a provider whose name is "Azure"`)
+
+func proxyCodexProvider(p *Preset, table string, config codexConfig) error {
+	server, name := config[table+".base_url"], config[table+".name"]
+	needsName := azureURL.MatchString(server) && !strings.EqualFold(name, "azure")
+	if needsName && name == "OpenAI" { // That name has a meaning too.
+		return errAzure
+	}
+	err := p.proxyFlag(table+".base_url", server)
+	if err == nil && needsName {
+		p.setConfig(table+".name", "Azure")
+	}
+	return err
 }
 
 var errChatGPT = errors.New("with a ChatGPT login it asks which server its workspace uses; its own spans time the calls")

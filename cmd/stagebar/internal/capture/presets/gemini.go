@@ -8,12 +8,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/stagebar/stagebar/internal/otlpenv"
 )
 
 var gemini = agent{
 	command: "gemini", npmPackage: "@google/gemini-cli", title: "Gemini CLI",
 	headless:  func(args []string) bool { return anyFlag(args, "-p", "--prompt") != "" },
 	telemetry: geminiTelemetry, baseURLs: geminiBaseURL,
+	client: nodeClient, prepare: prepareGemini,
 }
 
 // geminiSetup is Gemini CLI's settings, and the variables of the one .env that it loads.
@@ -28,8 +31,8 @@ type geminiSetup struct {
 	}
 	Tools     struct{ Sandbox geminiSandbox }
 	Telemetry struct {
-		Enabled, Traces, LogPrompts *bool
-		Target, Outfile             string
+		Enabled, Traces, LogPrompts   *bool
+		Target, Outfile, OTLPEndpoint string
 	}
 	env variables
 }
@@ -137,12 +140,10 @@ func geminiTelemetry(p *Preset) error {
 		switch value := s.env.get(enabled); {
 		case value != "" && !isTrue(value), value == "" && s.Telemetry.Enabled != nil && !*s.Telemetry.Enabled:
 			return errors.New("you have turned it off")
-		case cmp.Or(s.env.get("GEMINI_TELEMETRY_TARGET"), s.Telemetry.Target, "local") != "local",
-			cmp.Or(s.env.get("GEMINI_TELEMETRY_OUTFILE"), s.Telemetry.Outfile, s.env.get("GEMINI_TELEMETRY_OTLP_ENDPOINT")) != "":
-			return errors.New("you have given it a target, a file or an endpoint of its own")
+		case s.hasOwnCollector():
+			return errors.New("you have given it a collector or a file of its own")
 		}
 	}
-	// It sends to OTEL_EXPORTER_OTLP_ENDPOINT, which beats the endpoint in its settings.
 	s := setups[0]
 	p.OurLogs = s.Telemetry.Enabled == nil && p.setVariable(s.env, enabled, "true")
 	// Without this its spans have no tool names or tokens.
@@ -150,7 +151,28 @@ func geminiTelemetry(p *Preset) error {
 	if p.OurTraces && s.Telemetry.LogPrompts == nil {
 		p.setVariable(s.env, "GEMINI_TELEMETRY_LOG_PROMPTS", "false")
 	}
+	// It reads no variable for traces alone, and this one beats the general endpoint.
+	if otlpenv.Traces.Get("ENDPOINT") != "" {
+		p.setVariable(s.env, geminiEndpoint, receiverURL)
+	}
 	return nil
+}
+
+const geminiEndpoint = "GEMINI_TELEMETRY_OTLP_ENDPOINT"
+
+// hasOwnCollector reports whether its own settings say where its telemetry goes. With
+// none named, settings that turn it on mean a collector at the usual port.
+func (s geminiSetup) hasOwnCollector() bool {
+	t := s.Telemetry
+	isOn := t.Enabled != nil && *t.Enabled && os.Getenv(otlpenv.Prefix+"ENDPOINT") == ""
+	named := cmp.Or(s.env.get("GEMINI_TELEMETRY_OUTFILE"), t.Outfile, s.env.get(geminiEndpoint), t.OTLPEndpoint, s.env[otlpenv.Prefix+"ENDPOINT"])
+	return isOn || named != "" || cmp.Or(s.env.get("GEMINI_TELEMETRY_TARGET"), t.Target, "local") != "local"
+}
+
+// prepareGemini sees to it that a collector in its settings is not beaten by our OTEL_EXPORTER_OTLP_ENDPOINT.
+func prepareGemini(p *Preset) {
+	setups, err := readGemini(p.args)
+	p.OwnCollector = err != nil || slices.ContainsFunc(setups, geminiSetup.hasOwnCollector)
 }
 
 func geminiBaseURL(p *Preset) error {
@@ -172,6 +194,11 @@ func geminiBaseURL(p *Preset) error {
 			return err
 		}
 		name, upstream = nextName, nextUpstream
+	}
+	if setups[0].env.get(name) == "" {
+		if err := checkDotenvs(name); err != nil {
+			return err
+		}
 	}
 	return p.proxyVariable(name, upstream)
 }

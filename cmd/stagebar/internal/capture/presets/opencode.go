@@ -13,14 +13,21 @@ import (
 
 	"github.com/tidwall/jsonc"
 	"github.com/tidwall/sjson"
+
+	"github.com/stagebar/stagebar/internal/otlpenv"
 )
 
 var opencode = agent{
 	command: "opencode", npmPackage: "opencode-ai", title: "opencode",
 	headless: func(args []string) bool {
-		return anyFlag(args, "run") != "" && anyFlag(args, "-i", "--interactive") == ""
+		return opencodeRuns(args) && anyFlag(args, "-i", "--interactive") == ""
 	},
 	telemetry: opencodeTelemetry, baseURLs: opencodeBaseURLs, configure: configureOpencode,
+	client: bunClient,
+}
+
+func opencodeRuns(args []string) bool {
+	return subcommand(args, "--print-logs", "--pure", "-c", "--continue") == "run"
 }
 
 const (
@@ -98,7 +105,7 @@ func readOpencode(args []string) (config opencodeConfig, err error) {
 		info, err := os.Stat(arg)
 		return err == nil && info.IsDir() && !sameFile(arg, ".")
 	}
-	if anyFlag(args, "run") == "" && slices.ContainsFunc(args, namesProject) {
+	if !opencodeRuns(args) && slices.ContainsFunc(args, namesProject) {
 		return config, errors.New("it is to work in another folder; start it there")
 	}
 	for _, path := range opencodeFiles() {
@@ -111,9 +118,12 @@ func readOpencode(args []string) (config opencodeConfig, err error) {
 }
 
 func opencodeTelemetry(p *Preset) error {
+	// It reads only the general endpoint, and spans that we turned on would go there with their prompts.
+	if otlpenv.Traces.Get("ENDPOINT") != "" {
+		return errors.New("it sends straight to the collector that your variables name; unset them, and give that to --otlp")
+	}
 	// It sends logs and its inner spans to any endpoint that it is given, and we give it one.
-	p.OurLogs = os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT") == ""
-	p.OurTraces = p.OurLogs
+	p.OurLogs, p.OurTraces = true, true
 	// It exits without a flush, which at the usual delay loses its last call.
 	p.setVariable(nil, "OTEL_BSP_SCHEDULE_DELAY", "10")
 
@@ -124,7 +134,6 @@ func opencodeTelemetry(p *Preset) error {
 	case spans == nil:
 		// These spans hold the prompts, and it has no switch for that.
 		p.setConfig(opencodeSpansKey, "true")
-		p.OurTraces = true
 	case !*spans:
 		return errors.New(opencodeSpansKey + " turns it off")
 	}
@@ -132,7 +141,8 @@ func opencodeTelemetry(p *Preset) error {
 }
 
 // opencodeSDKs are the providers whose SDK takes its base URL from a variable, if opencode
-// gives it none. Any configuration that we cannot see beats that, and so goes round the proxy.
+// gives it none. The proxy is named in its configuration all the same: the programs that it
+// starts would inherit a variable, and send their own keys there.
 var opencodeSDKs = []struct{ id, key, variable, server string }{
 	{"anthropic", "ANTHROPIC_API_KEY", anthropicVariable, anthropicServer + "/v1"},
 	{"openai", "OPENAI_API_KEY", openAIVariable, openAIServer},
@@ -154,7 +164,7 @@ func opencodeBaseURLs(p *Preset) error {
 		case id == "amazon-bedrock":
 			outcomes[id] = errors.New("a request that is signed for AWS cannot pass a proxy")
 		default:
-			outcomes[id] = p.proxyConfig("provider."+id+".options.baseURL", withAnthropicPath(upstream))
+			outcomes[id] = p.proxyConfig(opencodeBaseURLKey(id), withAnthropicPath(upstream))
 		}
 	}
 	for _, sdk := range opencodeSDKs {
@@ -165,10 +175,12 @@ func opencodeBaseURLs(p *Preset) error {
 		case settled, !inUse:
 		case logins[sdk.id].Type == "oauth":
 			outcomes[sdk.id] = errors.New("that login has a server of its own")
+		case hasRemoteConfig(logins):
+			outcomes[sdk.id] = errors.New("your organisation's configuration may name another server")
 		default:
 			outcomes[sdk.id] = checkBunDotenv(sdk.variable)
 			if outcomes[sdk.id] == nil {
-				outcomes[sdk.id] = p.proxyVariable(sdk.variable, withAnthropicPath(cmp.Or(upstream, sdk.server)))
+				outcomes[sdk.id] = p.proxyConfig(opencodeBaseURLKey(sdk.id), withAnthropicPath(cmp.Or(upstream, sdk.server)))
 			}
 		}
 	}
@@ -184,6 +196,13 @@ func opencodeBaseURLs(p *Preset) error {
 		}
 	}
 	return nil
+}
+
+func opencodeBaseURLKey(provider string) string { return "provider." + provider + ".options.baseURL" }
+
+// hasRemoteConfig reports whether a login brings configuration from a server, which ours would beat.
+func hasRemoteConfig(logins map[string]struct{ Type string }) bool {
+	return slices.Contains(slices.Collect(maps.Values(logins)), struct{ Type string }{"wellknown"})
 }
 
 // withAnthropicPath does what the AI SDK does for this one URL, and would not for the proxy's.

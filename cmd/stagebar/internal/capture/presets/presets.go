@@ -16,6 +16,9 @@ type agent struct {
 	headless func(args []string) bool
 	// telemetry and baseURLs add to the preset, or say why they cannot.
 	telemetry, baseURLs func(p *Preset) error
+	client              client
+	// prepare comes last, whatever is wanted, and keeps the agent as it is under what the others did.
+	prepare func(p *Preset)
 	// configure returns the arguments and the added variables that give the agent
 	// the settings which are not variables themselves.
 	configure func(args []string, settings []setting) (newArgs, env []string)
@@ -46,8 +49,13 @@ type Preset struct {
 	Agent string
 	// Headless says that the agent will not wait for a person.
 	Headless bool
-	// Routes are the base URLs to proxy, beside those that were given.
-	Routes []proxy.Route
+	// Given are the proxies that the user has named, but for one that would bypass a policy.
+	// Routes are the further base URLs to proxy.
+	Given, Routes []proxy.Route
+	// Network is how the agent would have reached them.
+	Network proxy.Network
+	// OwnCollector says that the agent's own settings name a collector, which our variables would beat.
+	OwnCollector bool
 	// OurTraces and OurLogs say that the agent sends these, and with the logs its
 	// metrics, only because of us. They may hold what the user never meant to send.
 	OurTraces, OurLogs bool
@@ -56,7 +64,6 @@ type Preset struct {
 
 	agent          agent
 	launcher, args []string // the command line, cut after the agent's name
-	given          []proxy.Route
 	settings       []setting
 	routeInConfig  map[string]bool
 }
@@ -66,7 +73,7 @@ func Read(commandLine []string, options Options) *Preset {
 	known, length := recognise(commandLine)
 	p := &Preset{
 		Agent: known.command, agent: known, launcher: commandLine[:length], args: commandLine[length:],
-		given: options.Given, routeInConfig: map[string]bool{},
+		Given: slices.Clone(options.Given), Network: known.client.network(nil), routeInConfig: map[string]bool{},
 	}
 	p.Headless = known.headless != nil && known.headless(p.args)
 	if options.Telemetry && known.telemetry != nil {
@@ -78,6 +85,9 @@ func Read(commandLine []string, options Options) *Preset {
 		if err := known.baseURLs(p); err != nil {
 			p.Warnings = append(p.Warnings, fmt.Sprintf("--proxy auto does not proxy %s: %v", known.title, err))
 		}
+	}
+	if known.prepare != nil {
+		known.prepare(p)
 	}
 	return p
 }
@@ -121,7 +131,7 @@ func (p *Preset) proxyVariable(name, upstream string) error {
 		return fmt.Errorf("%s is not an http or https URL", name) // It is not quoted, as it may hold a key.
 	}
 	route.Variable = name
-	if !slices.ContainsFunc(p.given, func(given proxy.Route) bool { return given.Variable == name }) {
+	if !slices.ContainsFunc(p.Given, func(given proxy.Route) bool { return given.Variable == name }) {
 		p.Routes = append(p.Routes, route)
 	}
 	return nil

@@ -72,6 +72,30 @@ func upward() (dirs []string) {
 	return dirs
 }
 
+// mainCheckout returns the folder of the repository's first working tree, if we are in a linked one.
+func mainCheckout() []string {
+	for _, dir := range upward() {
+		link, err := os.ReadFile(filepath.Join(dir, ".git"))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		gitDir := resolve(dir, strings.TrimPrefix(string(link), "gitdir:"))
+		if common, err := os.ReadFile(filepath.Join(gitDir, "commondir")); err == nil {
+			return []string{filepath.Dir(resolve(gitDir, string(common)))}
+		}
+		break
+	}
+	return nil
+}
+
+// resolve reads a path as git writes it in its files: on a line, and perhaps relative.
+func resolve(from, path string) string {
+	if path = strings.TrimSpace(path); filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(from, path)
+}
+
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
@@ -119,21 +143,52 @@ func fromDotenv(data []byte, env *variables) (err error) {
 
 // checkBunDotenv fails if a variable that is not set stands in a .env file here. Claude Code
 // and opencode are built with Bun, which loads these or not by how it was built.
-func checkBunDotenv(name string) error {
+func checkBunDotenv(name string) error { return checkDotenvsIn(name, ".") }
+
+const (
+	// A project's packages lie this deep, as in apps/backend.
+	packageDepth = 2
+	// mostPackages keeps the look at them from warming the caches that the agent is timed on.
+	mostPackages = 500
+)
+
+// checkDotenvs is for a variable that we would set, and that all which the agent starts
+// would inherit. The project's own programs would then pass over their .env, and send
+// the key in it to our proxy's server.
+func checkDotenvs(name string) error {
+	dirs := []string{"."}
+	for i := 0; i < len(dirs) && len(dirs) < mostPackages; i++ {
+		if i > 0 && strings.Count(dirs[i], string(filepath.Separator)) >= packageDepth-1 {
+			break
+		}
+		entries, _ := os.ReadDir(dirs[i]) // The project's programs cannot read it either.
+		for _, entry := range entries {
+			if entry.IsDir() && entry.Name()[0] != '.' && entry.Name() != "node_modules" && len(dirs) < mostPackages {
+				dirs = append(dirs, filepath.Join(dirs[i], entry.Name()))
+			}
+		}
+	}
+	return checkDotenvsIn(name, dirs...)
+}
+
+func checkDotenvsIn(name string, dirs ...string) error {
 	if os.Getenv(name) != "" {
 		return nil
 	}
-	for _, file := range []string{".env", ".env.local", ".env.development", ".env.production"} {
-		var mentioned bool
-		search := func(data []byte, found *bool) error {
-			*found = bytes.Contains(data, []byte(name))
-			return nil
-		}
-		if err := load(file, search, &mentioned); err != nil {
-			return err
-		}
-		if mentioned {
-			return fmt.Errorf("%s has %s, which it may or may not read; export the variable if it is meant", file, name)
+	search := func(data []byte, found *bool) error {
+		*found = bytes.Contains(data, []byte(name))
+		return nil
+	}
+	for _, dir := range dirs {
+		for _, file := range []string{".env", ".env.local", ".env.development", ".env.production"} {
+			var mentioned bool
+			path := filepath.Join(dir, file)
+			if err := load(path, search, &mentioned); err != nil && dir == "." {
+				return err
+			}
+			if mentioned {
+				return fmt.Errorf("%s has %s, which it or its programs may read; export the variable if it is meant", path, name)
+			}
 		}
 	}
 	return nil
@@ -165,6 +220,22 @@ func anyFlag(args []string, flags ...string) string {
 	for _, arg := range args {
 		if name, _, _ := strings.Cut(arg, "="); slices.Contains(flags, name) {
 			return name
+		}
+	}
+	return ""
+}
+
+// subcommand returns the first argument that is neither a flag nor a flag's value, or "".
+// switches are the flags that take no value.
+func subcommand(args []string, switches ...string) string {
+	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		arg := args[i]
+		if !strings.HasPrefix(arg, "-") {
+			return arg
+		}
+		hasValue := strings.Contains(arg, "=") || !strings.HasPrefix(arg, "--") && len(arg) > len("-x")
+		if !hasValue && !slices.Contains(switches, arg) {
+			i++
 		}
 	}
 	return ""

@@ -7,7 +7,7 @@ import (
 
 // unknown is any other command. It may take its base URL from anywhere, so a variable
 // that is not set says nothing of its server, and only those that are set are proxied.
-var unknown = agent{title: "the command", baseURLs: usualBaseURLs}
+var unknown = agent{title: "the command", baseURLs: usualBaseURLs, client: curlLike}
 
 // usualVariables are where the providers' SDKs, and LiteLLM and LangChain, look for a base URL.
 var usualVariables = []string{

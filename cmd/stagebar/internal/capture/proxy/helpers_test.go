@@ -40,7 +40,7 @@ func serve(t testing.TB, http2 bool, handler http.HandlerFunc) *httptest.Server 
 
 // transportTo returns the proxy's transport, trusting the server's certificate.
 func transportTo(t testing.TB, server *httptest.Server) *http.Transport {
-	transport := NewTransport()
+	transport := NewTransport(Network{})
 	transport.TLSClientConfig = server.Client().Transport.(*http.Transport).TLSClientConfig.Clone()
 	t.Cleanup(transport.CloseIdleConnections)
 	return transport
@@ -66,7 +66,7 @@ func newFront(t testing.TB, upstream *httptest.Server) front {
 }
 
 func (f front) client(t testing.TB, http2 bool) *http.Client {
-	transport := NewTransport()
+	transport := NewTransport(Network{})
 	transport.Protocols = new(http.Protocols)
 	transport.Protocols.SetHTTP1(!http2)
 	transport.Protocols.SetUnencryptedHTTP2(http2)

@@ -11,6 +11,9 @@ import (
 type Route struct {
 	Variable string
 	Upstream *url.URL
+	// Current is for an agent that may switch its server while it runs. It returns the
+	// server that a request's keys are for. See [Route.Following].
+	Current func(keys ...string) (*url.URL, error)
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -22,7 +25,7 @@ func Parse(text string) (Route, error) {
 	if err != nil || !variableName.MatchString(name) || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return Route{}, errors.New("--proxy takes VAR=URL, such as OPENAI_BASE_URL=https://api.openai.com/v1")
 	}
-	return Route{name, u}, nil
+	return Route{Variable: name, Upstream: u}, nil
 }
 
 // Value returns what the command is given: the upstream's URL, with our address in it.

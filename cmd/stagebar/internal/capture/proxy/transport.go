@@ -10,8 +10,9 @@ import (
 )
 
 // NewTransport returns a transport that sends requests as they are.
-func NewTransport() *http.Transport {
+func NewTransport(network Network) *http.Transport {
 	t := http.DefaultTransport.(*http.Transport).Clone()
+	network.apply(t)
 	t.DisableCompression = true // The agent's own Accept-Encoding passes, and none is added.
 	t.MaxIdleConnsPerHost = t.MaxIdleConns
 	dial := t.DialContext

@@ -38,6 +38,9 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	signal := otlpenv.Signal(strings.TrimPrefix(req.URL.Path, "/v1/"))
+	if req.URL.Path == "/" { // The endpoint for traces alone has no path, so that it serves gRPC too.
+		signal = otlpenv.Traces
+	}
 	code, err := http.StatusNotFound, fmt.Errorf("its path is %.60q, and not /v1/traces, /v1/metrics or /v1/logs", req.URL.Path)
 	if _, known := relay.Methods[signal]; known {
 		code, err = r.serveSignal(w, req, signal, contentType)

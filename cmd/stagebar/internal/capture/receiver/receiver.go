@@ -28,10 +28,11 @@ const mostWarnings = 10
 type Config struct {
 	// Record takes over the spans of a request, and the number that were left out of it.
 	Record func(traces ptrace.Traces, rejected int64)
-	// Relays has a queue for each signal that is passed on.
-	Relays map[otlpenv.Signal]*relay.Queue
-	// Clean takes prompts and secrets out of spans before they are passed on.
-	Clean bool
+	// Unchanged has a queue for each signal that the command was sending to a collector already.
+	Unchanged map[otlpenv.Signal]*relay.Queue
+	// Cleaned are the queues for spans that go to a collector only because of stagebar.
+	// Logs and metrics cannot be cleaned, so they have no such way.
+	Cleaned []*relay.Queue
 	// Warn is told once of each kind of refusal, since exporters mostly keep quiet about them.
 	Warn func(string)
 }
@@ -132,7 +133,7 @@ func dropUntimed(traces ptrace.Traces) (dropped int64, cause error) {
 
 // relayOther passes on logs or metrics, which are not read.
 func (r *Receiver) relayOther(signal otlpenv.Signal, body []byte, isJSON bool) (err error) {
-	queue := r.config.Relays[signal]
+	queue := r.config.Unchanged[signal]
 	if queue == nil {
 		return nil
 	}
@@ -150,35 +151,41 @@ func (r *Receiver) relayOther(signal otlpenv.Signal, body []byte, isJSON bool) (
 	return nil
 }
 
-// relayTraces passes on the request's own protobuf, if it had one and nothing must be taken out.
+// relayTraces passes on the spans. protobuf is the request itself, if it came in that form.
 func (r *Receiver) relayTraces(traces ptrace.Traces, protobuf []byte) {
-	queue := r.config.Relays[otlpenv.Traces]
-	if queue == nil {
-		return
+	if queue := r.config.Unchanged[otlpenv.Traces]; queue != nil {
+		sampled := r.sampled(traces)
+		if protobuf != nil && sampled.SpanCount() == traces.SpanCount() {
+			queue.Add(protobuf, int64(traces.SpanCount())) // with any field that is too new for us
+		} else {
+			send(sampled, queue)
+		}
 	}
-	wanted := func(span ptrace.Span) bool {
+	if len(r.config.Cleaned) > 0 {
+		sampled := r.sampled(traces)
+		scrub.Traces(sampled)
+		scrub.Outgoing(sampled)
+		send(sampled, r.config.Cleaned...)
+	}
+}
+
+// sampled returns a copy of traces, without those that are kept local.
+func (r *Receiver) sampled(traces ptrace.Traces) ptrace.Traces {
+	rest := ptrace.NewTraces()
+	traces.CopyTo(rest)
+	dialect.Keep(rest, func(span ptrace.Span) bool {
 		_, local := r.local.Load(trace.TraceID(span.TraceID()))
 		return !local
-	}
-	changes := r.config.Clean
-	for span := range dialect.Spans(traces) {
-		changes = changes || !wanted(span)
-	}
-	if changes {
-		rest := ptrace.NewTraces()
-		traces.CopyTo(rest)
-		dialect.Keep(rest, wanted)
-		if r.config.Clean {
-			dialect.UnpackUsage(rest) // Some counts are inside the text that is about to go.
-			scrub.Traces(rest)
-		}
-		traces, protobuf = rest, nil
-	}
+	})
+	return rest
+}
+
+func send(traces ptrace.Traces, queues ...*relay.Queue) {
 	if traces.SpanCount() == 0 {
 		return
 	}
-	if protobuf == nil {
-		protobuf, _ = (&ptrace.ProtoMarshaler{}).MarshalTraces(traces) // It writes to memory.
+	protobuf, _ := (&ptrace.ProtoMarshaler{}).MarshalTraces(traces) // It writes to memory.
+	for _, queue := range queues {
+		queue.Add(protobuf, int64(traces.SpanCount()))
 	}
-	queue.Add(protobuf, int64(traces.SpanCount()))
 }

@@ -155,7 +155,11 @@ func TestOnlyWhatWeTurnedOnIsCleaned(t *testing.T) {
 		sender, err := relay.NewSender(otlpenv.Target{Signal: otlpenv.Traces, URL: address, Protocol: otlpenv.Protobuf})
 		testkit.Must(t, err)
 		queue := relay.NewQueue(sender, func(int64) { t.Error("spans were lost") })
-		f := newFixture(Config{Clean: clean, Relays: map[otlpenv.Signal]*relay.Queue{otlpenv.Traces: queue}})
+		config := Config{Unchanged: map[otlpenv.Signal]*relay.Queue{otlpenv.Traces: queue}}
+		if clean {
+			config = Config{Cleaned: []*relay.Queue{queue}}
+		}
+		f := newFixture(config)
 		f.post("/v1/traces", relay.TypeProtobuf, "", encoded(request(2, 0).MarshalProto()))
 		queue.Close(context.Background())
 		testkit.Equal(t, []any{len(collector.Spans()), strings.Contains(collector.Text(), "CANARY")}, []any{2, !clean})

@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/stagebar/stagebar/internal/dialect"
-	"github.com/stagebar/stagebar/internal/scrub"
+	"github.com/stagebar/stagebar/internal/scrub/redact"
 )
 
 // Limits on what is read.
@@ -54,7 +54,7 @@ func readFailure(err error, at int) error {
 func CheckTimes(span ptrace.Span) error {
 	if !dialect.HasTimes(int64(span.StartTimestamp()), int64(span.EndTimestamp())) {
 		return fmt.Errorf("the span %.60q has no real timestamps: a time is missing, zero or out of range, such as year 1",
-			scrub.Credentials(span.Name()))
+			redact.Name(span.Name()))
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/stagebar/stagebar/internal/maybe"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/render"
-	"github.com/stagebar/stagebar/internal/scrub"
+	"github.com/stagebar/stagebar/internal/scrub/redact"
 	"github.com/stagebar/stagebar/internal/sheet"
 	"github.com/stagebar/stagebar/internal/timeline"
 )
@@ -89,7 +89,7 @@ func withoutTotal(rows timeline.Rows) (timeline.Rows, error) {
 }
 
 func readStage(table *sheet.Table, row sheet.Row, millis float64) (stage timeline.Row, err error) {
-	stage.Name = scrub.Credentials(render.CellText(row.Cells[stageColumn]))
+	stage.Name = redact.Credentials(render.CellText(row.Cells[stageColumn]))
 	if stage.Name == "" {
 		return stage, fmt.Errorf("line %d: the stage has no name", row.Line)
 	}

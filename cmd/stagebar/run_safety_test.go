@@ -1,0 +1,132 @@
+package main
+
+import (
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stagebar/stagebar/internal/testkit"
+)
+
+// as returns the arguments that run the test agent under a known agent's name.
+func (s shell) as(agent, flags string, steps ...string) []string {
+	path := filepath.Join(s.t.TempDir(), agent)
+	// The preset may put flags before the steps.
+	script := fmt.Sprintf("#!/bin/sh\n[ \"$1\" != --settings ] || { export SETTINGS=\"$2\"; shift 2; }\nexec %q agent \"$@\"\n", self)
+	testkit.Must(s.t, os.WriteFile(path, []byte(script), 0o700))
+	return append(append(strings.Fields("run "+flags), "--", path), steps...)
+}
+
+func (s shell) atHome(files ...string) shell {
+	return s.with("HOME="+testkit.Write(s.t, filepath.Join(s.dir, "home"), files...), "CLAUDE_CONFIG_DIR=", "ANTHROPIC_BASE_URL=")
+}
+
+func TestNoVariableOfTheUsersIsOverridden(t *testing.T) {
+	collector := testkit.NewCollector(t).URL
+	for _, pairs := range []string{
+		"OTEL_TRACES_EXPORTER=none OTEL_EXPORTER_OTLP_HEADERS=a=b OTEL_BSP_SCHEDULE_DELAY=7",
+		"OTEL_TRACES_EXPORTER=console OTEL_EXPORTER_OTLP_PROTOCOL=grpc",
+		"OTEL_EXPORTER_OTLP_ENDPOINT=" + collector, "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=" + collector,
+	} {
+		var steps []string
+		var want string
+		for pair := range strings.FieldsSeq(pairs) {
+			name, value, _ := strings.Cut(pair, "=")
+			steps, want = append(steps, "print="+name), want+value+"\n"
+		}
+		testkit.Equal(t, newShell(t).with(strings.Fields(pairs)...).ok(underRun("", steps...)...), want)
+	}
+	o := newShell(t).with("OTEL_TRACES_EXPORTER=none").exits(0, underRun("", "otel", "tool=search")...)
+	testkit.Has(t, o.stderr, "your OTEL_TRACES_EXPORTER leaves out otlp")
+}
+
+func TestOnlyTheCollectorThatHadItAlreadyGetsContent(t *testing.T) {
+	own, added := testkit.NewCollector(t), testkit.NewCollector(t)
+	s := newShell(t, ".gitignore", "CANARY-rule/\n").with("OTEL_EXPORTER_OTLP_ENDPOINT="+own.URL, "OTEL_EXPORTER_OTLP_HEADERS=x-key=k")
+	gateway := httptest.NewServer(http.NotFoundHandler())
+	defer gateway.Close()
+	s.ok(underRun("--otlp "+added.URL+" --setting api_key=CANARY --setting data=/srv/CANARY --setting size=small"+
+		" --proxy BASE_URL="+gateway.URL+"/CANARYx7Kq2mZ9aB4c/v1", "otel", "chat")...)
+
+	testkit.Has(t, own.Text(), "CANARY-prompt")
+	testkit.Has(t, added.Text(), `"chat"`, "/REDACTED/v1/chat/completions", "small")
+	testkit.Lacks(t, added.Text(), "CANARY")
+	for _, req := range added.Requests() {
+		testkit.Equal(t, req.Header.Get("X-Key"), "")
+	}
+}
+
+func TestPushCleansUnlessAskedAndKeepsNamesOfFoldersHere(t *testing.T) {
+	const spans = `{"resourceSpans":[{"resource":{"attributes":[
+		{"key":"stagebar.setting.noted.ignore_rules","value":{"stringValue":"LOCAL"}}]},"scopeSpans":[{"spans":[
+		{"traceId":"%032[1]d","spanId":"%016[1]d","name":"chat",%[3]s,"attributes":[{"key":"prompt","value":{"stringValue":"CANARY"}}]},
+		{"traceId":"%032[1]d","spanId":"%016[2]d","name":"f",%[3]s,"attributes":[{"key":"stagebar.folder.name","value":{"stringValue":"LOCAL/"}}]}
+		]}]}]}`
+	s := newShell(t, "t.json", fmt.Sprintf(spans,
+		1, 2, `"startTimeUnixNano":"1700000000000000000","endTimeUnixNano":"1700000001000000000"`))
+	for flags, prompts := range map[string]int{"push t.json": 0, "push t.json --keep-content": 1} {
+		collector := testkit.NewCollector(t)
+		testkit.Has(t, s.ok(append(strings.Fields(flags), "--otlp", collector.URL)...), "1 span sent")
+		testkit.Equal(t, strings.Count(collector.Text(), "CANARY"), prompts)
+		testkit.Lacks(t, collector.Text(), "LOCAL")
+	}
+}
+
+func TestACollectorInGeminisSettingsIsNotBeaten(t *testing.T) {
+	s := newShell(t).atHome(".gemini/settings.json", `{"telemetry":{"enabled":true,"otlpEndpoint":"http://127.0.0.1:1"}}`)
+	for _, flags := range []string{"", "--no-presets"} {
+		testkit.Equal(t, s.ok(s.as("gemini", flags, "print=OTEL_EXPORTER_OTLP_ENDPOINT", "print=GEMINI_TELEMETRY_OTLP_ENDPOINT")...), "\n\n")
+	}
+}
+
+func TestTheProxyReachesTheServerAsTheAgentWould(t *testing.T) {
+	s := newShell(t).atHome().with("HTTPS_PROXY=", "https_proxy=", "NO_PROXY=", "no_proxy=")
+	private := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer private.Close()
+	testkit.Write(t, s.dir, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: private.Certificate().Raw})))
+	for ca, want := range map[string]string{"": "tls", "ca.pem": ""} {
+		s.with("NODE_EXTRA_CA_CERTS=" + ca).ok(s.as("claude", "--proxy BASE_URL="+private.URL, "chat")...)
+		s.run("stagebar-out").Table("calls.csv").Only(t).Want(t, "error", want)
+	}
+
+	asked := make(chan string, 1)
+	forward := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked <- r.Method + " " + r.Host
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	s.with("HTTP_PROXY=" + forward.URL).ok(s.as("claude", "--proxy BASE_URL=https://model.invalid", "chat")...)
+	forward.Close()
+	close(asked)
+	testkit.Equal(t, <-asked, "CONNECT model.invalid:443")
+}
+
+func TestASwitchOfProviderTakesItsKeyAlong(t *testing.T) {
+	first, second := testkit.NewCollector(t), testkit.NewCollector(t)
+	settings := func(url, key string) string {
+		return fmt.Sprintf(`{"env":{"ANTHROPIC_BASE_URL":%q,"ANTHROPIC_AUTH_TOKEN":%q}}`, url, key)
+	}
+	s := newShell(t).atHome(".claude/settings.json", settings(first.URL+"/a", "key-a"))
+	flag, finish := s.hold(s.as("claude", "--proxy auto", "print=SETTINGS", "cat"))
+	base := strings.Split(flag, `"`)[5]
+
+	testkit.Write(t, s.dir, "home/.claude/settings.json", settings(second.URL+"/b", "key-b"))
+	for _, key := range []string{"key-a", "key-b", "key-a"} { // It takes a moment to read them again.
+		req := must(http.NewRequest(http.MethodPost, base+"/v1/messages", nil))
+		req.Header.Set("Authorization", "Bearer "+key)
+		_ = must(http.DefaultClient.Do(req)).Body.Close()
+	}
+	finish()
+	seen := func(server *testkit.Collector) (lines []string) {
+		for _, req := range server.Requests() {
+			lines = append(lines, req.URL.Path+" "+req.Header.Get("Authorization"))
+		}
+		return lines
+	}
+	testkit.Equal(t, seen(first), []string{"/a/v1/messages Bearer key-a", "/a/v1/messages Bearer key-a"})
+	testkit.Equal(t, seen(second), []string{"/b/v1/messages Bearer key-b"})
+}
