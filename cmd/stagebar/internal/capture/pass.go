@@ -48,7 +48,7 @@ func (s *Session) WarmUp() (Exit, error) {
 // whatever it made of that itself.
 func (s *Session) endPass(exit Exit, err error) (Exit, error) {
 	time.Sleep(settle)
-	note, tapeErr := s.config.Deck.EndPass()
+	note, tapeErr := s.config.Deck.EndPass(exit.Code == 0 && err == nil)
 	if note != "" {
 		s.config.Warn(note)
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/stagebar/stagebar/internal/scrub/redact"
 )
 
 // echoes are the fields in which a reply repeats its request, or hands out a key.
@@ -27,7 +29,13 @@ var (
 	// "tokens" is none.
 	secretName = regexp.MustCompile(`(?i)auth|cookie|key|secret|password|credential|signature|\bsig\b|token($|[^s])`)
 	// accountName matches the headers that say who paid.
-	accountName = regexp.MustCompile(`(?i)organization|project|account`)
+	accountName = regexp.MustCompile(`(?i)organization|project|account|user`)
+	// actedOn matches the headers that a client reads: HTTP's own, limits, clocks and ids.
+	actedOn = regexp.MustCompile(`(?i)^(?:content-(?:type|length|encoding)|cache-control|connection|upgrade|trailer|date|vary|allow|` +
+		`sec-websocket-.*|server-timing|grpc-status|mcp-.*|x-amzn-errortype|openai-model|x-codex-.*|x-models-etag)$|` +
+		`retry|rate-?limit|request-?id`)
+	// saysLittle matches a value that is a number or one short word.
+	saysLittle = regexp.MustCompile(`^(?:[\d.]{1,16}|[a-z]{1,12})$`)
 )
 
 // plainWord matches the made-up keys that local servers take, such as "x" or "placeholder".
@@ -36,6 +44,13 @@ var plainWord = regexp.MustCompile(`^(.{0,7}|[a-z]{1,15})$`)
 
 // secretsOf returns the keys and cookies of a request, which a server may quote.
 func secretsOf(req *http.Request) (secrets []string) {
+	hidden := strings.Split(redact.Path(req.URL.Path), "/")
+	for i, segment := range strings.Split(req.URL.Path, "/") {
+		// The last is no key, but the id of what is asked for, which the reply must repeat.
+		if hidden[i] != segment && i < len(hidden)-1 && !plainWord.MatchString(segment) {
+			secrets = append(secrets, segment)
+		}
+	}
 	for _, fields := range []map[string][]string{req.Header, req.URL.Query()} {
 		for name, values := range fields {
 			if !secretName.MatchString(name) {
@@ -61,11 +76,39 @@ func blankHeader(header http.Header, secrets []string) http.Header {
 	for name, values := range header {
 		text := strings.Join(values, " ")
 		quotesKey := slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(text, secret) })
-		if !quotesKey && !secretName.MatchString(name) && !accountName.MatchString(name) {
-			kept[name] = slices.Clone(values)
+		switch {
+		case quotesKey, secretName.MatchString(name), accountName.MatchString(name):
+		case name == "Location":
+			kept.Set(name, redact.URL(text))
+		case actedOn.MatchString(name), saysLittle.MatchString(text):
+			kept[name] = values
 		}
 	}
 	return kept
+}
+
+// blank decompresses a reply, and takes the request's text and keys out of it.
+func (r *reply) blank(secrets []string, request []byte) (err error) {
+	r.Header, r.Trailer = blankHeader(r.Header, secrets), blankHeader(r.Trailer, secrets)
+	b := blanker{secrets: secrets, request: request, refused: r.Status >= http.StatusBadRequest}
+	if r.onSocket() {
+		for i, message := range r.Chunks {
+			r.Chunks[i] = newChunk(message.At, joined(b.blank([]chunk{message})))
+			r.Chunks[i].Kind = message.Kind
+		}
+		return nil
+	}
+	r.Chunks, err = decompress(r.Header.Get("Content-Encoding"), r.Chunks)
+	r.Header.Del("Content-Encoding")
+	r.Chunks = b.blank(r.Chunks)
+	return err
+}
+
+// blanker is what a reply must not repeat.
+type blanker struct {
+	secrets []string
+	request []byte
+	refused bool // the whole body is an error
 }
 
 // edit replaces the bytes of a body from start to end.
@@ -75,7 +118,7 @@ type edit struct {
 }
 
 // blank takes the request's text and keys out of a body, wherever its chunks are cut.
-func blank(chunks []chunk, secrets []string) []chunk {
+func (b blanker) blank(chunks []chunk) []chunk {
 	body := joined(chunks)
 	var edits []edit
 	for at, document := range documents(body) {
@@ -85,7 +128,7 @@ func blank(chunks []chunk, secrets []string) []chunk {
 			}
 		}
 	}
-	for _, secret := range secrets {
+	for _, secret := range b.secrets {
 		for at := 0; ; {
 			skipped := bytes.Index(body[at:], []byte(secret))
 			if skipped < 0 {
@@ -96,6 +139,7 @@ func blank(chunks []chunk, secrets []string) []chunk {
 			edits = append(edits, edit{at - len(secret), at, strings.Repeat("x", len(secret))})
 		}
 	}
+	edits = append(edits, withoutQuotes(body, errorTexts(body, b.refused), b.request)...)
 	if len(edits) == 0 {
 		return chunks
 	}

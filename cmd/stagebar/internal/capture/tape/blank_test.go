@@ -1,6 +1,7 @@
 package tape
 
 import (
+	"cmp"
 	"compress/gzip"
 	"compress/zlib"
 	"fmt"
@@ -33,7 +34,7 @@ func TestEchoesAreBlankedWhereverTheChunksAreCut(t *testing.T) {
 	} {
 		for cut := range len(body) {
 			chunks := []chunk{newChunk(1, []byte(body[:cut])), newChunk(2, []byte(body[cut:]))}
-			testkit.Equal(t, string(joined(blank(chunks, []string{"CANARY-key"}))), want)
+			testkit.Equal(t, string(joined(blanker{secrets: []string{"CANARY-key"}}.blank(chunks))), want)
 		}
 	}
 }
@@ -92,4 +93,37 @@ func TestDecompressedChunksKeepTheirTimes(t *testing.T) {
 		testkit.Must(t, err)
 		testkit.Equal(t, fmt.Sprint(encoding, got), fmt.Sprint(encoding, want))
 	}
+}
+
+func TestAnErrorKeepsItsMeaningAndNoWordOfThePrompt(t *testing.T) {
+	const prompt = "my CANARY password is hunter2, 密码 and the rest is too long"
+	for answer, want := range map[string]string{
+		`{"error":{"type":"invalid_request_error","message":"prompt is too long: 210000 tokens > 200000 maximum"}}`: "",
+		`{"error":{"code":"bad_input","message":"bad input: my CANARY password is hunt..."}}`:                       `{"error":{"code":"bad_input","message":"bad input: xx xxxxxx xxxxxxxx is xxxx..."}}`,
+		`{"detail":[{"msg":"near\n\u5bc6\u7801"}]}`:                                                                 `{"detail":[{"msg":"near\nxxxxxxxxxxxx"}]}`,
+		`{"error":"Incorrect API key: ab12Cd***9xYz"}`:                                                              `{"error":"Incorrect API key: xxxxxx***xxxx"}`,
+		`cannot parse {"content":"my CANARY`:                                                                        `cannot parse {"content":"xx xxxxxx`,
+	} {
+		path := record(t, func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			w.WriteHeader(http.StatusBadRequest)
+			fmt.Fprint(w, answer)
+		}, func(base string) { testkit.Equal(t, post(t, base, chat("m", prompt)), "400 "+answer) })
+		mustReplay(t, path, func(base string) { testkit.Equal(t, post(t, base, chat("m", prompt)), "400 "+cmp.Or(want, answer)) })
+	}
+	agent := func(base string) { post(t, base, chat("m", prompt)) }
+	path := record(t, streaming(`data: {"text":"the rest"}`+"\n\n", `data: {"error":{"message":"no CANARY"}}`+"\n\n"), agent)
+	testkit.Has(t, testkit.Read(t, path), "the rest")
+	testkit.Lacks(t, testkit.Read(t, path), "CANARY")
+}
+
+func TestAKeyInThePathStaysOffTheTape(t *testing.T) {
+	agent := func(base string) { testkit.Has(t, post(t, base+"/gw/CANARYx7Kq2mZ9aB4c/v1/messages", "{}"), "200 ") }
+	path := record(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Served-For", "CANARY@example.org")
+		w.Header().Set("Location", "/next?sig=CANARY")
+		fmt.Fprint(w, r.URL.Path)
+	}, agent)
+	testkit.Lacks(t, testkit.Read(t, path), "CANARY")
+	mustReplay(t, path, agent)
 }

@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/stagebar/stagebar/internal/jsonscan"
+	"github.com/stagebar/stagebar/internal/scrub/redact"
 )
 
 // socketMessage is the method of a request that is a message on a WebSocket.
@@ -13,17 +16,18 @@ const socketMessage = "WS"
 
 // cue is what a tape knows of a request. An agent never sends the same bytes twice, since
 // it adds dates and ids. So a request must stand in the same place as a recorded one,
-// and of several in one place, it takes the reply of the most similar.
+// and of several in one place, it takes the reply of the one that it repeats (rivals.go).
 type cue struct {
 	place
 	// Partial says that the server answered before the request was whole. Only the
 	// route is known.
-	Partial  bool `json:"partial,omitempty"`
-	Messages int  `json:"messages,omitempty"`
+	Partial bool `json:"partial,omitempty"`
 	// Sketches tell parallel calls apart. IDs are of the words that look like a date or an
 	// id. Those often change on a rerun, but may be all that differs, as an issue's number is.
 	Sketches [parts]sketch `json:"sketches"`
 	IDs      [parts]sketch `json:"ids,omitzero"`
+	// Digests is nil on the tapes of releases that wrote none.
+	Digests *[parts]digests `json:"digests,omitempty"`
 }
 
 // The parts of a request, each of which is sketched by itself.
@@ -48,6 +52,17 @@ type place struct {
 	Answers int `json:"answers,omitempty"`
 	// After is the reply that a request continues, where the server keeps the history.
 	After string `json:"after,omitempty"`
+}
+
+// routeOf returns the place of a request of which nothing more is known. Its path may hold a key.
+func routeOf(method, path string) place { return place{Method: method, Path: redact.Path(path)} }
+
+// hideKeys brings the cue of a tape that kept whole paths into the form of [cueOf].
+func (c *cue) hideKeys() {
+	if c.Digests == nil && c.Sketches == [parts]sketch{} && c.place == c.route() && !c.Partial {
+		*c = cueOf(c.Method, c.Path, nil)
+	}
+	c.Path = redact.Path(c.Path)
 }
 
 func (p place) route() place { return place{Method: p.Method, Path: p.Path} }
@@ -75,8 +90,12 @@ func (p place) String() string {
 // cueOf reads a request in any of the providers' formats, which differ here only in the
 // names of a few fields. Any other request has just its route, and a sketch.
 func cueOf(method, path string, body []byte) cue {
-	c := cue{place: place{Method: method, Path: path}}
-	if !gjson.ValidBytes(body) {
+	c := cue{place: routeOf(method, path), Digests: new([parts]digests)}
+	if len(body) == 0 { // A poll differs from the next one only by the id that ends its path.
+		c.add(openingPart, path[strings.LastIndexByte(path, '/')+1:])
+		return c
+	}
+	if !isJSON(body) {
 		c.add(setupPart, string(body))
 		return c
 	}
@@ -112,8 +131,12 @@ func cueOf(method, path string, body []byte) cue {
 	return c
 }
 
+// maxDepth is the deepest JSON that is read. gjson recurses, and a stack that overflows ends the program.
+const maxDepth = 500
+
+func isJSON(body []byte) bool { return jsonscan.Depth(body) <= maxDepth && gjson.ValidBytes(body) }
+
 func (c *cue) readHistory(messages []gjson.Result) {
-	c.Messages = len(messages)
 	answerStart, answerEnd := 0, 0 // of the model's last turn, which may be several items
 	for i, message := range messages {
 		switch {
@@ -143,21 +166,17 @@ func fromModel(message gjson.Result) bool {
 }
 
 func (c *cue) add(part int, text string) {
-	for word := range distinctWords(text) {
+	flipped := map[string]bool{} // A second flip would undo the first.
+	for word := range strings.FieldsFuncSeq(text, endsWord) {
+		c.Digests[part].add(word)
+		if flipped[word] {
+			continue
+		}
+		flipped[word] = true
 		if looksLikeID(word) {
 			c.IDs[part].flip(word)
 		} else {
 			c.Sketches[part].flip(word)
 		}
 	}
-}
-
-// distance says how unlike two requests in the same place are. The ids only break a tie.
-func (c *cue) distance(other *cue) int {
-	words, ids := max(c.Messages-other.Messages, other.Messages-c.Messages), 0
-	for part := range parts {
-		words += c.Sketches[part].distance(&other.Sketches[part])
-		ids += c.IDs[part].distance(&other.IDs[part])
-	}
-	return words*(parts*unrelated+1) + ids
 }

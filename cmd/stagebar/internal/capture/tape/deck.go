@@ -8,9 +8,9 @@ type Deck interface {
 	Transport(upstream http.RoundTripper) http.RoundTripper
 	// BeginPass is called before the command starts. A warm-up is not measured.
 	BeginPass(measured bool)
-	// EndPass is called when the command has ended. The note, if any, is for the user.
-	// After an error the pass is no fair measurement.
-	EndPass() (note string, err error)
+	// EndPass is called when the command has ended, well or not. The note, if any, is for
+	// the user. After an error the pass is no fair measurement.
+	EndPass(succeeded bool) (note string, err error)
 	Close() error
 }
 
@@ -21,7 +21,7 @@ type none struct{}
 
 func (none) Transport(upstream http.RoundTripper) http.RoundTripper { return upstream }
 func (none) BeginPass(bool)                                         {}
-func (none) EndPass() (string, error)                               { return "", nil }
+func (none) EndPass(bool) (string, error)                           { return "", nil }
 func (none) Close() error                                           { return nil }
 
 type roundTripFunc func(*http.Request) (*http.Response, error)

@@ -5,6 +5,6 @@
 // measuring. A tape holds replies, and of each request only where it stood: its route,
 // its model and its place in the conversation.
 //
-//	request --> cue -----------------------------> tape --> the reply with the nearest cue
+//	request --> cue -----------------------------> tape --> the reply to the request that it repeats
 //	reply   --> decompress --> blank the echoes -->
 package tape

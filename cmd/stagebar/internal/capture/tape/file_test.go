@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -33,6 +36,7 @@ func TestAKilledRecordingKeepsItsWholeReplies(t *testing.T) {
 	for range 3 {
 		timeChunks(t, recorder.Transport(slowModel("ab", nil)))
 	}
+	recorder.saving.Wait()
 	text := testkit.Read(t, path)
 	for cut := strings.IndexByte(text, '\n') + 1; cut <= len(text); cut++ {
 		_, replies, err := read(strings.NewReader(text[:cut]))
@@ -75,7 +79,8 @@ func TestRecordingSparesOtherFiles(t *testing.T) {
 		for range calls {
 			timeChunks(t, recorder.Transport(slowModel("a", nil)))
 		}
-		testkit.Must(t, recorder.Close())
+		_, err = recorder.EndPass(true)
+		testkit.Must(t, err)
 		testkit.Equal(t, testkit.Read(t, path) == old, calls == 0)
 	}
 	mustReplay(t, path, func(base string) { testkit.Equal(t, post(t, base+"/v1/messages", "{}"), "200 a") })
@@ -129,7 +134,8 @@ func FuzzTape(f *testing.F) {
 		cut = min(max(cut, 0), len(data))
 		chunks := []chunk{newChunk(0, data[:cut]), newChunk(1, data[cut:])}
 		mentions(&reply{Chunks: chunks}, pattern)
-		testkit.Equal(t, joined(blank(chunks, nil)), joined(blank([]chunk{newChunk(0, data)}, nil)))
+		b := blanker{request: data[:cut], refused: cut%2 == 0}
+		testkit.Equal(t, joined(b.blank(chunks)), joined(b.blank([]chunk{newChunk(0, data)})))
 
 		var messages [2][]string
 		for i, pieces := range [][][]byte{{data}, {data[:cut], data[cut:]}} {
@@ -144,4 +150,111 @@ func FuzzTape(f *testing.F) {
 		}
 		testkit.Equal(t, messages[0], messages[1])
 	})
+}
+
+func TestAGoodTapeOutlivesARecordingThatFails(t *testing.T) {
+	old := testkit.Read(t, format1)
+	stopped := httptest.NewServer(nil)
+	stopped.Close()
+	for name, c := range map[string]struct {
+		statuses  []int // none for a server that is down
+		succeeded bool
+		files     int
+	}{
+		"no connection":          {nil, true, 1},
+		"the key is refused":     {[]int{401, 401}, true, 1},
+		"the quota runs out":     {[]int{200, 429}, true, 2},
+		"the command is stopped": {[]int{200, 200}, false, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir, upstream, calls := testkit.Write(t, t.TempDir(), "tape", old), stopped, 0
+			if c.statuses != nil {
+				upstream = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+					w.WriteHeader(c.statuses[calls])
+					calls++
+				}))
+				defer upstream.Close()
+			}
+			recorder, err := Record(filepath.Join(dir, "tape"))
+			testkit.Must(t, err)
+			note, err := through(t, endingSo{recorder, c.succeeded}, upstream.URL, func(base string) {
+				post(t, base+"/v1/messages", chat("m", "a"))
+				post(t, base+"/v1/messages", chat("m", "b"))
+			})
+			testkit.Has(t, fmt.Sprint(note, err), "stays as it was")
+			testkit.Equal(t, testkit.Read(t, dir, "tape"), old)
+			files, _ := os.ReadDir(dir)
+			testkit.Equal(t, len(files), c.files)
+		})
+	}
+}
+
+// endingSo is a deck whose command ends well or badly.
+type endingSo struct {
+	Deck
+	succeeded bool
+}
+
+func (d endingSo) EndPass(bool) (string, error) { return d.Deck.EndPass(d.succeeded) }
+
+func TestATapeIsWholeWhoeverElseTouchesItsFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "sub", "tape")
+	var recorders [2]*Recorder
+	for i := range recorders {
+		var err error
+		recorders[i], err = Record(path)
+		testkit.Must(t, err)
+		recorders[i].BeginPass(true)
+	}
+	for range 3 {
+		timeChunks(t, recorders[0].Transport(slowModel("first", nil)))
+		timeChunks(t, recorders[1].Transport(slowModel("2", nil)))
+	}
+	testkit.Must(t, os.RemoveAll(filepath.Dir(path))) // as git clean does
+	for i, want := range []string{"200 first", "200 2"} {
+		_, err := recorders[i].EndPass(true)
+		testkit.Must(t, err)
+		mustReplay(t, path, func(base string) {
+			for range 3 {
+				testkit.Equal(t, post(t, base+"/v1/messages", "{}"), want)
+			}
+		})
+	}
+}
+
+func TestATapeFromASubfolderTouchesNoOtherTree(t *testing.T) {
+	for name, c := range map[string]struct {
+		git, replayIn, named string
+		refused              bool
+	}{
+		"a clone":                      {"shop clone", "clone/scripts", "ROOT/shop/src/a.js", true},
+		"another subfolder of a clone": {"shop clone", "clone/docs", "ROOT/shop/src/a.js", true},
+		"a copy with no repository":    {"", "copy/scripts", "ROOT/shop/src/a.js", true},
+		"a worktree within it":         {"shop shop/w", "shop/w/scripts", "ROOT/shop/src/a.js", true},
+		"by way of the home folder":    {"shop clone", "clone/scripts", "cd ~/shop && make", true},
+		"its own tree":                 {"shop", "shop/docs", "ROOT/shop/src/a.js", false},
+		"a home that is a repository":  {". shop clone", "clone/scripts", "ROOT/.cache/x", false},
+		"relative paths":               {"shop clone", "clone/scripts", "../src/a.js", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root, err := filepath.EvalSymlinks(t.TempDir())
+			testkit.Must(t, err)
+			t.Setenv("HOME", root)
+			testkit.Write(t, root, "shop/scripts/f", "", c.replayIn+"/f", "")
+			for repository := range strings.FieldsSeq(c.git) {
+				testkit.Write(t, root, repository+"/.git/HEAD", "")
+			}
+			t.Chdir(filepath.Join(root, "shop", "scripts"))
+			path := record(t, streaming(strings.ReplaceAll(c.named, "ROOT", root)), func(base string) { post(t, base, "{}") })
+			t.Chdir(filepath.Join(root, c.replayIn))
+
+			// A tape of a release that noted no repository fares the same.
+			older := regexp.MustCompile(`,"trees":[^}]*`).ReplaceAllString(testkit.Read(t, path), "")
+			for _, path := range []string{path, filepath.Join(testkit.Write(t, root, "older", older), "older")} {
+				if _, err := Play(path, 0); (err != nil) != c.refused {
+					t.Errorf("%s: %v", path, err)
+				}
+			}
+		})
+	}
 }

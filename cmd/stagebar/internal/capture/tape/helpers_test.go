@@ -27,7 +27,7 @@ func through(t *testing.T, deck Deck, upstream string, agent func(base string)) 
 	defer front.Close()
 	deck.BeginPass(true)
 	agent(front.URL)
-	return deck.EndPass()
+	return deck.EndPass(true)
 }
 
 // record returns the path of a tape of agent's talk with model, which is then stopped.

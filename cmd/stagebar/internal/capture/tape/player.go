@@ -1,6 +1,7 @@
 package tape
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -9,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -23,10 +23,13 @@ type Player struct {
 	replies    []*reply
 	pace       float64
 
-	mu       sync.Mutex
-	unplayed map[place][]*reply
-	played   int
-	left     error // where the agent first left the tape in this pass
+	mu     sync.Mutex
+	places map[place]*rivals
+	// early has the replies that came before their request was whole, by route.
+	early  map[place]*queue
+	all    queue
+	played playedSet
+	left   error // where the agent first left the tape in this pass
 }
 
 // Play reads and checks the tape at path. Its delays will be multiplied by pace.
@@ -39,7 +42,7 @@ func Play(path string, pace float64) (*Player, error) {
 	digest := sha256.New()
 	l, replies, err := read(io.TeeReader(file, digest))
 	if err == nil {
-		err = checkFolder(l.Folders, replies)
+		err = checkTrees(l, replies)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot replay the tape %s: %w", path, err)
@@ -55,19 +58,29 @@ func (p *Player) Name() string { return p.name }
 func (p *Player) BeginPass(bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.unplayed, p.played, p.left = map[place][]*reply{}, 0, nil
+	p.places, p.early, p.all = map[place]*rivals{}, map[place]*queue{}, queue{replies: p.replies}
+	p.played, p.left = playedSet{}, nil
 	for _, r := range p.replies {
-		p.unplayed[r.Cue.place] = append(p.unplayed[r.Cue.place], r)
+		at := r.Cue.place
+		if r.Cue.Partial {
+			p.early[at] = cmp.Or(p.early[at], &queue{})
+			p.early[at].replies = append(p.early[at].replies, r)
+			continue
+		}
+		if p.places[at] == nil {
+			p.places[at] = newRivals()
+		}
+		p.places[at].add(r)
 	}
 }
 
 // EndPass says whether the agent kept to the tape.
-func (p *Player) EndPass() (note string, err error) {
+func (p *Player) EndPass(bool) (note string, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.left == nil && p.played < len(p.replies) {
+	if p.left == nil && len(p.played) < len(p.replies) {
 		note = fmt.Sprintf("the agent made only %d of the %s on the tape; the first that it left out is %s",
-			p.played, words.Count(len(p.replies), "request"), p.next().Cue.place)
+			len(p.played), words.Count(len(p.replies), "request"), p.all.first(p.played).Cue.place)
 	}
 	return note, p.left
 }
@@ -82,43 +95,36 @@ func (p *Player) Transport(http.RoundTripper) http.RoundTripper { return roundTr
 func (p *Player) find(c cue) (*reply, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var best *reply
-	for _, r := range p.unplayed[c.place] {
-		if best == nil || c.distance(&r.Cue) < c.distance(&best.Cue) { // Retries are equal, and keep their order.
-			best = r
+	var found *reply
+	if rivals := p.places[c.place]; rivals != nil {
+		var err error
+		if found, err = rivals.find(&c, p.played); err != nil {
+			return nil, p.leave(fmt.Sprintf("it asked for %s, and differs too much from each of the recorded requests there "+
+				"to tell which reply is its own", c.place))
 		}
 	}
 	// A reply that came before its request was whole fits any on its route, when its turn comes.
-	for _, r := range p.unplayed[c.route()] {
-		if r.Cue.Partial && (best == nil || r.Number < best.Number) {
-			best = r
+	if early := p.early[c.route()]; early != nil {
+		if r := early.first(p.played); r != nil && (found == nil || r.Number < found.Number) {
+			found = r
 		}
 	}
-	if best == nil {
+	if found == nil {
 		reason := "the tape has no more"
-		if next := p.next(); next != nil {
+		if next := p.all.first(p.played); next != nil && next.Cue.place == c.place {
+			reason = "the replies that are left there are to other requests"
+		} else if next != nil {
 			reason = "the next on the tape is " + next.Cue.String()
 		}
 		return nil, p.leave(fmt.Sprintf("it asked for %s, and %s", c.place, reason))
 	}
-	p.played++
-	p.unplayed[best.Cue.place] = slices.DeleteFunc(p.unplayed[best.Cue.place], func(r *reply) bool { return r == best })
-	return best, nil
-}
-
-// next returns the earliest reply that has not been played, or nil.
-func (p *Player) next() (earliest *reply) {
-	for _, replies := range p.unplayed {
-		if len(replies) > 0 && (earliest == nil || replies[0].Number < earliest.Number) {
-			earliest = replies[0]
-		}
-	}
-	return earliest
+	p.played[found] = true
+	return found, nil
 }
 
 // leave notes that the agent has left the tape. The caller holds the lock.
 func (p *Player) leave(how string) error {
-	err := fmt.Errorf("the agent left the tape %s after %d of its %s: %s", p.path, p.played, words.Count(len(p.replies), "request"), how)
+	err := fmt.Errorf("the agent left the tape %s after %d of its %s: %s", p.path, len(p.played), words.Count(len(p.replies), "request"), how)
 	if p.left == nil {
 		p.left = err
 	}

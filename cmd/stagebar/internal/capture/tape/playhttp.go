@@ -23,8 +23,8 @@ func (p *Player) roundTrip(req *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	c, _ := encodedCue(req.Method, req.URL.Path, req.Header.Get("Content-Encoding"), body) // What cannot be read has only a route.
-	r, err := p.find(c)
+	request, _ := decodeRequest(req.Method, req.URL.Path, req.Header.Get("Content-Encoding"), body) // What cannot be read has only a route.
+	r, err := p.find(request.cue)
 	if err != nil {
 		res := newResponse(req, http.StatusBadRequest, http.Header{"Content-Type": {"application/json"}, "X-Should-Retry": {"false"}})
 		text := refusal(err)

@@ -8,36 +8,42 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptrace"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/stagebar/stagebar/internal/contain"
+	"github.com/stagebar/stagebar/internal/modelapi"
+	"github.com/stagebar/stagebar/internal/scrub/redact"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
 // Recorder writes the replies of the first measured pass to a tape. It passes every
 // byte on unchanged. If it cannot keep a reply, that costs the tape and not the request.
 type Recorder struct {
-	path string
+	path   string
+	saving sync.WaitGroup
 
 	mu        sync.Mutex
-	tape      *writer
+	tape      *writer // nil once it is finished
 	recording bool
-	recorded  bool
 	requests  int
 	open      map[*take]struct{}
 	failure   error // the first
+	outcome   outcome
 }
 
-// Record starts a tape at path. It replaces a tape that is there, and no other file.
+// Record starts a tape at path. Once it has ended well, it replaces a tape that is there.
+// It replaces no other file.
 func Record(path string) (*Recorder, error) {
 	folders, err := workingFolders()
 	if err != nil {
 		return nil, err
 	}
-	tape, err := create(path, folders)
+	tape, err := create(path, label{Format: format, Lines: unfinished, Folders: folders, Trees: repositoriesAround(folders)})
 	if err != nil {
 		return nil, fmt.Errorf("cannot record to %s: %w", path, err)
 	}
@@ -48,37 +54,104 @@ func Record(path string) (*Recorder, error) {
 func (r *Recorder) BeginPass(measured bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.recording = measured && !r.recorded
+	r.recording = measured && r.tape != nil
 }
 
-// EndPass keeps the replies that were still on their way, as far as they had come.
-func (r *Recorder) EndPass() (note string, err error) {
+// EndPass finishes the tape, with the replies that were still on their way as far as they had come.
+func (r *Recorder) EndPass(succeeded bool) (note string, err error) {
+	if !r.stopRecording() {
+		return "", nil
+	}
 	r.mu.Lock()
-	wasRecording, open := r.recording, slices.Collect(maps.Keys(r.open))
-	r.recording, r.recorded = false, r.recorded || r.recording
+	defer r.mu.Unlock()
+	flaw := r.flaw(succeeded)
+	aside, err := r.finish(flaw == "")
+	oldStays := fmt.Sprintf("%s, so the tape %s stays as it was", flaw, r.path)
+	switch err = cmp.Or(r.failure, err); {
+	case err != nil && aside == "":
+		return "", fmt.Errorf("the tape %s is not whole: %w", r.path, err)
+	case r.requests == 0:
+		return "no request came through the proxy, so nothing was recorded to " + r.path, nil
+	case aside == "":
+		return fmt.Sprintf("recorded the replies to %s in %s", words.Count(r.requests, "request"), r.path), nil
+	case r.outcome.anyAnswered:
+		oldStays += "; this recording is in " + aside
+	}
+	if !succeeded { // The status is the command's.
+		return oldStays, nil
+	}
+	return "", errors.New(oldStays)
+}
+
+// stopRecording waits until the tape has every reply, and reports whether it was recording.
+func (r *Recorder) stopRecording() (wasRecording bool) {
+	r.mu.Lock()
+	wasRecording, r.recording = r.recording, false
+	open := slices.Collect(maps.Keys(r.open))
 	r.mu.Unlock()
 	for _, t := range open {
 		t.end(abandoned)
 	}
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	switch {
-	case !wasRecording:
-		return "", nil
-	case r.failure != nil:
-		return "", fmt.Errorf("the tape %s is not whole: %w", r.path, r.failure)
-	case r.requests == 0:
-		return "no request came through the proxy, so nothing was recorded to " + r.path, nil
-	}
-	return fmt.Sprintf("recorded the replies to %s in %s", words.Count(r.requests, "request"), r.path), nil
+	r.saving.Wait()
+	return wasRecording
 }
 
-// Close finishes the file.
-func (r *Recorder) Close() error {
+// flaw says why the recording is not to replace a tape, or nothing.
+func (r *Recorder) flaw(succeeded bool) string {
+	switch {
+	case r.failure != nil:
+		return fmt.Sprintf("the recording is not whole (%v)", r.failure)
+	case !r.outcome.lastAnswered:
+		return "the server refused the last call, or could not be reached"
+	case !succeeded:
+		return "the command failed"
+	}
+	return ""
+}
+
+// finish closes the tape. If an old one stays, it returns the file that the new one went
+// to, and removes that if no request got an answer. The caller holds the lock.
+func (r *Recorder) finish(replace bool) (aside string, err error) {
+	tape := r.tape
+	r.tape = nil
+	path, err := tape.finish(replace)
+	if path == tape.path {
+		return "", err
+	}
+	if !r.outcome.anyAnswered {
+		err = cmp.Or(err, os.Remove(path))
+	}
+	return filepath.Join(filepath.Dir(r.path), filepath.Base(path)), err
+}
+
+// Close finishes a tape whose pass never ended.
+func (r *Recorder) Close() (err error) {
+	r.stopRecording()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.tape.close()
+	if r.tape != nil {
+		_, err = r.finish(false)
+	}
+	return err
+}
+
+// outcome is how the server took the recorded requests.
+type outcome struct {
+	anyAnswered, lastAnswered bool
+	// The last is the latest model call. Only without one is it any request, since
+	// agents also try routes that a gateway may lack.
+	last       int
+	lastIsCall bool
+}
+
+func (o *outcome) add(r *reply) {
+	answered := r.Status < http.StatusBadRequest && r.Ending != unreachable && r.Ending != broken &&
+		(r.Status != 0 || len(r.Chunks) > 0)
+	isCall := r.Cue.Method == socketMessage || modelapi.RouteOf(r.Cue.Path).API != ""
+	o.anyAnswered = o.anyAnswered || answered
+	if isCall && !o.lastIsCall || isCall == o.lastIsCall && r.Number > o.last {
+		o.last, o.lastIsCall, o.lastAnswered = r.Number, isCall, answered
+	}
 }
 
 // begin starts to keep the reply to a request. It returns nil outside the recorded pass.
@@ -97,6 +170,7 @@ func (r *Recorder) begin(method string, req *http.Request) *take {
 func (r *Recorder) add(reply *reply) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.outcome.add(reply)
 	return r.tape.add(reply)
 }
 
@@ -111,7 +185,7 @@ func (r *Recorder) attempt(path string, step func() error) (succeeded bool) {
 	fail := func(err error) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.failure = cmp.Or(r.failure, fmt.Errorf("cannot keep a reply from %s: %w", path, err))
+		r.failure = cmp.Or(r.failure, fmt.Errorf("cannot keep a reply from %s: %w", redact.Path(path), err))
 	}
 	defer contain.Panic(func() { fail(errFault) })
 	err := step()
@@ -183,8 +257,7 @@ func (b requestTap) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// replyTap shows a reply's bytes to its take. It is written to the tape at Close, when the
-// call's clock has stopped.
+// replyTap shows a reply's bytes to its take. It is saved at Close.
 type replyTap struct {
 	io.ReadCloser
 	request  *http.Request

@@ -45,7 +45,7 @@ func (s *socketTap) Write(p []byte) (int, error) {
 }
 
 func (s *socketTap) Read(p []byte) (int, error) {
-	if s.unsaved != nil { // By now the agent has the reply, so writing it delays nothing.
+	if s.unsaved != nil {
 		s.unsaved.checkpoint()
 		s.unsaved = nil
 	}

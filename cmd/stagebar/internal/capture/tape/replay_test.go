@@ -95,7 +95,7 @@ func TestOnlyTheFirstMeasuredPassIsRecorded(t *testing.T) {
 	for i, measured := range []bool{false, true, true} {
 		recorder.BeginPass(measured)
 		timeChunks(t, recorder.Transport(slowModel(fmt.Sprint(i), nil)))
-		_, err := recorder.EndPass()
+		_, err := recorder.EndPass(true)
 		testkit.Must(t, err)
 	}
 	testkit.Must(t, recorder.Close())
@@ -168,7 +168,7 @@ func TestAnAbandonedReplyIsNotPassedOffAsWhole(t *testing.T) {
 		player := &Player{replies: []*reply{{Cue: c, Status: 200, Chunks: []chunk{{Text: "a"}}, Ending: abandoned, EndAt: time.Minute}}}
 		player.BeginPass(true)
 		testkit.Equal(t, timeChunks(t, player.Transport(nil)), []time.Duration{0, 0, time.Minute + hangUpWait})
-		_, err := player.EndPass()
+		_, err := player.EndPass(true)
 		testkit.Has(t, err.Error(), "abandoned in the recording")
 	})
 }
@@ -181,5 +181,82 @@ func TestAReplyThatCameBeforeItsRequestFitsAnyOnItsRoute(t *testing.T) {
 		r, err := player.find(c)
 		testkit.Must(t, err)
 		testkit.Equal(t, r.Status, want)
+	}
+}
+
+// Eight calls stand in one place, and come in another order, with other noise, when replayed.
+func TestEachParallelCallGetsItsOwnReplyOrNone(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	noise := func(count int, word func() string) (text string) {
+		for range count {
+			text += " " + word()
+		}
+		return text
+	}
+	timing := func() string { return fmt.Sprintf("test (%dms)", random.IntN(999)) }
+	count := func() string { return fmt.Sprint(random.IntN(999)) }
+	name := func() string {
+		return string([]rune{'a' + random.Int32N(26), 'a' + random.Int32N(26), 'a' + random.Int32N(26)})
+	}
+	tasks := strings.Fields("alpha beta gamma delta epsilon zeta eta theta")
+	for what, c := range map[string]struct {
+		prompt    func(i int) string
+		canBeTold bool
+	}{
+		"timings before the task": {func(i int) string { return noise(60, timing) + fmt.Sprintf(" see src/mod%d.py", i) }, true},
+		"counts":                  {func(i int) string { return tasks[i] + noise(60, count) }, true},
+		"one temporary name":      {func(i int) string { return "read " + tasks[i] + " of " + tasks[i] + ".py" + noise(1, name) }, true},
+		"the order of words":      {func(i int) string { return "copy " + tasks[i] + " to " + tasks[i^1] }, true},
+		"ids that come again":     {func(i int) string { return fmt.Sprintf("550e8400-e29b-41d4-a716-44665544000%d", i) + noise(1, timing) }, true},
+		"many random words":       {func(i int) string { return tasks[i] + noise(60, name) }, false},
+		"more of them for some":   {func(i int) string { return tasks[i] + noise(5*i, name) }, false},
+	} {
+		t.Run(what, func(t *testing.T) {
+			path := record(t, counting(), func(base string) {
+				for i := range tasks {
+					post(t, base, chat("m", c.prompt(i)))
+				}
+			})
+			for range 10 {
+				var wrong []string
+				_, err := replay(t, path, func(base string) {
+					for _, i := range random.Perm(len(tasks)) {
+						if got := post(t, base, chat("m", c.prompt(i))); got != fmt.Sprint("200 ", i+1) {
+							wrong = append(wrong, got)
+						}
+					}
+				})
+				if c.canBeTold && err != nil || len(wrong) > 0 && err == nil {
+					t.Fatalf("got %q, with the error %v", wrong, err)
+				}
+			}
+		})
+	}
+}
+
+func TestADeeplyNestedRequestIsRecordedAndReplayed(t *testing.T) {
+	agent := func(base string) {
+		testkit.Equal(t, post(t, base, `{"messages":`+strings.Repeat("[", 10_000_000)), "200 1")
+	}
+	mustReplay(t, record(t, counting(), agent), agent)
+}
+
+// BenchmarkFind shows whether a request's look-up grows with the tape: ns/op should not.
+func BenchmarkFind(b *testing.B) {
+	for _, size := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			player := &Player{}
+			for i := range size {
+				c := cueOf(http.MethodPost, "/v1/messages", []byte(chat("m", fmt.Sprint("item ", i))))
+				player.replies = append(player.replies, &reply{Number: i, Cue: c})
+			}
+			for i := 0; b.Loop(); i++ {
+				if i%size == 0 {
+					player.BeginPass(true)
+				}
+				_, err := player.find(player.replies[i%size].Cue)
+				testkit.Must(b, err)
+			}
+		})
 	}
 }

@@ -1,17 +1,16 @@
 package tape
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"hash/crc32"
 	"math/bits"
-	"strings"
 )
 
 const (
 	sketchBits = 512
-	// unrelated is the distance from which two texts count as simply different. Without
-	// it, the noise of one part of a request would drown a single word in another.
+	// unrelated is the distance from which two texts count as simply different.
 	unrelated = 32
 	// idDigits is how many digits make a word a date, a time or an id.
 	idDigits = 5
@@ -27,32 +26,23 @@ func (s *sketch) flip(word string) {
 	s[bit/8] ^= 1 << (bit % 8)
 }
 
-// distinctWords gives each word once, since a second flip would undo the first.
-func distinctWords(text string) map[string]bool {
-	words := map[string]bool{}
-	for word := range strings.FieldsFuncSeq(text, endsWord) {
-		words[word] = true
-	}
-	return words
-}
-
 func endsWord(c rune) bool { return c <= ' ' || c == '"' || c == '\\' }
 
-func looksLikeID(word string) bool {
-	digits := 0
-	for _, c := range []byte(word) {
-		if '0' <= c && c <= '9' {
-			digits++
-		}
-	}
-	return digits >= idDigits
-}
+func looksLikeID(word string) bool { return countDigits(word) >= idDigits }
 
 func (s *sketch) distance(other *sketch) (d int) {
-	for i := range s {
-		d += bits.OnesCount8(s[i] ^ other[i])
+	for i := 0; i < len(s); i += 8 {
+		d += bits.OnesCount64(binary.LittleEndian.Uint64(s[i:]) ^ binary.LittleEndian.Uint64(other[i:]))
 	}
-	return min(d, unrelated)
+	return d
+}
+
+// isClearlyNearer reports whether s is nearer to a than to b by more than noise could make it.
+// Each word in which a and b differ votes for one of them. Either all vote for a, which
+// is much like s, or a's lead is no smaller than all that sets s apart from it.
+func (s *sketch) isClearlyNearer(a, b *sketch) bool {
+	noise, lead := s.distance(a), s.distance(b)-s.distance(a)
+	return lead > 0 && (lead >= noise || lead == a.distance(b) && noise < unrelated)
 }
 
 func (s sketch) MarshalText() ([]byte, error) {

@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// take is a reply while it is being recorded. While bytes flow it only copies them.
+// take is a reply while it is being recorded. The agent's bytes are only copied. All
+// other work is done on goroutines of its own, or it would count as the agent's time.
 type take struct {
 	recorder        *Recorder
 	start           time.Time
@@ -18,35 +19,73 @@ type take struct {
 	// The request is sent, the reply is read and the pass is ended on three goroutines.
 	mu             sync.Mutex
 	request        []byte
-	requestWhole   bool
+	readRequest    func() (wholeRequest, error) // set once the request is whole, or no more of it is wanted
 	reply          reply
 	size           int
-	saved          bool // the tape has its cue, and perhaps some chunks
+	lastSave       chan struct{} // closed when the tape has all that was saved so far; nil before the first
 	stopped, ended bool
 }
 
+// wholeRequest is a request, decompressed, with its cue.
+type wholeRequest struct {
+	body []byte
+	cue  cue
+}
+
 func newTake(r *Recorder, method string, req *http.Request) *take {
-	return &take{
+	t := &take{
 		recorder: r, start: time.Now(), method: method, path: req.URL.Path, secrets: secretsOf(req),
 		requestEncoding: req.Header.Get("Content-Encoding"), requestLength: req.ContentLength,
 	}
+	if req.ContentLength > 0 && req.ContentLength <= maxBody {
+		t.request = make([]byte, 0, req.ContentLength)
+	}
+	return t
 }
 
-// sent takes more of the request.
+// sent takes more of the request. Once that is whole, it is read while the server works.
 func (t *take) sent(data []byte, last bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.ended && len(t.request) <= maxBody {
-		t.request = append(t.request, data...)
-		t.requestWhole = last || int64(len(t.request)) == t.requestLength
+	if t.readRequest != nil || len(t.request) > maxBody {
+		return
 	}
+	t.request = append(t.request, data...)
+	if last || int64(len(t.request)) == t.requestLength {
+		read := t.closeRequest(true)
+		go t.recorder.attempt(t.path, func() error {
+			_, err := read()
+			return err
+		})
+	}
+}
+
+func (t *take) closeRequest(isWhole bool) func() (wholeRequest, error) {
+	body := t.request
+	t.request, t.readRequest = nil, sync.OnceValues(func() (wholeRequest, error) {
+		if len(body) > maxBody {
+			return wholeRequest{}, errTooLarge
+		}
+		if !isWhole {
+			return wholeRequest{body, cue{place: routeOf(t.method, t.path), Partial: true}}, nil
+		}
+		return decodeRequest(t.method, t.path, t.requestEncoding, body)
+	})
+	return t.readRequest
+}
+
+// decodeRequest reads a request that may be compressed.
+func decodeRequest(method, path, encoding string, body []byte) (wholeRequest, error) {
+	plain, err := decompress(encoding, []chunk{{Bytes: body}})
+	body = joined(plain)
+	return wholeRequest{body, cueOf(method, path, body)}, err
 }
 
 func (t *take) answered(res *http.Response) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.reply.Status, t.reply.HeaderAt = res.StatusCode, time.Since(t.start)
-	t.reply.Header = blankHeader(res.Header, t.secrets)
+	t.reply.Header = res.Header.Clone()
 }
 
 // received takes a chunk of a body, or a message of the given kind.
@@ -64,15 +103,15 @@ func (t *take) received(data []byte, kind messageKind) {
 func (t *take) trailed(trailer http.Header) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.reply.Trailer = blankHeader(trailer, t.secrets)
+	t.reply.Trailer = trailer.Clone()
 }
 
-// checkpoint writes what has come so far. On a socket, more may follow.
+// checkpoint saves what has come so far. On a socket, more may follow.
 func (t *take) checkpoint() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.ended {
-		t.recorder.attempt(t.path, t.save)
+		t.save()
 	}
 }
 
@@ -85,7 +124,7 @@ func (t *take) stop(how ending) {
 	}
 }
 
-// end stops the reply, and writes it to the tape, once.
+// end stops the reply, and saves it, once.
 func (t *take) end(how ending) {
 	t.stop(how)
 	t.mu.Lock()
@@ -94,56 +133,37 @@ func (t *take) end(how ending) {
 		return
 	}
 	t.ended = true
-	if !t.saved || len(t.reply.Chunks) > 0 || t.reply.Ending == broken {
-		t.recorder.attempt(t.path, t.save)
+	if t.lastSave == nil || len(t.reply.Chunks) > 0 || t.reply.Ending == broken {
+		t.save()
 	}
 	t.recorder.forget(t)
 }
 
-func (t *take) save() (err error) {
-	r := t.reply
-	t.reply.Chunks = nil
-	if t.size > maxBody || len(t.request) > maxBody {
-		return errTooLarge
+// save has the chunks so far written, after those that were saved before. The caller holds the lock.
+func (t *take) save() {
+	if t.readRequest == nil {
+		t.closeRequest(false)
 	}
-	if !t.saved {
-		if t.reply.Cue, err = t.cue(); err != nil {
-			return err
+	r, tooLarge, read, before, done := t.reply, t.size > maxBody, t.readRequest, t.lastSave, make(chan struct{})
+	t.reply.Chunks, t.lastSave = nil, done
+	t.recorder.saving.Go(func() {
+		defer close(done)
+		if before != nil {
+			<-before
 		}
-		t.saved, t.request = true, nil
-	}
-	r.Cue = t.reply.Cue
-
-	if r.onSocket() {
-		for i, message := range r.Chunks {
-			r.Chunks[i] = blankMessage(message, t.secrets)
-		}
-		return t.recorder.add(&r)
-	}
-	plain, err := decompress(r.Header.Get("Content-Encoding"), r.Chunks)
-	if err != nil {
-		return err
-	}
-	r.Header.Del("Content-Encoding")
-	r.Chunks = blank(plain, t.secrets)
-	return t.recorder.add(&r)
-}
-
-func blankMessage(message chunk, secrets []string) chunk {
-	blanked := newChunk(message.At, joined(blank([]chunk{message}, secrets)))
-	blanked.Kind = message.Kind
-	return blanked
-}
-
-func (t *take) cue() (cue, error) {
-	if !t.requestWhole {
-		return cue{place: place{Method: t.method, Path: t.path}, Partial: true}, nil
-	}
-	return encodedCue(t.method, t.path, t.requestEncoding, t.request)
-}
-
-// encodedCue returns the cue of a request that may be compressed.
-func encodedCue(method, path, encoding string, body []byte) (cue, error) {
-	plain, err := decompress(encoding, []chunk{{Bytes: body}})
-	return cueOf(method, path, joined(plain)), err
+		t.recorder.attempt(t.path, func() error {
+			request, err := read()
+			if tooLarge {
+				err = errTooLarge
+			}
+			if err == nil {
+				r.Cue = request.cue
+				err = r.blank(t.secrets, request.body)
+			}
+			if err != nil {
+				return err
+			}
+			return t.recorder.add(&r)
+		})
+	})
 }

@@ -1,0 +1,172 @@
+package tape
+
+import (
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+)
+
+// workingFolders returns the two ways in which an agent may spell the working folder.
+// The last is the real one.
+func workingFolders() ([]string, error) {
+	spelled, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := filepath.EvalSymlinks(spelled)
+	return slices.Compact([]string{spelled, resolved}), err
+}
+
+// repositoriesAround returns the nearest repository around each folder, and the ones around
+// that, of which it may be a submodule or a worktree.
+func repositoriesAround(folders []string) (trees []string) {
+	for _, dir := range folders {
+		for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+				trees = append(trees, dir)
+			}
+		}
+	}
+	return trees
+}
+
+// checkTrees refuses a tape whose tool calls would work on another tree than this one.
+func checkTrees(l label, replies []*reply) error {
+	here, err := workingFolders()
+	if err != nil || here[len(here)-1] == l.Folders[len(l.Folders)-1] {
+		return err
+	}
+	for _, tree := range otherTrees(l, here) {
+		pattern := folderPattern(spellings(tree)...)
+		if slices.ContainsFunc(replies, func(r *reply) bool { return mentions(r, pattern) }) {
+			return fmt.Errorf("its replies name %s, where it was recorded, so the agent would work on that tree: "+
+				"replay it there, or record it again here", tree)
+		}
+	}
+	return nil
+}
+
+// otherTrees returns the folders that a tape's agent worked in, and that are not ours. It
+// may have worked anywhere in its repository. Where there was none, a copy shows the top
+// by what the two paths end in:
+//
+//	/work/shop/scripts    recorded, so the tree is /work/shop
+//	/tmp/copy/scripts     here
+func otherTrees(l label, here []string) []string {
+	ours := repositoriesAround(here)
+	trees := slices.DeleteFunc(slices.Concat(l.Trees, repositoriesAround(l.Folders)), func(tree string) bool {
+		// A repository further out may be ours too, as a home folder is. But a worktree
+		// can lie within its main checkout, which is then the nearest to the recording.
+		isNearest := slices.Contains(nearest(l.Folders, l.Trees), tree)
+		return slices.Contains(nearest(here, ours), tree) || slices.Contains(ours, tree) && !isNearest
+	})
+	for _, recorded := range l.Folders {
+		trees = append(trees, recorded)
+		if len(l.Trees) > 0 {
+			continue
+		}
+		for copied := here[len(here)-1]; filepath.Base(recorded) == filepath.Base(copied) && copied != filepath.Dir(copied); {
+			recorded, copied = filepath.Dir(recorded), filepath.Dir(copied)
+			if !holds(recorded, copied) {
+				trees = append(trees, recorded)
+			}
+		}
+	}
+	slices.Sort(trees)
+	return slices.Compact(trees)
+}
+
+// nearest returns, for each folder, the innermost of the trees that hold it.
+func nearest(folders, trees []string) (found []string) {
+	trees = slices.Concat(trees, repositoriesAround(folders))
+	slices.SortFunc(trees, func(a, b string) int { return len(b) - len(a) })
+	for _, folder := range folders {
+		if at := slices.IndexFunc(trees, func(tree string) bool { return holds(tree, folder) }); at >= 0 {
+			found = append(found, trees[at])
+		}
+	}
+	return found
+}
+
+func holds(tree, folder string) bool {
+	below, err := filepath.Rel(tree, folder)
+	return err == nil && filepath.IsLocal(below)
+}
+
+// spellings returns the ways in which a shell command may name a folder.
+func spellings(folder string) []string {
+	home, _ := os.UserHomeDir() // Without one, "~" leads nowhere.
+	below, inHome := strings.CutPrefix(folder, home+string(filepath.Separator))
+	if !inHome || home == "" {
+		return []string{folder}
+	}
+	return []string{folder, "~/" + below, "$HOME/" + below, "${HOME}/" + below}
+}
+
+// folderPattern matches a folder's path, also as a tool call's arguments have it, which
+// are JSON inside a string.
+func folderPattern(spellings ...string) *regexp.Regexp {
+	var patterns []string
+	for _, folder := range spellings {
+		var pattern strings.Builder
+		for _, c := range folder {
+			if c == '/' || c == '\\' {
+				pattern.WriteString(`[\\/]+`)
+				continue
+			}
+			fmt.Fprintf(&pattern, `(?:\\*%s|`, regexp.QuoteMeta(string(c)))
+			for _, unit := range utf16.Encode([]rune{c}) {
+				fmt.Fprintf(&pattern, `\\+u(?i:%04x)`, unit)
+			}
+			pattern.WriteString(")")
+		}
+		patterns = append(patterns, pattern.String())
+	}
+	return regexp.MustCompile(`(?:` + strings.Join(patterns, "|") + `)(?:$|[^\w-])`) // /app is not in /application.
+}
+
+// mentions reports whether a reply matches pattern. A stream cuts a tool's arguments
+// anywhere, so the pieces that come under the same key are joined.
+func mentions(r *reply, pattern *regexp.Regexp) bool {
+	body := joined(r.Chunks)
+	if pattern.Match(body) {
+		return true
+	}
+	pieces := map[string][]byte{}
+	collectStrings(body, pieces)
+	for _, text := range pieces {
+		if pattern.Match(text) {
+			return true
+		}
+	}
+	return false
+}
+
+func collectStrings(body []byte, into map[string][]byte) {
+	var walk func(key, value gjson.Result) bool
+	walk = func(key, value gjson.Result) bool {
+		switch {
+		case value.Type == gjson.JSON:
+			value.ForEach(walk)
+		case key.Str == "bytes": // Bedrock wraps each of a model's events in base64.
+			event, _ := base64.StdEncoding.DecodeString(value.Str)
+			if utf8.Valid(event) {
+				collectStrings(event, into)
+			}
+		default:
+			into[key.Str] = append(into[key.Str], value.Str...)
+		}
+		return true
+	}
+	for _, document := range documents(body) {
+		document.ForEach(walk)
+	}
+}

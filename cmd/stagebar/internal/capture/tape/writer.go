@@ -1,0 +1,141 @@
+package tape
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// writer writes a tape to a file of its own, so that two recordings never share one. Where
+// a tape is there already, that is a draft beside it: the old one was paid for, and stays
+// until the new one is known to be good. It is not safe for concurrent use.
+type writer struct {
+	path  string // where the tape is to be
+	file  *os.File
+	label label
+	lines int
+	size  int64
+}
+
+// create starts a tape for path. Any file there but a tape is refused.
+func create(path string, l label) (*writer, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	taken, err := holdsTape(path)
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{path: path, label: l}
+	if !taken {
+		_ = os.Remove(path) // It is missing, or empty.
+		w.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	}
+	if taken || errors.Is(err, fs.ErrExist) {
+		w.file, err = newDraft(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w, w.write(l.encode())
+}
+
+func newDraft(path string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	return os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".new-*")
+}
+
+// holdsTape reports whether path is a tape. Another file with something in it is an error.
+func holdsTape(path string) (bool, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), err == nil && info.Mode().IsRegular() && info.Size() == 0:
+		return false, nil
+	case err != nil:
+		return false, err
+	case !info.Mode().IsRegular():
+		return false, errNoTape
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	head := make([]byte, len(magic))
+	if _, _ = file.ReadAt(head, 0); string(head) != magic { // What cannot be read does not match.
+		return false, errNoTape
+	}
+	return true, nil
+}
+
+var errNoTape = errors.New("it is there already, and is no tape")
+
+func (w *writer) write(text []byte) error {
+	if w.size+int64(len(text)) > maxTape {
+		return fmt.Errorf("a tape holds at most %d MiB", maxTape>>20)
+	}
+	if _, err := w.file.WriteAt(text, w.size); err != nil {
+		return err
+	}
+	w.size += int64(len(text))
+	return nil
+}
+
+func (w *writer) add(r *reply) error {
+	text, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	if err := w.write(fmt.Appendf(nil, "{\"crc32\":%d,\"reply\":%s}\n", crc32.ChecksumIEEE(text), text)); err != nil {
+		return err
+	}
+	w.lines++
+	return nil
+}
+
+// finish completes the tape, and returns the file that it is in. It takes the place of
+// another tape only if it is to replace one.
+func (w *writer) finish(replace bool) (path string, err error) {
+	w.label.Lines = w.lines
+	_, err = w.file.WriteAt(w.label.encode(), 0)
+	err = cmp.Or(err, w.file.Truncate(w.size), w.restore(), w.file.Close()) // A failed write may have left half a line.
+	if path = w.file.Name(); err != nil || path == w.path {
+		return path, err
+	}
+	if taken, err := holdsTape(w.path); err != nil || taken && !replace {
+		return path, err
+	}
+	return w.path, os.Rename(path, w.path)
+}
+
+// restore copies the tape to a new draft if its file has lost its name: to the agent's
+// "git clean", or to another recording that finished first.
+func (w *writer) restore() error {
+	open, err := w.file.Stat()
+	if named, namedErr := os.Stat(w.file.Name()); err != nil || namedErr == nil && os.SameFile(open, named) {
+		return err
+	}
+	draft, err := newDraft(w.path)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(draft, io.NewSectionReader(w.file, 0, w.size))
+	old := w.file
+	w.file = draft
+	return errors.Join(err, old.Close())
+}
