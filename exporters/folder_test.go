@@ -67,15 +67,20 @@ func TestNeighboursKeepSeparateRuns(t *testing.T) {
 	testkit.Has(t, fmt.Sprint(said()), "another process is writing it")
 }
 
-func TestARemovedFolderIsCountedAndMadeAgain(t *testing.T) {
+func TestARemovedFolderIsMadeAgainWhole(t *testing.T) {
 	said, agent := handled(t), testkit.NewAgent(t)
 	emit(agent.Tracer, 5)
 	testkit.Must(t, agent.Exporter.ForceFlush(t.Context()))
 	testkit.Must(t, os.RemoveAll(agent.Dir))
 	emit(agent.Tracer, 2)
-	testkit.Has(t, fmt.Sprint(agent.Exporter.Shutdown(t.Context())), "5 spans did not reach trace.jsonl", "removed")
-	testkit.Equal(t, []any{agent.Summary("[spans,lost.local]"), len(said())}, []any{"[7,5]", 1})
-	testkit.Equal(t, strings.Count(agent.Text("trace.jsonl"), `"spanId"`), 2)
+	testkit.Eventually(t, "the folder", func() bool {
+		_, err := os.Stat(filepath.Join(agent.Dir, ".gitignore")) // It is the last to be made.
+		return err == nil
+	})
+	testkit.Must(t, os.RemoveAll(agent.Dir))
+	testkit.Must(t, agent.Exporter.Shutdown(t.Context()))
+	testkit.Equal(t, []any{agent.Summary("[spans,lost.local]"), len(said())}, []any{"[7,0]", 0})
+	testkit.Equal(t, strings.Count(agent.Text("trace.jsonl"), `"spanId"`), 7)
 }
 
 func TestALongRunRollsBetweenTurns(t *testing.T) {
@@ -89,6 +94,7 @@ func TestALongRunRollsBetweenTurns(t *testing.T) {
 		turn.End()
 	}
 	testkit.Equal(t, agent.Finish().Summary("spans"), "70")
+	testkit.Has(t, agent.Text("report.txt"), "only the last part of a long run")
 	testkit.Equal(t, spanCounts(runsAt(t, agent.Dir, "earlier", "*")), []string{"105", "105"})
 }
 

@@ -37,12 +37,11 @@ func (x *exchange) watchBody() {
 		return
 	}
 	x.body.body, x.body.x = res.Body, x
-	res.Body = &x.body
+	res.Body = x.claim.watch(&x.body)
 	x.locked(func() {
 		if x.call.Observed() && res.StatusCode < http.StatusMultipleChoices && (req.Method == http.MethodPost || polls) {
 			x.call.ReadReply(res.Header.Get("Content-Type"), res.Header.Get("Content-Encoding"), modelapi.FiguresIn(res.Header))
 		}
-		x.claim.watchBody()
 		if ctx := req.Context(); ctx.Done() != nil {
 			x.unwatch = context.AfterFunc(ctx, func() { x.end(ctx.Err()) })
 		}
@@ -59,9 +58,7 @@ type responseBody struct {
 func (b *responseBody) Read(p []byte) (int, error) {
 	x := b.x
 	x.locked(func() { b.waitingSince = clock.Now() })
-	x.claim.step()
 	n, err := b.body.Read(p)
-	x.claim.step()
 	x.locked(func() {
 		now := x.now() // before the parsing, which is not the server's time
 		if n > 0 {

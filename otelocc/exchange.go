@@ -112,7 +112,7 @@ func (x *exchange) end(cause error) {
 	x.mu.Unlock()
 
 	// Nothing else changes x now.
-	x.claim.release()
+	x.claim.leaveServer()
 	if x.unwatch != nil {
 		x.unwatch()
 	}

@@ -4,6 +4,7 @@ import (
 	"net"
 	"reflect"
 	"sync"
+	"syscall"
 
 	"github.com/stagebar/stagebar/internal/clock"
 )
@@ -52,11 +53,47 @@ func (h *connHolders) evict(conn net.Conn) {
 	delete(h.byConn, conn)
 	h.mu.Unlock()
 	if last != nil {
-		last.locked(func() {
-			if last.link.held {
-				last.link.released = clock.Now()
-				last.call.Land()
-			}
-		})
+		last.giveBack()
 	}
+}
+
+// evictClosed lands the calls whose connections have been closed. net/http closes one that
+// it cannot use again, and dials for the next call, also before the last call's Read returns.
+func (h *connHolders) evictClosed() {
+	var closed []*exchange
+	h.mu.Lock()
+	for conn, x := range h.byConn {
+		if isClosed(conn) {
+			closed = append(closed, x)
+			delete(h.byConn, conn)
+		}
+	}
+	h.mu.Unlock()
+	for _, x := range closed {
+		x.giveBack()
+	}
+}
+
+// isClosed asks without a system call, and without touching the connection.
+func isClosed(conn net.Conn) bool {
+	for {
+		switch c := conn.(type) {
+		case interface{ NetConn() net.Conn }: // TLS
+			conn = c.NetConn()
+		case syscall.Conn:
+			raw, err := c.SyscallConn()
+			return err == nil && raw.Control(func(uintptr) {}) != nil
+		default:
+			return false
+		}
+	}
+}
+
+func (x *exchange) giveBack() {
+	x.locked(func() {
+		if x.link.held {
+			x.link.released = clock.Now()
+			x.call.Land()
+		}
+	})
 }

@@ -41,6 +41,9 @@ func (x *exchange) queueing() {
 }
 
 func (x *exchange) dialing(phase names.Phase) {
+	if phase != names.TLS { // That follows a connect.
+		holders.evictClosed()
+	}
 	x.locked(func() {
 		if phase > x.call.Phase() {
 			x.call.Enter(phase, clock.Now())

@@ -22,7 +22,8 @@ import (
 //
 // Nor does an agent that stops reading a stream to make another call. A request
 // whose body lies unread shares its slot with one waiting call at a time: with a
-// tool call after 0.1 s, and with a request after 2 s.
+// tool call after 0.1 s, and with a request after 2 s. Before such a request is
+// sent, the rest of that body is read into memory, so the server never sees both.
 type Limiter struct {
 	slots  chan struct{} // has an element for each slot in use; blocked senders are served in order
 	jitter time.Duration
@@ -78,7 +79,7 @@ func (l *Limiter) acquire(ctx context.Context, isRequest bool) (context.Context,
 	}
 	outer, _ := ctx.Value(claimKey{l}).(*claim)
 	if outer != nil && outer.join() {
-		c.slot = outer.slot
+		c.slot, c.behind = outer.slot, outer.behind
 	}
 	if c.slot == nil || isRequest && !outer.isRequest {
 		err = l.wait(ctx, c)
@@ -100,34 +101,60 @@ func (l *Limiter) acquire(ctx context.Context, isRequest bool) (context.Context,
 // wait gets the claim a slot of its own, the loan of the one that it has joined,
 // or a share in that of a request whose body lies unread.
 func (l *Limiter) wait(ctx context.Context, c *claim) error {
-	var lent chan struct{}
-	var spare chan *claim
-	switch {
-	case c.slot != nil:
-		lent = c.lent
-	case c.isRequest:
-		spare = l.spareForRequests
-	default:
-		spare = l.spareForTools
-	}
-	select {
-	case lent <- struct{}{}: // first, which leaves the free slots to others
-		c.borrowed = true
-		return nil
-	default:
-	}
-	select {
-	case lent <- struct{}{}:
-		c.borrowed = true
-	case l.slots <- struct{}{}:
-		if c.slot != nil {
-			c.leave()
+	if c.slot == nil {
+		spare := l.spareForTools
+		if c.isRequest {
+			spare = l.spareForRequests
 		}
-		c.slot = &slot{limiter: l, lent: make(chan struct{}, 1), users: 1}
-	case c.host = <-spare:
-		c.slot = c.host.slot
-	case <-ctx.Done():
-		return ctx.Err()
+		select {
+		case l.slots <- struct{}{}:
+			l.giveSlot(c)
+			return nil
+		case c.host = <-spare:
+			c.slot, c.behind = c.host.slot, c.host
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
-	return nil
+	if !c.isRequest {
+		return nil
+	}
+	return l.borrow(ctx, c)
+}
+
+// borrow waits for the request's turn on the slot that it has joined, or for a free one.
+func (l *Limiter) borrow(ctx context.Context, c *claim) error {
+	lent, offServer := c.lent, chan struct{}(nil)
+	if c.behind != nil {
+		lent, offServer = nil, c.behind.offServer
+	}
+	for {
+		select {
+		case lent <- struct{}{}: // first, which leaves the free slots to others
+			c.borrowed = true
+			return nil
+		default:
+		}
+		if offServer != nil {
+			c.behind.body.readAhead()
+		}
+		select {
+		case <-offServer:
+			lent, offServer = c.lent, nil
+		case lent <- struct{}{}:
+			c.borrowed = true
+			return nil
+		case l.slots <- struct{}{}:
+			c.leave()
+			l.giveSlot(c)
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// giveSlot gives the claim the slot that has just been taken.
+func (l *Limiter) giveSlot(c *claim) {
+	c.slot, c.behind = &slot{limiter: l, lent: make(chan struct{}, 1), users: 1}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"sync"
 	"testing"
@@ -180,4 +181,74 @@ func TestASlowReaderKeepsItsSlotFromRequests(t *testing.T) {
 		})
 		testkit.Equal(t, r.peak(), 1)
 	})
+}
+
+// crowd is a server that sends ten bytes in ten seconds, and counts the requests that it has at once.
+type crowd struct {
+	mu        sync.Mutex
+	now, most int
+}
+
+func (c *crowd) move(by int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.now += by
+	c.most = max(c.most, c.now)
+}
+
+func (c *crowd) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	c.move(1)
+	defer c.move(-1)
+	_, _ = io.Copy(io.Discard, r.Body)
+	for i := range 10 {
+		flush(w, fmt.Sprint(i))
+		time.Sleep(time.Second)
+	}
+}
+
+func TestAPausedReaderLetsNoRequestPastTheCap(t *testing.T) {
+	for seed := range uint64(80) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n, inTool, inHolder := 1+int(seed%2), seed&2 != 0, seed&4 != 0
+				server, lanes := &crowd{}, otelocc.NewLimiter(n)
+				r := newRig(t, testkit.Pipes(t, server), "http://stub", otelocc.WithLimiter(lanes))
+				var agents sync.WaitGroup
+				for agent := range uint64(1 + seed/8%4) {
+					agents.Go(func() {
+						random, ctx := rand.New(rand.NewPCG(seed, agent)), t.Context()
+						if inHolder {
+							var holder *otelocc.Call
+							ctx, holder = r.tool(ctx, "holder", otelocc.WithLimiter(lanes))
+							defer holder.End()
+						}
+						stream, err := r.post(ctx, "/", "")
+						testkit.Must(t, err)
+						defer stream.Body.Close()
+						first := make([]byte, random.IntN(3))
+						_, _ = io.ReadFull(stream.Body, first)
+						for range 1 + random.IntN(2) { // These are not nested in its call.
+							if !inTool {
+								r.fetch(t.Context(), "/", "")
+								continue
+							}
+							ctx, tool := r.tool(t.Context(), "mid-stream", otelocc.WithLimiter(lanes))
+							r.fetch(ctx, "/", "")
+							tool.End()
+						}
+						rest, err := io.ReadAll(stream.Body)
+						testkit.Must(t, err)
+						testkit.Equal(t, string(first)+string(rest), "0123456789")
+					})
+				}
+				agents.Wait()
+				if server.most > n {
+					t.Errorf("the server had %d requests at once, with %d slots", server.most, n)
+				}
+				start := time.Now() // Every slot is free again.
+				together(n, func() { r.fetch(t.Context(), "/", "") })
+				testkit.Equal(t, time.Since(start), 10*time.Second)
+			})
+		})
+	}
 }

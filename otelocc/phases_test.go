@@ -1,6 +1,7 @@
 package otelocc_test
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net"
@@ -126,6 +127,48 @@ func TestHandingAConnectionOnIsNoOverlap(t *testing.T) {
 			})
 		}
 	}
+}
+
+// On a busy machine net/http may close a connection instead, and dial for the next call
+// before the last one's reader has woken.
+func TestDiallingAfterAClosedConnectionIsNoOverlap(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Connection", "close")
+		_, _ = io.WriteString(w, "text")
+	}))
+	defer server.Close()
+	closed := make(chan struct{}, 2)
+	base := &http.Transport{DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		return tellingConn{conn, closed}, err
+	}}
+	r := newRig(t, roundTripper(func(req *http.Request) (*http.Response, error) {
+		res, err := base.RoundTrip(req)
+		if err == nil { // The body has been read, and its caller does not know yet.
+			text, _ := io.ReadAll(res.Body)
+			res.Body = io.NopCloser(bytes.NewReader(text))
+		}
+		return res, err
+	}), server.URL)
+	first, err := r.post(t.Context(), "/", "")
+	testkit.Must(t, err)
+	<-closed
+	r.fetch(t.Context(), "/", "")
+	_ = first.Body.Close()
+	testkit.Equal(t, r.peak(), 1)
+	testkit.Equal(t, r.Finish().Summary("occupancy.peak"), "1")
+}
+
+type tellingConn struct {
+	net.Conn
+	closed chan struct{}
+}
+
+func (c tellingConn) NetConn() net.Conn { return c.Conn }
+
+func (c tellingConn) Close() error {
+	defer func() { c.closed <- struct{}{} }()
+	return c.Conn.Close()
 }
 
 func TestHTTP2CallsShareAConnectionInFlight(t *testing.T) {

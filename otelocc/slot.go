@@ -1,6 +1,7 @@
 package otelocc
 
 import (
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,35 +42,40 @@ type claim struct {
 	borrowed  bool
 	returned  sync.Once
 	host      *claim // the request that shares its slot with this call
+	// behind is that request for this call, and for those nested in it. Their requests wait
+	// until the server has sent all of its reply.
+	behind *claim
 
-	steps    atomic.Int64 // odd during a Read of the body
-	hasGuest atomic.Bool
-	watchMu  sync.Mutex
-	watcher  *time.Timer
-	released bool
+	body      *pausableBody
+	isAhead   atomic.Bool   // its reply is being read into memory
+	offServer chan struct{} // closed once the server is done with it
+	steps     atomic.Int64  // odd during a Read of the body
+	hasGuest  atomic.Bool
+	watchMu   sync.Mutex
+	watcher   *time.Timer
+	released  bool
 }
 
 const (
 	// lookEvery is how often a body is checked for lying unread.
 	lookEvery = 50 * time.Millisecond
-	// unreadForRequests is how long it lies so before another request may share
-	// its slot. That passes the server's cap, which a slow reader should not do.
+	// unreadForRequests is how long it lies so before it is read ahead for another
+	// request. That takes memory, which a reader who is only slow should not cost.
 	unreadForRequests = 2 * time.Second
 )
 
 // step comes before and after each Read of the body.
-func (c *claim) step() {
-	if c != nil {
-		c.steps.Add(1)
-	}
-}
+func (c *claim) step() { c.steps.Add(1) }
 
-// watchBody watches, until the claim is released, for a caller who has stopped
-// reading. It may be waiting for another call, which waits for this slot.
-func (c *claim) watchBody() {
-	if c != nil && cap(c.limiter.slots) != uncapped {
-		c.look(-1, 0)
+// watch returns the body to give to the caller. Until the claim is released, it watches for
+// one who has stopped reading: they may be waiting for another call, which waits for this slot.
+func (c *claim) watch(body io.ReadCloser) io.ReadCloser {
+	if c == nil || cap(c.limiter.slots) == uncapped {
+		return body
 	}
+	c.body, c.offServer = newPausableBody(body, c), make(chan struct{})
+	c.look(-1, 0)
+	return c.body
 }
 
 func (c *claim) look(stepsBefore int64, unread time.Duration) {
@@ -113,16 +119,36 @@ func (c *claim) endLoan() {
 	}
 }
 
+// leaveServer notes that the request has ended. If its reply was read ahead on the slot of
+// an outer call, that slot stays taken. So the offers go on, until the caller reads again.
+func (c *claim) leaveServer() {
+	if c == nil {
+		return
+	}
+	if c.offServer != nil {
+		close(c.offServer)
+	}
+	if c.isAhead.Load() && c.borrowed && c.host == nil {
+		c.endLoan()
+	} else {
+		c.release()
+	}
+}
+
 func (c *claim) release() {
 	if c == nil || c.slot == nil {
 		return
 	}
 	c.watchMu.Lock()
+	wasReleased := c.released
 	c.released = true
 	if c.watcher != nil {
 		c.watcher.Stop()
 	}
 	c.watchMu.Unlock()
+	if wasReleased {
+		return
+	}
 	if c.host != nil {
 		c.host.hasGuest.Store(false)
 	}

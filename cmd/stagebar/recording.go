@@ -46,12 +46,16 @@ func orInterrupted(ctx context.Context, err error) error {
 	return err
 }
 
+// spanLimit is higher than the library's. A command's run is analysed once the agent has
+// ended, so the memory for that is no longer taken from it.
+const spanLimit = 5 * recorder.DefaultSpanLimit
+
 // recordRun records work in dir, and returns the run even if the work failed. A
 // collector that is down is no failure: the report has the count.
 func recordRun(ctx context.Context, dir string, targets otlpenv.Targets, encoder recorder.Encoder,
 	work func(*recorder.Pipeline) error,
 ) (run *result.Run, path string, err error) {
-	pipeline, err := recorder.NewPipeline(ctx, dir, recorder.Config{Encoder: encoder}, targets)
+	pipeline, err := recorder.NewPipeline(ctx, dir, recorder.Config{Encoder: encoder, SpanLimit: spanLimit}, targets)
 	if err != nil {
 		return nil, "", err
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -76,4 +77,55 @@ func TestAPresetSaysWhatItSetAndCleansWhatItTurnedOn(t *testing.T) {
 	o = s.exits(0, "run", "--no-presets", "--", "./gemini", "print=GEMINI_TELEMETRY_ENABLED")
 	testkit.Equal(t, o.stdout, "\n")
 	testkit.Lacks(t, o.stderr, "Gemini CLI")
+}
+
+func TestProcessesOutliveAKill(t *testing.T) {
+	s := newShell(t)
+	cmd := s.command(underRun("", "sh=sleep .2; true", "cat")...)
+	cmd.Stdin = nil
+	stdin := must(cmd.StdinPipe())
+	defer stdin.Close()
+	testkit.Must(t, cmd.Start())
+	testkit.Eventually(t, "the process and the root", func() bool {
+		trace, _ := os.ReadFile(filepath.Join(s.dir, "stagebar-out", "trace.jsonl"))
+		return strings.Contains(string(trace), `"name":"sleep"`) && strings.Contains(string(trace), `"name":"run `)
+	})
+	testkit.Must(t, cmd.Process.Kill())
+	_ = cmd.Wait()
+	testkit.Has(t, s.ok("report", "stagebar-out"), "sleep")
+}
+
+func TestManyProcessesLeaveTheProxyItsFileDescriptors(t *testing.T) {
+	s := newShell(t)
+	const many = `sh=for i in $(seq 100); do sleep 2 & done; sleep .5; test $(ls /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/fd | wc -l) -lt 40 && wait`
+	cmd := s.command(underRun("", many)...)
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -n 64 && exec "$@"`, "-"}, cmd.Args...)
+	testkit.Must(t, cmd.Run())
+	testkit.Has(t, s.ok("report", "stagebar-out"), "101 runs")
+}
+
+// A limit on the size of files fails a write as a full disk does.
+func TestAFullDiskIsNamedByALaterReport(t *testing.T) {
+	s := newShell(t)
+	cmd := s.command(underRun("--proxy BASE_URL="+s.mock()+"/v1", slices.Repeat([]string{"chat"}, 8)...)...)
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `trap "" XFSZ; ulimit -f 4 && exec "$@"`, "-"}, cmd.Args...)
+	testkit.Must(t, cmd.Run())
+	report := s.ok("report", "stagebar-out")
+	testkit.Has(t, report, "The disk was full", "did not reach trace.jsonl")
+	testkit.Lacks(t, report, "(shutdown)", "(start-up)")
+}
+
+func TestOneBadFileCostsNoOtherLog(t *testing.T) {
+	const session = `{"type":"user","sessionId":"%[1]s","uuid":"%[1]s1","timestamp":"2026-01-01T00:00:00Z","message":{"role":"user","content":"a"}}
+{"type":"assistant","sessionId":"%[1]s","uuid":"%[1]s2","timestamp":"2026-01-01T00:00:02Z","message":{"id":"%[1]s","model":"m","content":[]}}
+`
+	pasted := fmt.Sprintf(`{"type":"queue-operation","content":%q,"sessionId":"b"}`+"\n", strings.Repeat("x", 200_000))
+	s := newShell(t, "logs/a.jsonl", fmt.Sprintf(session, "a"), "logs/b.jsonl", pasted+fmt.Sprintf(session, "b"), "logs/c.jsonl.gz", "\x1f\x8b")
+	testkit.Must(t, syscall.Mkfifo(filepath.Join(s.dir, "logs", "pipe.jsonl"), 0o600))
+	testkit.Must(t, os.Symlink("nowhere", filepath.Join(s.dir, "logs", "link.jsonl")))
+	o := s.exits(0, "report", "logs")
+	testkit.Has(t, o.stdout, "2 model calls", "3 files could not be read")
+	testkit.Has(t, o.stderr, "c.jsonl.gz", "pipe.jsonl (it is not a regular file)", "link.jsonl")
+	s.stdin = testkit.Read(t, s.dir, "logs/b.jsonl")
+	testkit.Has(t, s.ok("report", "-"), "1 model call")
 }

@@ -130,3 +130,47 @@ func TestASwitchOfProviderTakesItsKeyAlong(t *testing.T) {
 	testkit.Equal(t, seen(first), []string{"/a/v1/messages Bearer key-a", "/a/v1/messages Bearer key-a"})
 	testkit.Equal(t, seen(second), []string{"/b/v1/messages Bearer key-b"})
 }
+
+func TestTheAgentsGitNeitherSeesNorDestroysTheRun(t *testing.T) {
+	s := newShell(t, "a", "a").with("GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@b", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@b")
+	proxy := "--proxy BASE_URL=" + s.mock() + "/v1"
+	s.ok(underRun("--out "+t.TempDir(), "sh=git init -q && git add . && git commit -qm a")...)
+	const isClean = `sh=test -z "$(git status --porcelain)"`
+	for _, command := range []string{"git stash -u", "git clean -fd", "git clean -fdx", "git clean -fdx && sleep 2.2"} {
+		s.ok(underRun(proxy, "chat", "sh=sleep .3", isClean, "sh="+command, "chat", isClean)...)
+		testkit.Equal(t, s.json("[wire.calls,lost.local]", "report", "stagebar-out"), "[2,0]")
+	}
+	testkit.Write(t, s.dir, "stagebar-out/notes.md", "mine")
+	s.ok(underRun("", `sh=test "$(git status --porcelain -uall)" = "?? stagebar-out/notes.md"`)...)
+}
+
+func TestRebuildingARunLosesNoEdit(t *testing.T) {
+	s := newShell(t)
+	s.ok(underRun("", "otel", "tool=search")...)
+	run := s.run("stagebar-out")
+	report, calls := run.Text("report.txt")+"my notes\n", run.Text("calls.csv")
+	testkit.Write(t, run.Dir, "report.txt", report, "calls.csv", calls+"my row\n")
+	testkit.Has(t, s.exits(0, "report", "stagebar-out", "--out", "stagebar-out").stderr, "report.txt has been edited")
+	testkit.Equal(t, []string{run.Text("report.txt"), run.Text("calls.csv")}, []string{report, calls})
+	aside := must(filepath.Glob(filepath.Join(run.Dir, "earlier", "replaced-*", "*")))
+	testkit.Equal(t, len(aside), 1)
+	testkit.Equal(t, testkit.Read(t, aside[0]), calls+"my row\n")
+}
+
+func TestTheSpansOfAProjectsTestsAreNotTheAgents(t *testing.T) {
+	s := newShell(t)
+	base := s.mock("--first-token", "50ms") + "/v1"
+	tests := fmt.Sprintf("sh=BASE_URL=%s OTEL_SERVICE_NAME=tests %q agent otel chat chat chat", base, self)
+	for flags, first := range map[string]string{"--proxy BASE_URL=" + base: "none", "": "otel"} {
+		s.with("BASE_URL=" + base).ok(underRun(flags, first, "chat", tests, "chat")...)
+		testkit.Equal(t, s.run("stagebar-out").Summary("wire.calls"), "2")
+		testkit.Has(t, s.ok("report", "stagebar-out"), "Left out: 3 spans of programs that the agent ran")
+	}
+}
+
+func TestDiffSaysWhenATraceCannotBeRead(t *testing.T) {
+	s := newShell(t)
+	s.ok(underRun("--out a", "otel", "tool=search")...)
+	testkit.Write(t, s.dir, "b/summary.json", s.run("a").Text("summary.json"), "b/trace.jsonl", "{oops\n"+s.run("a").Text("trace.jsonl"))
+	s.refuses(1, "trace.jsonl", "diff", "a", "b")
+}

@@ -1,9 +1,12 @@
 package dialect
 
 import (
+	"hash/crc32"
 	"iter"
+	"strings"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/otel/attribute"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 )
 
@@ -28,6 +31,22 @@ func Service(spans ptrace.ResourceSpans) string {
 		return name.AsString()
 	}
 	return ""
+}
+
+// serviceHash differs between the programs that send spans. The workers of one service are
+// one program. Where nobody has named it, each process is a program of its own.
+func serviceHash(spans ptrace.ResourceSpans) uint16 {
+	identity := Service(spans)
+	keys := []attribute.Key{semconv.TelemetrySDKLanguageKey}
+	if identity == "" || strings.HasPrefix(identity, "unknown_service") {
+		keys = append(keys, semconv.ProcessPIDKey, semconv.ServiceInstanceIDKey)
+	}
+	for _, key := range keys {
+		if value, ok := spans.Resource().Attributes().Get(string(key)); ok {
+			identity += "\n" + value.AsString()
+		}
+	}
+	return uint16(crc32.ChecksumIEEE([]byte(identity)))
 }
 
 // Keep removes the other spans from traces.

@@ -17,7 +17,9 @@ const (
 	FileReport    = "report.txt"
 	FileSummary   = "summary.json"
 	FileLock      = ".stagebar.lock"
-	FileChecksum  = ".stagebar.sum"    // of the report, to know it for ours
+	FileChecksum  = ".stagebar.sum"  // of the report, to know it for ours
+	FileUnwritten = ".stagebar.lost" // how many spans are missing from the trace
+	FileIgnore    = ".gitignore"
 	DraftPrefix   = ".stagebar-draft-" // before the name of a file that is being written
 	DirEarlier    = "earlier"
 )
@@ -26,5 +28,8 @@ const (
 // move to earlier/. The trace is last, since it vouches for the others.
 var RunFiles = []string{
 	FileGraph, FileOccupancy, FileCalls, FileFiles, FilePasses, FileOwners, FileTurns, FilePrompt,
-	FileReport, FileChecksum, FileSummary, FileTrace,
+	FileReport, FileChecksum, FileSummary, FileUnwritten, FileTrace,
 }
+
+// IgnoreHeading is the first line of a FileIgnore that is ours.
+const IgnoreHeading = "# Written by stagebar, so that the agent's git does not see the run. To commit one: git add -f"

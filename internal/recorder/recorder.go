@@ -66,6 +66,7 @@ func New(dir string, config Config) (*Recorder, error) {
 	if err != nil {
 		return nil, err
 	}
+	folder.HideFromGit()
 	r := &Recorder{
 		config: config,
 		intake: intake{

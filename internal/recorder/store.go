@@ -18,15 +18,16 @@ import (
 
 // store is the current run, on disk and in memory. It is not safe for concurrent use.
 type store struct {
-	dir      *runfile.Dir
-	archive  span.Archive
-	copies   map[recordKey]span.Span // the latest of each open span
-	settings map[string]string
-	since    int64 // when the run before this one ended, if this process rolled it
-	written  int64 // finished spans in the trace file
-	lost     int64 // in this run
-	allLost  int64 // since the start
-	failure  error // the first
+	dir       *runfile.Dir
+	archive   span.Archive
+	copies    map[recordKey]span.Span // the latest of each open span
+	settings  map[string]string
+	since     int64 // when the run before this one ended, if this process rolled it
+	missing   bool  // the folder was gone at the last look
+	unwritten int64 // of those lost in this run, the ones that the disk did not take
+	lost      int64 // in this run
+	allLost   int64 // since the start
+	failure   error // the first
 }
 
 type recordKey struct {
@@ -65,8 +66,8 @@ func (s *store) add(b *batch) {
 	maps.Copy(s.settings, b.records.Settings)
 	if err := s.dir.Append(b.line); err != nil {
 		s.fail(int64(len(finished)), err)
-	} else {
-		s.written += int64(len(finished))
+		s.unwritten += int64(len(finished))
+		s.dir.NoteUnwritten(s.unwritten)
 	}
 }
 
@@ -86,17 +87,22 @@ func (s *store) withoutCopies(records []span.Span) []span.Span {
 	})
 }
 
+// watchFolder restores the folder once it has been gone for two looks. At the first,
+// git may still be at work, and would fail on a folder that fills again.
+func (s *store) watchFolder() {
+	wasMissing := s.missing
+	if s.missing = s.dir.Removed(); s.missing && wasMissing {
+		_ = s.restore() // The trace is still open, and the next look tries again.
+	}
+}
+
 // restore makes the folder again if someone has removed it.
-func (s *store) restore() {
+func (s *store) restore() error {
+	s.missing = false
 	if !s.dir.Removed() {
-		return
+		return nil
 	}
-	s.fail(s.written, errors.New("it was removed from "+s.dir.Path))
-	s.written = 0
-	_ = s.dir.Close() // Nothing of it is left to lose.
-	if dir, err := runfile.Create(s.dir.Path, warn); err == nil {
-		s.dir = dir
-	}
+	return s.dir.Restore()
 }
 
 // save analyses the run, and writes what follows from that. There is a run even
@@ -109,7 +115,10 @@ func (s *store) save(context result.Context, ends bool) (run *result.Run, err er
 	if ends {
 		s.archive, s.copies = span.Archive{}, map[recordKey]span.Span{}
 	}
-	run = result.New(all.Spans(), context)
+	run = result.New(span.WithoutProvisional(all.Spans()), context)
+	if err := s.restore(); err != nil {
+		return run, err
+	}
 	return run, s.dir.Save(run)
 }
 
@@ -129,5 +138,5 @@ func (s *store) roll(context result.Context) {
 	if err != nil {
 		s.fail(0, err)
 	}
-	s.written, s.lost = 0, 0
+	s.unwritten, s.lost = 0, 0
 }

@@ -15,6 +15,8 @@ import (
 const (
 	// writeEvery is the longest that a span waits for the disk.
 	writeEvery = 200 * time.Millisecond
+	// lookEvery is how often we look whether the folder is still there.
+	lookEvery = time.Second
 
 	rollNote    = "The agent went on into the next run, where any span that is unfinished here may have ended."
 	batcherNote = "The exporter was behind a batcher, where it cannot see open, unsampled or dropped spans, " +
@@ -23,14 +25,19 @@ const (
 
 // work runs until the shutdown. The other methods in this file expect r.mu to be held.
 func (r *Recorder) work() {
-	ticker := time.NewTicker(writeEvery)
+	ticker, look := time.NewTicker(writeEvery), time.NewTicker(lookEvery)
 	defer ticker.Stop()
+	defer look.Stop()
 	for {
 		select {
 		case <-r.stop:
 			return
 		case <-ticker.C:
 			r.intake.copyDue()
+		case <-look.C:
+			r.mu.Lock()
+			r.store.watchFolder()
+			r.mu.Unlock()
 		case <-r.intake.wake:
 		}
 		r.mu.Lock()
@@ -45,9 +52,6 @@ func (r *Recorder) drain() {
 	r.store.lost += r.refused.Swap(0)
 	if dropped > 0 {
 		r.store.fail(dropped, errors.New("too many were open, or waiting for the disk"))
-	}
-	if len(batches) > 0 {
-		r.store.restore()
 	}
 	for i, b := range batches {
 		if b.startsRun || r.traceIsFull() {
@@ -119,7 +123,6 @@ func (r *Recorder) listedFiles() []result.File {
 
 func (r *Recorder) save(ending bool) (*result.Run, error) {
 	r.drain()
-	r.store.restore()
 	context := r.context(ending)
 	context.Files, context.Running = r.listedFiles(), !ending
 	run, err := r.store.save(context, ending)

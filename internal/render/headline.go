@@ -61,6 +61,9 @@ func notes(r *result.Run) []string {
 		notes.add(!r.IsMock() && r.Spans > 0 && !hasModel, fmt.Sprintf("There is no model call among the %s.", spans(r.Spans)))
 	}
 	notes = append(notes, parentlessNote(r)...)
+	notes.add(r.Unrelated > 0, fmt.Sprintf("Left out: %s of programs that the agent ran, such as a project's tests.", spans(r.Unrelated)))
+	notes.add(r.Since != 0, fmt.Sprintf("This is only the last part of a long run. What came before %s is in the folder %s/.",
+		time.Unix(0, r.Since).UTC().Format("2006-01-02 15:04:05 MST"), names.DirEarlier))
 	if trouble.Errors > 0 {
 		notes = append(notes, fmt.Sprintf("Failed: %s, counting calls, stages and whole passes.%s", spans(trouble.Errors), errorTypes(r)))
 	}

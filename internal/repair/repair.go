@@ -13,6 +13,7 @@ type Tree struct {
 	Starts    []span.Keyed // the nodes by start
 	Spans     int          // the distinct spans that were given
 	Backwards int          // spans that end before they start
+	Unrelated int          // spans of programs that the agent ran, which are left out
 	Turns     []Turn       // by start
 	// Backoffs has, by the node of a failed attempt, when the next one began.
 	Backoffs map[int32]int64
@@ -22,8 +23,16 @@ type Tree struct {
 
 // Apply arranges the spans and makes every repair.
 func Apply(spans []*span.Span) Tree {
-	nodes, spare := span.Arrange(spans)
+	own := spans
+	if slices.ContainsFunc(spans, func(s *span.Span) bool { return s.Has(span.Command) }) {
+		own = WithoutDescendants(spans)
+	}
+	nodes, spare := span.Arrange(own)
 	tree := Tree{Spans: len(nodes), Backwards: mendEnds(nodes)}
+	if len(own) < len(spans) {
+		tree.Spans = len(span.Distinct(spans))
+		tree.Unrelated = tree.Spans - len(nodes)
+	}
 
 	// First put each span of a call under the others, whatever its parent says.
 	nodes = adoptProxied(nodes)

@@ -42,7 +42,9 @@ type Context struct {
 	Notes    []string
 	Files    []File
 	Since    int64 // Unix nanoseconds; what came before is in an earlier run
-	Running  bool  // the process was still recording
+	// Unwritten counts the spans that the recording had, and that these lack, since the disk did not take them.
+	Unwritten int64
+	Running   bool // the process was still recording
 }
 
 // Lost counts the spans that did not reach trace.jsonl, and the collector.
@@ -91,8 +93,31 @@ func New(spans []*span.Span, context Context) *Run {
 		r.passSpans, r.Timeline = passes.Whole, timeline.Analyze(passes.Whole[r.Shown-1])
 	}
 	r.LargeFolders = folders
-	r.Findings = findings.Of(r.Timeline, r.hasMadeUpDelays())
+	if r.Unwritten > 0 {
+		r.disownGaps()
+	} else {
+		r.Findings = findings.Of(r.Timeline, r.hasMadeUpDelays())
+	}
 	return r
+}
+
+// disownGaps is for a trace with spans missing. The time that they had would pass for the
+// agent's start-up or shutdown, and any finding would rest on the part that is left.
+func (r *Run) disownGaps() {
+	r.note("The disk was full, or could not be written, while this run was recorded. The time of the lost spans is unknown, " +
+		"so there are no findings.")
+	isGap := func(o timeline.Owner) bool {
+		return slices.Contains([]string{names.OwnerStartUp, names.OwnerShutdown, names.OwnerUnknown}, o.Name) && o.Stage == names.Other
+	}
+	if at := slices.IndexFunc(r.Owners, isGap); at >= 0 { // the largest, so the order holds or nearly
+		unknown := timeline.Owner{Stage: names.Other, Name: names.OwnerUnknown}
+		for _, o := range r.Owners {
+			if isGap(o) {
+				unknown.Time += o.Time
+			}
+		}
+		r.Owners = slices.Insert(slices.DeleteFunc(r.Owners, isGap), at, unknown)
+	}
 }
 
 // Pass returns the timeline of a whole pass, from 0. Work that was done once has pass 0.

@@ -4,9 +4,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -22,11 +24,15 @@ type Dir struct {
 	// Path is where the run is.
 	Path string
 
-	warn   func(string)
-	warned map[string]bool
-	lock   *flock.Flock
-	trace  *os.File
-	size   int64
+	warn      func(string)
+	warned    map[string]bool
+	lock      *flock.Flock
+	trace     *os.File
+	size      int64
+	unwritten int64
+	// setAside is for a run that is being rebuilt. It makes the folder for the old files
+	// that differ, as the user may have edited them.
+	setAside func() (string, error)
 }
 
 var errBusy = errors.New("another process is writing it")
@@ -71,6 +77,9 @@ func Reopen(path string, warn func(string)) (*Dir, error) {
 	if err != nil {
 		return nil, cannotWrite(path, err)
 	}
+	d.setAside = sync.OnceValues(func() (string, error) {
+		return newEarlier(path, "replaced-"+time.Now().UTC().Format(timeLayout))
+	})
 	return d, nil
 }
 
@@ -106,8 +115,11 @@ func (d *Dir) Roll() error {
 	if err := errors.Join(d.closeTrace(), archive(d.Path)); err != nil {
 		return err
 	}
-	trace, err := os.OpenFile(filepath.Join(d.Path, names.FileTrace), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	trace, err := os.OpenFile(filepath.Join(d.Path, names.FileTrace), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	d.trace, d.size = trace, 0
+	if err == nil {
+		d.NoteUnwritten(0)
+	}
 	return err
 }
 
@@ -138,7 +150,29 @@ func (d *Dir) Removed() bool {
 	return errors.Is(namedErr, fs.ErrNotExist) || openErr == nil && namedErr == nil && !os.SameFile(open, named)
 }
 
+// Restore makes the folder again after it was removed, as by "git clean -fdx". The trace is
+// still open, so all of it is copied there. After an error, d goes on as it was.
+func (d *Dir) Restore() error {
+	_ = d.lock.Unlock() // If its file is still there, we take it again.
+	again, err := Create(d.Path, d.warn)
+	if err != nil {
+		return err
+	}
+	if d.trace != nil {
+		again.size, err = io.Copy(again.trace, io.NewSectionReader(d.trace, 0, d.size))
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(again.trace.Name()), again.Close())
+	}
+	again.NoteUnwritten(d.unwritten)
+	again.HideFromGit()
+	err = d.closeTrace()
+	*d = *again
+	return err
+}
+
 func (d *Dir) closeTrace() error {
+	d.closeUnwritten()
 	trace := d.trace
 	if trace == nil {
 		return nil

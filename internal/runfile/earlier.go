@@ -20,20 +20,10 @@ func archive(dir string) error {
 	if err != nil || len(found) == 0 {
 		return err
 	}
-	earlier := filepath.Join(dir, names.DirEarlier)
-	if err := os.MkdirAll(earlier, 0o777); err != nil {
-		return err
-	}
 	last := found[len(found)-1] // the trace, if there is one
-	base := filepath.Join(earlier, startTime(filepath.Join(dir, last)).UTC().Format(timeLayout))
-	target := base
-	for n := 2; ; n++ {
-		if err := os.Mkdir(target, 0o777); err == nil {
-			break
-		} else if !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-		target = fmt.Sprintf("%s-%03d", base, n)
+	target, err := newEarlier(dir, startTime(filepath.Join(dir, last)).UTC().Format(timeLayout))
+	if err != nil {
+		return err
 	}
 	for _, name := range found {
 		if err := os.Rename(filepath.Join(dir, name), filepath.Join(target, name)); err != nil {
@@ -41,6 +31,20 @@ func archive(dir string) error {
 		}
 	}
 	return nil
+}
+
+// newEarlier makes a folder in earlier/, with a number after its name if that is taken.
+func newEarlier(dir, name string) (string, error) {
+	base := filepath.Join(dir, names.DirEarlier, name)
+	if err := os.MkdirAll(filepath.Dir(base), 0o777); err != nil {
+		return "", err
+	}
+	for n, target := 2, base; ; n++ {
+		if err := os.Mkdir(target, 0o777); !errors.Is(err, fs.ErrExist) {
+			return target, err
+		}
+		target = fmt.Sprintf("%s-%03d", base, n)
+	}
 }
 
 var spanStart = regexp.MustCompile(`"startTimeUnixNano":"(\d+)"`)
@@ -75,6 +79,9 @@ func (d *Dir) Prune(limit int64) error {
 		}
 		dir := filepath.Join(earlier, run.Name())
 		found, _ := ourFiles(dir) // A folder with someone else's file in it has none.
+		if isEditedReport(dir) {
+			found = slices.DeleteFunc(found, func(name string) bool { return name == names.FileReport || name == names.FileChecksum })
+		}
 		for _, name := range found {
 			if info, err := os.Stat(filepath.Join(dir, name)); err == nil {
 				limit -= info.Size()

@@ -65,12 +65,12 @@ func isOurs(dir, name string) (bool, error) {
 	}
 	var ours bool
 	switch name {
-	case names.FileChecksum:
+	case names.FileChecksum, names.FileUnwritten:
 		ours = true
 	case names.FileTrace: // A kill can leave it empty, or with a part of its first line.
 		ours = strings.HasPrefix(head, traceOpening) || strings.HasPrefix(traceOpening, head)
 	case names.FileReport:
-		ours = hasChecksum(dir) || isReleasedReport(dir, head)
+		ours = hasChecksum(dir) || looksLikeReport(dir, head)
 	default:
 		ours = openings[name].MatchString(head)
 	}
@@ -93,12 +93,17 @@ func hasChecksum(dir string) bool {
 	return reportErr == nil && sumsErr == nil && strings.Contains(sums, checksum(report))
 }
 
-var releasedReport = regexp.MustCompile(`^wall \d`)
+var reportOpening = regexp.MustCompile(`^wall \d`)
 
-// isReleasedReport knows a report of the first release, which wrote no checksum,
-// by its first word and by our summary or trace beside it.
-func isReleasedReport(dir, head string) bool {
-	return releasedReport.MatchString(head) && slices.ContainsFunc([]string{names.FileSummary, names.FileTrace}, func(name string) bool {
+// isEditedReport reports whether the report is no longer as we wrote it.
+func isEditedReport(dir string) bool {
+	return has(dir, names.FileReport) && has(dir, names.FileChecksum) && !hasChecksum(dir)
+}
+
+// looksLikeReport knows a report without a checksum to match, by its first word and by our
+// summary or trace beside it. It moves with its run, but may have the user's notes in it.
+func looksLikeReport(dir, head string) bool {
+	return reportOpening.MatchString(head) && slices.ContainsFunc([]string{names.FileSummary, names.FileTrace}, func(name string) bool {
 		ours, _ := isOurs(dir, name) // What cannot be read vouches for nothing.
 		return ours
 	})
@@ -117,7 +122,7 @@ func ourFiles(dir string) (found []string, err error) {
 		}
 	}
 	switch {
-	case slices.Equal(found, []string{names.FileChecksum}): // "rm out/*" leaves it behind.
+	case !slices.ContainsFunc(found, func(name string) bool { return name[0] != '.' }): // "rm out/*" leaves those behind.
 		return nil, nil
 	case slices.Equal(found, []string{names.FileOccupancy}): // Other tools write this very header.
 		return nil, foreignError(names.FileOccupancy)

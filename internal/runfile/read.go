@@ -29,6 +29,8 @@ const maxText = 256 << 20
 type Folder struct {
 	Summary *result.Summary // nil if the process was killed before it wrote one
 	Files   []result.File
+	// Unwritten counts the spans that are missing from the trace, as after a full disk.
+	Unwritten int64
 }
 
 func has(dir, name string) bool {
@@ -38,6 +40,9 @@ func has(dir, name string) bool {
 
 // IsRun reports whether path is the folder of one run.
 func IsRun(path string) bool { return has(path, names.FileSummary) || has(path, names.FileTrace) }
+
+// HasTrace reports whether a run still has its spans. It may have been shared without.
+func HasTrace(path string) bool { return has(path, names.FileTrace) }
 
 // RunsIn returns the run folders directly inside dir.
 func RunsIn(dir string) (runs []string) {
@@ -74,6 +79,7 @@ func Sources(dir string) (files []string, err error) {
 
 // ReadFolder reads a run's summary and its list of files.
 func ReadFolder(dir string) (folder Folder, err error) {
+	folder.Unwritten = readUnwritten(dir)
 	err = ReadText(dir, names.FileSummary, func(text string) (err error) {
 		folder.Summary, err = parseSummary(text)
 		return err

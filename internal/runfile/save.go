@@ -2,6 +2,7 @@ package runfile
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -69,6 +70,13 @@ func (d *Dir) saveTotals(run *result.Run) error {
 }
 
 func (d *Dir) saveReport(run *result.Run) error {
+	if _, err := isOurs(d.Path, names.FileReport); err != nil {
+		return err
+	}
+	if isEditedReport(d.Path) {
+		d.warnOnce(filepath.Join(d.Path, names.FileReport) + " has been edited, so it stays as it is")
+		return nil
+	}
 	var report strings.Builder
 	if err := safely(&report, func(w io.Writer) error { return render.Report(w, run) }); err != nil {
 		return err
@@ -78,6 +86,11 @@ func (d *Dir) saveReport(run *result.Run) error {
 	if hasChecksum(d.Path) {
 		old, _ := readHead(filepath.Join(d.Path, names.FileReport), maxReport) // It has just been read.
 		sums += checksum(old)
+	}
+	if d.setAside != nil && has(d.Path, names.FileReport) && !hasChecksum(d.Path) { // There is no telling whether it was edited.
+		if err := d.moveAside(names.FileReport); err != nil {
+			return err
+		}
 	}
 	if err := d.replaceText(names.FileChecksum, sums); err != nil {
 		return err
@@ -104,6 +117,9 @@ func (d *Dir) replace(name string, write func(io.Writer) error) error {
 	}
 	out := bufio.NewWriterSize(file, 64<<10)
 	err = cmp.Or(safely(out, write), out.Flush(), file.Close())
+	if err == nil && d.setAside != nil && filepath.Ext(name) == ".csv" && differ(draft, filepath.Join(d.Path, name)) {
+		err = d.moveAside(name)
+	}
 	if err == nil {
 		err = os.Rename(draft, filepath.Join(d.Path, name))
 	}
@@ -112,6 +128,21 @@ func (d *Dir) replace(name string, write func(io.Writer) error) error {
 		return fmt.Errorf("cannot write %s: %w", name, err)
 	}
 	return nil
+}
+
+// differ reports whether there is an old file, and it is not the same as the new one.
+func differ(newPath, oldPath string) bool {
+	old, err := os.ReadFile(oldPath)
+	text, _ := os.ReadFile(newPath) // It has just been written.
+	return err == nil && !bytes.Equal(old, text)
+}
+
+func (d *Dir) moveAside(name string) error {
+	aside, err := d.setAside()
+	if err != nil {
+		return err
+	}
+	return os.Rename(filepath.Join(d.Path, name), filepath.Join(aside, name))
 }
 
 // safely turns a panic into an error. A fault of ours may cost a file, but never

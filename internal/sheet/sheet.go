@@ -12,6 +12,10 @@ import (
 // maxTitle is how far down the header may be.
 const maxTitle = 64 << 10
 
+// maxRow is far longer than a row of ours, with the empty cells that a spreadsheet may add.
+// The reader takes 80 bytes of memory for each cell of a row.
+const maxRow = 1 << 20
+
 // ErrNoHeader says that no row has the columns that were asked for.
 var ErrNoHeader = errors.New("no row has the expected column names")
 
@@ -46,7 +50,7 @@ func Read(text string, required int, columns ...string) (*Table, error) {
 			if !strings.ContainsRune(line, separator) {
 				continue
 			}
-			header, _ := newReader(line, separator).Read() // A title need not be valid CSV.
+			header, _ := newReader(strings.NewReader(line), separator).Read() // A title need not be valid CSV.
 			places := find(header, columns)
 			if !slices.Contains(places[:required], -1) {
 				return &Table{
@@ -59,8 +63,23 @@ func Read(text string, required int, columns ...string) (*Table, error) {
 	return nil, ErrNoHeader
 }
 
-func newReader(text string, separator rune) *csv.Reader {
-	r := csv.NewReader(strings.NewReader(text))
+// rowLimiter fails once more than a row's worth has been read.
+type rowLimiter struct {
+	io.Reader
+	left int
+}
+
+func (r *rowLimiter) Read(p []byte) (int, error) {
+	if r.left < 0 {
+		return 0, io.ErrShortBuffer
+	}
+	n, err := r.Reader.Read(p)
+	r.left -= n
+	return n, err
+}
+
+func newReader(text io.Reader, separator rune) *csv.Reader {
+	r := csv.NewReader(text)
 	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
 	return r
 }
@@ -80,18 +99,24 @@ func find(header, columns []string) []int {
 // Each visits the rows that are not empty, until visit returns an error. A row's
 // slice of cells is used again for the next.
 func (t *Table) Each(visit func(Row) error) error {
-	r := newReader(t.body, t.separator)
+	text := &rowLimiter{Reader: strings.NewReader(t.body)}
+	r := newReader(text, t.separator)
 	r.ReuseRecord = true
+	line := t.linesAbove
 	cells := make([]string, len(t.places))
 	for {
+		text.left = maxRow
 		record, err := r.Read()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
+		if text.left < 0 {
+			return fmt.Errorf("the row after line %d is over the limit of %d MiB", line, maxRow>>20)
+		}
 		if wrong, ok := errors.AsType[*csv.ParseError](err); ok {
 			return fmt.Errorf("line %d: %w", t.linesAbove+wrong.StartLine, wrong.Err)
 		}
-		line, _ := r.FieldPos(0)
+		line, _ = r.FieldPos(0)
 		line += t.linesAbove
 		switch {
 		case isBlank(record), slices.Equal(record, t.header): // Joined files repeat the header.

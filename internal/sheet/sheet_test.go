@@ -2,6 +2,7 @@ package sheet_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stagebar/stagebar/internal/sheet"
@@ -42,4 +43,12 @@ func TestWhatCannotBeReadNamesItsLine(t *testing.T) {
 		testkit.Has(t, times("stage,ms\n"+row+"\n"), "line 2", cause)
 	}
 	testkit.Equal(t, times("a,b\n1,2\n"), sheet.ErrNoHeader.Error())
+}
+
+func TestARowOfMillionsOfCellsIsRefused(t *testing.T) {
+	for _, cells := range []string{",", ",\"\n\""} {
+		table, err := sheet.Read("a,b\n1,2\n3,4"+strings.Repeat(cells, 2<<20), 2, "a", "b")
+		testkit.Must(t, err)
+		testkit.Has(t, fmt.Sprint(table.Each(func(sheet.Row) error { return nil })), "the row after line 2 is over the limit")
+	}
 }

@@ -90,6 +90,12 @@ func (d Drawn) From(source uint16) Drawn {
 	return d
 }
 
+// SentBy says which program sent the span.
+func (d Drawn) SentBy(service uint16) Drawn {
+	d.Service = service
+	return d
+}
+
 // Tokens sets a model call's usage.
 func (d Drawn) Tokens(input, output int) Drawn {
 	d.Detail.InputTokens, d.Detail.OutputTokens = maybe.Of(input), maybe.Of(output)

@@ -13,6 +13,7 @@ type Timeline struct {
 	Start, End int64 // Unix nanoseconds
 	Spans      int
 	Backwards  int // spans that end before they start
+	Unrelated  int // spans of programs that the agent ran, which are left out
 	Rows       Rows
 	Owners     []Owner // by stage, and the largest first within each
 
@@ -47,7 +48,7 @@ const worthAGoroutine = 1000
 // once: the finished copy wins, or else the latest.
 func Analyze(spans []*span.Span) *Timeline {
 	tree := repair.Apply(spans)
-	t := &Timeline{Spans: tree.Spans, Backwards: tree.Backwards, Nodes: tree.Nodes, Command: tree.Command, backoffs: tree.Backoffs}
+	t := &Timeline{Spans: tree.Spans, Backwards: tree.Backwards, Unrelated: tree.Unrelated, Nodes: tree.Nodes, Command: tree.Command, backoffs: tree.Backoffs}
 	t.findBounds()
 	t.listTurns(tree.Turns)
 	t.listCalls(tree.Starts)

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -149,7 +150,7 @@ func (w *walker) list(folder string, contents []fs.DirEntry, rules ruleStack) []
 		if name.IsDir() {
 			path += "/"
 		}
-		if holdsRun && isRunEntry(name.Name()) || slices.Contains(w.hidden, strings.TrimSuffix(path, "/")) {
+		if holdsRun && w.isRunEntry(path) || slices.Contains(w.hidden, strings.TrimSuffix(path, "/")) {
 			continue
 		}
 		entries = append(entries, w.judge(path, name, rules))
@@ -195,7 +196,13 @@ func has(contents []fs.DirEntry, name string) bool {
 	return slices.ContainsFunc(contents, func(e fs.DirEntry) bool { return e.Name() == name })
 }
 
-func isRunEntry(name string) bool {
+// isRunEntry reports whether an entry of a run folder is the run's, and not the user's.
+func (w *walker) isRunEntry(path string) bool {
+	name := filepath.Base(path)
+	if name == names.FileIgnore {
+		rules, _ := os.ReadFile(filepath.Join(w.root, path)) // What cannot be read is not ours.
+		return bytes.HasPrefix(rules, []byte(names.IgnoreHeading))
+	}
 	return name == names.FileLock || name == names.DirEarlier ||
 		strings.HasPrefix(name, names.DraftPrefix) || slices.Contains(names.RunFiles, name)
 }

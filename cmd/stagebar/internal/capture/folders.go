@@ -2,13 +2,11 @@ package capture
 
 import (
 	"context"
-	"crypto/rand"
 	"regexp"
 	"strings"
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
-	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/processes"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/worktree"
@@ -51,22 +49,11 @@ func (s *Session) AddLargeFolders(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, longestLook)
 	defer cancel()
-	// These go to the recorder alone, so that no collector learns a folder's name.
-	pass, traces := s.pass.Load(), ptrace.NewTraces()
-	scope := traces.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty()
-	scope.Scope().SetName(names.Module)
+	pass, traces := s.pass.Load(), newLocalTraces()
 	for _, folder := range worktree.LargeFolders(ctx, ".") {
-		var id pcommon.SpanID
-		_, _ = rand.Read(id[:]) // It never fails.
-		note := scope.Spans().AppendEmpty()
-		note.SetName(names.SpanFolder)
-		note.SetTraceID(pcommon.TraceID(pass.root.TraceID()))
-		note.SetParentSpanID(pcommon.SpanID(pass.root.SpanID()))
-		note.SetSpanID(id)
-		note.SetStartTimestamp(pcommon.NewTimestampFromTime(pass.end))
-		note.SetEndTimestamp(note.StartTimestamp())
-		note.Attributes().PutStr(string(names.FolderKey), strings.ToValidUTF8(folder.Path, "?"))
-		note.Attributes().PutInt(string(names.FilesKey), folder.Files)
+		traces.add(pass, observation{name: names.SpanFolder, start: pass.end, end: pass.end, attrs: []attribute.KeyValue{
+			names.FolderKey.String(strings.ToValidUTF8(folder.Path, "?")), names.FilesKey.Int64(folder.Files),
+		}})
 	}
-	s.pipeline.Recorder.AddTraces(traces)
+	s.pipeline.Recorder.AddTraces(traces.Traces)
 }

@@ -78,9 +78,11 @@ func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
 	sampled := trace.ContextWithSpanContext(ctx, pass.root.WithTraceFlags(trace.FlagsSampled))
 	propagation.TraceContext{}.Inject(sampled, &envcar.Carrier{SetEnvFunc: func(name, value string) { env = append(env, name+"="+value) }})
 
+	stopProvisional := s.keepProvisional(pass, watchers)
 	exit, err := s.config.Child.run(s.commandLine, env, watchers.follow)
 	seen := watchers.stop()
 	pass.end = clock.Now()
+	stopProvisional()
 	if exit.Interrupted {
 		root.SetAttributes(names.UnfinishedKey.Bool(true))
 	} else if exit.Code != 0 {
@@ -89,7 +91,7 @@ func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
 	root.End(trace.WithTimestamp(pass.end))
 
 	exit, err = s.endPass(exit, err)
-	spans := pass.spansIn(s.pipeline.Recorder.RecordsSince(pass.start))
+	spans := s.spansOf(pass)
 	// A person may pause before leaving, and the known agents are slow to shut down.
 	endsQuietly := len(seen.terminal) > 0 || s.config.Preset.Agent != ""
 	s.evidence.unflushed = s.evidence.unflushed || pass.mayBeUnflushed(spans, endsQuietly)

@@ -6,20 +6,21 @@ import (
 	"slices"
 	"time"
 
-	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/processes"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/terminal"
+	"github.com/stagebar/stagebar/internal/clock"
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/repair"
 	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
 // watchers look at the command from outside, for one pass. Either may be nil.
 type watchers struct {
-	processes    *processes.Watcher
-	stopTerminal func() []terminal.Stretch
+	processes *processes.Watcher
+	terminal  *terminal.Watcher
 }
 
 // watched is what they saw.
@@ -31,7 +32,7 @@ type watched struct {
 func (s *Session) startWatchers() (w watchers) {
 	// A headless agent may hold its terminal in raw mode just to hear Ctrl-C.
 	if !s.config.Preset.Headless {
-		w.stopTerminal = terminal.Watch(s.config.Child.stdin)
+		w.terminal = terminal.Watch(s.config.Child.stdin)
 	}
 	if s.config.Processes {
 		var err error
@@ -51,37 +52,39 @@ func (w watchers) follow(pid int) {
 
 func (w watchers) stop() watched {
 	seen := watched{tree: &processes.Tree{}}
-	if w.stopTerminal != nil {
-		seen.terminal = w.stopTerminal()
-	}
+	seen.terminal = w.terminal.Stop()
 	if w.processes != nil {
 		seen.tree = w.processes.Stop()
 	}
 	return seen
 }
 
-// spansIn returns the finished spans below the pass's root, or beside it in other traces.
-func (p *pass) spansIn(records span.Records) []*span.Span {
-	return slices.DeleteFunc(records.Spans(), func(s *span.Span) bool {
+// soFar returns what they have seen, while they go on. spans are the pass's until now.
+func (w watchers) soFar(spans []*span.Span) []observation {
+	now := clock.Now()
+	stretches := w.terminal.SoFar()
+	var runs []processes.Run
+	if w.processes != nil {
+		runs = w.processes.SoFar(workOf(spans, stretches))
+	}
+	return observations(stretches, runs, now)
+}
+
+// spansOf returns the agent's finished spans below the pass's root, or beside it in other traces.
+func (s *Session) spansOf(p *pass) []*span.Span {
+	spans := slices.DeleteFunc(s.pipeline.Recorder.RecordsSince(p.start).Spans(), func(s *span.Span) bool {
 		return s.Has(span.Pass|span.Unfinished) || s.Start+s.Slop() < p.start.UnixNano()
 	})
+	return repair.WithoutDescendants(spans)
 }
 
 // addWatched makes spans of what was seen, below the span in ctx. That waits until the pass
 // has ended, since only its calls tell the agent from its tools, and those from its helpers.
 func (s *Session) addWatched(ctx context.Context, pass *pass, seen watched, spans []*span.Span) {
-	add := func(name string, start, end time.Time, attrs ...attribute.KeyValue) {
-		_, child := s.tracer().Start(ctx, name, trace.WithTimestamp(pass.clamp(start)), trace.WithAttributes(attrs...))
-		child.End(trace.WithTimestamp(pass.clamp(end)))
-	}
-	for _, stretch := range seen.terminal {
-		add(names.SpanTerminal, stretch.Start, stretch.End, names.TerminalKey.Bool(true))
-	}
-	work := workOf(spans)
-	work.Interactive = len(seen.terminal) > 0
-	runs := seen.tree.Runs(work)
-	for _, run := range runs {
-		add(run.Name, run.Start, run.End, processAttributes(run)...)
+	runs := seen.tree.Runs(workOf(spans, seen.terminal))
+	for _, o := range observations(seen.terminal, runs, pass.end) {
+		_, child := s.tracer().Start(ctx, o.name, trace.WithTimestamp(pass.clamp(o.start)), trace.WithAttributes(o.attrs...))
+		child.End(trace.WithTimestamp(pass.clamp(o.end)))
 	}
 	if seen.tree.Cut {
 		s.evidence.blind = fmt.Sprintf("The command's processes were followed for only part of the run; the limit is %s.",
@@ -100,7 +103,8 @@ func (p *pass) clamp(t time.Time) time.Time {
 	return t
 }
 
-func workOf(spans []*span.Span) (work processes.Work) {
+func workOf(spans []*span.Span, atTerminal []terminal.Stretch) (work processes.Work) {
+	work.Interactive = len(atTerminal) > 0
 	for _, s := range spans {
 		period := processes.Period{Start: time.Unix(0, s.Start), End: time.Unix(0, s.Closes())}
 		switch s.Kind {
@@ -113,20 +117,4 @@ func workOf(spans []*span.Span) (work processes.Work) {
 	}
 	slices.SortFunc(work.Calls, func(a, b processes.Period) int { return a.Start.Compare(b.Start) })
 	return work
-}
-
-func processAttributes(run processes.Run) []attribute.KeyValue {
-	attrs := []attribute.KeyValue{
-		names.ProcessKey.String(run.Name), names.ProcessCPUKey.Float64(float64(run.CPU) / float64(time.Millisecond)),
-	}
-	if run.Sampled {
-		attrs = append(attrs, names.ProcessSampledKey.Bool(true))
-	}
-	if run.Hook {
-		attrs = append(attrs, names.ProcessHookKey.Bool(true))
-	}
-	if run.Helper {
-		attrs = append(attrs, names.ProcessHelperKey.Bool(true))
-	}
-	return attrs
 }

@@ -32,9 +32,9 @@ func chooseBasis(before, after *Side) basis {
 	case fewest == 0, equalWork && (passes > 1 || fewest < MinSamples):
 		return basis{unit: PerPass, before: before.wholePasses(), after: after.wholePasses()}
 	case passes >= MinSamples:
-		return basis{unit: PerTurn, before: before.averageTurns(), after: after.averageTurns()}
+		return basis{unit: PerTurn, before: before.averageTurns(fewest), after: after.averageTurns(fewest)}
 	}
-	b := basis{unit: PerTurn, before: before.turns(), after: after.turns(), ofTurns: true}
+	b := basis{unit: PerTurn, before: before.turns(fewest), after: after.turns(fewest), ofTurns: true}
 	b.paired = len(b.before) == len(b.after)
 	return b
 }
@@ -48,18 +48,18 @@ func (s *Side) wholePasses() (samples []sample) {
 	return samples
 }
 
-func (s *Side) averageTurns() (samples []sample) {
+func (s *Side) averageTurns(sharedBy int64) (samples []sample) {
 	for _, p := range s.passes {
 		if len(p.turns) > 0 {
-			samples = append(samples, p.averageTurn())
+			samples = append(samples, p.averageTurn(sharedBy))
 		}
 	}
 	return samples
 }
 
-func (s *Side) turns() (samples []sample) {
+func (s *Side) turns(sharedBy int64) (samples []sample) {
 	for _, p := range s.passes {
-		samples = append(samples, p.turns...)
+		samples = append(samples, p.turnsWithOutside(sharedBy)...)
 	}
 	return samples
 }

@@ -217,19 +217,24 @@ func noisyRun(r *rand.Rand, work workload, factor float64) *Side {
 func TestSeededTrials(t *testing.T) {
 	const trials = 200
 	for name, work := range workloads {
-		r, alarms, caught := rand.New(rand.NewPCG(1, 2)), 0, 0
+		r, unchanged, caught := rand.New(rand.NewPCG(1, 2)), map[Outcome]int{}, 0
 		for range trials {
 			before := noisyRun(r, work, 1)
-			if judge(t, before, noisyRun(r, work, 1), "0%", "p95=0%").Gate.Outcome != Passed {
-				alarms++
-			}
+			unchanged[judge(t, before, noisyRun(r, work, 1), "0%", "p95=0%").Gate.Outcome]++
 			if judge(t, before, noisyRun(r, work, 1.15), "10%").Gate.Outcome == Slower {
 				caught++
 			}
 		}
-		figures := fmt.Sprintf("%s: %d false alarms and %d regressions caught, of %d", name, alarms, caught, trials)
+		figures := fmt.Sprintf("%s: %d false alarms, %d not judged and %d regressions caught, of %d",
+			name, unchanged[Slower], unchanged[Refused], caught, trials)
 		t.Log(figures)
-		if alarms > trials/20 || caught < trials*9/10 {
+		// Where the new side alone has stuck turns, it really is slower. At 1 in 100, it has
+		// two of them in 7% of the trials, and one in 18%.
+		mostAlarms, mostRefused := trials/20, 0
+		if strings.Contains(name, "stuck") {
+			mostAlarms, mostRefused = trials/10, trials/4
+		}
+		if unchanged[Slower] > mostAlarms || unchanged[Refused] > mostRefused || caught < trials*9/10 {
 			t.Error(figures)
 		}
 	}
@@ -243,4 +248,47 @@ func TestWhatOneSideCouldNotSeeIsUnknownThere(t *testing.T) {
 	testkit.Equal(t, []any{c.Before.Value, c.After == nil, c.Delta == nil}, []any{60.0, true, true})
 	c = d.Owners[slices.IndexFunc(d.Owners, func(c Change) bool { return c.Name == names.OwnerStartUp })]
 	testkit.Equal(t, []any{c.Before.Value, c.After == nil}, []any{50.0, true})
+}
+
+// command is one pass of an agent whose tools lie between its turns.
+func command(startUp int64, turns int, model, between int64) *Side {
+	s := &testkit.Sketch{}
+	root := s.Command(startUp + int64(turns)*(model+between) - between)
+	for i := range int64(turns) {
+		start := startUp + i*(model+between)
+		root.Child("turn", start, start+model+i%2).Model("m", start, start+model+i%2)
+	}
+	return sideOf("side", result.New(s.Spans, result.Context{}))
+}
+
+func TestTimeOutsideTheTurnsCounts(t *testing.T) {
+	before := command(500, 6, 100, 50)
+	for name, c := range map[string]struct {
+		after *Side
+		want  Outcome
+	}{
+		"slower between them":        {command(500, 6, 100, 1000), Slower},
+		"slower to start":            {command(2000, 6, 100, 50), Slower},
+		"fewer, and slower between":  {command(500, 4, 100, 300), Slower},
+		"more turns of equal speed":  {command(500, 60, 100, 50), Passed},
+		"fewer turns of equal speed": {command(500, 4, 100, 50), Passed},
+	} {
+		if d := judge(t, before, c.after, "2%"); d.Gate.Outcome != c.want || d.Unit != PerTurn {
+			t.Errorf("%s: %+v for each %s", name, d.Gate, d.Unit)
+		}
+	}
+}
+
+func TestTheSlowestTurnsCount(t *testing.T) {
+	slower := steady(60, turn{model: 1000})
+	slower[7].model, slower[40].model = 50_000, 50_000
+	d := judge(t, oneRun(nil, steady(60, turn{model: 1000})), oneRun(nil, slower), "10%")
+	testkit.Equal(t, d.Gate.Outcome, Slower)
+	testkit.Has(t, strings.Join(d.Gate.Reasons, ""), "2 turns took up to 50.00 s")
+}
+
+func TestOneStuckTurnIsNeitherPassedNorCalledARegression(t *testing.T) {
+	stuck := steady(60, turn{model: 1000})
+	stuck[7].model = 50_000
+	testkit.Equal(t, judge(t, oneRun(nil, steady(60, turn{model: 1000})), oneRun(nil, stuck), "10%").Gate.Outcome, Refused)
 }

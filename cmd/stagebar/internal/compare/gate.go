@@ -59,7 +59,7 @@ func (d *Diff) Judge(limits []Limit, allowUntested bool) {
 		refusals = append(refusals, fmt.Sprintf("too few samples: %d and %d, where %d a side are needed; repeat the runs, or pass --allow-untested",
 			d.Before.Samples, d.After.Samples, MinSamples))
 	}
-	slower := []string{}
+	slower, doubts := []string{}, []string{}
 	for _, limit := range limits {
 		m, c, found := d.find(limit.Name)
 		if !found {
@@ -69,7 +69,14 @@ func (d *Diff) Judge(limits []Limit, allowUntested bool) {
 		if c.size() >= leastChange && *c.Delta > c.Before.Value*limit.Percent/100 {
 			slower = append(slower, fmt.Sprintf("%s went from %s to %s%s, which is past the limit of %g%%",
 				c.Name, m.format(c.Before.Value), m.format(c.After.Value), d.perUnit(m), limit.Percent))
+		} else if reason, isSure := d.pastLimitWithSlowest(m, c, limit); isSure {
+			slower = append(slower, reason)
+		} else if reason != "" {
+			doubts = append(doubts, reason+"; that may be chance, so repeat the run")
 		}
+	}
+	if len(slower) == 0 {
+		refusals = append(refusals, doubts...)
 	}
 	switch {
 	case len(refusals) > 0:

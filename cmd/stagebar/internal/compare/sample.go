@@ -44,8 +44,9 @@ type sample struct {
 // pass is one doing of the work.
 type pass struct {
 	sample
-	rows  timeline.Rows
-	turns []sample
+	rows    timeline.Rows
+	turns   []sample
+	outside outside
 }
 
 // passOfRows returns a pass of which only the bar is known.
@@ -68,6 +69,7 @@ func passOf(t *timeline.Timeline) pass {
 	for _, spans := range t.SpansByTurn() {
 		p.turns = append(p.turns, sampleOf(timeline.Analyze(spans)))
 	}
+	p.outside = outsideOf(t, p.sample, p.turns)
 	return p
 }
 
@@ -152,11 +154,10 @@ func namesOf(samples []sample, k kind) map[string]float64 {
 	return sums
 }
 
-// averageTurn returns a pass's time for each turn. What lies outside its turns, such as
-// the start-up, is left out, since it would be spread over more or fewer of them.
-func (p pass) averageTurn() sample {
+// averageTurn returns a pass's time for each turn, as [pass.turnsWithOutside] has them.
+func (p pass) averageTurn(sharedBy int64) sample {
 	average := sample{values: map[measure]float64{}, complete: true}
-	for _, turn := range p.turns {
+	for _, turn := range p.turnsWithOutside(sharedBy) {
 		for m, value := range turn.values {
 			average.values[m] += value / float64(len(p.turns))
 		}

@@ -30,7 +30,7 @@ func (d *Diff) intro() (lines []string) {
 		lines = append(lines, "No recorded setting changed.")
 	}
 	if d.Unit == PerTurn {
-		lines = append(lines, fmt.Sprintf("The sides have %d and %d turns. The times are for each turn.", d.Before.Turns.N(), d.After.Turns.N()))
+		lines = append(lines, fmt.Sprintf("The sides have %d and %d turns. The times are for each turn, with its share of those between and around them.", d.Before.Turns.N(), d.After.Turns.N()))
 	}
 	before, after := d.Before.Samples, d.After.Samples
 	switch {

@@ -73,7 +73,13 @@ func loadRun(ctx context.Context, name string, opts traceio.Options) (*Side, err
 			return nil, err
 		}
 		finished := folder.Summary != nil && !folder.Summary.Running
-		if finished && (loadErr != nil || !holdsAll(loaded.Run, folder.Summary)) {
+		if finished && loadErr == nil && !holdsAll(loaded.Run, folder.Summary) {
+			if !loaded.Bare {
+				opts.Warn(fmt.Sprintf("%s: %s has been cut short, so only the totals in %s are compared", name, names.FileTrace, names.FileSummary))
+			}
+			return sideOfSaved(name, folder)
+		}
+		if finished && loadErr != nil && !runfile.HasTrace(name) {
 			return sideOfSaved(name, folder)
 		}
 	}

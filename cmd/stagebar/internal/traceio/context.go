@@ -23,7 +23,11 @@ func (l *loader) context(folders []runfile.Folder, notes []string, hasSpans bool
 	}
 	for _, folder := range folders {
 		s := folder.Summary
-		if s == nil {
+		c.Unwritten += folder.Unwritten
+		if s == nil || s.Running && folder.Unwritten > 0 {
+			if folder.Unwritten > 0 {
+				c.Lost.Local = c.Lost.Local.Plus(maybe.Of(folder.Unwritten))
+			}
 			continue
 		}
 		c.Notes = append(c.Notes, s.Notes...)

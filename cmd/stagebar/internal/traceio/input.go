@@ -26,6 +26,7 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio/table"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/runfile"
+	"github.com/stagebar/stagebar/internal/words"
 )
 
 // headSize is how much of a file is looked at to tell its format.
@@ -87,6 +88,9 @@ func (l *loader) filesIn(ctx context.Context, dir string) ([]string, error) {
 	found, err := l.readLogsIn(ctx, dir)
 	if err == nil && found == 0 {
 		err = fmt.Errorf("%w, and no log of Claude Code or Codex", noRun)
+		if len(l.unread) > 0 {
+			err = fmt.Errorf("%w that can be read: %s", err, words.List(l.unread, mostUnread))
+		}
 	}
 	return nil, err
 }
@@ -146,13 +150,29 @@ func decompress(in *bufio.Reader) (io.ReadCloser, error) {
 	return io.NopCloser(in), nil
 }
 
+// headOf returns the start of a file, by which to tell its format, and the whole of it to read.
+func headOf(in *bufio.Reader) (head []byte, whole *bufio.Reader) {
+	head, _ = in.Peek(headSize) // A read error comes again with the next read.
+	if len(head) < headSize || head[0] != '{' || agentlog.Is(head) {
+		return head, in
+	}
+	var taken bytes.Buffer
+	short := agentlog.Head(io.TeeReader(io.LimitReader(in, codec.MaxDocument), &taken), headSize)
+	whole = bufio.NewReaderSize(io.MultiReader(&taken, in), headSize)
+	if agentlog.Is(short) {
+		return short, whole
+	}
+	head, _ = whole.Peek(headSize)
+	return head, whole
+}
+
 func (l *loader) readFile(ctx context.Context, name string) error {
 	in, closeFile, err := l.open(name)
 	if err != nil {
 		return err
 	}
 	defer closeFile()
-	head, _ := in.Peek(headSize) // A read error comes again with the next read.
+	head, in := headOf(in)
 	switch {
 	case codec.IsProto(head):
 		return l.readSpans(name, head, func(consume codec.Consumer) error { return codec.ReadProto(in, consume) })

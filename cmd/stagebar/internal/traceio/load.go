@@ -42,6 +42,7 @@ type loader struct {
 	hasTraces bool
 	logs      *agentlog.Reader
 	logsRead  map[string]bool
+	unread    []string // the files in folders of logs that could not be read, each with the cause
 
 	mu       sync.Mutex // The rest is filled in from several goroutines.
 	archive  span.Archive
@@ -77,7 +78,7 @@ func Load(ctx context.Context, inputs []string, opts Options, also codec.Consume
 	if err != nil {
 		return Loaded{}, err
 	}
-	run := result.New(spans, l.context(folders, notes, len(spans) > 0))
+	run := result.New(spans, l.context(folders, append(l.noteUnread(), notes...), len(spans) > 0))
 	if len(folders) == 1 && !opts.Chooses() {
 		checkWhole(run, folders[0].Summary)
 	}
@@ -171,7 +172,7 @@ func (l *loader) keep(batch dialect.Batch) {
 
 // choose returns the spans of the run, or says why the options leave none.
 func (l *loader) choose() ([]*span.Span, error) {
-	spans := l.archive.Records().Spans()
+	spans := span.WithoutProvisional(l.archive.Records().Spans())
 	l.archive = span.Archive{}
 	if len(spans) == 0 {
 		if err := l.window.missed(); err != nil {

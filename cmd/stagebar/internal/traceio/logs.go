@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio/agentlog"
+	"github.com/stagebar/stagebar/internal/words"
 )
 
 // logSuffixes end the names of the files in a folder that may be an agent's logs.
@@ -21,28 +24,55 @@ var logSuffixes = []string{".jsonl", ".jsonl.gz", ".jsonl.zst"}
 // would grow to twice what their records need, and the time goes to parsing anyway.
 const logsGCPercent = 30
 
-// readLogsIn reads the agents' logs in a folder, at any depth, and returns how
-// many there are. It passes over all other files.
+// mostUnread is how many files that could not be read are named.
+const mostUnread = 3
+
+// readLogsIn reads the agents' logs in a folder, at any depth, and returns how many there
+// are. It passes over all other files, and notes those that it cannot read.
 func (l *loader) readLogsIn(ctx context.Context, dir string) (found int, err error) {
 	// The separator makes the walk follow dir if it is a link.
 	err = filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		isCandidate := slices.ContainsFunc(logSuffixes, func(suffix string) bool { return strings.HasSuffix(path, suffix) })
-		if err != nil || !isCandidate || entry.IsDir() {
-			return cmp.Or(err, ctx.Err())
+		if err == nil && isCandidate && !entry.IsDir() {
+			var isLog bool
+			if isLog, err = l.readIfLog(ctx, path); isLog {
+				found++
+			}
 		}
-		in, closeFile, err := l.open(path)
-		if err != nil {
-			return named(path, err)
+		if err != nil && ctx.Err() == nil {
+			if wrapped, ok := errors.AsType[*fs.PathError](err); ok {
+				err = wrapped.Err
+			}
+			l.unread = append(l.unread, fmt.Sprintf("%s (%v)", path, err))
 		}
-		defer closeFile()
-		head, _ := in.Peek(headSize) // A read error comes again with the next read.
-		if !agentlog.Is(head) {
-			return nil
-		}
-		found++
-		return named(path, l.readLog(ctx, path, head, in))
+		return ctx.Err()
 	})
 	return found, err
+}
+
+func (l *loader) readIfLog(ctx context.Context, path string) (isLog bool, err error) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false, cmp.Or(err, errors.New("it is not a regular file")) // To open a pipe would wait for its writer.
+	}
+	in, closeFile, err := l.open(path)
+	if err != nil {
+		return false, err
+	}
+	defer closeFile()
+	head, in := headOf(in)
+	if !agentlog.Is(head) {
+		return false, nil
+	}
+	return true, l.readLog(ctx, path, head, in)
+}
+
+// noteUnread names the files on standard error. The report, which gets shared, only counts them.
+func (l *loader) noteUnread() []string {
+	if len(l.unread) == 0 {
+		return nil
+	}
+	l.Warn("cannot read all of " + words.List(l.unread, mostUnread))
+	return []string{fmt.Sprintf("%s could not be read to the end, so some work may be missing.", words.Count(len(l.unread), "file"))}
 }
 
 // readLog reads one log, unless another of the inputs has led to it already.

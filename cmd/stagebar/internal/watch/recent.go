@@ -103,6 +103,9 @@ func (r *recent) readLine(line []byte) error {
 }
 
 func (r *recent) add(s *span.Span) {
+	if s.Has(span.Observation) && s.Has(span.Unfinished) {
+		return // It was written in case of a kill, and may have ended.
+	}
 	if r.first == 0 || s.Start < r.first {
 		r.first = s.Start
 	}

@@ -23,9 +23,13 @@ const (
 	// Only this much is read of a command line, and of an environment.
 	maxCommandLine = 16 << 10
 	maxEnvironment = 256 << 10
+	// The proxy and the receiver need file descriptors too, or the agent's calls stall. So we
+	// keep no more than this many files open, nor more than one in so many of those allowed.
+	mostOpen  = 256
+	openShare = 8
 )
 
-// proc reads Linux's /proc. It keeps each file open and parses only what it needs:
+// proc reads Linux's /proc. It keeps files open and parses only what it needs:
 // a library that opens and scans whole files takes several times as long (see
 // BenchmarkStatus), which is too much at fifty looks a second.
 type proc struct {
@@ -35,6 +39,7 @@ type proc struct {
 	missed  []int // ids that the last look tried
 	listed  map[int]bool
 	looks   int
+	spare   int // how many more files may be kept open
 	buffer  [maxEnvironment]byte
 }
 
@@ -49,6 +54,10 @@ func openSystem() (system, error) {
 		return nil, err
 	}
 	p := &proc{boot: clock.Now().Add(-time.Duration(uptime.Nano()))}
+	var files unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &files) == nil {
+		p.spare = int(min(files.Cur/openShare, mostOpen))
+	}
 	p.loadavg, _ = os.Open("/proc/loadavg") // Without it, each look lists /proc.
 	p.lastID = p.newestID()
 	p.list()
@@ -109,33 +118,49 @@ func (p *proc) list() (added []int) {
 }
 
 func (p *proc) open(pid int) (handle, status) {
-	dir := "/proc/" + strconv.Itoa(pid) + "/"
-	stat, err := unix.Open(dir+"stat", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, status{}
+	h := &procHandle{proc: p, pid: pid, dir: "/proc/" + strconv.Itoa(pid) + "/", stat: notOpen}
+	if p.spare > 0 {
+		stat, err := unix.Open(h.dir+"stat", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return nil, status{}
+		}
+		h.stat = stat
+		p.spare--
 	}
-	h := &procHandle{proc: p, pid: pid, dir: dir, stat: stat}
 	status, alive := h.status()
 	if !alive {
 		h.close()
 		return nil, status
 	}
+	h.started = status.started
 	return h, status
 }
 
+const notOpen = -1
+
 type procHandle struct {
-	proc *proc
-	pid  int
-	dir  string
-	stat int
+	proc    *proc
+	pid     int
+	dir     string
+	stat    int       // or notOpen, and then it is opened for each read
+	started time.Time // tells the process from a later one with its id
 }
 
-func (h *procHandle) close() { _ = unix.Close(h.stat) }
+func (h *procHandle) close() {
+	if h.stat != notOpen {
+		_ = unix.Close(h.stat)
+		h.proc.spare++
+	}
+}
 
 // exists sends no signal: the number 0 only asks whether one could be sent.
 func (h *procHandle) exists() bool { return unix.Kill(h.pid, 0) == nil }
 
 func (h *procHandle) status() (status, bool) {
+	if h.stat == notOpen {
+		now, alive := parseStat(h.read("stat", maxCommandLine), h.proc.boot)
+		return now, alive && (h.started.IsZero() || now.started.Equal(h.started))
+	}
 	n, err := unix.Pread(h.stat, h.proc.buffer[:], 0)
 	if err != nil {
 		return status{}, false

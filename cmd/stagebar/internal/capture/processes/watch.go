@@ -1,6 +1,7 @@
 package processes
 
 import (
+	"sync"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/clock"
@@ -74,6 +75,7 @@ type live struct {
 
 // Watcher follows the processes below one command.
 type Watcher struct {
+	mu            sync.Mutex // for [Watcher.SoFar], against a look
 	system        system
 	tree          Tree
 	live          map[int]*live
@@ -120,6 +122,8 @@ func (w *Watcher) Watch(pid int) {
 }
 
 func (w *Watcher) begin(pid int, now time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	handle, status := w.system.open(pid)
 	if handle == nil {
 		return
@@ -140,7 +144,20 @@ func (w *Watcher) Stop() *Tree {
 	return w.finish(clock.Now())
 }
 
+// SoFar returns the runs as they would be if the command ended now.
+func (w *Watcher) SoFar(work Work) []Run {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now := clock.Now()
+	for _, p := range w.live {
+		p.End = now
+	}
+	return w.tree.Runs(work)
+}
+
 func (w *Watcher) finish(end time.Time) *Tree {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	for _, p := range w.live {
 		// One that ended since the last look is not known to have lasted.
 		if _, alive := p.status(); alive {
@@ -149,6 +166,7 @@ func (w *Watcher) finish(end time.Time) *Tree {
 		p.End = end
 		p.close()
 	}
+	w.live = nil
 	w.system.close()
 	return &w.tree
 }
@@ -157,6 +175,8 @@ func (w *Watcher) finish(end time.Time) *Tree {
 // So a short run counts as one interval when it is seen and as nothing when it is
 // missed, and many of them add up to the time that they really took.
 func (w *Watcher) look(now time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	for pid, p := range w.live {
 		if now.Before(p.due) && p.exists() {
 			p.seen = now

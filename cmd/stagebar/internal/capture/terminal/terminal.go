@@ -8,6 +8,8 @@ package terminal
 import (
 	"io"
 	"os"
+	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/term"
@@ -21,46 +23,76 @@ const interval = 50 * time.Millisecond
 // Stretch is a time in which the command was ready for input.
 type Stretch struct{ Start, End time.Time }
 
-// Watch looks at the terminal until stop is called, which returns what it saw. If
-// input is no terminal, that is nothing. It is to be called before the command starts.
-func Watch(input io.Reader) (stop func() []Stretch) {
+// Watcher looks at a terminal until it is stopped. A nil one sees nothing.
+type Watcher struct {
+	done    chan struct{}
+	running sync.WaitGroup
+
+	mu        sync.Mutex
+	stretches []Stretch
+	isReady   bool // the last stretch goes on
+}
+
+// Watch returns nil if input is no terminal. It is to be called before the command starts.
+func Watch(input io.Reader) *Watcher {
 	file, isFile := input.(*os.File)
 	if !isFile || !term.IsTerminal(int(file.Fd())) {
-		return func() []Stretch { return nil }
+		return nil
 	}
-	device := open(file)
-	done, result := make(chan struct{}), make(chan []Stretch)
-	go func() {
+	w, device := &Watcher{done: make(chan struct{})}, open(file)
+	w.running.Go(func() {
 		defer device.close()
-		result <- follow(device, done)
-	}()
-	return func() []Stretch {
-		close(done)
-		return <-result
+		w.follow(device)
+	})
+	return w
+}
+
+func (w *Watcher) follow(device *device) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for last := clock.Now(); ; {
+		select {
+		case <-w.done:
+			return
+		case <-ticker.C:
+		}
+		now := clock.Now()
+		w.note(device.awaitsInput(), last.Add(now.Sub(last)/2))
+		last = now
 	}
 }
 
-func follow(device *device, done <-chan struct{}) (stretches []Stretch) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	last, wasReady := clock.Now(), false
-	for {
-		select {
-		case <-done:
-			if wasReady {
-				stretches[len(stretches)-1].End = clock.Now()
-			}
-			return stretches
-		case <-ticker.C:
-		}
-		now, ready := clock.Now(), device.awaitsInput()
-		changed := last.Add(now.Sub(last) / 2)
-		switch {
-		case ready && !wasReady:
-			stretches = append(stretches, Stretch{Start: changed})
-		case wasReady && !ready:
-			stretches[len(stretches)-1].End = changed
-		}
-		last, wasReady = now, ready
+// note takes the state of the terminal, and when it came about if it is new.
+func (w *Watcher) note(isReady bool, since time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case isReady && !w.isReady:
+		w.stretches = append(w.stretches, Stretch{Start: since})
+	case w.isReady && !isReady:
+		w.stretches[len(w.stretches)-1].End = since
 	}
+	w.isReady = isReady
+}
+
+// SoFar returns what was seen. A stretch that goes on ends now.
+func (w *Watcher) SoFar() []Stretch {
+	if w == nil {
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.isReady {
+		w.stretches[len(w.stretches)-1].End = clock.Now()
+	}
+	return slices.Clone(w.stretches)
+}
+
+// Stop returns all that was seen.
+func (w *Watcher) Stop() []Stretch {
+	if w != nil {
+		close(w.done)
+		w.running.Wait()
+	}
+	return w.SoFar()
 }

@@ -64,7 +64,7 @@ func TestAStretchLastsToTheEnd(t *testing.T) {
 	_, input := newTerminal(t)
 	var stretches []Stretch
 	testkit.Eventually(t, "a look at the terminal", func() bool {
-		stop := Watch(input)
+		stop := Watch(input).Stop
 		defer makeRaw(t, input)()
 		time.Sleep(2 * interval)
 		stretches = stop()
@@ -72,5 +72,5 @@ func TestAStretchLastsToTheEnd(t *testing.T) {
 	})
 	testkit.Equal(t, len(stretches), 1)
 	testkit.Equal(t, stretches[0].End.After(stretches[0].Start), true)
-	testkit.Equal(t, Watch(strings.NewReader(""))(), nil)
+	testkit.Equal(t, Watch(strings.NewReader("")).Stop(), nil)
 }

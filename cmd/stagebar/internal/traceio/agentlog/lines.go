@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"io"
 	"math"
 	"regexp"
 	"time"
@@ -126,4 +127,16 @@ func name(value gjson.Result) string {
 		return ""
 	}
 	return unique.Make(value.Str).Value() // It must not keep the line alive.
+}
+
+// Head returns about size bytes of the start of a file, with its long strings cut short. A
+// log may open with a pasted picture, and show what it is only after that.
+func Head(in io.Reader, size int) []byte {
+	r, piece := lineReader{}, make([]byte, size)
+	for err := error(nil); err == nil && len(r.line) < size && !r.refused; {
+		var n int
+		n, err = in.Read(piece)
+		r.add(piece[:n])
+	}
+	return r.line
 }

@@ -1,0 +1,78 @@
+package capture
+
+import (
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/stagebar/stagebar/internal/contain"
+	"github.com/stagebar/stagebar/internal/names"
+)
+
+const (
+	// provisionalEvery is how often what the watchers have seen is written, at the most.
+	provisionalEvery = 250 * time.Millisecond
+	// That takes longer as the pass grows, and gets no more than one part in this many of the time.
+	provisionalShare = 200
+	// A process that lives on is written again when it has grown by one part in this many.
+	provisionalGrowth = 8
+)
+
+// keepProvisional writes what the watchers have seen so far as unfinished spans, until stop
+// is called. They stand if stagebar is killed, and are never forwarded.
+func (s *Session) keepProvisional(pass *pass, w watchers) (stop func()) {
+	done := make(chan struct{})
+	var running sync.WaitGroup
+	running.Go(func() {
+		defer contain.Panic(nil)
+		written := provisional{}
+		for pause := provisionalEvery; ; {
+			select {
+			case <-done:
+				return
+			case <-time.After(pause):
+			}
+			began := time.Now()
+			s.pipeline.Recorder.AddTraces(written.news(pass, w.soFar(s.spansOf(pass))))
+			pause = max(provisionalEvery, provisionalShare*time.Since(began))
+		}
+	})
+	return func() {
+		close(done)
+		running.Wait()
+	}
+}
+
+// provisional has the id and the length with which each observation was last written.
+type provisional map[observationKey]struct {
+	id     pcommon.SpanID
+	length time.Duration
+}
+
+type observationKey struct {
+	name     string
+	start    int64
+	isHelper bool // A helper's life and its first stretch of work may start together.
+}
+
+// news returns the observations that are new, or have grown, as spans.
+func (p provisional) news(pass *pass, seen []observation) ptrace.Traces {
+	traces := newLocalTraces()
+	for _, o := range seen {
+		key, length := observationKey{o.name, o.start.UnixNano(), o.isHelper}, o.end.Sub(o.start)
+		last, known := p[key]
+		if known && (length == last.length || o.isOpen && length-last.length < length/provisionalGrowth) {
+			continue
+		}
+		span := traces.add(pass, o)
+		span.Attributes().PutBool(string(names.UnfinishedKey), true)
+		if known {
+			span.SetSpanID(last.id)
+		}
+		last.id, last.length = span.SpanID(), length
+		p[key] = last
+	}
+	return traces.Traces
+}

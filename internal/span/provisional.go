@@ -1,0 +1,22 @@
+package span
+
+import "slices"
+
+// WithoutProvisional removes the processes and the terminal's stretches that were written
+// in case of a kill, where the pass has lived to write its own. It changes spans.
+//
+// They are unfinished children of the pass's root. Their ids are not those of the final
+// ones, since the end of a pass can show that a process was something else.
+func WithoutProvisional(spans []*Span) []*Span {
+	settled := map[uint64]bool{}
+	for _, s := range spans {
+		switch {
+		case s.Has(Unfinished):
+		case s.Has(Pass):
+			settled[s.ID] = true
+		case s.Has(Observation):
+			settled[s.Parent] = true // The root of an interrupted pass is unfinished too.
+		}
+	}
+	return slices.DeleteFunc(spans, func(s *Span) bool { return s.Has(Observation) && s.Has(Unfinished) && settled[s.Parent] })
+}
