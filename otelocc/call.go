@@ -51,6 +51,8 @@ func Start(ctx context.Context, name string, opts ...Option) (context.Context, *
 			semconv.GenAIOperationNameExecuteTool,
 			semconv.GenAIToolName(name)))
 
+	instrument.TimedTools.Note(name, c.span, trace.SpanContextFromContext(ctx))
+
 	var queue time.Duration
 	if cfg.limiter != nil {
 		var err error

@@ -162,3 +162,23 @@ func TestANameThatIsTextIsNotKept(t *testing.T) {
 		testkit.Lacks(t, s.Finish().Text("trace.jsonl"), "CANARY")
 	})
 }
+
+func TestAToolThatTheAgentTimesReachesACollectorOnce(t *testing.T) {
+	inEveryFormat(t, func(t *testing.T, s *scripted) {
+		ctx, turn := s.Tracer.Start(t.Context(), "turn")
+		c := s.say(ctx, task("main"), use{"a", "bash", "1"}, use{"b", "read", "2"}, use{"c", "search", "3"})
+		_, timed := s.tool(ctx, "search")
+		_, byFramework := s.Tracer.Start(ctx, "execute_tool bash")
+		otherCtx, otherTurn := s.Tracer.Start(t.Context(), "turn")
+		_, ofOtherTurn := s.tool(otherCtx, "read")
+		time.Sleep(time.Second)
+		timed.End()
+		byFramework.End()
+		time.Sleep(time.Second)
+		s.say(ctx, c)
+		turn.End()
+		testkit.Equal(t, s.tools(), []string{"search 1s", "bash 1s", "read 2s"})
+		ofOtherTurn.End()
+		otherTurn.End()
+	})
+}

@@ -12,6 +12,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/stagebar/stagebar/internal/instrument"
 	"github.com/stagebar/stagebar/internal/modelapi"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/prompt"
@@ -34,6 +35,7 @@ type ask struct {
 	provider        trace.TracerProvider
 	span            trace.SpanID
 	parent          trace.SpanContext
+	began           time.Time // its call
 	finished, ended time.Time // the model's last word, and the end of its call
 }
 
@@ -48,7 +50,7 @@ type asks struct {
 func (s *asks) note(a *ask, c *Call, tools []modelapi.Tool, at time.Time) *ask {
 	if a == nil {
 		a = &ask{
-			outline: c.request.outline, finished: at,
+			outline: c.request.outline, began: c.Start, finished: at,
 			provider: c.span.TracerProvider(), span: c.span.SpanContext().SpanID(), parent: trace.SpanContextFromContext(c.parent),
 		}
 		if c.request.weight != nil {
@@ -155,7 +157,8 @@ func lastResults(items []modelapi.Item) (results []*modelapi.Item) {
 }
 
 // answerTools records a span for each tool that c's request answers, from the
-// reply that asked for it to c's start. It returns that reply's request.
+// reply that asked for it to c's start, unless the agent has timed it. It returns that
+// reply's request.
 func (c *Call) answerTools(latest, all []modelapi.Item) *prompt.Entry {
 	if len(latest) == 0 {
 		return nil
@@ -171,15 +174,23 @@ func (c *Call) answerTools(latest, all []modelapi.Item) *prompt.Entry {
 		start = c.Start
 	}
 	parent := trace.ContextWithSpanContext(context.Background(), a.parent)
+	var asked []string
 	for _, tool := range a.tools {
+		asked = append(asked, nameOf(tool))
+	}
+	untimed := instrument.TimedTools.Untimed(instrument.Ask{Began: a.began, Provider: a.provider, Turn: a.parent.TraceID()}, asked)
+	if len(untimed) == 0 && len(a.tools) > 0 { // No inferred tool is left to link the two calls.
+		c.span.SetAttributes(names.AskedByKey.String(a.span.String()))
+	}
+	for _, name := range untimed {
 		attrs := []attribute.KeyValue{
 			names.StageKey.String(names.Tool.String()), names.KindKey.String(names.ToolCall.String()), names.InferredKey.Bool(true),
 			names.AskedByKey.String(a.span.String()), names.AnsweredByKey.String(c.span.SpanContext().SpanID().String()),
 		}
 		if !c.recorder.OmitGenAI {
-			attrs = append(attrs, semconv.GenAIOperationNameExecuteTool, semconv.GenAIToolName(nameOf(tool)))
+			attrs = append(attrs, semconv.GenAIOperationNameExecuteTool, semconv.GenAIToolName(name))
 		}
-		_, span := a.provider.Tracer(Scope).Start(parent, names.SpanTool+" "+nameOf(tool), trace.WithTimestamp(start), trace.WithAttributes(attrs...))
+		_, span := a.provider.Tracer(Scope).Start(parent, names.SpanTool+" "+name, trace.WithTimestamp(start), trace.WithAttributes(attrs...))
 		span.End(trace.WithTimestamp(c.Start))
 	}
 	return a.entry

@@ -93,6 +93,9 @@ func ownCall(s *source, r *record) {
 	}
 	r.Flags |= s.flag(ownProxied, span.Proxied)
 
+	if r.Kind.IsRequest() {
+		r.AskedBy = s.spanID(ownAskedBy)
+	}
 	if s.isTrue(ownInferred) && r.Kind == names.ToolCall {
 		r.Flags |= span.Inferred
 		r.AskedBy, r.AnsweredBy = s.spanID(ownAskedBy), s.spanID(ownAnsweredBy)

@@ -47,7 +47,8 @@ const (
 )
 
 // Attributes of a tool call that was inferred from the model calls around it.
-// Those calls are given by their span ids, in hex.
+// Those calls are given by their span ids, in hex. Where the agent timed the tools
+// itself, the call that answers has AskedByKey.
 const (
 	InferredKey   = attribute.Key("stagebar.call.inferred")
 	AskedByKey    = attribute.Key("stagebar.call.asked_by")

@@ -5,15 +5,20 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/stagebar/stagebar/internal/filelist"
+	"github.com/stagebar/stagebar/internal/instrument"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/render"
 	"github.com/stagebar/stagebar/internal/result"
@@ -90,6 +95,19 @@ func (r *Recorder) OnStart(ctx context.Context, span sdktrace.ReadWriteSpan) {
 	if span.Name() == names.Pack.String() {
 		filelist.Subscribe(ctx, func(rows filelist.Rows) { r.files.Store(&rows) })
 	}
+	if isOthersTool(span) {
+		instrument.TimedTools.Note(span.Name(), span, span.Parent())
+	}
+}
+
+// isOthersTool reports whether the agent, or its framework, is timing a tool with a span of its own.
+func isOthersTool(span sdktrace.ReadOnlySpan) bool {
+	if strings.HasPrefix(span.InstrumentationScope().Name, names.Module) {
+		return false
+	}
+	return strings.HasPrefix(span.Name(), names.SpanTool) || slices.ContainsFunc(span.Attributes(), func(attr attribute.KeyValue) bool {
+		return attr == semconv.GenAIOperationNameExecuteTool || attr == names.StageKey.String(names.Tool.String())
+	})
 }
 
 // OnEnd queues the span, and forwards it if it is sampled.

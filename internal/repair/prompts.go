@@ -47,7 +47,8 @@ func (c command) joinLinked(pieces []*piece) {
 	delete(byID, 0)
 	for i := range c.nodes {
 		n := &c.nodes[i]
-		if !n.Has(span.Inferred) {
+		// Where the agent timed the tools itself, the link is on the call that answers.
+		if !n.Has(span.Inferred) && n.Facts().AskedBy == 0 {
 			continue
 		}
 		var chain *piece
@@ -58,7 +59,7 @@ func (c command) joinLinked(pieces []*piece) {
 			p := byID[id].whole()
 			chain = cmp.Or(chain, p)
 			// If a person declines a tool, the request that says so comes with the next prompt.
-			declined := !n.IsWork() && c.quiet(chain.End, p.Start) > maxQuiet
+			declined := !isInferred(n) && c.quiet(chain.End, p.Start) > maxQuiet
 			if p != chain && !declined {
 				chain.take(p)
 			}
