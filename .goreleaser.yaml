@@ -22,7 +22,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, docs]
+    files: [LICENSE, README.md, CHANGELOG.md, docs]
 
 changelog:
   sort: asc

@@ -214,7 +214,7 @@ func TestAPausedReaderLetsNoRequestPastTheCap(t *testing.T) {
 				server, lanes := &crowd{}, otelocc.NewLimiter(n)
 				r := newRig(t, testkit.Pipes(t, server), "http://stub", otelocc.WithLimiter(lanes))
 				var agents sync.WaitGroup
-				for agent := range uint64(1 + seed/8%4) {
+				for agent := range 1 + seed/8%4 {
 					agents.Go(func() {
 						random, ctx := rand.New(rand.NewPCG(seed, agent)), t.Context()
 						if inHolder {

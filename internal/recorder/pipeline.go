@@ -63,7 +63,7 @@ func NewPipeline(ctx context.Context, dir string, config Config, targets otlpenv
 	}
 	p.Metrics = sdkmetric.NewMeterProvider(options...)
 	p.Traces = sdktrace.NewTracerProvider(sdktrace.WithResource(resource), sdktrace.WithSpanProcessor(p.Recorder),
-		sdktrace.WithSampler(sdktrace.AlwaysRecord(otlpenv.Sampler())))
+		sdktrace.WithIDGenerator(ids{}), sdktrace.WithSampler(sdktrace.AlwaysRecord(otlpenv.Sampler())))
 	return p, nil
 }
 

@@ -5,8 +5,8 @@ import "slices"
 // WithoutProvisional removes the processes and the terminal's stretches that were written
 // in case of a kill, where the pass has lived to write its own. It changes spans.
 //
-// They are unfinished children of the pass's root. Their ids are not those of the final
-// ones, since the end of a pass can show that a process was something else.
+// They are unfinished children of the pass's root. Most have a final span with their id. The
+// others have none, since the end of the pass showed that the process was something else.
 func WithoutProvisional(spans []*Span) []*Span {
 	settled := map[uint64]bool{}
 	for _, s := range spans {

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -30,8 +31,10 @@ func Name(name string) string {
 	switch {
 	case len(rest) == 0:
 		return Mark
-	case httpMethods.has(first) && isAddress(rest[0]):
-		return first + " " + URL(rest[0]) + titleAfter(rest[1:])
+	case httpMethods.has(first) && isAddress(rest[0]), isOperation(first) && strings.Contains(rest[0], "://"):
+		if address := URL(rest[0]); address != Mark {
+			return first + " " + address + titleAfter(rest[1:])
+		}
 	case modelOperations.has(first) && len(rest) == 1:
 		return first + " " + Model(rest[0])
 	case isOperation(first) && len(rest) == 1 && IsIdentifier(rest[0]), isOperation(first) && isTitle(rest), isTitle(words):
@@ -127,14 +130,18 @@ func isAddress(text string) bool {
 // URL returns a URL's scheme, host and [Path], or the last alone for a request's target.
 func URL(text string) string {
 	u, err := url.Parse(text)
-	if err != nil || u.Opaque != "" || u.Host == "" && (u.Scheme != "" || !strings.HasPrefix(text, "/")) {
+	switch {
+	case err != nil:
 		return Mark
-	}
-	if u.Host == "" {
+	case u.Scheme != "" && hostName.MatchString(u.Host):
+		return u.Scheme + "://" + u.Host + Path(u.Path)
+	case u.Scheme == "" && u.Host == "" && strings.HasPrefix(u.Path, "/") && !strings.HasPrefix(u.Path, "//"):
 		return Path(u.Path)
 	}
-	return u.Scheme + "://" + u.Host + Path(u.Path)
+	return Mark
 }
+
+var hostName = regexp.MustCompile(`^[\w.:\[\]-]+$`)
 
 // maxGivenWords is the length from which even a name that the user gave is a sentence.
 const maxGivenWords = 12

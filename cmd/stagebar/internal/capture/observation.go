@@ -15,10 +15,12 @@ import (
 
 // observation is something that was seen of the command from outside, ready to be a span.
 type observation struct {
-	name             string
-	start, end       time.Time
-	attrs            []attribute.KeyValue
-	isHelper, isOpen bool
+	name       string
+	start, end time.Time
+	attrs      []attribute.KeyValue
+	isOpen     bool
+	// rank tells apart those with one name that were first seen in the same look.
+	rank int
 }
 
 // observations takes what was seen until a time.
@@ -29,8 +31,13 @@ func observations(stretches []terminal.Stretch, runs []processes.Run, until time
 			attrs: []attribute.KeyValue{names.TerminalKey.Bool(true)},
 		})
 	}
+	alike := map[observationKey]int{}
 	for _, run := range runs {
-		seen = append(seen, observation{run.Name, run.Start, run.End, processAttributes(run), run.Helper, !run.End.Before(until)})
+		o := observation{name: run.Name, start: run.Start, end: run.End, attrs: processAttributes(run), isOpen: !run.End.Before(until)}
+		key := keyOf(o)
+		o.rank = alike[key]
+		alike[key]++
+		seen = append(seen, o)
 	}
 	return seen
 }

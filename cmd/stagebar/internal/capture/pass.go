@@ -26,8 +26,9 @@ type pass struct {
 	root       trace.SpanContext
 	start, end time.Time
 	// transport is the pass's own, so that no conversation seems to continue the last pass's.
-	transport  http.RoundTripper
-	lastExport atomic.Int64 // when spans last came, in Unix nanoseconds
+	transport   http.RoundTripper
+	provisional provisional
+	lastExport  atomic.Int64 // when spans last came, in Unix nanoseconds
 }
 
 // roundTrip reads the agent's trace context, if the request has one, and writes none.
@@ -60,7 +61,7 @@ func (s *Session) endPass(exit Exit, err error) (Exit, error) {
 
 // Measure runs the command once, under a root span. [Session.RecordTo] must have been called.
 func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
-	pass := &pass{transport: s.measuringTransport()}
+	pass := &pass{transport: s.measuringTransport(), provisional: provisional{}}
 	s.config.Deck.BeginPass(true)
 	watchers := s.startWatchers()
 	pass.start = clock.Now()

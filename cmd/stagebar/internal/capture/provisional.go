@@ -6,6 +6,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stagebar/stagebar/internal/contain"
 	"github.com/stagebar/stagebar/internal/names"
@@ -27,7 +28,6 @@ func (s *Session) keepProvisional(pass *pass, w watchers) (stop func()) {
 	var running sync.WaitGroup
 	running.Go(func() {
 		defer contain.Panic(nil)
-		written := provisional{}
 		for pause := provisionalEvery; ; {
 			select {
 			case <-done:
@@ -35,7 +35,7 @@ func (s *Session) keepProvisional(pass *pass, w watchers) (stop func()) {
 			case <-time.After(pause):
 			}
 			began := time.Now()
-			s.pipeline.Recorder.AddTraces(written.news(pass, w.soFar(s.spansOf(pass))))
+			s.pipeline.Recorder.AddTraces(pass.provisional.news(pass, w.soFar(s.spansOf(pass))))
 			pause = max(provisionalEvery, provisionalShare*time.Since(began))
 		}
 	})
@@ -52,16 +52,24 @@ type provisional map[observationKey]struct {
 }
 
 type observationKey struct {
-	name     string
-	start    int64
-	isHelper bool // A helper's life and its first stretch of work may start together.
+	name  string
+	start int64
+	rank  int
+}
+
+func keyOf(o observation) observationKey { return observationKey{o.name, o.start.UnixNano(), o.rank} }
+
+// takeID returns the id under which an observation was written, once. It is invalid if there is none.
+func (p provisional) takeID(o observation) trace.SpanID {
+	defer delete(p, keyOf(o))
+	return trace.SpanID(p[keyOf(o)].id)
 }
 
 // news returns the observations that are new, or have grown, as spans.
 func (p provisional) news(pass *pass, seen []observation) ptrace.Traces {
 	traces := newLocalTraces()
 	for _, o := range seen {
-		key, length := observationKey{o.name, o.start.UnixNano(), o.isHelper}, o.end.Sub(o.start)
+		key, length := keyOf(o), o.end.Sub(o.start)
 		last, known := p[key]
 		if known && (length == last.length || o.isOpen && length-last.length < length/provisionalGrowth) {
 			continue

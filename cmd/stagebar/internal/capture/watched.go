@@ -12,6 +12,7 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/terminal"
 	"github.com/stagebar/stagebar/internal/clock"
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/recorder"
 	"github.com/stagebar/stagebar/internal/repair"
 	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/words"
@@ -83,6 +84,7 @@ func (s *Session) spansOf(p *pass) []*span.Span {
 func (s *Session) addWatched(ctx context.Context, pass *pass, seen watched, spans []*span.Span) {
 	runs := seen.tree.Runs(workOf(spans, seen.terminal))
 	for _, o := range observations(seen.terminal, runs, pass.end) {
+		ctx := recorder.WithSpanID(ctx, pass.provisional.takeID(o))
 		_, child := s.tracer().Start(ctx, o.name, trace.WithTimestamp(pass.clamp(o.start)), trace.WithAttributes(o.attrs...))
 		child.End(trace.WithTimestamp(pass.clamp(o.end)))
 	}

@@ -251,7 +251,8 @@ func TestWhatOneSideCouldNotSeeIsUnknownThere(t *testing.T) {
 }
 
 // command is one pass of an agent whose tools lie between its turns.
-func command(startUp int64, turns int, model, between int64) *Side {
+func command(startUp int64, turns int, between int64) *Side {
+	const model = 100
 	s := &testkit.Sketch{}
 	root := s.Command(startUp + int64(turns)*(model+between) - between)
 	for i := range int64(turns) {
@@ -262,16 +263,16 @@ func command(startUp int64, turns int, model, between int64) *Side {
 }
 
 func TestTimeOutsideTheTurnsCounts(t *testing.T) {
-	before := command(500, 6, 100, 50)
+	before := command(500, 6, 50)
 	for name, c := range map[string]struct {
 		after *Side
 		want  Outcome
 	}{
-		"slower between them":        {command(500, 6, 100, 1000), Slower},
-		"slower to start":            {command(2000, 6, 100, 50), Slower},
-		"fewer, and slower between":  {command(500, 4, 100, 300), Slower},
-		"more turns of equal speed":  {command(500, 60, 100, 50), Passed},
-		"fewer turns of equal speed": {command(500, 4, 100, 50), Passed},
+		"slower between them":        {command(500, 6, 1000), Slower},
+		"slower to start":            {command(2000, 6, 50), Slower},
+		"fewer, and slower between":  {command(500, 4, 300), Slower},
+		"more turns of equal speed":  {command(500, 60, 50), Passed},
+		"fewer turns of equal speed": {command(500, 4, 50), Passed},
 	} {
 		if d := judge(t, before, c.after, "2%"); d.Gate.Outcome != c.want || d.Unit != PerTurn {
 			t.Errorf("%s: %+v for each %s", name, d.Gate, d.Unit)
