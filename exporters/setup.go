@@ -5,8 +5,8 @@ import (
 
 	"go.opentelemetry.io/otel"
 
-	"github.com/stagebar/stagebar/internal/otlpenv"
 	"github.com/stagebar/stagebar/internal/recorder"
+	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
 )
 
 // Setup is for an agent without OpenTelemetry. It starts a run as [New] does, and

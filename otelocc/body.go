@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/modelapi"
+	"github.com/stagebar/stagebar/internal/instrument/clock"
+	"github.com/stagebar/stagebar/internal/wire/modelapi"
 )
 
 const eventStream = "text/event-stream"

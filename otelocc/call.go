@@ -12,11 +12,12 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/stagebar/stagebar/internal/call"
-	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/errtype"
 	"github.com/stagebar/stagebar/internal/instrument"
+	"github.com/stagebar/stagebar/internal/instrument/clock"
+	"github.com/stagebar/stagebar/internal/instrument/errtype"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/wire/call"
 )
 
 // Call is a tool call in progress. Its methods are safe for concurrent use.
@@ -47,7 +48,7 @@ func Start(ctx context.Context, name string, opts ...Option) (context.Context, *
 	c := &Call{name: name, meters: cfg.providers.Meters(), start: clock.Now()}
 	c.ctx, c.span = cfg.providers.Start(ctx, call.Scope, strings.TrimSpace(names.SpanTool+" "+name),
 		trace.WithTimestamp(c.start), trace.WithAttributes(
-			names.StageKey.String(names.Tool.String()),
+			names.StageKey.String(work.Tool.String()),
 			semconv.GenAIOperationNameExecuteTool,
 			semconv.GenAIToolName(name)))
 
@@ -65,8 +66,8 @@ func Start(ctx context.Context, name string, opts ...Option) (context.Context, *
 		queue = clock.Now().Sub(c.start)
 	}
 	c.flew = true
-	c.meters.RecordQueue(c.ctx, names.Tool, queue)
-	c.span.SetAttributes(call.Millis(names.Queue.Key(), queue), names.InFlightKey.Int64(c.meters.Tool.Enter(c.ctx)))
+	c.meters.RecordQueue(c.ctx, work.Tool, queue)
+	c.span.SetAttributes(call.Millis(names.PhaseKey(work.Queue), queue), names.InFlightKey.Int64(c.meters.Tool.Enter(c.ctx)))
 	return c.ctx, c
 }
 
@@ -87,11 +88,11 @@ func (c *Call) End() {
 		if c.flew {
 			c.meters.Tool.Leave(c.ctx)
 		} else {
-			c.meters.RecordQueue(c.ctx, names.Tool, end.Sub(c.start))
-			c.span.SetAttributes(call.Millis(names.Queue.Key(), end.Sub(c.start)))
+			c.meters.RecordQueue(c.ctx, work.Tool, end.Sub(c.start))
+			c.span.SetAttributes(call.Millis(names.PhaseKey(work.Queue), end.Sub(c.start)))
 		}
 		c.claim.release()
-		c.meters.RecordStage(c.ctx, names.Tool, end.Sub(c.start))
+		c.meters.RecordStage(c.ctx, work.Tool, end.Sub(c.start))
 		c.recordDuration(end.Sub(c.start))
 		c.span.End(trace.WithTimestamp(end))
 	})

@@ -11,10 +11,11 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/stagebar/stagebar/internal/call"
-	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/modelapi"
+	"github.com/stagebar/stagebar/internal/instrument/clock"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/wire/call"
+	"github.com/stagebar/stagebar/internal/wire/modelapi"
 )
 
 // exchange is one HTTP request and its response. It tells its call what happens to them.
@@ -103,8 +104,8 @@ func (x *exchange) end(cause error) {
 	if since := x.body.waitingSince; !since.IsZero() {
 		x.call.Waited(since, end)
 	}
-	if x.call.Phase() == names.Queue && !x.link.hooked && !x.link.asked.IsZero() {
-		x.call.Enter(names.FirstByte, x.link.asked) // A base with no hooks has no queue that we can see.
+	if x.call.Phase() == work.Queue && !x.link.hooked && !x.link.asked.IsZero() {
+		x.call.Enter(work.FirstByte, x.link.asked) // A base with no hooks has no queue that we can see.
 	}
 	x.noteBytesOut()
 	x.call.Stop(end)

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/stagebar/stagebar/internal/clock"
+	"github.com/stagebar/stagebar/internal/instrument/clock"
 )
 
 // connHolders knows which call has each HTTP/1 connection. net/http hands a

@@ -4,7 +4,8 @@ import (
 	"net/http/httptrace"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/clock"
+	"github.com/stagebar/stagebar/internal/instrument/clock"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
 
@@ -13,9 +14,9 @@ import (
 func (x *exchange) hooks() *httptrace.ClientTrace {
 	x.trace = httptrace.ClientTrace{
 		GetConn:           func(string) { x.locked(x.queueing) },
-		DNSStart:          func(httptrace.DNSStartInfo) { x.dialing(names.DNS) },
-		ConnectStart:      func(_, _ string) { x.dialing(names.Connect) },
-		TLSHandshakeStart: func() { x.dialing(names.TLS) },
+		DNSStart:          func(httptrace.DNSStartInfo) { x.dialing(work.DNS) },
+		ConnectStart:      func(_, _ string) { x.dialing(work.Connect) },
+		TLSHandshakeStart: func() { x.dialing(work.TLS) },
 		GotConn:           x.gotConn,
 		WroteHeaderField:  x.wroteHeader,
 		WroteRequest:      func(httptrace.WroteRequestInfo) { x.locked(x.wroteRequest) },
@@ -40,8 +41,8 @@ func (x *exchange) queueing() {
 	x.call.Retract()
 }
 
-func (x *exchange) dialing(phase names.Phase) {
-	if phase != names.TLS { // That follows a connect.
+func (x *exchange) dialing(phase work.Phase) {
+	if phase != work.TLS { // That follows a connect.
 		holders.evictClosed()
 	}
 	x.locked(func() {
@@ -60,18 +61,18 @@ func (x *exchange) gotConn(info httptrace.GotConnInfo) {
 		}
 		x.link = link{asked: x.link.asked, hooked: true, conn: info.Conn}
 		phase := x.call.Phase()
-		if phase < names.Send {
+		if phase < work.Send {
 			x.call.Note(names.ReusedKey.Bool(info.Reused))
 		}
 		switch {
-		case phase >= names.Send:
-		case phase == names.Queue && info.Reused && !info.WasIdle:
+		case phase >= work.Send:
+		case phase == work.Queue && info.Reused && !info.WasIdle:
 			// On a busy HTTP/2 connection it may still wait for a stream. Its first header will tell.
 			x.link.asked = clock.Now()
 			return
 		case !info.Reused:
-			if phase == names.Queue { // A dialer that fires no hooks made it.
-				x.call.Enter(names.Connect, x.link.asked)
+			if phase == work.Queue { // A dialer that fires no hooks made it.
+				x.call.Enter(work.Connect, x.link.asked)
 			}
 			x.call.Event(names.EventConnected, clock.Now())
 		}
@@ -80,7 +81,7 @@ func (x *exchange) gotConn(info httptrace.GotConnInfo) {
 }
 
 func (x *exchange) startSending() {
-	x.call.Enter(names.Send, clock.Now())
+	x.call.Enter(work.Send, clock.Now())
 	x.call.TakeOff()
 }
 
@@ -88,7 +89,7 @@ func (x *exchange) startSending() {
 func (x *exchange) wroteHeader(name string, _ []string) {
 	if name == "Host" || name == ":authority" {
 		x.locked(func() {
-			if x.call.Phase() == names.Queue {
+			if x.call.Phase() == work.Queue {
 				x.startSending()
 			}
 			x.link.held = name == "Host" && holders.claim(x.link.conn, x)
@@ -97,10 +98,10 @@ func (x *exchange) wroteHeader(name string, _ []string) {
 }
 
 func (x *exchange) wroteRequest() {
-	if x.call.Phase() == names.Queue && !x.link.hooked { // A base that has no connections, such as a replay.
-		x.call.Enter(names.Send, x.link.asked)
+	if x.call.Phase() == work.Queue && !x.link.hooked { // A base that has no connections, such as a replay.
+		x.call.Enter(work.Send, x.link.asked)
 	}
-	x.call.Enter(names.FirstByte, x.now())
+	x.call.Enter(work.FirstByte, x.now())
 }
 
 // gotHeaders stamps the first byte. httptrace's hook for that fires on a 103 too.
@@ -112,8 +113,8 @@ func (x *exchange) gotHeaders() {
 		if x.link.released.IsZero() {
 			x.call.TakeOff()
 		}
-		if x.call.Phase() == names.Queue {
-			x.call.Enter(names.FirstByte, x.link.asked)
+		if x.call.Phase() == work.Queue {
+			x.call.Enter(work.FirstByte, x.link.asked)
 		}
 		x.call.Answer(x.now())
 	})

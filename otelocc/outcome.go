@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/errtype"
-	"github.com/stagebar/stagebar/internal/modelapi"
+	"github.com/stagebar/stagebar/internal/instrument/errtype"
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/wire/modelapi"
 )
 
 // errClosed is how a call ends when its body is closed before EOF.

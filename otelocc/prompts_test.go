@@ -11,8 +11,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/stagebar/stagebar/internal/modelapi"
 	"github.com/stagebar/stagebar/internal/testkit"
+	"github.com/stagebar/stagebar/internal/wire/modelapi"
 )
 
 func TestPromptsAreWeighedInEveryFormat(t *testing.T) {

@@ -6,8 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stagebar/stagebar/internal/call"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/wire/call"
 )
 
 // statedAttempt returns the number that an SDK gives this attempt, from 1, or 0.
@@ -78,7 +79,7 @@ func (b *requestBody) Read(p []byte) (int, error) {
 // noteBytesOut notes the size of what was sent, if that is known.
 func (x *exchange) noteBytesOut() {
 	length, counted := max(x.request.ContentLength, 0), x.call.BytesSent()
-	wasSent := x.call.Answered() || x.link.hooked && x.call.Phase() == names.FirstByte
+	wasSent := x.call.Answered() || x.link.hooked && x.call.Phase() == work.FirstByte
 	switch {
 	case counted > 0:
 		x.call.Note(names.BytesOutKey.Int64(counted))

@@ -5,11 +5,11 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/stagebar/stagebar/internal/call"
-	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/errtype"
-	"github.com/stagebar/stagebar/internal/modelapi"
+	"github.com/stagebar/stagebar/internal/instrument/clock"
+	"github.com/stagebar/stagebar/internal/instrument/errtype"
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/wire/call"
+	"github.com/stagebar/stagebar/internal/wire/modelapi"
 )
 
 func isHandshake(req *http.Request) bool {

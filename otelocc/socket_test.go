@@ -13,8 +13,8 @@ import (
 	"github.com/coder/websocket"
 	"github.com/tidwall/gjson"
 
-	"github.com/stagebar/stagebar/internal/modelapi"
 	"github.com/stagebar/stagebar/internal/testkit"
+	"github.com/stagebar/stagebar/internal/wire/modelapi"
 )
 
 // chatter is a socket to a server that answers each message with the events

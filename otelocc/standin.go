@@ -9,7 +9,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/stagebar/stagebar/internal/scrub/redact"
+	"github.com/stagebar/stagebar/internal/ingest/scrub/redact"
 )
 
 // otelhttp records whole URLs and the text of errors. So it is shown a stand-in

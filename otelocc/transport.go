@@ -7,7 +7,7 @@ import (
 
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
 
-	"github.com/stagebar/stagebar/internal/call"
+	"github.com/stagebar/stagebar/internal/wire/call"
 )
 
 // Transport is an [http.RoundTripper] that times each request and counts it

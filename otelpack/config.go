@@ -5,7 +5,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stagebar/stagebar/internal/instrument"
-	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/otelpack/internal/tree"
 )
 
@@ -22,7 +22,7 @@ type config struct {
 	outputDir string
 }
 
-func newConfig() config { return config{walk: tree.Options{Ignores: true}, cap: names.DefaultCap} }
+func newConfig() config { return config{walk: tree.Options{Ignores: true}, cap: work.DefaultCap} }
 
 // WalkOption configures [Walk].
 type WalkOption interface{ applyWalk(*config) }

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/stagebar/stagebar/internal/filelist"
-	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/instrument/filelist"
+	"github.com/stagebar/stagebar/internal/model/maybe"
 )
 
 // WithFileList lists the tree's files, and what became of each, in files.csv of

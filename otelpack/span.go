@@ -7,10 +7,11 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/errtype"
-	"github.com/stagebar/stagebar/internal/filelist"
 	"github.com/stagebar/stagebar/internal/instrument"
+	"github.com/stagebar/stagebar/internal/instrument/clock"
+	"github.com/stagebar/stagebar/internal/instrument/errtype"
+	"github.com/stagebar/stagebar/internal/instrument/filelist"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
 
@@ -34,7 +35,7 @@ type Span struct {
 	ctx    context.Context
 	span   trace.Span
 	meters *instrument.Meters
-	stage  names.Stage
+	stage  work.Stage
 	start  time.Time
 	list   *filelist.Box
 
@@ -57,7 +58,7 @@ func Start(ctx context.Context, stage Stage, opts ...Option) (context.Context, *
 
 func (c *config) start(ctx context.Context, stage Stage) (context.Context, *Span) {
 	s := &Span{
-		meters: c.providers.Meters(), stage: names.ParseStage(string(stage)), start: clock.Now(),
+		meters: c.providers.Meters(), stage: work.ParseStage(string(stage)), start: clock.Now(),
 		list: new(filelist.Box), files: new([]PackedFile),
 	}
 	if stage == StagePack {

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stagebar/stagebar/internal/errtype"
+	"github.com/stagebar/stagebar/internal/instrument/errtype"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/otelpack/internal/text"
 )

@@ -16,7 +16,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
-	"github.com/stagebar/stagebar/internal/render"
+	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -51,7 +51,7 @@ func widthOf(w io.Writer) int {
 			return columns
 		}
 	}
-	return render.FullWidth
+	return report.FullWidth
 }
 
 // progressDelay spares quick work a bar that only flickers.

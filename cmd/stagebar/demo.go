@@ -10,11 +10,12 @@ import (
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/demo"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/profile"
+	"github.com/stagebar/stagebar/internal/analysis/whatif"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/otlpenv"
 	"github.com/stagebar/stagebar/internal/recorder"
-	"github.com/stagebar/stagebar/internal/render"
-	"github.com/stagebar/stagebar/internal/whatif"
+	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
+	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -33,7 +34,7 @@ func demoCommand(c console) *cobra.Command {
 		}
 		ctx, stop := untilInterrupt(cmd.Context())
 		defer stop()
-		e := experiments{c, rec.out, targets, render.NewPage(widthOf(c.stdout))}
+		e := experiments{c, rec.out, targets, report.NewPage(widthOf(c.stdout))}
 		for _, experiment := range []func(context.Context) error{e.ignores, e.overlap, e.outside} {
 			if err := experiment(ctx); err != nil {
 				_ = e.page.Print(c.stdout) // What was done is still worth showing.
@@ -54,7 +55,7 @@ type experiments struct {
 	console
 	out     string
 	targets otlpenv.Targets
-	page    *render.Page
+	page    *report.Page
 }
 
 func (e *experiments) record(ctx context.Context, name string, settings map[string]string, work func(*recorder.Pipeline) error) (demo.Named, error) {
@@ -78,7 +79,7 @@ func (e *experiments) ignores(ctx context.Context) error {
 	}
 	var runs [2]demo.Named
 	for i, name := range []string{"naive", "ignores"} {
-		cfg := profile.Config{Root: root, Ignores: i == 1, Cap: names.DefaultCap, Runs: defaultRuns, Warmup: 1, Say: e.say, OnStage: func(string) {}}
+		cfg := profile.Config{Root: root, Ignores: i == 1, Cap: work.DefaultCap, Runs: defaultRuns, Warmup: 1, Say: e.say, OnStage: func(string) {}}
 		runs[i], err = e.record(ctx, name, cfg.Settings(ctx), func(p *recorder.Pipeline) error { return profile.Run(ctx, cfg, p) })
 		if err != nil {
 			return err

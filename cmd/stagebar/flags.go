@@ -12,8 +12,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
-	"github.com/stagebar/stagebar/internal/dialect"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
+	"github.com/stagebar/stagebar/internal/ingest/dialect"
 )
 
 // value is a flag that parses itself, and shows a name for its argument in the help.
@@ -101,8 +101,8 @@ func stageFlag(cmd *cobra.Command, rules *dialect.Rules) {
 }
 
 // inputFlags adds the flags of every command that takes an input.
-func inputFlags(cmd *cobra.Command, c console) *traceio.Options {
-	opts := &traceio.Options{Stdin: c.stdin, Warn: c.say}
+func inputFlags(cmd *cobra.Command, c console) *input.Options {
+	opts := &input.Options{Stdin: c.stdin, Warn: c.say}
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Trace, "trace", "", "only the turn with this trace `ID`, or \"slowest\"")
 	flags.StringVar(&opts.Service, "service", "", "only the spans of the service `NAME`")

@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/runfile"
+	"github.com/stagebar/stagebar/internal/runfolder"
+	"github.com/stagebar/stagebar/internal/runfolder/layout"
 )
 
 // fileKind is a kind of file that a command writes.
@@ -61,7 +61,7 @@ func (o output) check() error {
 	if err != nil || !info.Mode().IsRegular() {
 		return nil // There is nothing to lose, or it is a device such as /dev/stdout.
 	}
-	inRun := runfile.IsRun(filepath.Dir(o.path)) && slices.Contains(names.RunFiles, filepath.Base(o.path))
+	inRun := runfolder.IsRun(filepath.Dir(o.path)) && slices.Contains(layout.RunFiles, filepath.Base(o.path))
 	switch {
 	case slices.ContainsFunc(o.inputs, func(input string) bool { return sameFile(input, o.path) }):
 		return usageError("%s is an input, and would be overwritten with %s; name another file", o.path, o.kind.name)

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/chart"
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
 )
 
 func plotCommand(c console) *cobra.Command {
@@ -29,11 +29,11 @@ func plotCommand(c console) *cobra.Command {
 		}
 		var series []chart.Series
 		for _, name := range inputs {
-			run, err := traceio.Load(cmd.Context(), []string{name}, *opts, nil)
+			run, err := input.Load(cmd.Context(), []string{name}, *opts, nil)
 			if err != nil {
 				return err
 			}
-			label := filepath.Base(traceio.DisplayName(name))
+			label := filepath.Base(input.DisplayName(name))
 			if len(inputs) == 2 && filepath.Base(inputs[0]) == filepath.Base(inputs[1]) {
 				label = filepath.Base(filepath.Dir(name))
 			}

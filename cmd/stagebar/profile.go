@@ -17,10 +17,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/profile"
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/tokens"
-	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/profile/tokens"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/recorder"
-	"github.com/stagebar/stagebar/internal/render"
+	"github.com/stagebar/stagebar/internal/report"
 )
 
 // defaultRuns is the fewest passes that give diff an interval.
@@ -49,7 +49,7 @@ PACK_ROOT, PACK_IGNORES and PACK_CAP give defaults. A flag beats a variable.`,
   stagebar profile --endpoint http://localhost:8080/v1 --model qwen --cap 20kB`,
 		Args: takes(0, 1, "one folder at most; to turn ignores off, write --ignores=false"),
 	}
-	f := &profileFlags{recording: recordingFlags(cmd, "stagebar-out"), Config: profile.Config{Cap: names.DefaultCap, Runs: defaultRuns, Warmup: 1}}
+	f := &profileFlags{recording: recordingFlags(cmd, "stagebar-out"), Config: profile.Config{Cap: work.DefaultCap, Runs: defaultRuns, Warmup: 1}}
 	flags := cmd.Flags()
 	flags.BoolVar(&f.Ignores, "ignores", true, "follow ignore rules; --ignores=false skips only .git")
 	flags.StringArrayVar(&f.Patterns, "ignore", nil, "also ignore `PATTERN`, in gitignore syntax; repeatable")
@@ -182,7 +182,7 @@ func (f *profileFlags) run(ctx context.Context, c console) error {
 	if run == nil || err != nil && run.Spans == 0 {
 		return err
 	}
-	err = cmp.Or(err, savePrompt(prompt, profiler.Prompt()), render.ReportWidth(c.stdout, run, widthOf(c.stdout)))
+	err = cmp.Or(err, savePrompt(prompt, profiler.Prompt()), report.ReportWidth(c.stdout, run, widthOf(c.stdout)))
 	c.say("the run is in " + path)
 	return err
 }

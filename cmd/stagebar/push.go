@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/spool"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio/spool"
-	"github.com/stagebar/stagebar/internal/scrub"
-	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/ingest/scrub"
+	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -47,13 +47,13 @@ certificates.`,
 	return cmd
 }
 
-func push(ctx context.Context, c console, inputs []string, opts traceio.Options, pusher *relay.Pusher) error {
+func push(ctx context.Context, c console, inputs []string, opts input.Options, pusher *relay.Pusher) error {
 	spooled, err := spool.New()
 	if err != nil {
 		return err
 	}
 	defer spooled.Close()
-	run, err := traceio.Load(ctx, inputs, opts, spooled.Add)
+	run, err := input.Load(ctx, inputs, opts, spooled.Add)
 	if err != nil {
 		return err
 	} else if run.Bare {

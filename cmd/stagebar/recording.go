@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stagebar/stagebar/internal/otlpenv"
+	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/recorder"
-	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
 )
 
 // recording has the flags of every command that records.
@@ -54,7 +54,7 @@ const spanLimit = 5 * recorder.DefaultSpanLimit
 // collector that is down is no failure: the report has the count.
 func recordRun(ctx context.Context, dir string, targets otlpenv.Targets, encoder recorder.Encoder,
 	work func(*recorder.Pipeline) error,
-) (run *result.Run, path string, err error) {
+) (run *analysis.Run, path string, err error) {
 	pipeline, err := recorder.NewPipeline(ctx, dir, recorder.Config{Encoder: encoder, SpanLimit: spanLimit}, targets)
 	if err != nil {
 		return nil, "", err

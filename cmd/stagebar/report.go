@@ -11,12 +11,13 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/chart"
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio/spool"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/spool"
+	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/render"
-	"github.com/stagebar/stagebar/internal/result"
-	"github.com/stagebar/stagebar/internal/runfile"
+	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/runfolder"
+	"github.com/stagebar/stagebar/internal/runfolder/layout"
 )
 
 func reportCommand(c console) *cobra.Command {
@@ -52,31 +53,31 @@ format. Several inputs make one run.`,
 		case err != nil:
 			return err
 		case *asJSON:
-			return render.Summary(c.stdout, run)
+			return report.Summary(c.stdout, run)
 		}
-		return render.ReportWidth(c.stdout, run, widthOf(c.stdout))
+		return report.ReportWidth(c.stdout, run, widthOf(c.stdout))
 	}
 	return cmd
 }
 
 func keepContentFlag(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("keep-content", false, "keep prompts, replies and URL queries in "+names.FileTrace)
+	return cmd.Flags().Bool("keep-content", false, "keep prompts, replies and URL queries in "+layout.FileTrace)
 }
 
 var errNoSpans = errors.New("a CSV file has no spans, which this needs; give a run folder or a trace")
 
-func loadAndSave(ctx context.Context, c console, inputs []string, opts traceio.Options, out string) (*result.Run, error) {
+func loadAndSave(ctx context.Context, c console, inputs []string, opts input.Options, out string) (*analysis.Run, error) {
 	if out == "" {
-		loaded, err := traceio.Load(ctx, inputs, opts, nil)
+		loaded, err := input.Load(ctx, inputs, opts, nil)
 		return loaded.Run, err
 	}
 	// A run is rebuilt in place, as after a kill, only if it is to stay the same run.
 	if len(inputs) == 1 && isTraceOf(inputs[0], out) && !opts.Chooses() {
-		loaded, err := traceio.Load(ctx, inputs, opts, nil)
+		loaded, err := input.Load(ctx, inputs, opts, nil)
 		if err != nil {
 			return nil, err
 		}
-		dir, err := runfile.Reopen(out, c.say)
+		dir, err := runfolder.Reopen(out, c.say)
 		if err != nil {
 			return nil, err
 		}
@@ -87,38 +88,38 @@ func loadAndSave(ctx context.Context, c console, inputs []string, opts traceio.O
 
 // loadAndCopy writes the chosen spans as a new run. It touches out only when all
 // the inputs have been read.
-func loadAndCopy(ctx context.Context, c console, inputs []string, opts traceio.Options, out string) (*result.Run, error) {
+func loadAndCopy(ctx context.Context, c console, inputs []string, opts input.Options, out string) (*analysis.Run, error) {
 	spooled, err := spool.New()
 	if err != nil {
 		return nil, err
 	}
 	defer spooled.Close()
-	loaded, err := traceio.Load(ctx, inputs, opts, spooled.Add)
+	loaded, err := input.Load(ctx, inputs, opts, spooled.Add)
 	if err != nil {
 		return nil, err
 	} else if loaded.Bare {
 		return nil, errNoSpans
 	}
-	dir, err := runfile.Create(out, c.say)
+	dir, err := runfolder.Create(out, c.say)
 	if err != nil {
 		return nil, err
 	}
 	var sinceErr error
 	if loaded.Since != 0 {
-		sinceErr = dir.Append(runfile.SinceLine(loaded.Since))
+		sinceErr = dir.Append(runfolder.SinceLine(loaded.Since))
 	}
 	err = spooled.Replay(ctx, loaded.Distinct(), func(traces ptrace.Traces) error {
-		return dir.Append(runfile.Line(traces, nil))
+		return dir.Append(runfolder.Line(traces, nil))
 	})
 	// The rules are on a line without spans, which the spool does not keep.
 	if rules, ok := loaded.Noted[names.NotedIgnoreRules]; ok {
-		err = cmp.Or(err, dir.Append(runfile.SettingLine(names.NotedPrefix+names.NotedIgnoreRules, rules)))
+		err = cmp.Or(err, dir.Append(runfolder.SettingLine(names.NotedPrefix+names.NotedIgnoreRules, rules)))
 	}
 	return loaded.Run, cmp.Or(sinceErr, err, dir.Save(loaded.Run), dir.Close())
 }
 
 // isTraceOf reports whether name is the run in dir, or its trace.
 func isTraceOf(name, dir string) bool {
-	trace := filepath.Join(dir, names.FileTrace)
-	return sameFile(name, trace) || sameFile(filepath.Join(name, names.FileTrace), trace)
+	trace := filepath.Join(dir, layout.FileTrace)
+	return sameFile(name, trace) || sameFile(filepath.Join(name, layout.FileTrace), trace)
 }

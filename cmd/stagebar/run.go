@@ -14,8 +14,8 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/presets"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/proxy"
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/otlpenv"
 	"github.com/stagebar/stagebar/internal/recorder"
+	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
 )
 
 type runFlags struct {

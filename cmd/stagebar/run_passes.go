@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture"
-	"github.com/stagebar/stagebar/internal/otlpenv"
 	"github.com/stagebar/stagebar/internal/recorder"
-	"github.com/stagebar/stagebar/internal/render"
+	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
+	"github.com/stagebar/stagebar/internal/report"
 )
 
 // passes counts through the warm-ups and the measured passes of run, up to the first
@@ -57,7 +57,7 @@ func (p *passes) measure(ctx context.Context, c console, session *capture.Sessio
 	}
 	if run.Spans > 0 {
 		fmt.Fprintln(c.stderr)
-		_ = render.ReportWidth(c.stderr, run, widthOf(c.stderr)) // There is nowhere left to say that this failed.
+		_ = report.ReportWidth(c.stderr, run, widthOf(c.stderr)) // There is nowhere left to say that this failed.
 		c.say("the run is in " + path)
 	}
 	if err != nil { // The status stays the command's, even if its run is not whole.

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
-	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/render"
-	"github.com/stagebar/stagebar/internal/whatif"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
+	"github.com/stagebar/stagebar/internal/analysis/whatif"
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -32,13 +32,13 @@ by the time that each would save.`,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	overlaps := cmd.Flags().StringArray("overlap", nil, "start the calls `NAME,NAME` together; repeatable")
-	change := whatif.Change{Scale: map[names.Stage]float64{}, Owners: map[string]float64{}}
+	change := whatif.Change{Scale: map[work.Stage]float64{}, Owners: map[string]float64{}}
 	cmd.Flags().Var(value{kind: "NAME=FACTOR", set: func(text string) error { return parseScale(text, change) }},
 		"scale", "multiply the time of a stage, an owner or a process; repeatable")
 	opts := inputFlags(cmd, c)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		run, err := traceio.Load(cmd.Context(), args, *opts, nil)
+		run, err := input.Load(cmd.Context(), args, *opts, nil)
 		if err != nil {
 			return err
 		} else if run.Bare {
@@ -65,9 +65,9 @@ by the time that each would save.`,
 			predictions = append(predictions, whatif.Predict(run.Timeline, change))
 		}
 		if *asJSON {
-			return render.Predictions(c.stdout, run.Run, predictions)
+			return report.Predictions(c.stdout, run.Run, predictions)
 		}
-		return render.WhatIf(c.stdout, run.Run, predictions, widthOf(c.stdout))
+		return report.WhatIf(c.stdout, run.Run, predictions, widthOf(c.stdout))
 	}
 	return cmd
 }
@@ -82,7 +82,7 @@ func parseScale(text string, into whatif.Change) error {
 			return errors.New("it is not a change such as wire=0.5, with a factor from 0 to 1000")
 		}
 		name := strings.TrimSpace(pair[:at])
-		if stage := names.ParseStage(strings.ToLower(name)); stage != names.NoStage {
+		if stage := work.ParseStage(strings.ToLower(name)); stage != work.NoStage {
 			into.Scale[stage] = factor
 		} else {
 			into.Owners[name] = factor
@@ -100,7 +100,7 @@ func matchOwners(factors map[string]float64, known []string) error {
 		at := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, typed) })
 		if at < 0 {
 			return usageError("%q is no stage, owner or process; the stages are %s, and this run has %s",
-				typed, strings.Join(names.SpanStages(), ", "), cmp.Or(words.List(known, 10), "no owners"))
+				typed, strings.Join(work.SpanStages(), ", "), cmp.Or(words.List(known, 10), "no owners"))
 		}
 		factors[known[at]] = factors[typed]
 		delete(factors, typed)

@@ -8,7 +8,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
-	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/model/span"
 )
 
 var (

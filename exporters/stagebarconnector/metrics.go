@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
 
@@ -58,7 +59,7 @@ func (s *serviceTotals) copyTo(metrics pmetric.MetricSlice, now time.Time) {
 	for stage, seconds := range s.owners {
 		for _, owner := range slices.Sorted(maps.Keys(seconds)) {
 			point := sum.DataPoints().AppendEmpty()
-			point.Attributes().PutStr(string(names.StageKey), names.Stage(stage).String())
+			point.Attributes().PutStr(string(names.StageKey), work.Stage(stage).String())
 			point.Attributes().PutStr(string(names.OwnerKey), owner)
 			point.SetStartTimestamp(start)
 			point.SetTimestamp(end)

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/dialect"
-	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/ingest/dialect"
+	"github.com/stagebar/stagebar/internal/model/span"
 )
 
 // openTurns holds the turns that are not over. It is safe for concurrent use.

@@ -1,6 +1,6 @@
 package stagebarconnector
 
-import "github.com/stagebar/stagebar/internal/span"
+import "github.com/stagebar/stagebar/internal/model/span"
 
 // fate is how a turn stopped being open. The zero value is for one that is not known.
 type fate uint8

@@ -7,8 +7,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/timeline"
 )
 
 // forgetAfter is how long a service that has no turns keeps its series, and its
@@ -38,7 +39,7 @@ type totals struct {
 
 type serviceTotals struct {
 	since, last         time.Time
-	owners              [names.Idle + 1]map[string]float64 // seconds, by stage
+	owners              [work.Idle + 1]map[string]float64 // seconds, by stage
 	duration, occupancy histogram
 }
 

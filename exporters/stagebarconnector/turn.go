@@ -4,8 +4,8 @@ import (
 	"container/list"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/span"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/span"
 )
 
 // turn is the spans of one trace, as far as they have arrived.

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/semconv/v1.41.0/genaiconv"
 
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
 
@@ -68,8 +69,8 @@ func newMeters(provider metric.MeterProvider) *Meters {
 func (m *Meters) initOccupancy(meter metric.Meter) error {
 	counter, counterErr := meter.Int64UpDownCounter(names.MetricOccupancy,
 		metric.WithUnit("{call}"), metric.WithDescription("Calls in flight."))
-	m.Wire.init(counter, names.Wire)
-	m.Tool.init(counter, names.Tool)
+	m.Wire.init(counter, work.Wire)
+	m.Tool.init(counter, work.Tool)
 	// The SDK would keep only the first callback given with the instrument, which
 	// can be that of the global provider's placeholder.
 	peak, err := meter.Int64ObservableGauge(names.MetricPeak,
@@ -93,14 +94,14 @@ func (m *Meters) initConventional(meter metric.Meter) error {
 }
 
 // stageOptions is built once, because an attribute set allocates.
-var stageOptions = func() (options [names.Other][]metric.RecordOption) {
-	for stage := range names.Other {
+var stageOptions = func() (options [work.Other][]metric.RecordOption) {
+	for stage := range work.Other {
 		options[stage] = []metric.RecordOption{withStage(stage)}
 	}
 	return options
 }()
 
-func withStage(stage names.Stage) metric.MeasurementOption {
+func withStage(stage work.Stage) metric.MeasurementOption {
 	return metric.WithAttributeSet(attribute.NewSet(names.StageKey.String(stage.String())))
 }
 
@@ -110,13 +111,13 @@ func (m *Meters) Enabled(ctx context.Context) bool {
 }
 
 // RecordStage adds one span to the stage histogram.
-func (m *Meters) RecordStage(ctx context.Context, stage names.Stage, length time.Duration) {
-	if stage != names.NoStage {
+func (m *Meters) RecordStage(ctx context.Context, stage work.Stage, length time.Duration) {
+	if stage != work.NoStage {
 		m.stageDuration.Record(ctx, length.Seconds(), stageOptions[stage]...)
 	}
 }
 
 // RecordQueue adds one call's wait in the client.
-func (m *Meters) RecordQueue(ctx context.Context, stage names.Stage, wait time.Duration) {
+func (m *Meters) RecordQueue(ctx context.Context, stage work.Stage, wait time.Duration) {
 	m.queue.Record(ctx, wait.Seconds(), stageOptions[stage]...)
 }

@@ -7,7 +7,7 @@ import (
 
 	"go.opentelemetry.io/otel/metric"
 
-	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/model/work"
 )
 
 // peakWindow is the SDK's default export interval, so no burst falls between
@@ -32,7 +32,7 @@ type Occupancy struct {
 	seconds [peakWindow + 1]struct{ unix, peak int64 }
 }
 
-func (o *Occupancy) init(counter metric.Int64UpDownCounter, stage names.Stage) {
+func (o *Occupancy) init(counter metric.Int64UpDownCounter, stage work.Stage) {
 	o.counter = counter
 	o.stage = withStage(stage)
 	o.add = []metric.AddOption{o.stage}

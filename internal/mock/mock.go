@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/stagebar/stagebar/internal/modelapi"
+	"github.com/stagebar/stagebar/internal/wire/modelapi"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/modelapi"
+	"github.com/stagebar/stagebar/internal/wire/modelapi"
 )
 
 const word = "tick "

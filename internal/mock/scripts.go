@@ -5,7 +5,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/stagebar/stagebar/internal/modelapi"
+	"github.com/stagebar/stagebar/internal/wire/modelapi"
 )
 
 // script is one format's reply, streamed and whole, with $NAMES to fill in.

@@ -1,3 +1,3 @@
-// Package names holds every span, attribute, metric and file name of stagebar,
-// once. Names that OpenTelemetry defines come from its semconv package.
+// Package names holds the names of stagebar's spans, attributes, metrics and settings, once.
+// Those that OpenTelemetry defines come from its semconv package.
 package names

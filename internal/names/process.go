@@ -19,12 +19,3 @@ const (
 	// or read from it. Outside a turn, that is a person's time.
 	TerminalKey = attribute.Key("stagebar.terminal")
 )
-
-// The owners of time that no span explains.
-const (
-	OwnerStartUp  = "(start-up)"
-	OwnerShutdown = "(shutdown)"
-	OwnerUnknown  = "(unknown)"
-	OwnerPerson   = "(person)"
-	OwnerIdle     = "(idle)"
-)

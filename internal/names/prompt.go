@@ -28,22 +28,3 @@ const (
 	PromptBreakToolKey   = attribute.Key("stagebar.prompt.break_tool")
 	PromptBreakChangeKey = attribute.Key("stagebar.prompt.break_change")
 )
-
-// The parts of a prompt, in the order of prompt.csv.
-const (
-	PartTools      = "tools"
-	PartSystem     = "system"
-	PartUser       = "user"
-	PartAssistant  = "assistant"
-	PartToolResult = "tool_result"
-)
-
-// What can break a prompt's cache. BreakMessage is followed by the message's number.
-const (
-	BreakModel   = "model"
-	BreakTools   = "tools"
-	BreakSystem  = "system"
-	BreakMessage = "message "
-	BreakExpired = "expired"
-	BreakServer  = "server"
-)

@@ -1,5 +1,11 @@
 package names
 
+import (
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/stagebar/stagebar/internal/model/work"
+)
+
 // The names of calls that are no model calls, though they go to a model's server.
 // Their spans are called "wire NAME", and their kind is HTTPCall.
 const (
@@ -20,3 +26,13 @@ const (
 	MetricCacheWriteTokens = "gen_ai.client.inference.usage.cache_write.input_tokens"
 	MetricReasoningTokens  = "gen_ai.client.inference.usage.reasoning.output_tokens"
 )
+
+var phaseKeys = func() (keys [work.CallPhases]attribute.Key) {
+	for p := range work.CallPhases {
+		keys[p] = attribute.Key("stagebar." + p.Row() + "_ms")
+	}
+	return keys
+}()
+
+// PhaseKey returns the attribute that holds the length of a call's phase, in milliseconds.
+func PhaseKey(p work.Phase) attribute.Key { return phaseKeys[p] }

@@ -3,10 +3,10 @@ package recorder
 import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/stagebar/stagebar/internal/dialect"
-	"github.com/stagebar/stagebar/internal/runfile"
-	"github.com/stagebar/stagebar/internal/scrub"
-	"github.com/stagebar/stagebar/internal/scrub/redact"
+	"github.com/stagebar/stagebar/internal/ingest/dialect"
+	"github.com/stagebar/stagebar/internal/ingest/scrub"
+	"github.com/stagebar/stagebar/internal/ingest/scrub/redact"
+	"github.com/stagebar/stagebar/internal/runfolder"
 )
 
 // Encoder says what is kept of each span.
@@ -21,11 +21,11 @@ type Encoder struct {
 func (e Encoder) Encode(traces ptrace.Traces) (line []byte, records dialect.Batch) {
 	e.Rules.Apply(traces)
 	if e.KeepContent {
-		line = runfile.Line(traces, e.cleanSettings())
+		line = runfolder.Line(traces, e.cleanSettings())
 	}
 	scrub.Traces(traces)
 	if !e.KeepContent {
-		line = runfile.Line(traces, e.cleanSettings())
+		line = runfolder.Line(traces, e.cleanSettings())
 	}
 	return line, dialect.Read(traces)
 }

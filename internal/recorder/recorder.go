@@ -17,14 +17,15 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
-	"github.com/stagebar/stagebar/internal/filelist"
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/ingest/scrub/redact"
 	"github.com/stagebar/stagebar/internal/instrument"
+	"github.com/stagebar/stagebar/internal/instrument/filelist"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/render"
-	"github.com/stagebar/stagebar/internal/result"
-	"github.com/stagebar/stagebar/internal/runfile"
-	"github.com/stagebar/stagebar/internal/scrub/redact"
-	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/runfolder"
 )
 
 const (
@@ -59,7 +60,7 @@ type Recorder struct {
 	store       store
 	notes       []string
 	forwardBase int64 // forwarding losses that earlier runs have counted
-	final       *result.Run
+	final       *analysis.Run
 
 	shutdown           sync.Once
 	localErr, relayErr error
@@ -67,7 +68,7 @@ type Recorder struct {
 
 // New starts a run in dir.
 func New(dir string, config Config) (*Recorder, error) {
-	folder, err := runfile.Create(dir, warn)
+	folder, err := runfolder.Create(dir, warn)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +93,7 @@ func New(dir string, config Config) (*Recorder, error) {
 // OnStart keeps the span in sight while it is open.
 func (r *Recorder) OnStart(ctx context.Context, span sdktrace.ReadWriteSpan) {
 	r.intake.started(span)
-	if span.Name() == names.Pack.String() {
+	if span.Name() == work.Pack.String() {
 		filelist.Subscribe(ctx, func(rows filelist.Rows) { r.files.Store(&rows) })
 	}
 	if isOthersTool(span) {
@@ -106,7 +107,7 @@ func isOthersTool(span sdktrace.ReadOnlySpan) bool {
 		return false
 	}
 	return strings.HasPrefix(span.Name(), names.SpanTool) || slices.ContainsFunc(span.Attributes(), func(attr attribute.KeyValue) bool {
-		return attr == semconv.GenAIOperationNameExecuteTool || attr == names.StageKey.String(names.Tool.String())
+		return attr == semconv.GenAIOperationNameExecuteTool || attr == names.StageKey.String(work.Tool.String())
 	})
 }
 
@@ -152,7 +153,7 @@ func (r *Recorder) AddSetting(key, value string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.store.settings[key] = value
-	if err := r.store.dir.Append(runfile.SettingLine(key, value)); err != nil {
+	if err := r.store.dir.Append(runfolder.SettingLine(key, value)); err != nil {
 		r.store.fail(0, err)
 	}
 }
@@ -233,12 +234,12 @@ func (r *Recorder) finish(ctx context.Context) {
 	r.localErr = errors.Join(r.store.err(), saveErr, r.store.dir.Close())
 	r.relayErr = errors.Join(errs...)
 	if r.config.Report != nil {
-		r.localErr = errors.Join(r.localErr, render.Report(r.config.Report, run))
+		r.localErr = errors.Join(r.localErr, report.Report(r.config.Report, run))
 	}
 }
 
 // Outcome returns the finished run and its folder, and what went wrong locally.
 // It is valid after Shutdown.
-func (r *Recorder) Outcome() (run *result.Run, dir string, err error) {
+func (r *Recorder) Outcome() (run *analysis.Run, dir string, err error) {
 	return r.final, r.store.dir.Path, r.localErr
 }

@@ -9,16 +9,16 @@ import (
 
 	"go.opentelemetry.io/otel"
 
-	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/result"
-	"github.com/stagebar/stagebar/internal/runfile"
-	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/runfolder"
+	"github.com/stagebar/stagebar/internal/runfolder/layout"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
 // store is the current run, on disk and in memory. It is not safe for concurrent use.
 type store struct {
-	dir       *runfile.Dir
+	dir       *runfolder.Dir
 	archive   span.Archive
 	copies    map[recordKey]span.Span // the latest of each open span
 	settings  map[string]string
@@ -52,7 +52,7 @@ func (s *store) err() error {
 	if s.failure == nil {
 		return nil
 	}
-	return fmt.Errorf("stagebar: %s did not reach %s: %w", words.Count(s.allLost, "span"), names.FileTrace, s.failure)
+	return fmt.Errorf("stagebar: %s did not reach %s: %w", words.Count(s.allLost, "span"), layout.FileTrace, s.failure)
 }
 
 // add keeps the records even if the line cannot be written, so the report is still whole.
@@ -107,15 +107,15 @@ func (s *store) restore() error {
 
 // save analyses the run, and writes what follows from that. There is a run even
 // with an error. If the run ends here, the store lets go of its spans.
-func (s *store) save(context result.Context, ends bool) (run *result.Run, err error) {
+func (s *store) save(context analysis.Context, ends bool) (run *analysis.Run, err error) {
 	context.Settings, context.Since = maps.Clone(s.settings), s.since
-	run = result.New(nil, context) // in case the analysis panics
+	run = analysis.New(nil, context) // in case the analysis panics
 	defer survive(&err)
 	all := append(s.archive.Records(), slices.Collect(maps.Values(s.copies)))
 	if ends {
 		s.archive, s.copies = span.Archive{}, map[recordKey]span.Span{}
 	}
-	run = result.New(span.WithoutProvisional(all.Spans()), context)
+	run = analysis.New(span.WithoutProvisional(all.Spans()), context)
 	if err := s.restore(); err != nil {
 		return run, err
 	}
@@ -131,10 +131,10 @@ func survive(err *error) {
 }
 
 // roll saves the run into earlier/, and starts the next.
-func (s *store) roll(context result.Context) {
+func (s *store) roll(context analysis.Context) {
 	run, err := s.save(context, true)
 	s.since = run.Start + int64(run.Rows.Wall())
-	err = cmp.Or(err, s.dir.Roll(), s.dir.Append(runfile.SinceLine(s.since)))
+	err = cmp.Or(err, s.dir.Roll(), s.dir.Append(runfolder.SinceLine(s.since)))
 	if err != nil {
 		s.fail(0, err)
 	}

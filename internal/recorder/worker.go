@@ -8,8 +8,8 @@ import (
 
 	"go.opentelemetry.io/otel"
 
-	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/model/maybe"
 )
 
 const (
@@ -90,7 +90,7 @@ func (r *Recorder) prune() {
 
 // context returns what is known beside the spans. At the end, what has not been
 // forwarded yet counts as lost until it has.
-func (r *Recorder) context(ending bool) result.Context {
+func (r *Recorder) context(ending bool) analysis.Context {
 	lost := r.notRelayed.Load() - r.forwardBase
 	for _, f := range r.forwarders {
 		failed, unsent := f.counts()
@@ -99,7 +99,7 @@ func (r *Recorder) context(ending bool) result.Context {
 			lost += unsent
 		}
 	}
-	context := result.Context{Notes: r.notes, Lost: result.Lost{Local: maybe.Of(r.store.lost), Forward: maybe.Of(lost)}}
+	context := analysis.Context{Notes: r.notes, Lost: analysis.Lost{Local: maybe.Of(r.store.lost), Forward: maybe.Of(lost)}}
 	if r.exported.Load() {
 		context.Notes = append([]string{batcherNote}, r.notes...)
 		if r.store.lost == 0 {
@@ -109,19 +109,19 @@ func (r *Recorder) context(ending bool) result.Context {
 	return context
 }
 
-func (r *Recorder) listedFiles() []result.File {
+func (r *Recorder) listedFiles() []analysis.File {
 	rows := r.files.Load()
 	if rows == nil {
 		return nil
 	}
-	files := []result.File{}
+	files := []analysis.File{}
 	for _, row := range (*rows)() {
-		files = append(files, result.File(row))
+		files = append(files, analysis.File(row))
 	}
 	return files
 }
 
-func (r *Recorder) save(ending bool) (*result.Run, error) {
+func (r *Recorder) save(ending bool) (*analysis.Run, error) {
 	r.drain()
 	context := r.context(ending)
 	context.Files, context.Running = r.listedFiles(), !ending

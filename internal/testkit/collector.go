@@ -19,7 +19,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
 	"google.golang.org/grpc"
 
-	"github.com/stagebar/stagebar/internal/dialect"
+	"github.com/stagebar/stagebar/internal/ingest/dialect"
 )
 
 // Collector is an OTLP receiver on loopback, for gRPC and HTTP, that keeps what it gets.

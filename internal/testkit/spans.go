@@ -3,9 +3,9 @@ package testkit
 import (
 	"time"
 
-	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
 )
 
 // Origin is when a sketched run starts. It is off the millisecond, as Go's times are.
@@ -47,7 +47,7 @@ func (d Drawn) Child(name string, start, end int64) Drawn {
 // Model adds a call to a model.
 func (d Drawn) Model(model string, start, end int64) Drawn {
 	call := d.Child("chat", start, end)
-	call.Stage, call.Kind, call.Detail.Model = names.Wire, names.ModelCall, model
+	call.Stage, call.Kind, call.Detail.Model = work.Wire, work.ModelCall, model
 	return call
 }
 
@@ -61,7 +61,7 @@ func (d Drawn) Proxied(model string, start, end int64, tools int) Drawn {
 // Tool adds a tool call.
 func (d Drawn) Tool(name string, start, end int64) Drawn {
 	call := d.Child(name, start, end)
-	call.Stage, call.Kind = names.Tool, names.ToolCall
+	call.Stage, call.Kind = work.Tool, work.ToolCall
 	return call
 }
 
@@ -79,7 +79,7 @@ func (d Drawn) With(flags span.Flags) Drawn {
 }
 
 // In sets the stage.
-func (d Drawn) In(stage names.Stage) Drawn {
+func (d Drawn) In(stage work.Stage) Drawn {
 	d.Stage = stage
 	return d
 }

@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/runfolder/layout"
 )
 
 // Options say what to leave out, and what to learn of the rest.
@@ -143,7 +143,7 @@ func (w *walker) list(folder string, contents []fs.DirEntry, rules ruleStack) []
 	if w.rules != nil && has(contents, ".gitignore") {
 		rules = w.rules.descend(rules, w.root, folder)
 	}
-	holdsRun := has(contents, names.FileLock)
+	holdsRun := has(contents, layout.FileLock)
 	entries := make([]Entry, 0, len(contents))
 	for _, name := range contents {
 		path := folder + name.Name()
@@ -199,12 +199,12 @@ func has(contents []fs.DirEntry, name string) bool {
 // isRunEntry reports whether an entry of a run folder is the run's, and not the user's.
 func (w *walker) isRunEntry(path string) bool {
 	name := filepath.Base(path)
-	if name == names.FileIgnore {
+	if name == layout.FileIgnore {
 		rules, _ := os.ReadFile(filepath.Join(w.root, path)) // What cannot be read is not ours.
-		return bytes.HasPrefix(rules, []byte(names.IgnoreHeading))
+		return bytes.HasPrefix(rules, []byte(layout.IgnoreHeading))
 	}
-	return name == names.FileLock || name == names.DirEarlier ||
-		strings.HasPrefix(name, names.DraftPrefix) || slices.Contains(names.RunFiles, name)
+	return name == layout.FileLock || name == layout.DirEarlier ||
+		strings.HasPrefix(name, layout.DraftPrefix) || slices.Contains(layout.RunFiles, name)
 }
 
 // readDir is os.ReadDir without its sort, since paths sort another way.

@@ -8,8 +8,8 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
@@ -46,11 +46,11 @@ func TestOurServersAreExemptFromAnHTTPProxy(t *testing.T) {
 
 func TestSignsOfSpansThatWereNeverSent(t *testing.T) {
 	const root, atExit, early = 1, 10 * time.Second, 9 * time.Second
-	call := span.Span{ID: 2, Parent: root, Kind: names.ModelCall, End: 5}
-	child := span.Span{ID: 2, Parent: 3, Kind: names.ModelCall, End: 5}
+	call := span.Span{ID: 2, Parent: root, Kind: work.ModelCall, End: 5}
+	child := span.Span{ID: 2, Parent: 3, Kind: work.ModelCall, End: 5}
 	turn := span.Span{ID: 3, Parent: root, End: 6}
 	proxied := func(start int64) *span.Span {
-		return &span.Span{ID: 4, Parent: root, Kind: names.ModelCall, Flags: span.Proxied, Start: start, End: start + 3}
+		return &span.Span{ID: 4, Parent: root, Kind: work.ModelCall, Flags: span.Proxied, Start: start, End: start + 3}
 	}
 	for name, c := range map[string]struct {
 		spans      []*span.Span

@@ -3,7 +3,7 @@ package capture
 import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/receiver"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
-	"github.com/stagebar/stagebar/internal/otlpenv"
+	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
 )
 
 // Collectors are where the command's telemetry goes on to.

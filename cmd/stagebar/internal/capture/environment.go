@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/loopback"
-	"github.com/stagebar/stagebar/internal/otlpenv"
+	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
 )
 
 // batchDelay is how long the command's SDK may hold a span, unless the user has said.

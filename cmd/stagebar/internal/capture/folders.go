@@ -10,8 +10,9 @@ import (
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/processes"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/worktree"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/span"
 )
 
 const (
@@ -34,7 +35,7 @@ func searchedLong(runs []processes.Run, spans []*span.Span) bool {
 		}
 	}
 	for _, s := range spans {
-		if s.Kind == names.ToolCall && (s.Stage == names.Walk || searchTool.MatchString(s.Name)) {
+		if s.Kind == work.ToolCall && (s.Stage == work.Walk || searchTool.MatchString(s.Name)) {
 			total += time.Duration(s.Closes() - s.Start)
 		}
 	}

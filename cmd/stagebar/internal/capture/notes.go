@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/otlpenv"
-	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -83,9 +83,9 @@ func (p *pass) mayBeUnflushed(spans []*span.Span, endsQuietly bool) bool {
 		if isOwn && (last == nil || s.End >= last.End) {
 			last = s
 		}
-		if s.Kind == names.ModelCall && isOwn {
+		if s.Kind == work.ModelCall && isOwn {
 			lastOwnCallEnd = max(lastOwnCallEnd, s.End)
-		} else if s.Kind == names.ModelCall {
+		} else if s.Kind == work.ModelCall {
 			lastProxiedCallStart = max(lastProxiedCallStart, s.Start)
 		}
 	}
@@ -98,6 +98,6 @@ func (p *pass) mayBeUnflushed(spans []*span.Span, endsQuietly bool) bool {
 	default:
 		// Spans with no parent of their own just stop: after a call, and with no flush at the exit.
 		silence := time.Duration(p.end.UnixNano() - lastExport)
-		return last != nil && last.Kind != names.NoCall && silence > batchDelay && !endsQuietly
+		return last != nil && last.Kind != work.NoCall && silence > batchDelay && !endsQuietly
 	}
 }

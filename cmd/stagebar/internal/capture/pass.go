@@ -12,8 +12,8 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/errtype"
+	"github.com/stagebar/stagebar/internal/instrument/clock"
+	"github.com/stagebar/stagebar/internal/instrument/errtype"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/otelocc"
 )

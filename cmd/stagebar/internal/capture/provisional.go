@@ -8,7 +8,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/stagebar/stagebar/internal/contain"
+	"github.com/stagebar/stagebar/internal/instrument/contain"
 	"github.com/stagebar/stagebar/internal/names"
 )
 

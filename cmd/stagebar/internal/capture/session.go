@@ -18,7 +18,7 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/tape"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/loopback"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
-	"github.com/stagebar/stagebar/internal/clock"
+	"github.com/stagebar/stagebar/internal/instrument/clock"
 	"github.com/stagebar/stagebar/internal/recorder"
 )
 

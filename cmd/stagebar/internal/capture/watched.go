@@ -10,11 +10,11 @@ import (
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/processes"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/terminal"
-	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/analysis/repair"
+	"github.com/stagebar/stagebar/internal/instrument/clock"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/recorder"
-	"github.com/stagebar/stagebar/internal/repair"
-	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -105,18 +105,18 @@ func (p *pass) clamp(t time.Time) time.Time {
 	return t
 }
 
-func workOf(spans []*span.Span, atTerminal []terminal.Stretch) (work processes.Work) {
-	work.Interactive = len(atTerminal) > 0
+func workOf(spans []*span.Span, atTerminal []terminal.Stretch) (did processes.Work) {
+	did.Interactive = len(atTerminal) > 0
 	for _, s := range spans {
 		period := processes.Period{Start: time.Unix(0, s.Start), End: time.Unix(0, s.Closes())}
 		switch s.Kind {
-		case names.ModelCall:
-			work.Calls = append(work.Calls, period)
-		case names.ToolCall:
-			work.Tools = append(work.Tools, period)
+		case work.ModelCall:
+			did.Calls = append(did.Calls, period)
+		case work.ToolCall:
+			did.Tools = append(did.Tools, period)
 		default:
 		}
 	}
-	slices.SortFunc(work.Calls, func(a, b processes.Period) int { return a.Start.Compare(b.Start) })
-	return work
+	slices.SortFunc(did.Calls, func(a, b processes.Period) int { return a.Start.Compare(b.Start) })
+	return did
 }

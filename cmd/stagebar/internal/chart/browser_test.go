@@ -15,9 +15,9 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/testkit"
-	"github.com/stagebar/stagebar/internal/timeline"
 )
 
 // tab is a page in a real browser, which gets real input events.
@@ -49,7 +49,7 @@ func startBrowser(t testing.TB) context.Context {
 }
 
 // open shows a run. Any error in the page's scripts fails the test.
-func open(ctx context.Context, t testing.TB, r *result.Run, width int64) tab {
+func open(ctx context.Context, t testing.TB, r *analysis.Run, width int64) tab {
 	const watch = `<script>const errors = []; addEventListener("error", (e) => errors.push(e.message));</script>`
 	dir := testkit.Write(t, t.TempDir(), "page.html", strings.Replace(pageOf(t, r), "<body>", "<body>"+watch, 1))
 	b := tab{t, ctx}
@@ -139,13 +139,13 @@ func (b tab) filledColumns() int {
 }
 
 // callsInARow are 5 ms long, and 10 ms apart.
-func callsInARow(n int64) *result.Run {
+func callsInARow(n int64) *analysis.Run {
 	var s testkit.Sketch
 	turn := s.Trace().Child("turn", 0, 10*n)
 	for i := range n {
 		turn.Model(fmt.Sprint("<b>call-", i), 10*i, 10*i+5).Tokens(int(i), 1)
 	}
-	return result.New(s.Spans, result.Context{})
+	return analysis.New(s.Spans, analysis.Context{})
 }
 
 func TestThePageInChromium(t *testing.T) {
@@ -224,9 +224,9 @@ func TestThePageInChromium(t *testing.T) {
 	})
 
 	t.Run("runs without calls open", func(t *testing.T) {
-		bare := &result.Run{Bare: true, Timeline: &timeline.Timeline{Rows: timeline.Rows{{Name: "mine", Time: time.Second}}}}
+		bare := &analysis.Run{Bare: true, Timeline: &timeline.Timeline{Rows: timeline.Rows{{Name: "mine", Time: time.Second}}}}
 		testkit.Has(t, open(browser, t, bare, 1200).text("main"), "mine 1.00 s")
-		testkit.Has(t, open(browser, t, result.New(nil, result.Context{}), 1200).text("main"), "No spans")
+		testkit.Has(t, open(browser, t, analysis.New(nil, analysis.Context{}), 1200).text("main"), "No spans")
 	})
 }
 

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/render"
-	"github.com/stagebar/stagebar/internal/result"
-	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -67,21 +67,21 @@ type partData struct {
 	Row  string  `json:"row"`
 }
 
-func describeView(r *result.Run, turn int, from time.Duration) viewData {
-	v := viewData{Turn: turn, From: result.Millis(from), To: result.Millis(from + r.Rows.Wall()), Active: result.Millis(r.Rows.Active()), Steps: [][2]float64{}}
+func describeView(r *analysis.Run, turn int, from time.Duration) viewData {
+	v := viewData{Turn: turn, From: analysis.Millis(from), To: analysis.Millis(from + r.Rows.Wall()), Active: analysis.Millis(r.Rows.Active()), Steps: [][2]float64{}}
 	for _, step := range r.Occupancy {
-		at := result.Millis(from + step.At)
+		at := analysis.Millis(from + step.At)
 		v.Steps, v.To = append(v.Steps, [2]float64{at, float64(step.InFlight)}), max(v.To, at)
 	}
 	return v
 }
 
-func (p *page) addCalls(r *result.Run) {
+func (p *page) addCalls(r *analysis.Run) {
 	if len(r.Calls) > mostCalls {
 		p.Notes = append(p.Notes, fmt.Sprintf("The table has the first %s.", words.Count(mostCalls, "call")))
 	}
 	p.Data.Calls = []callData{}
-	for _, c := range result.Outline(r.Calls[:min(len(r.Calls), mostCalls)]) {
+	for _, c := range analysis.Outline(r.Calls[:min(len(r.Calls), mostCalls)]) {
 		p.Data.Calls = append(p.Data.Calls, describeCall(c, r.Start))
 	}
 	processes := 0
@@ -98,22 +98,22 @@ func (p *page) addCalls(r *result.Run) {
 			used[part.Row] = true
 		}
 	}
-	p.Legend = slices.DeleteFunc(append(names.RowNames(), processRow), func(row string) bool { return !used[row] })
+	p.Legend = slices.DeleteFunc(append(work.RowNames(), processRow), func(row string) bool { return !used[row] })
 }
 
 // describeSpan gives what calls and processes have in common: one part, from end to end.
 func describeSpan(n *span.Node, name, kind, row string, origin int64) callData {
-	start, end := result.Millis(time.Duration(n.Start-origin)), result.Millis(time.Duration(n.End-origin))
+	start, end := analysis.Millis(time.Duration(n.Start-origin)), analysis.Millis(time.Duration(n.End-origin))
 	return callData{
 		Name: words.Plain(name), Kind: kind, Turn: n.Turn,
-		Start: start, Total: result.Millis(n.Length()), TotalText: words.Time(n.Length()), Parts: []partData{{start, end, row}},
+		Start: start, Total: analysis.Millis(n.Length()), TotalText: words.Time(n.Length()), Parts: []partData{{start, end, row}},
 	}
 }
 
 func describeProcess(n *span.Node, origin int64) callData {
 	process := describeSpan(n, n.Name, processRow, processRow, origin)
 	if cpu := n.Facts().CPU; cpu.Known() {
-		process.Details = "CPU: " + render.Time(cpu)
+		process.Details = "CPU: " + report.Time(cpu)
 	}
 	if n.Has(span.Sampled) {
 		process.Status = "sampled"
@@ -121,14 +121,14 @@ func describeProcess(n *span.Node, origin int64) callData {
 	return process
 }
 
-func describeCall(c result.NestedCall, origin int64) callData {
+func describeCall(c analysis.NestedCall, origin int64) callData {
 	facts := c.Facts()
-	call := describeSpan(c.Node, result.CallName(c.Node), c.Kind.String(), c.Stage.String(), origin)
+	call := describeSpan(c.Node, analysis.CallName(c.Node), c.Kind.String(), c.Stage.String(), origin)
 	call.Row, call.Depth = c.Place+1, c.Depth
-	call.Status, call.Bad = words.Plain(render.Status(c.Call)), c.Has(span.Failed|span.Unfinished)
+	call.Status, call.Bad = words.Plain(report.Status(c.Call)), c.Has(span.Failed|span.Unfinished)
 	call.Input, call.Output, call.Cached = facts.InputTokens, facts.OutputTokens, facts.CachedTokens
-	if first := facts.Until(names.FirstToken); first.Known() {
-		call.First, call.FirstText = result.Millis(time.Duration(first.N())), render.Time(first)
+	if first := facts.Until(work.FirstToken); first.Known() {
+		call.First, call.FirstText = analysis.Millis(time.Duration(first.N())), report.Time(first)
 	}
 	if facts.Prompt != nil {
 		call.PromptBytes, call.Break = facts.Prompt.Bytes, words.Plain(facts.Prompt.Break)
@@ -136,10 +136,10 @@ func describeCall(c result.NestedCall, origin int64) callData {
 	var parts []partData
 	for _, s := range c.Stretches(nil) {
 		row := s.Phase.Row()
-		if s.Phase == names.Unphased {
+		if s.Phase == work.Unphased {
 			row = c.Stage.String()
 		}
-		parts = append(parts, partData{result.Millis(time.Duration(s.Start - origin)), result.Millis(time.Duration(s.End - origin)), row})
+		parts = append(parts, partData{analysis.Millis(time.Duration(s.Start - origin)), analysis.Millis(time.Duration(s.End - origin)), row})
 	}
 	if len(parts) > 0 {
 		call.Parts = parts
@@ -150,7 +150,7 @@ func describeCall(c result.NestedCall, origin int64) callData {
 
 // detailsOf lists what is known of a call. The first byte and the first token count
 // from its start, as in the text and in calls.csv.
-func detailsOf(c result.NestedCall, call callData) string {
+func detailsOf(c analysis.NestedCall, call callData) string {
 	var lines []string
 	add := func(label string, value maybe.Int, show func(maybe.Int) string) {
 		if value.Known() {
@@ -159,22 +159,22 @@ func detailsOf(c result.NestedCall, call callData) string {
 	}
 	bytes := func(n maybe.Int) string { return words.Bytes(n.N()) }
 	facts := c.Facts()
-	for phase := range names.FirstByte {
+	for phase := range work.FirstByte {
 		if facts.Phases[phase].N() >= int64(time.Millisecond) {
-			add(phase.String(), facts.Phases[phase], render.Time)
+			add(phase.String(), facts.Phases[phase], report.Time)
 		}
 	}
-	add("first byte", facts.Until(names.FirstByte), render.Time)
-	add("first token", facts.Until(names.FirstToken), render.Time)
-	add("stream", facts.Phases[names.Stream], render.Time)
-	add("longest silence", facts.LongestGap, render.Time)
-	add("by the server's clock", facts.ServerTime, render.Time)
-	add("in flight", c.Joined(), render.Number)
-	add("input tokens", facts.InputTokens, render.Number)
-	add("from the cache", facts.CachedTokens, render.Number)
-	add("written to the cache", facts.CacheWriteTokens, render.Number)
-	add("output tokens", facts.OutputTokens, render.Number)
-	add("reasoning", facts.ReasoningTokens, render.Number)
+	add("first byte", facts.Until(work.FirstByte), report.Time)
+	add("first token", facts.Until(work.FirstToken), report.Time)
+	add("stream", facts.Phases[work.Stream], report.Time)
+	add("longest silence", facts.LongestGap, report.Time)
+	add("by the server's clock", facts.ServerTime, report.Time)
+	add("in flight", c.Joined(), report.Number)
+	add("input tokens", facts.InputTokens, report.Number)
+	add("from the cache", facts.CachedTokens, report.Number)
+	add("written to the cache", facts.CacheWriteTokens, report.Number)
+	add("output tokens", facts.OutputTokens, report.Number)
+	add("reasoning", facts.ReasoningTokens, report.Number)
 	add("prompt", call.PromptBytes, bytes)
 	add("sent", facts.BytesOut, bytes)
 	add("received", facts.BytesIn, bytes)

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/render"
-	"github.com/stagebar/stagebar/internal/result"
-	"github.com/stagebar/stagebar/internal/span"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -41,7 +41,7 @@ type page struct {
 
 // view is the report of the whole run, or of one turn.
 type view struct {
-	*render.Document
+	*report.Document
 	Label      string
 	Rows       timeline.Rows
 	NoFindings string
@@ -49,7 +49,7 @@ type view struct {
 
 // HTML writes the report as one page that needs no network. It is named after the
 // inputs that the run was read from.
-func HTML(w io.Writer, r *result.Run, inputs ...string) error {
+func HTML(w io.Writer, r *analysis.Run, inputs ...string) error {
 	p := page{
 		Name:   nameOf(r, inputs),
 		Style:  template.CSS(paletteCSS() + asset("page.css")),
@@ -70,7 +70,7 @@ func asset(name string) string {
 }
 
 // nameOf leaves out folders and URLs, which say more of the user's machine than of the run.
-func nameOf(r *result.Run, inputs []string) string {
+func nameOf(r *analysis.Run, inputs []string) string {
 	var parts []string
 	for _, input := range inputs {
 		path, err := filepath.Abs(input)
@@ -92,16 +92,16 @@ func nameOf(r *result.Run, inputs []string) string {
 	return name + work
 }
 
-func (p *page) addView(label string, whole, part *result.Run, turn int) {
-	v := view{Document: render.Describe(part), Label: label, Rows: part.Rows}
+func (p *page) addView(label string, whole, part *analysis.Run, turn int) {
+	v := view{Document: report.Describe(part), Label: label, Rows: part.Rows}
 	if len(part.Findings) == 0 && part.Spans > 0 {
-		v.NoFindings = render.NoFindings(part)
+		v.NoFindings = report.NoFindings(part)
 	}
 	p.Views = append(p.Views, v)
 	p.Data.Views = append(p.Data.Views, describeView(part, turn, time.Duration(part.Start-whole.Start)))
 }
 
-func (p *page) addTurns(r *result.Run) {
+func (p *page) addTurns(r *analysis.Run) {
 	if len(r.Turns) < 2 {
 		return
 	}

@@ -14,8 +14,8 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/stagebar/stagebar/internal/render"
-	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -30,7 +30,7 @@ const (
 // Series is a run with its label.
 type Series struct {
 	Label string
-	*result.Run
+	*analysis.Run
 }
 
 // Plot draws occupancy above the stacked bars, on one time axis. format is png or svg.
@@ -125,7 +125,7 @@ func plotOccupancy(series []Series, end time.Duration) (*panel, error) {
 		}
 		peak = max(peak, steps.Peak())
 		if len(steps) > mostSteps {
-			steps, _ = render.Peaks(steps, mostSteps)
+			steps, _ = report.Peaks(steps, mostSteps)
 		}
 		points, last := plotter.XYs{{}}, max(s.Rows.Wall(), 0)
 		for _, step := range steps {

@@ -8,8 +8,8 @@ import (
 	"github.com/aclements/go-moremath/stats"
 	"golang.org/x/perf/benchmath"
 
-	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/rank"
+	"github.com/stagebar/stagebar/internal/analysis/rank"
+	"github.com/stagebar/stagebar/internal/model/maybe"
 )
 
 const (

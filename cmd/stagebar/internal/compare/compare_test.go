@@ -9,10 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/result"
-	"github.com/stagebar/stagebar/internal/span"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
@@ -40,7 +41,7 @@ func oneRun(settings map[string]string, turns []turn) *Side {
 	for i, each := range turns {
 		add := func(s span.Span, ms float64) {
 			s.Trace, s.ID = span.TraceID{byte(i + 1)}, uint64(len(spans)+1)
-			s.Start, s.End = now, now+int64(result.FromMillis(ms))
+			s.Start, s.End = now, now+int64(analysis.FromMillis(ms))
 			spans = append(spans, &s)
 		}
 		add(span.Span{Name: "turn"}, each.model+each.tool)
@@ -50,14 +51,14 @@ func oneRun(settings map[string]string, turns []turn) *Side {
 		if each.input > 0 {
 			facts.InputTokens, facts.CachedTokens = maybe.Of(each.input), maybe.Of(each.cached)
 		}
-		add(span.Span{Name: "wire", Parent: root, Stage: names.Wire, Kind: names.ModelCall, Flags: each.flags, Detail: &facts}, each.model)
+		add(span.Span{Name: "wire", Parent: root, Stage: work.Wire, Kind: work.ModelCall, Flags: each.flags, Detail: &facts}, each.model)
 		now = spans[len(spans)-1].End
 		if each.tool > 0 {
-			add(span.Span{Name: "search", Parent: root, Stage: names.Tool, Kind: names.ToolCall}, each.tool)
+			add(span.Span{Name: "search", Parent: root, Stage: work.Tool, Kind: work.ToolCall}, each.tool)
 		}
 		now += time.Minute.Nanoseconds()
 	}
-	return sideOf("run", result.New(spans, result.Context{Settings: settings}))
+	return sideOf("run", analysis.New(spans, analysis.Context{Settings: settings}))
 }
 
 // repeated returns a side with that many passes of the same turns.
@@ -179,7 +180,7 @@ func TestARuleIsNamedFromTheFilesOfAnEarlierRelease(t *testing.T) {
 	side := func(digest string, reasons ...string) *Side {
 		s := oneRun(map[string]string{names.SettingIgnores: digest}, steady(1, turn{model: 5}))
 		for _, reason := range reasons {
-			s.files = append(s.files, result.File{Reason: reason})
+			s.files = append(s.files, analysis.File{Reason: reason})
 		}
 		return s
 	}
@@ -242,11 +243,11 @@ func TestSeededTrials(t *testing.T) {
 
 func TestWhatOneSideCouldNotSeeIsUnknownThere(t *testing.T) {
 	s := &testkit.Sketch{}
-	s.Command(150).Model("big", 50, 150).Detail.Phases[names.FirstToken] = maybe.Of(60 * time.Millisecond)
-	d := judge(t, sideOf("proxied", result.New(s.Spans, result.Context{})), oneRun(nil, steady(1, turn{model: 100})))
-	c := d.Times[slices.IndexFunc(d.Times, func(c Change) bool { return c.Name == names.FirstToken.Row() })]
+	s.Command(150).Model("big", 50, 150).Detail.Phases[work.FirstToken] = maybe.Of(60 * time.Millisecond)
+	d := judge(t, sideOf("proxied", analysis.New(s.Spans, analysis.Context{})), oneRun(nil, steady(1, turn{model: 100})))
+	c := d.Times[slices.IndexFunc(d.Times, func(c Change) bool { return c.Name == work.FirstToken.Row() })]
 	testkit.Equal(t, []any{c.Before.Value, c.After == nil, c.Delta == nil}, []any{60.0, true, true})
-	c = d.Owners[slices.IndexFunc(d.Owners, func(c Change) bool { return c.Name == names.OwnerStartUp })]
+	c = d.Owners[slices.IndexFunc(d.Owners, func(c Change) bool { return c.Name == work.OwnerStartUp })]
 	testkit.Equal(t, []any{c.Before.Value, c.After == nil}, []any{50.0, true})
 }
 
@@ -259,7 +260,7 @@ func command(startUp int64, turns int, between int64) *Side {
 		start := startUp + i*(model+between)
 		root.Child("turn", start, start+model+i%2).Model("m", start, start+model+i%2)
 	}
-	return sideOf("side", result.New(s.Spans, result.Context{}))
+	return sideOf("side", analysis.New(s.Spans, analysis.Context{}))
 }
 
 func TestTimeOutsideTheTurnsCounts(t *testing.T) {

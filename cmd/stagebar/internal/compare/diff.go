@@ -8,8 +8,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/model/maybe"
 )
 
 // mostNamed is how many owners, and how many processes, are compared unasked.
@@ -41,14 +41,14 @@ type Diff struct {
 
 // Totals is what one side's median pass has beside its times.
 type Totals struct {
-	Name        string            `json:"name"`
-	Samples     int               `json:"samples"`
-	Turns       maybe.Int         `json:"turns"`
-	Occupancy   result.Occupancy  `json:"occupancy"`
-	Wire        result.WireTotals `json:"wire"`
-	Tool        result.CallTotals `json:"tool"`
-	PromptBytes maybe.Int         `json:"prompt_bytes"`   // of the largest prompt
-	HitRate     *float64          `json:"cache_hit_rate"` // the share of the input tokens, from 0 to 1
+	Name        string              `json:"name"`
+	Samples     int                 `json:"samples"`
+	Turns       maybe.Int           `json:"turns"`
+	Occupancy   analysis.Occupancy  `json:"occupancy"`
+	Wire        analysis.WireTotals `json:"wire"`
+	Tool        analysis.CallTotals `json:"tool"`
+	PromptBytes maybe.Int           `json:"prompt_bytes"`   // of the largest prompt
+	HitRate     *float64            `json:"cache_hit_rate"` // the share of the input tokens, from 0 to 1
 }
 
 // TokenChange is a count of tokens that both sides have.
@@ -156,7 +156,7 @@ func (d *Diff) tokens() []TokenChange {
 }
 
 // onlyIn returns the files that are in one prompt and not in the other.
-func onlyIn(files, others []result.File) []string {
+func onlyIn(files, others []analysis.File) []string {
 	if files == nil || others == nil {
 		return nil
 	}

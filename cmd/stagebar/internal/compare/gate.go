@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/render"
-	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -118,9 +118,9 @@ func (d *Diff) find(name string) (measure, Change, bool) {
 
 func (m measure) format(value float64) string {
 	if m.kind == tokenKind {
-		return render.Number(maybe.Of(int64(math.Round(value))))
+		return report.Number(maybe.Of(int64(math.Round(value))))
 	}
-	return words.Time(result.FromMillis(value))
+	return words.Time(analysis.FromMillis(value))
 }
 
 func (d *Diff) perUnit(m measure) string {

@@ -5,11 +5,11 @@ import (
 
 	"github.com/aclements/go-moremath/stats"
 
-	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/result"
-	"github.com/stagebar/stagebar/internal/span"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -22,7 +22,7 @@ type health struct {
 	failedPasses, interrupted int64
 }
 
-func healthOf(s result.Summary) health {
+func healthOf(s analysis.Summary) health {
 	return health{
 		passes: int64(max(s.Passes.Count, 1)), withoutCalls: int64(s.Passes.WithoutCalls), lost: s.Lost.Local.N(),
 		errors:     max(int64(s.Passes.Errors), s.Wire.Errors.N()+s.Tool.Errors.N()),
@@ -34,7 +34,7 @@ func healthOf(s result.Summary) health {
 func (h *health) count(t *timeline.Timeline) {
 	for _, n := range t.Nodes {
 		switch {
-		case n.Stage != names.NoStage:
+		case n.Stage != work.NoStage:
 			h.steps++
 		case n.Has(span.Pass) && n.Has(span.Unfinished):
 			h.interrupted++

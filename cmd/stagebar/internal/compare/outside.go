@@ -4,9 +4,9 @@ import (
 	"maps"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/span"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -69,8 +69,8 @@ func millis(nanos int64) float64 { return words.Millis(time.Duration(nanos)) }
 
 // isActive reports whether a measure adds up over a pass, and is no idle time or wait.
 func isActive(m measure) bool {
-	isPause := m == measure{timeKind, names.Idle.String()} || m == measure{timeKind, names.Wait.String()} ||
-		m == measure{ownerKind, names.OwnerPerson}
+	isPause := m == measure{timeKind, work.Idle.String()} || m == measure{timeKind, work.Wait.String()} ||
+		m == measure{ownerKind, work.OwnerPerson}
 	return !isPause && m.kind != tailKind
 }
 

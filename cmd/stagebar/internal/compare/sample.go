@@ -3,8 +3,8 @@ package compare
 import (
 	"slices"
 
-	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -84,7 +84,7 @@ func sampleOf(t *timeline.Timeline) sample {
 		}
 	}
 	for _, owner := range t.Owners {
-		if owner.Stage != names.Idle {
+		if owner.Stage != work.Idle {
 			values[measure{ownerKind, owner.Name}] += words.Millis(owner.Time)
 		}
 	}
@@ -103,12 +103,12 @@ func sampleOf(t *timeline.Timeline) sample {
 
 // valuesOf returns a measure in each sample that knows it.
 func valuesOf(samples []sample, m measure) (values []float64) {
-	absentIsZero := m.kind == timeKind && slices.Contains(names.RowNames(), m.name) || m.kind == ownerKind
+	absentIsZero := m.kind == timeKind && slices.Contains(work.RowNames(), m.name) || m.kind == ownerKind
 	if m.kind == processKind { // With none at all, they may not have been watched.
 		absentIsZero = len(namesOf(samples, processKind)) > 0
 	}
-	if m.kind == ownerKind && (m.name == names.OwnerStartUp || m.name == names.OwnerShutdown) { // Only run sees these.
-		absentIsZero = namesOf(samples, ownerKind)[names.OwnerStartUp] > 0
+	if m.kind == ownerKind && (m.name == work.OwnerStartUp || m.name == work.OwnerShutdown) { // Only run sees these.
+		absentIsZero = namesOf(samples, ownerKind)[work.OwnerStartUp] > 0
 	}
 	if m.kind == timeKind && slices.Contains(timedPhases, m.name) && lackPhases(samples) {
 		return nil
@@ -123,7 +123,7 @@ func valuesOf(samples []sample, m measure) (values []float64) {
 
 // timedPhases are the rows of the wire that only some inputs can tell apart.
 var timedPhases = func() (rows []string) {
-	for phase := range names.Stream + 1 {
+	for phase := range work.Stream + 1 {
 		rows = append(rows, phase.Row())
 	}
 	return rows
@@ -136,7 +136,7 @@ func lackPhases(samples []sample) (lack bool) {
 		if slices.ContainsFunc(timedPhases, func(row string) bool { return s.values[measure{timeKind, row}] > 0 }) {
 			return false
 		}
-		lack = lack || s.values[measure{timeKind, names.Unphased.Row()}] > 0
+		lack = lack || s.values[measure{timeKind, work.Unphased.Row()}] > 0
 	}
 	return lack
 }

@@ -6,13 +6,14 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio"
-	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/rank"
-	"github.com/stagebar/stagebar/internal/result"
-	"github.com/stagebar/stagebar/internal/runfile"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/analysis/rank"
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/runfolder"
+	"github.com/stagebar/stagebar/internal/runfolder/layout"
 )
 
 // Side is the before or the after of a comparison.
@@ -23,16 +24,16 @@ type Side struct {
 	mixed  []string // the settings in which its own runs differ
 
 	// The rest is of the median pass.
-	summary     result.Summary
-	files       []result.File
+	summary     analysis.Summary
+	files       []analysis.File
 	models      []string
 	promptBytes maybe.Int // of the largest prompt
 }
 
 // LoadSide reads one run, or a folder of runs, each of which counts as one pass.
-func LoadSide(ctx context.Context, name string, opts traceio.Options) (*Side, error) {
-	paths := runfile.RunsIn(name)
-	if runfile.IsRun(name) || len(paths) == 0 {
+func LoadSide(ctx context.Context, name string, opts input.Options) (*Side, error) {
+	paths := runfolder.RunsIn(name)
+	if runfolder.IsRun(name) || len(paths) == 0 {
 		return loadRun(ctx, name, opts)
 	}
 	var runs []*Side
@@ -65,21 +66,21 @@ func LoadSide(ctx context.Context, name string, opts traceio.Options) (*Side, er
 
 // loadRun reads a run's spans, so that both sides have the same arithmetic whichever
 // release recorded them. Where a folder has lost them, its saved figures still serve.
-func loadRun(ctx context.Context, name string, opts traceio.Options) (*Side, error) {
-	loaded, loadErr := traceio.Load(ctx, []string{name}, opts, nil)
-	if runfile.IsRun(name) && !opts.Chooses() {
-		folder, err := runfile.ReadFolder(name)
+func loadRun(ctx context.Context, name string, opts input.Options) (*Side, error) {
+	loaded, loadErr := input.Load(ctx, []string{name}, opts, nil)
+	if runfolder.IsRun(name) && !opts.Chooses() {
+		folder, err := runfolder.ReadFolder(name)
 		if err != nil {
 			return nil, err
 		}
 		finished := folder.Summary != nil && !folder.Summary.Running
 		if finished && loadErr == nil && !holdsAll(loaded.Run, folder.Summary) {
 			if !loaded.Bare {
-				opts.Warn(fmt.Sprintf("%s: %s has been cut short, so only the totals in %s are compared", name, names.FileTrace, names.FileSummary))
+				opts.Warn(fmt.Sprintf("%s: %s has been cut short, so only the totals in %s are compared", name, layout.FileTrace, layout.FileSummary))
 			}
 			return sideOfSaved(name, folder)
 		}
-		if finished && loadErr != nil && !runfile.HasTrace(name) {
+		if finished && loadErr != nil && !runfolder.HasTrace(name) {
 			return sideOfSaved(name, folder)
 		}
 	}
@@ -90,12 +91,12 @@ func loadRun(ctx context.Context, name string, opts traceio.Options) (*Side, err
 }
 
 // holdsAll reports whether a run that was read from its trace has all that its summary counts.
-func holdsAll(run *result.Run, saved *result.Summary) bool {
+func holdsAll(run *analysis.Run, saved *analysis.Summary) bool {
 	cutShort := saved.Lost.Local.Known() && !run.Lost.Local.Known()
 	return !run.Bare && !cutShort
 }
 
-func sideOf(name string, run *result.Run) *Side {
+func sideOf(name string, run *analysis.Run) *Side {
 	side := &Side{name: name, summary: run.Summary(), files: run.Files}
 	side.health = healthOf(side.summary)
 	if run.Bare {
@@ -115,7 +116,7 @@ func sideOf(name string, run *result.Run) *Side {
 	models := map[string]bool{}
 	for _, call := range run.Calls {
 		facts := call.Facts()
-		if call.Kind == names.ModelCall && facts.Model != "" {
+		if call.Kind == work.ModelCall && facts.Model != "" {
 			models[facts.Model] = true
 		}
 		if facts.Prompt != nil && facts.Prompt.Bytes.N() > side.promptBytes.N() {
@@ -126,8 +127,8 @@ func sideOf(name string, run *result.Run) *Side {
 	return side
 }
 
-func sideOfSaved(name string, folder runfile.Folder) (*Side, error) {
-	passes, err := traceio.ReadPasses(name)
+func sideOfSaved(name string, folder runfolder.Folder) (*Side, error) {
+	passes, err := input.ReadPasses(name)
 	if err != nil {
 		return nil, err
 	}
@@ -146,11 +147,11 @@ func (s *Side) addRows(passes []timeline.Rows, only timeline.Rows) {
 	}
 }
 
-func rowsOf(s result.Summary) (rows timeline.Rows) {
-	for _, name := range names.RowNames() {
-		for _, totals := range []map[string]result.StageTotals{s.Stages, s.Phases} {
+func rowsOf(s analysis.Summary) (rows timeline.Rows) {
+	for _, name := range work.RowNames() {
+		for _, totals := range []map[string]analysis.StageTotals{s.Stages, s.Phases} {
 			if total, ok := totals[name]; ok {
-				rows = append(rows, timeline.Row{Name: name, Time: result.FromMillis(total.MS), Bytes: total.Bytes})
+				rows = append(rows, timeline.Row{Name: name, Time: analysis.FromMillis(total.MS), Bytes: total.Bytes})
 			}
 		}
 	}
@@ -163,7 +164,7 @@ func medianOf(passes []pass) int {
 	for i, p := range passes {
 		rows[i] = p.rows
 	}
-	return result.MedianPass(rows)
+	return analysis.MedianPass(rows)
 }
 
 // medianRows returns the bar of the median pass, if there is a pass.

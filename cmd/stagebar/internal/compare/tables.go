@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/render"
-	"github.com/stagebar/stagebar/internal/result"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/report"
 )
 
 // The text and the Markdown form share these tables. The JSON has every row.
@@ -23,16 +23,16 @@ const (
 	mostRows = 6
 )
 
-func (d *Diff) bars() (bars []render.Bar) {
+func (d *Diff) bars() (bars []report.Bar) {
 	before, after := d.before.medianRows(), d.after.medianRows()
 	if d.Unit == PerTurn {
 		before, after = nil, nil
 		for _, c := range d.Times[2:] { // after wall and active
-			before = append(before, timeline.Row{Name: c.Name, Time: result.FromMillis(c.Before.value())})
-			after = append(after, timeline.Row{Name: c.Name, Time: result.FromMillis(c.After.value())})
+			before = append(before, timeline.Row{Name: c.Name, Time: analysis.FromMillis(c.Before.value())})
+			after = append(after, timeline.Row{Name: c.Name, Time: analysis.FromMillis(c.After.value())})
 		}
 	}
-	for _, bar := range []render.Bar{{Label: "before", Rows: before}, {Label: "after", Rows: after}} {
+	for _, bar := range []report.Bar{{Label: "before", Rows: before}, {Label: "after", Rows: after}} {
 		if len(bar.Rows) > 0 {
 			bars = append(bars, bar)
 		}
@@ -69,7 +69,7 @@ func (d *Diff) changeTables() (tables [][][]string) {
 	}
 	// An owner that is a whole stage, or a process, has its row under that name.
 	owners := slices.DeleteFunc(slices.Clone(d.Owners), func(owner Change) bool {
-		return slices.Contains(names.RowNames(), owner.Name) ||
+		return slices.Contains(work.RowNames(), owner.Name) ||
 			slices.ContainsFunc(d.Processes, func(process Change) bool { return process.Name == owner.Name && process.Delta != nil })
 	})
 	for _, table := range []struct {
@@ -103,7 +103,7 @@ func (d *Diff) stageRows() (rows [][]string) {
 		case !isPhase(c.Name):
 			rows = append(rows, c.row(c.Name, 2))
 		case c.larger() >= leastPhaseShare*wall.larger():
-			rows = append(rows, c.row("  "+strings.TrimPrefix(c.Name, names.Wire.String()+"."), 2))
+			rows = append(rows, c.row("  "+strings.TrimPrefix(c.Name, work.Wire.String()+"."), 2))
 		}
 	}
 	return rows
@@ -202,13 +202,13 @@ func countRow(name string, before, after maybe.Int) []string {
 	switch delta := after.N() - before.N(); {
 	case !before.Known() || !after.Known():
 	case delta > 0:
-		change = "+" + render.Number(maybe.Of(delta))
+		change = "+" + report.Number(maybe.Of(delta))
 	case delta < 0:
-		change = "-" + render.Number(maybe.Of(-delta))
+		change = "-" + report.Number(maybe.Of(-delta))
 	default:
 		change = "0"
 	}
-	return []string{name, render.Number(before), render.Number(after), change}
+	return []string{name, report.Number(before), report.Number(after), change}
 }
 
 func hitRateRow(before, after *float64) []string {

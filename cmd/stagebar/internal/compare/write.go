@@ -6,13 +6,13 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/stagebar/stagebar/internal/render"
+	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
 // WriteText writes the diff for a terminal of that width.
 func (d *Diff) WriteText(w io.Writer, width int) error {
-	p := render.NewPage(width)
+	p := report.NewPage(width)
 	if d.Before.Name != "before" || d.After.Name != "after" {
 		p.Wrap("before  ", d.Before.Name)
 		p.Wrap("after   ", d.After.Name)
@@ -47,7 +47,7 @@ func (d *Diff) WriteMarkdown(w io.Writer) error {
 
 	// An indented block has no fence that a stage's name could close.
 	var bars strings.Builder
-	p := render.NewPage(render.FullWidth)
+	p := report.NewPage(report.FullWidth)
 	p.Bars(d.bars()...)
 	_ = p.Print(&bars) // It writes to memory.
 	for line := range strings.Lines(bars.String()) {

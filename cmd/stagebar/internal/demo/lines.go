@@ -4,21 +4,21 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/stagebar/stagebar/internal/render"
-	"github.com/stagebar/stagebar/internal/result"
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
 // Named is a run with the name of its folder.
 type Named struct {
 	Name string
-	*result.Run
+	*analysis.Run
 }
 
 // Stages adds both runs' bars, and their stages side by side.
-func Stages(p *render.Page, a, b Named) {
+func Stages(p *report.Page, a, b Named) {
 	p.Gap()
-	p.Bars(render.Bar{Label: a.Name, Rows: a.Rows}, render.Bar{Label: b.Name, Rows: b.Rows})
+	p.Bars(report.Bar{Label: a.Name, Rows: a.Rows}, report.Bar{Label: b.Name, Rows: b.Rows})
 	rows := [][]string{{"", a.Name, b.Name, "", ""}, {"wall", words.Time(a.Rows.Wall()), words.Time(b.Rows.Wall()), "", ""}}
 	for i, row := range a.Rows {
 		other := b.Rows[i]
@@ -27,7 +27,7 @@ func Stages(p *render.Page, a, b Named) {
 		}
 		line := []string{row.Name, words.Time(row.Time), words.Time(other.Time), "", ""}
 		if row.Files.Known() && row.Files != other.Files {
-			line[3], line[4] = " "+words.Count(row.Files.N(), "file"), "against "+render.Number(other.Files)
+			line[3], line[4] = " "+words.Count(row.Files.N(), "file"), "against "+report.Number(other.Files)
 		}
 		rows = append(rows, line)
 	}
@@ -36,10 +36,10 @@ func Stages(p *render.Page, a, b Named) {
 }
 
 // Teeth adds both runs' occupancy side by side.
-func Teeth(p *render.Page, a, b Named) {
+func Teeth(p *report.Page, a, b Named) {
 	peak := max(a.Occupancy.Peak(), b.Occupancy.Peak())
-	_, left := render.Teeth(a.Occupancy, peak, p.Width/2)
-	_, right := render.Teeth(b.Occupancy, peak, p.Width/2)
+	_, left := report.Teeth(a.Occupancy, peak, p.Width/2)
+	_, right := report.Teeth(b.Occupancy, peak, p.Width/2)
 	rows := make([][]string, max(len(left), len(right)))
 	left, right = slices.Concat(left, make([]string, len(rows))), slices.Concat(right, make([]string, len(rows)))
 	for i := range rows {
@@ -50,7 +50,7 @@ func Teeth(p *render.Page, a, b Named) {
 }
 
 // Finding adds a run's first finding.
-func Finding(p *render.Page, run Named) {
+func Finding(p *report.Page, run Named) {
 	if len(run.Findings) > 0 {
 		f := run.Findings[0]
 		f.Text = run.Name + ": " + f.Text
@@ -59,9 +59,9 @@ func Finding(p *render.Page, run Named) {
 }
 
 // Causes adds one run's bar, and all of its findings.
-func Causes(p *render.Page, run Named) {
+func Causes(p *report.Page, run Named) {
 	p.Gap()
-	p.Bars(render.Bar{Label: run.Name, Rows: run.Rows})
+	p.Bars(report.Bar{Label: run.Name, Rows: run.Rows})
 	for _, f := range run.Findings {
 		p.Finding(f)
 	}

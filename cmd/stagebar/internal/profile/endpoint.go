@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/stagebar/stagebar/internal/modelapi"
-	"github.com/stagebar/stagebar/internal/scrub/redact"
+	"github.com/stagebar/stagebar/internal/ingest/scrub/redact"
+	"github.com/stagebar/stagebar/internal/wire/modelapi"
 )
 
 // Endpoint is a live model.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/loopback"
-	"github.com/stagebar/stagebar/internal/modelapi"
+	"github.com/stagebar/stagebar/internal/wire/modelapi"
 )
 
 // issuer is a provider whose key people keep in a well-known variable.

@@ -13,8 +13,9 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	tracenoop "go.opentelemetry.io/otel/trace/noop"
 
-	"github.com/stagebar/stagebar/internal/clock"
-	"github.com/stagebar/stagebar/internal/errtype"
+	"github.com/stagebar/stagebar/internal/instrument/clock"
+	"github.com/stagebar/stagebar/internal/instrument/errtype"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/recorder"
 	"github.com/stagebar/stagebar/otelpack"
@@ -151,7 +152,7 @@ func (p *Profiler) pass(ctx context.Context, number int, with providers) (err er
 		span.End(trace.WithTimestamp(end))
 	}()
 	// The label lets pprof -tagfocus pick a stage's samples.
-	stage := func(stage names.Stage, work func(context.Context) error) {
+	stage := func(stage work.Stage, work func(context.Context) error) {
 		if err == nil {
 			p.OnStage(p.describe(number, stage))
 			pprof.Do(ctx, pprof.Labels("stage", stage.String()), func(ctx context.Context) { err = work(ctx) })
@@ -160,31 +161,31 @@ func (p *Profiler) pass(ctx context.Context, number int, with providers) (err er
 
 	var answer answer
 	patch := p.Patch
-	stage(names.Walk, func(ctx context.Context) error { return p.walk(ctx, traces, metrics) })
-	stage(names.Pack, func(ctx context.Context) error { return p.pack(ctx, traces, metrics) })
-	stage(names.Wire, func(ctx context.Context) (err error) {
+	stage(work.Walk, func(ctx context.Context) error { return p.walk(ctx, traces, metrics) })
+	stage(work.Pack, func(ctx context.Context) error { return p.pack(ctx, traces, metrics) })
+	stage(work.Wire, func(ctx context.Context) (err error) {
 		answer, err = p.wire.send(ctx, client, p.Prompt())
 		return err
 	})
-	stage(names.Parse, func(ctx context.Context) error {
+	stage(work.Parse, func(ctx context.Context) error {
 		text, err := p.parse(ctx, answer, traces, metrics)
 		if p.Patch == nil {
 			patch = []byte(text)
 		}
 		return err
 	})
-	stage(names.Apply, func(ctx context.Context) error {
+	stage(work.Apply, func(ctx context.Context) error {
 		return p.apply(ctx, patch, traces, metrics, otelpack.WithOutputDir(output))
 	})
 	return err
 }
 
-func (c Config) describe(pass int, stage names.Stage) string {
+func (c Config) describe(pass int, stage work.Stage) string {
 	text := fmt.Sprintf("pass %d of %d: %s", pass, c.Runs, stage)
 	if pass < 1 {
 		text = "warm-up: " + stage.String()
 	}
-	if stage == names.Pack && c.CountTokens != nil {
+	if stage == work.Pack && c.CountTokens != nil {
 		text += " and count tokens"
 	}
 	return text

@@ -14,12 +14,13 @@ import (
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/stagebar/stagebar/internal/maybe"
+	"github.com/stagebar/stagebar/internal/ingest/scrub/redact"
 	"github.com/stagebar/stagebar/internal/mock"
-	"github.com/stagebar/stagebar/internal/modelapi"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/otlpenv"
-	"github.com/stagebar/stagebar/internal/scrub/redact"
+	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
+	"github.com/stagebar/stagebar/internal/wire/modelapi"
 	"github.com/stagebar/stagebar/internal/words"
 	"github.com/stagebar/stagebar/otelocc"
 )
@@ -92,7 +93,7 @@ func (w *wire) newRequest(ctx context.Context, prompt *io.SectionReader) (*http.
 			w.Endpoint, words.Count(w.Runs+w.Warmup, "pass")))
 	})
 	_, span := trace.SpanFromContext(ctx).TracerProvider().Tracer(names.Module).Start(ctx, "encode request",
-		trace.WithAttributes(names.StageKey.String(names.Pack.String())))
+		trace.WithAttributes(names.StageKey.String(work.Pack.String())))
 	defer span.End()
 	text, err := io.ReadAll(prompt)
 	if err != nil {

@@ -12,8 +12,8 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
-	"github.com/stagebar/stagebar/internal/otlpenv"
-	"github.com/stagebar/stagebar/internal/scrub/redact"
+	"github.com/stagebar/stagebar/internal/ingest/scrub/redact"
+	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
 )
 
 // The content types of OTLP over HTTP.

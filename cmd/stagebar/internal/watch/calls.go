@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
 )
 
 // copyLag is how far the trace can be behind a call that is receiving bytes.
@@ -24,7 +24,7 @@ type call struct {
 func (r *recent) openCalls(now int64) (calls []call) {
 	for _, open := range r.allOpen() {
 		n := span.Node{Span: open.Span}
-		if open.Stage == names.NoStage {
+		if open.Stage == work.NoStage {
 			continue
 		}
 		c := call{name: n.Label(), phase: open.phase(), age: time.Duration(max(now, open.End) - open.Start)}
@@ -40,33 +40,33 @@ func (r *recent) openCalls(now int64) (calls []call) {
 // phase returns the one that a request is in: its span has the length of each that is
 // over. For anything else it is the stage.
 func (o openSpan) phase() string {
-	over := func(phase names.Phase) bool { return o.Facts().Phases[phase].Known() }
+	over := func(phase work.Phase) bool { return o.Facts().Phases[phase].Known() }
 	switch {
 	case o.Has(span.Inferred):
 		return "tool (inferred)"
-	case o.Kind == names.ToolCall && o.Has(span.Measured) && !over(names.Queue):
-		return names.Queue.String()
+	case o.Kind == work.ToolCall && o.Has(span.Measured) && !over(work.Queue):
+		return work.Queue.String()
 	case !o.Kind.IsRequest():
 		return o.Stage.String()
-	case over(names.FirstToken):
-		return names.Stream.String()
-	case over(names.FirstByte) && o.Kind != names.ModelCall:
-		return names.Stream.String()
-	case over(names.FirstByte):
-		return names.FirstToken.String()
-	case over(names.Send):
-		return names.FirstByte.String()
+	case over(work.FirstToken):
+		return work.Stream.String()
+	case over(work.FirstByte) && o.Kind != work.ModelCall:
+		return work.Stream.String()
+	case over(work.FirstByte):
+		return work.FirstToken.String()
+	case over(work.Send):
+		return work.FirstByte.String()
 	case !o.Has(span.Measured):
 		return o.Stage.String() // Another library's span tells no phases.
-	case over(names.Queue):
+	case over(work.Queue):
 		return "connect or send"
 	}
-	return names.Queue.String()
+	return work.Queue.String()
 }
 
 func (o openSpan) silence(now int64) maybe.Int {
 	last := o.lastByte
-	for _, phase := range []names.Phase{names.FirstByte, names.FirstToken} {
+	for _, phase := range []work.Phase{work.FirstByte, work.FirstToken} {
 		if until := o.Facts().Until(phase); until.Known() {
 			last = max(last, o.Start+until.N())
 		}

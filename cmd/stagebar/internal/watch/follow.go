@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/runfolder/layout"
 )
 
 // backlog is the most of a trace that is read at once. At 1,000 spans a second it is
@@ -38,7 +39,7 @@ type follower struct {
 
 // look reads what is new. It returns fs.ErrNotExist while the folder has no trace.
 func (f *follower) look() error {
-	file, info, err := open(filepath.Join(f.dir, names.FileTrace))
+	file, info, err := open(filepath.Join(f.dir, layout.FileTrace))
 	if err != nil {
 		return err
 	}
@@ -88,7 +89,7 @@ func (f *follower) finishEarlier(budget int64) error {
 		from, size int64
 		budget     int64
 	}
-	earlier := filepath.Join(f.dir, names.DirEarlier)
+	earlier := filepath.Join(f.dir, layout.DirEarlier)
 	runs, _ := os.ReadDir(earlier) // They are named by their times. If they are gone, so be it.
 	var parts []part
 	joined := false // the parts reach back to the last look, or to the start of the run
@@ -96,7 +97,7 @@ func (f *follower) finishEarlier(budget int64) error {
 		if joined || budget <= 0 {
 			break
 		}
-		file, info, err := open(filepath.Join(earlier, run.Name(), names.FileTrace))
+		file, info, err := open(filepath.Join(earlier, run.Name(), layout.FileTrace))
 		if err != nil {
 			continue
 		}

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/render"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -26,7 +26,7 @@ const (
 
 // Draw writes a frame that fits a terminal of that size.
 func (w *Watcher) Draw(out io.Writer, width, height int) error {
-	p := render.NewPage(width)
+	p := report.NewPage(width)
 	p.Wrap("", w.headline())
 	if w.recent.damaged > 0 {
 		p.Line("%s of the trace could not be read.", words.Count(w.recent.damaged, "line"))
@@ -52,7 +52,7 @@ func (w *Watcher) headline() string {
 	return fmt.Sprintf("%s: %s, at %s", w.dir, w.state, time.Unix(0, w.now).Format(time.DateTime))
 }
 
-func (w *Watcher) drawCalls(p *render.Page, most int) {
+func (w *Watcher) drawCalls(p *report.Page, most int) {
 	calls := w.recent.openCalls(w.now)
 	if len(calls) == 0 {
 		p.Line("No call is open.")
@@ -64,7 +64,7 @@ func (w *Watcher) drawCalls(p *render.Page, most int) {
 	}
 	rows := [][]string{{title, "age", "phase", "since last byte"}}
 	for _, c := range calls[:min(len(calls), most)] {
-		rows = append(rows, []string{"  " + c.name, words.Time(c.age), c.phase, render.Time(c.silence)})
+		rows = append(rows, []string{"  " + c.name, words.Time(c.age), c.phase, report.Time(c.silence)})
 	}
 	p.Table("Lrlr", rows)
 	if len(calls) > most {
@@ -72,7 +72,7 @@ func (w *Watcher) drawCalls(p *render.Page, most int) {
 	}
 }
 
-func (s *summary) drawTurn(p *render.Page, live bool) {
+func (s *summary) drawTurn(p *report.Page, live bool) {
 	turn := s.turn
 	if turn == nil {
 		p.Line("No turn has begun.")
@@ -90,10 +90,10 @@ func (s *summary) drawTurn(p *render.Page, live bool) {
 		facts = slices.Insert(facts, 0, turn.Name)
 	}
 	if tokens := turn.Tokens; tokens.Input.Known() {
-		facts = append(facts, render.Number(tokens.Input)+" tokens in")
+		facts = append(facts, report.Number(tokens.Input)+" tokens in")
 	}
 	if tokens := turn.Tokens; tokens.Output.Known() {
-		facts = append(facts, render.Number(tokens.Output)+" out")
+		facts = append(facts, report.Number(tokens.Output)+" out")
 	}
 	if s.others > 0 {
 		facts = append(facts, words.Count(s.others, "older turn")+" open")
@@ -101,26 +101,26 @@ func (s *summary) drawTurn(p *render.Page, live bool) {
 	p.Fill(label, "   ", facts...)
 
 	var rows timeline.Rows
-	for stage := names.Walk; stage <= names.Idle; stage++ {
+	for stage := work.Walk; stage <= work.Idle; stage++ {
 		rows = append(rows, timeline.Row{Name: stage.String(), Time: turn.Stages[stage]})
 	}
 	p.Fill("  ", "   ", largestFirst(rows)...)
 }
 
-func (s *summary) drawMinute(p *render.Page) {
+func (s *summary) drawMinute(p *report.Page) {
 	rows := s.rows()
 	if s.length() < window {
 		p.Line("last %s", words.Time(s.length()))
 	} else {
 		p.Line("last minute")
 	}
-	p.Bars(render.Bar{Rows: rows})
+	p.Bars(report.Bar{Rows: rows})
 	p.Fill("  ", "   ", largestFirst(rows)...)
 
 	var owners timeline.Rows
 	for _, owner := range s.minute.Owners {
 		// A start-up that the window cuts may be no start-up at all.
-		if owner.Stage < names.Other && owner.Name != owner.Stage.String() {
+		if owner.Stage < work.Other && owner.Name != owner.Stage.String() {
 			owners = append(owners, timeline.Row{Name: owner.Name, Time: owner.Time})
 		}
 	}
@@ -129,7 +129,7 @@ func (s *summary) drawMinute(p *render.Page) {
 	}
 
 	p.Gap()
-	p.Line("in flight, oldest on the left   peak %s", render.Number(maybe.Of(s.minute.Occupancy.Peak())))
+	p.Line("in flight, oldest on the left   peak %s", report.Number(maybe.Of(s.minute.Occupancy.Peak())))
 	var graph []byte
 	for _, peak := range s.peaks(p.Width - len("[]")) {
 		graph = append(graph, markOf(peak))

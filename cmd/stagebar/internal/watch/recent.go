@@ -10,13 +10,14 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio/codec"
-	"github.com/stagebar/stagebar/internal/dialect"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/codec"
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/ingest/dialect"
+	"github.com/stagebar/stagebar/internal/ingest/scrub"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/result"
-	"github.com/stagebar/stagebar/internal/runfile"
-	"github.com/stagebar/stagebar/internal/scrub"
-	"github.com/stagebar/stagebar/internal/span"
+	"github.com/stagebar/stagebar/internal/runfolder"
 )
 
 const (
@@ -81,7 +82,7 @@ func (r *recent) readLine(line []byte) error {
 		return nil
 	}
 	for _, resource := range traces.ResourceSpans().All() {
-		if _, err := runfile.ReadResource(resource.Resource()); err != nil {
+		if _, err := runfolder.ReadResource(resource.Resource()); err != nil {
 			return err
 		}
 	}
@@ -110,7 +111,7 @@ func (r *recent) add(s *span.Span) {
 		r.first = s.Start
 	}
 	r.last = max(r.last, s.Closes())
-	if s.Kind == names.ToolCall {
+	if s.Kind == work.ToolCall {
 		r.lastTool = max(r.lastTool, s.Start)
 	}
 	key := spanKey{s.Trace, s.ID}
@@ -146,7 +147,7 @@ func lastByteOf(s ptrace.Span) int64 {
 	if !ok {
 		return 0
 	}
-	return int64(s.StartTimestamp()) + int64(result.FromMillis(value.Double()+float64(value.Int())))
+	return int64(s.StartTimestamp()) + int64(analysis.FromMillis(value.Double()+float64(value.Int())))
 }
 
 func (r *recent) readAsking(key spanKey, s ptrace.Span) {
@@ -164,7 +165,7 @@ func (r *recent) readAsking(key spanKey, s ptrace.Span) {
 // next request answers it, so one is made up for what the last reply asked for.
 func (r *recent) allOpen() []openSpan {
 	open, asked := slices.Collect(maps.Values(r.open)), r.lastAsking
-	working := slices.ContainsFunc(open, func(o openSpan) bool { return o.Stage != names.NoStage })
+	working := slices.ContainsFunc(open, func(o openSpan) bool { return o.Stage != work.NoStage })
 	if working || len(open) == 0 || len(asked.tools) == 0 || r.lastTool >= asked.start {
 		return open
 	}
@@ -173,7 +174,7 @@ func (r *recent) allOpen() []openSpan {
 	detail.AskedBy = asked.id
 	return append(open, openSpan{Span: &span.Span{
 		Trace: asked.trace, ID: ^asked.id, Parent: asked.parent, Start: asked.end, End: asked.end, Name: name,
-		Stage: dialect.ToolStage(name), Kind: names.ToolCall, Flags: span.Inferred | span.Unfinished, Detail: &detail,
+		Stage: dialect.ToolStage(name), Kind: work.ToolCall, Flags: span.Inferred | span.Unfinished, Detail: &detail,
 	}})
 }
 

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/maybe"
-	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/span"
-	"github.com/stagebar/stagebar/internal/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
 )
 
 // summary is the part of a frame that takes an analysis.
@@ -57,7 +57,7 @@ func (r *recent) ofLatestTurns(spans []*span.Span) []*span.Span {
 		latest[s.Trace] = true
 	}
 	return cut(slices.DeleteFunc(spans, func(s *span.Span) bool {
-		bare := s.Parent == 0 && s.Stage != names.NoStage // All of these are one turn.
+		bare := s.Parent == 0 && s.Stage != work.NoStage // All of these are one turn.
 		return !latest[s.Trace] && !bare
 	}), r.whole)
 }
@@ -107,9 +107,9 @@ func cutSpan(whole *span.Span, from int64) *span.Span {
 // rows returns the minute's stages. The time before its first span and after its last is idle.
 func (s *summary) rows() timeline.Rows {
 	rows := slices.DeleteFunc(slices.Clone(s.minute.Rows), func(row timeline.Row) bool {
-		return row.IsPhase() || row.Name == names.Idle.String()
+		return row.IsPhase() || row.Name == work.Idle.String()
 	})
-	return append(rows, timeline.Row{Name: names.Idle.String(), Time: max(s.length()-rows.Wall(), 0)})
+	return append(rows, timeline.Row{Name: work.Idle.String(), Time: max(s.length()-rows.Wall(), 0)})
 }
 
 func (s *summary) length() time.Duration { return time.Duration(s.to - s.from) }

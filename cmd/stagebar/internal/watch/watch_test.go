@@ -13,8 +13,10 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/runfile"
+	"github.com/stagebar/stagebar/internal/runfolder"
+	"github.com/stagebar/stagebar/internal/runfolder/layout"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
@@ -32,7 +34,7 @@ type drawn struct {
 
 var (
 	stillOpen = names.UnfinishedKey.Bool(true)
-	tool      = []attribute.KeyValue{names.StageKey.String("tool"), names.Queue.Key().Float64(0)}
+	tool      = []attribute.KeyValue{names.StageKey.String("tool"), names.PhaseKey(work.Queue).Float64(0)}
 	openTool  = append([]attribute.KeyValue{stillOpen}, tool...)
 )
 
@@ -42,9 +44,9 @@ func model(name string, more ...attribute.KeyValue) []attribute.KeyValue {
 }
 
 // past gives a call the lengths of the phases that it has been through, 100 ms each.
-func past(phases ...names.Phase) (attrs []attribute.KeyValue) {
+func past(phases ...work.Phase) (attrs []attribute.KeyValue) {
 	for _, phase := range phases {
-		attrs = append(attrs, phase.Key().Float64(100))
+		attrs = append(attrs, names.PhaseKey(phase).Float64(100))
 	}
 	return append(attrs, stillOpen)
 }
@@ -75,18 +77,18 @@ func line(spans ...drawn) []byte {
 			}
 		}
 	}
-	return runfile.Line(traces, nil)
+	return runfolder.Line(traces, nil)
 }
 
 // recording is a run folder that the test writes, with a watcher on it.
 type recording struct {
 	testing.TB
-	*runfile.Dir
+	*runfolder.Dir
 	watcher *Watcher
 }
 
 func record(t testing.TB) recording {
-	dir, err := runfile.Create(t.TempDir(), func(string) {})
+	dir, err := runfolder.Create(t.TempDir(), func(string) {})
 	testkit.Must(t, err)
 	t.Cleanup(func() { _ = dir.Close() })
 	return recording{t, dir, New(dir.Path)}
@@ -96,7 +98,7 @@ func (r recording) add(spans ...drawn) { testkit.Must(r, r.Append(line(spans...)
 
 func (r recording) rollOn(seconds float64) {
 	testkit.Must(r, r.Roll())
-	testkit.Must(r, r.Append(runfile.SinceLine(at(seconds).UnixNano())))
+	testkit.Must(r, r.Append(runfolder.SinceLine(at(seconds).UnixNano())))
 }
 
 // frame returns the frame at that time, with its white space folded.
@@ -110,12 +112,12 @@ func (r recording) frame(seconds float64) string {
 
 func TestOpenCallsHaveAnAgeAPhaseAndASilence(t *testing.T) {
 	r := record(t)
-	streaming := past(names.Queue, names.Send, names.FirstByte, names.FirstToken)
+	streaming := past(work.Queue, work.Send, work.FirstByte, work.FirstToken)
 	r.add(
 		drawn{1, 2, "wire", 1, 9, model("stalled", append(streaming, names.LastByteKey.Float64(2000))...)},
 		drawn{1, 3, "wire", 2, 9, model("flowing", append(streaming, names.LastByteKey.Float64(6950))...)},
-		drawn{1, 4, "wire", 3, 9, model("thinking", past(names.Queue, names.Send, names.FirstByte)...)},
-		drawn{1, 5, "wire", 4, 9, model("silent", past(names.Queue, names.Send)...)},
+		drawn{1, 4, "wire", 3, 9, model("thinking", past(work.Queue, work.Send, work.FirstByte)...)},
+		drawn{1, 5, "wire", 4, 9, model("silent", past(work.Queue, work.Send)...)},
 		drawn{1, 6, "wire", 5, 9, model("queued", past()...)},
 		drawn{1, 7, "execute_tool test\x1b[2J", 6, 9, openTool},
 	)
@@ -129,7 +131,7 @@ func TestTheTurnIsWholeAndTheBarHasTheLastMinute(t *testing.T) {
 	r := record(t)
 	r.add(drawn{1, 1, "first", 0, 5, tool},
 		drawn{2, 1, "second", 10, 99, []attribute.KeyValue{stillOpen}},
-		drawn{2, 2, "wire", 10, 55, model("big", append(past(names.Queue)[:1:1], attribute.Int("gen_ai.usage.input_tokens", 1200))...)},
+		drawn{2, 2, "wire", 10, 55, model("big", append(past(work.Queue)[:1:1], attribute.Int("gen_ai.usage.input_tokens", 1200))...)},
 		drawn{2, 3, "execute_tool search", 70, 85, tool},
 		drawn{2, 4, "execute_tool search", 70, 99, openTool})
 	graph := strings.Repeat("1", 15) + strings.Repeat(".", 15) + strings.Repeat("2", 15) + strings.Repeat("1", 15)
@@ -184,7 +186,7 @@ func TestTheClockStopsWithTheRecorder(t *testing.T) {
 	testkit.Has(t, r.frame(300), "running", "a 5m0s tool")
 	testkit.Must(t, r.Close())
 	testkit.Has(t, r.frame(301), "stopped without finishing", "1 unfinished call", "a 2.00 s tool")
-	testkit.Must(t, os.WriteFile(filepath.Join(r.Path, names.FileSummary), []byte(`{"format":1,"stages":{}}`), 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(r.Path, layout.FileSummary), []byte(`{"format":1,"stages":{}}`), 0o600))
 	testkit.Has(t, r.frame(302), "ended, at 2026-01-01 12:00:02")
 }
 
@@ -196,7 +198,7 @@ func (r recording) addSecond(second int) {
 		for i := range 9 {
 			call := drawn{trace, i + 2, fmt.Sprint("execute_tool t", i), start + float64(i)/100, start + float64(i+1)/100, tool}
 			if i%2 == 0 {
-				call.name, call.attrs = "wire", model("big", past(names.Queue, names.Send, names.FirstByte)[:3]...)
+				call.name, call.attrs = "wire", model("big", past(work.Queue, work.Send, work.FirstByte)[:3]...)
 			}
 			spans = append(spans, call)
 		}

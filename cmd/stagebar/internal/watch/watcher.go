@@ -10,8 +10,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/tidwall/gjson"
 
-	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/runfile"
+	"github.com/stagebar/stagebar/internal/runfolder"
+	"github.com/stagebar/stagebar/internal/runfolder/layout"
 )
 
 const (
@@ -48,7 +48,7 @@ type Watcher struct {
 
 // New returns a watcher of a run folder, or of the folder of a trace.jsonl.
 func New(path string) *Watcher {
-	if filepath.Base(path) == names.FileTrace {
+	if filepath.Base(path) == layout.FileTrace {
 		path = filepath.Dir(path)
 	}
 	w := &Watcher{dir: path, recent: newRecent(), state: waiting}
@@ -57,7 +57,7 @@ func New(path string) *Watcher {
 }
 
 // ErrNoRun says that the folder has no trace, as yet.
-var ErrNoRun = errors.New("it has no " + names.FileTrace)
+var ErrNoRun = errors.New("it has no " + layout.FileTrace)
 
 // Update reads what has been recorded up to now.
 func (w *Watcher) Update(now time.Time) error {
@@ -98,7 +98,7 @@ func (w *Watcher) Update(now time.Time) error {
 
 func (w *Watcher) isFinished() bool {
 	finished := false
-	_ = runfile.ReadText(w.dir, names.FileSummary, func(text string) error { // One that cannot be read tells nothing.
+	_ = runfolder.ReadText(w.dir, layout.FileSummary, func(text string) error { // One that cannot be read tells nothing.
 		finished = !gjson.Get(text, "running").Bool()
 		return nil
 	})
@@ -109,7 +109,7 @@ func (w *Watcher) isFinished() bool {
 // turn away a run that is just starting, so it is done only when the trace has gone
 // quiet, and not again once it was free.
 func (w *Watcher) hasRecorder(now time.Time) bool {
-	lock := flock.New(filepath.Join(w.dir, names.FileLock), flock.SetFlag(os.O_RDONLY))
+	lock := flock.New(filepath.Join(w.dir, layout.FileLock), flock.SetFlag(os.O_RDONLY))
 	free, err := lock.TryRLock()
 	if err != nil { // The trace was copied here, or is written by something else.
 		return now.Sub(time.Unix(0, w.recent.last)) < window

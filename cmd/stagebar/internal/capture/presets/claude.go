@@ -12,7 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/stagebar/stagebar/internal/otlpenv"
+	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
 )
 
 var claude = agent{

@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/jsonc"
 	"github.com/tidwall/sjson"
 
-	"github.com/stagebar/stagebar/internal/otlpenv"
+	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
 )
 
 var opencode = agent{

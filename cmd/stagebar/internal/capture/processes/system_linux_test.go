@@ -11,7 +11,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/stagebar/stagebar/internal/clock"
+	"github.com/stagebar/stagebar/internal/instrument/clock"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 

@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/clock"
+	"github.com/stagebar/stagebar/internal/instrument/clock"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/stagebar/stagebar/internal/errtype"
+	"github.com/stagebar/stagebar/internal/instrument/errtype"
 )
 
 // Handler relays every request to upstream through transport, and each chunk of the

@@ -6,6 +6,7 @@ import (
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
 
@@ -15,7 +16,7 @@ type Mark struct{}
 
 // OnStart marks the span if it is a call.
 func (Mark) OnStart(_ context.Context, span sdktrace.ReadWriteSpan) {
-	if stage, _, _ := strings.Cut(span.Name(), " "); stage == names.Wire.String() {
+	if stage, _, _ := strings.Cut(span.Name(), " "); stage == work.Wire.String() {
 		span.SetAttributes(names.ProxiedKey.Bool(true))
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
-	"github.com/stagebar/stagebar/internal/otlpenv"
+	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
 )
 
 // maxRequest is the largest OTLP request, after decompression.

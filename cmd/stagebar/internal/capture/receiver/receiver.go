@@ -13,12 +13,12 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/codec"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/traceio/codec"
-	"github.com/stagebar/stagebar/internal/dialect"
-	"github.com/stagebar/stagebar/internal/jsonscan"
-	"github.com/stagebar/stagebar/internal/otlpenv"
-	"github.com/stagebar/stagebar/internal/scrub"
+	"github.com/stagebar/stagebar/internal/ingest/dialect"
+	"github.com/stagebar/stagebar/internal/ingest/scrub"
+	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
+	"github.com/stagebar/stagebar/internal/wire/jsonscan"
 )
 
 // mostWarnings bounds the lines that we write into the command's terminal.

@@ -19,7 +19,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
-	"github.com/stagebar/stagebar/internal/otlpenv"
+	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/stagebar/stagebar/internal/jsonscan"
-	"github.com/stagebar/stagebar/internal/scrub/redact"
+	"github.com/stagebar/stagebar/internal/ingest/scrub/redact"
+	"github.com/stagebar/stagebar/internal/wire/jsonscan"
 )
 
 // socketMessage is the method of a request that is a message on a WebSocket.

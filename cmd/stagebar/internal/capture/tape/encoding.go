@@ -6,7 +6,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/modelapi/framing"
+	"github.com/stagebar/stagebar/internal/wire/modelapi/framing"
 )
 
 var errTooLarge = fmt.Errorf("it is over the limit of %d MiB", maxBody>>20)

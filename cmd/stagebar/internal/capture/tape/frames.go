@@ -3,7 +3,7 @@ package tape
 import (
 	"github.com/gobwas/ws"
 
-	"github.com/stagebar/stagebar/internal/modelapi/framing"
+	"github.com/stagebar/stagebar/internal/wire/modelapi/framing"
 )
 
 // messageKind is what a WebSocket's message is, if it is not text.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gobwas/ws"
 
-	"github.com/stagebar/stagebar/internal/contain"
+	"github.com/stagebar/stagebar/internal/instrument/contain"
 )
 
 const (

@@ -15,9 +15,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/stagebar/stagebar/internal/contain"
-	"github.com/stagebar/stagebar/internal/modelapi"
-	"github.com/stagebar/stagebar/internal/scrub/redact"
+	"github.com/stagebar/stagebar/internal/ingest/scrub/redact"
+	"github.com/stagebar/stagebar/internal/instrument/contain"
+	"github.com/stagebar/stagebar/internal/wire/modelapi"
 	"github.com/stagebar/stagebar/internal/words"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/stagebar/stagebar/internal/clock"
+	"github.com/stagebar/stagebar/internal/instrument/clock"
 )
 
 // interval is the time between two looks. A person's pauses are far longer.

@@ -1,0 +1,65 @@
+package input
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/runfolder"
+	"github.com/stagebar/stagebar/internal/runfolder/layout"
+)
+
+// context gathers what is known of the run beside its spans.
+func (l *loader) context(folders []runfolder.Folder, notes []string, hasSpans bool) analysis.Context {
+	c := analysis.Context{Settings: map[string]string{}, Notes: notes}
+	for key, values := range l.settings {
+		c.Settings[key] = strings.Join(slices.Sorted(maps.Keys(values)), " | ")
+	}
+	if len(folders) == 1 {
+		c.Files, c.Since = folders[0].Files, l.since
+	}
+	for _, folder := range folders {
+		s := folder.Summary
+		c.Unwritten += folder.Unwritten
+		if s == nil || s.Running && folder.Unwritten > 0 {
+			if folder.Unwritten > 0 {
+				c.Lost.Local = c.Lost.Local.Plus(maybe.Of(folder.Unwritten))
+			}
+			continue
+		}
+		c.Notes = append(c.Notes, s.Notes...)
+		c.Lost.Local = addLost(c.Lost.Local, s.Lost.Local, s.Running)
+		c.Lost.Forward = addLost(c.Lost.Forward, s.Lost.Forward, s.Running)
+		if !hasSpans { // They would carry the settings.
+			c.Settings = s.Settings
+		}
+	}
+	if l.window != nil && l.window.cut {
+		c.Notes = append(c.Notes, "Work was under way at --since or --until, and only its part within that time is counted, but a request counts whole.")
+	}
+	return c
+}
+
+// addLost does not trust a zero that was written while the run still went on.
+func addLost(total, lost maybe.Int, running bool) maybe.Int {
+	if running && lost.N() == 0 {
+		return total
+	}
+	return total.Plus(lost)
+}
+
+// checkWhole notes if a run's trace has less in it than its summary counted.
+func checkWhole(run *analysis.Run, saved *analysis.Summary) {
+	if saved == nil || saved.Lost.Local.N() > 0 {
+		return
+	}
+	fewerPasses := saved.Passes.Count > max(len(run.Passes), 1)
+	fewerSpans := saved.Passes.Count <= 1 && saved.Spans.N() > int64(run.Spans)
+	if fewerPasses || fewerSpans {
+		run.Lost.Local = maybe.Int{}
+		run.Notes = append(run.Notes, fmt.Sprintf("%s has fewer spans than %s counts, so it has been cut short.", layout.FileTrace, layout.FileSummary))
+	}
+}

@@ -1,0 +1,190 @@
+package input
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/codec"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/table"
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/ingest/dialect"
+	"github.com/stagebar/stagebar/internal/ingest/scrub"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/runfolder"
+	"github.com/stagebar/stagebar/internal/runfolder/layout"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// Loaded is the inputs as one run.
+type Loaded struct {
+	*analysis.Run
+	chosen []*span.Span
+}
+
+// Distinct returns one copy of each span that was chosen, from every pass, by id.
+func (l Loaded) Distinct() []*span.Span { return span.Distinct(l.chosen) }
+
+// loader gathers the compact records of all inputs.
+type loader struct {
+	Options
+	also      codec.Consumer
+	window    *window
+	tables    []*analysis.Run
+	hasTraces bool
+	logs      *agentlog.Reader
+	logsRead  map[string]bool
+	unread    []string // the files in folders of logs that could not be read, each with the cause
+
+	mu       sync.Mutex // The rest is filled in from several goroutines.
+	archive  span.Archive
+	settings map[string]map[string]bool // each setting's values
+	services map[string]bool
+	since    int64 // when the run before this one ended, if it was rolled over
+}
+
+// Load reads the inputs as one run. If also is not nil, it gets their spans too.
+func Load(ctx context.Context, inputs []string, opts Options, also codec.Consumer) (Loaded, error) {
+	l := &loader{
+		Options: opts, also: also, window: newWindow(opts.Since, opts.Until),
+		settings: map[string]map[string]bool{}, services: map[string]bool{}, logsRead: map[string]bool{},
+	}
+	l.logs = agentlog.NewReader(l.addWithinWindow)
+	var folders []runfolder.Folder
+	for _, name := range inputs {
+		folder, err := l.readInput(ctx, name)
+		if err != nil {
+			return Loaded{}, err
+		}
+		folders = append(folders, folder)
+	}
+	if len(l.tables) > 0 {
+		run, err := l.joinTables(folders[0])
+		return Loaded{Run: run}, err
+	}
+	notes, err := l.logs.Finish()
+	if err != nil {
+		return Loaded{}, err
+	}
+	spans, err := l.choose()
+	if err != nil {
+		return Loaded{}, err
+	}
+	run := analysis.New(spans, l.context(folders, append(l.noteUnread(), notes...), len(spans) > 0))
+	if len(folders) == 1 && !opts.Chooses() {
+		checkWhole(run, folders[0].Summary)
+	}
+	return Loaded{run, spans}, nil
+}
+
+// ReadPasses returns the rows of a run's passes.csv, if it has one.
+func ReadPasses(dir string) (passes []timeline.Rows, err error) {
+	err = runfolder.ReadText(dir, layout.FilePasses, func(text string) (err error) {
+		passes, err = table.Passes(text)
+		return err
+	})
+	return passes, err
+}
+
+func (l *loader) joinTables(saved runfolder.Folder) (*analysis.Run, error) {
+	if l.hasTraces {
+		return nil, errors.New("a CSV file cannot be read together with a trace")
+	}
+	if l.Chooses() {
+		return nil, errors.New("a CSV file has no spans for --trace, --service, --stage, --since or --until to choose from")
+	}
+	run, err := table.Join(l.tables)
+	if err == nil && saved.Summary != nil {
+		run.Restore(*saved.Summary, saved.Files)
+	}
+	return run, err
+}
+
+func (l *loader) addWithinWindow(traces ptrace.Traces) error {
+	if l.window == nil {
+		return l.add(traces)
+	}
+	// The resources are read first, since the window drops those that have no spans.
+	if err := l.readResources(traces); err != nil {
+		return err
+	}
+	l.window.apply(traces)
+	return l.add(traces)
+}
+
+// add turns spans into records. It is a [codec.Consumer].
+func (l *loader) add(traces ptrace.Traces) error {
+	if err := l.readResources(traces); err != nil {
+		return err
+	}
+	l.Rules.Apply(traces) // A rule matches a name as the user knows it, before it is cleaned.
+	passedOn := traces
+	if l.also != nil && l.KeepContent {
+		passedOn = ptrace.NewTraces()
+		traces.CopyTo(passedOn)
+	}
+	scrub.Traces(traces)
+	l.keep(dialect.Read(traces))
+	if l.also == nil || passedOn.SpanCount() == 0 {
+		return nil
+	}
+	return l.also(passedOn)
+}
+
+// readResources notes what the resources say of the run, and removes those of
+// the services that were not chosen.
+func (l *loader) readResources(traces ptrace.Traces) (err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	traces.ResourceSpans().RemoveIf(func(resource ptrace.ResourceSpans) bool {
+		since, wrongFormat := runfolder.ReadResource(resource.Resource())
+		err = cmp.Or(err, wrongFormat)
+		if since != 0 {
+			l.since = since
+			return true
+		}
+		service := dialect.Service(resource)
+		l.services[service] = true
+		return l.Service != "" && service != l.Service
+	})
+	return err
+}
+
+func (l *loader) keep(batch dialect.Batch) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.archive.Add(batch.Spans)
+	for key, value := range batch.Settings {
+		if l.settings[key] == nil {
+			l.settings[key] = map[string]bool{}
+		}
+		l.settings[key][value] = true
+	}
+}
+
+// choose returns the spans of the run, or says why the options leave none.
+func (l *loader) choose() ([]*span.Span, error) {
+	spans := span.WithoutProvisional(l.archive.Records().Spans())
+	l.archive = span.Archive{}
+	if len(spans) == 0 {
+		if err := l.window.missed(); err != nil {
+			return nil, err
+		}
+		if l.Service != "" {
+			return nil, fmt.Errorf("no span is of the service %q; there are spans of %s",
+				l.Service, cmp.Or(words.List(slices.Sorted(maps.Keys(l.services)), 10), "no named service"))
+		}
+	}
+	if l.Trace == "" {
+		return spans, nil
+	}
+	return chooseTurn(spans, l.Trace)
+}

@@ -1,0 +1,145 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+const (
+	// Tools that were never used are worth a word from leastUnusedBytes on, if they
+	// are unusedShare of the largest prompt, and leastSends calls had the chance.
+	leastUnusedBytes = 8_000
+	unusedShare      = 0.25
+	leastSends       = 2
+	// Any other part is, where it is half of a prompt of heavyBytes.
+	heavyBytes = 64_000
+)
+
+// partNames and partCures are by the part of a prompt.
+var (
+	partNames = map[string]string{
+		work.PartTools: "tool definitions", work.PartSystem: "the system prompt", work.PartUser: "the user's messages",
+		work.PartAssistant: "the model's own replies", work.PartToolResult: "tool results",
+	}
+	partCures = map[string]string{
+		work.PartTools:      "turn off the tools and MCP servers that this work does not need",
+		work.PartSystem:     "shorten the system prompt, and the instruction files that go into it",
+		work.PartUser:       "send fewer files, or smaller ones",
+		work.PartAssistant:  "compact the history, or start a new session",
+		work.PartToolResult: "have the tools return less, or clear their old results from the history",
+	}
+)
+
+// heavyPrompt speaks where one part fills a large prompt, or tools are sent that nobody uses.
+func (s subject) heavyPrompt() Finding {
+	var weighed []request
+	for i, c := range s.Calls {
+		if c.Facts().Prompt != nil && len(c.Facts().Prompt.Parts) > 0 && !c.Has(span.Failed) {
+			weighed = append(weighed, newRequest(s.Calls, i))
+		}
+	}
+	if len(weighed) == 0 {
+		return Finding{}
+	}
+	largest := slices.MaxFunc(weighed, func(a, b request) int { return cmp.Compare(promptBytes(a), promptBytes(b)) })
+	size := promptBytes(largest)
+	part, partSize := heaviest(largest, func(p span.PromptPart) (string, bool) { return p.Part, true })
+	unused, unusedSize, sends := s.unusedTools(weighed, largest)
+	manyUnused := unusedSize >= leastUnusedBytes && ratio(unusedSize, size) >= unusedShare && sends >= leastSends
+	onePart := size >= heavyBytes && ratio(partSize, size) >= ownsShare
+	if !manyUnused && !onePart {
+		return Finding{}
+	}
+
+	f := Finding{ID: idHeavyPrompt, Next: partCures[part]}
+	f.Text = fmt.Sprintf("The largest part of the prompt is %s: %s of %s.", cmp.Or(partNames[part], part), words.Bytes(partSize), words.Bytes(size))
+	tool, toolSize := heaviest(largest, func(p span.PromptPart) (string, bool) { return p.Name, p.Part == work.PartToolResult })
+	if part == work.PartToolResult && tool != "" {
+		f.Text += fmt.Sprintf(" Those of %s are %s.", tool, words.Bytes(toolSize))
+	}
+	if len(unused) > 0 && sends >= leastSends && (manyUnused || part == work.PartTools) {
+		f.Text += fmt.Sprintf(" Sent on all %d calls with tools and never used: %s (%s).", sends, words.List(unused, 3), words.Bytes(unusedSize))
+	}
+	spare := partSize
+	if !onePart {
+		spare, f.Next = unusedSize, partCures[work.PartTools]
+	}
+
+	// A part costs at most its share of the wait, and next to none once it is cached.
+	var atMost time.Duration
+	var input, cached int64
+	for _, r := range weighed {
+		input, cached = plus(input, r.input()), plus(cached, r.Facts().CachedTokens.N())
+		if r.Facts().CachedTokens.N() <= r.input()/2 {
+			atMost = plus(atMost, scale(r.wait(), ratio(spare, size)))
+		}
+	}
+	f.Stake = s.onTheWall(atMost)
+	if cached > input/2 {
+		f.Text += " Most of it came from the cache, so it costs room more than time."
+	} else if phase, _ := s.largestPhase(); phase == work.FirstToken {
+		f.explains = []string{idWireBound}
+	}
+	return f
+}
+
+func promptBytes(r request) int64 { return r.Facts().Prompt.Bytes.N() }
+
+// heaviest adds up the chosen parts of a prompt by some key, and returns the largest sum.
+func heaviest(r request, keyOf func(span.PromptPart) (key string, chosen bool)) (key string, size int64) {
+	sizes := map[string]int64{}
+	for _, part := range r.Facts().Prompt.Parts {
+		if key, chosen := keyOf(part); chosen {
+			sizes[key] = plus(sizes[key], part.Bytes)
+		}
+	}
+	for _, candidate := range slices.Sorted(maps.Keys(sizes)) {
+		if sizes[candidate] > size {
+			key, size = candidate, sizes[candidate]
+		}
+	}
+	return key, size
+}
+
+// unusedTools returns the tools that every call with tools defined and that never
+// ran, the largest first, with their size and the number of those calls. Side
+// calls, as for a title, define no tools.
+func (s subject) unusedTools(weighed []request, largest request) (unused []string, size int64, sends int) {
+	used, defined := map[string]bool{}, map[string]int{}
+	for _, c := range s.Calls {
+		if c.Kind == work.ToolCall {
+			used[c.Name] = true
+		}
+	}
+	for _, r := range weighed {
+		hasTools := false
+		for _, part := range r.Facts().Prompt.Parts {
+			switch part.Part {
+			case work.PartTools:
+				defined[part.Name]++
+				hasTools = true
+			case work.PartToolResult:
+				used[part.Name] = true
+			}
+		}
+		if hasTools {
+			sends++
+		}
+	}
+	parts := slices.Clone(largest.Facts().Prompt.Parts)
+	slices.SortStableFunc(parts, func(a, b span.PromptPart) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	for _, part := range parts {
+		if part.Part == work.PartTools && part.Name != "" && defined[part.Name] == sends && !used[part.Name] {
+			unused = append(unused, part.Name)
+			size = plus(size, part.Bytes)
+		}
+	}
+	return unused, size, sends
+}

@@ -1,0 +1,40 @@
+package findings
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/work"
+)
+
+// Beside a mock that answers at once, any walk owns the run. There is something
+// to win only from one of these on.
+const (
+	leastLocalTime  = 100 * time.Millisecond
+	leastLocalFiles = 100
+	leastLocalBytes = 100_000
+)
+
+// localBound speaks where finding and reading files takes most of the run.
+func (s subject) localBound() Finding {
+	walk, pack := s.Rows.Get(work.Walk.String()), s.Rows.Get(work.Pack.String())
+	both := s.Rows.Get("walk_pack") // Other tools' files time the two as one.
+	local := plus(plus(walk.Time, pack.Time), both.Time)
+	worthIt := local >= leastLocalTime || walk.Files.N() >= leastLocalFiles ||
+		max(walk.Bytes.N(), pack.Bytes.N(), both.Bytes.N()) >= leastLocalBytes
+	if !worthIt || !s.holds(local, ownsShare) {
+		return Finding{}
+	}
+	f := Finding{
+		ID: idLocalBound, Stake: local,
+		Text:   fmt.Sprintf("Walk and pack own %s.", s.ofActive(local)),
+		Next:   "add ignores, narrow the suffixes, or cap harder",
+		NotYet: "tune prompts",
+	}
+	// Only an agent that packs its own prompt has suffixes and a cap to set.
+	if s.underRun() || s.anyCall(func(c timeline.Call) bool { return c.Stage == work.Walk || c.Stage == work.Pack }) {
+		f.Next = s.treeCure()
+	}
+	return f
+}

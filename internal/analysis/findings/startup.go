@@ -1,0 +1,70 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// slowStartUp is how long a start-up must be where no process explains it.
+// Runtimes such as Node take a good part of that by themselves.
+const slowStartUp = time.Second
+
+// startUp speaks where the command took long to make its first model call.
+func (s subject) startUp() Finding {
+	at := slices.IndexFunc(s.Owners, func(o timeline.Owner) bool { return o.Name == work.OwnerStartUp })
+	if at < 0 || !s.sawModel() {
+		return Finding{}
+	}
+	whole, charged := s.Owners[at].Time, s.process.InStartUp
+	processes := slices.Clone(s.Processes)
+	slices.SortStableFunc(processes, func(a, b timeline.Process) int { return cmp.Compare(b.InStartUp, a.InStartUp) })
+	processes = slices.DeleteFunc(processes, func(p timeline.Process) bool { return ratio(p.InStartUp, whole) < notableShare })
+	explained := len(processes) > 0 && processes[0].InStartUp >= leastProcessTime
+	stake := whole - charged
+	if !s.holds(stake, notableShare) || stake < slowStartUp && (!explained || charged > 0) {
+		return Finding{}
+	}
+
+	f := Finding{
+		ID: idStartUp, Stake: stake,
+		Text: fmt.Sprintf("The start-up, before the first model call, takes %s.", s.ofActive(whole)),
+		Next: "it seems to be the agent's own work: try it without plugins or extensions, or keep one session open",
+	}
+	s.weighAgainstModel(&f)
+	var ran []string
+	for _, p := range processes {
+		name := p.Name
+		if p.Hook {
+			name = "the hook " + name
+		}
+		ran = append(ran, fmt.Sprintf("%s (%s)", name, words.Time(p.InStartUp)))
+	}
+	if len(ran) > 0 {
+		f.Text += fmt.Sprintf(" In it ran %s.", words.List(ran, 3))
+	}
+	if suspects := s.suspects(); len(suspects) > 0 {
+		f.Text += fmt.Sprintf(" Suspects, which began in it and stayed running as MCP servers do: %s.", words.List(suspects, 3))
+		f.Next = "turn the suspects off in the agent's settings, one at a time, and run again"
+	}
+	if explained && processes[0].InStartUp > whole/3 && charged == 0 {
+		f.Next = s.processCure(processes[0])
+	}
+	return f
+}
+
+// suspects returns the helpers that began during the start-up. The agent may have
+// waited for them, which cannot be seen from outside.
+func (s subject) suspects() (suspects []string) {
+	for _, helper := range s.Helpers {
+		if helper.InStartUp && !slices.Contains(suspects, helper.Name) {
+			suspects = append(suspects, helper.Name)
+		}
+	}
+	return suspects
+}

@@ -1,0 +1,84 @@
+package findings
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// unclaimedShare is the share of the active time in no stage from which that is worth saying.
+const unclaimedShare = 0.3
+
+// unclaimed speaks where much of the run is in no stage, and no other rule can name it.
+func (s subject) unclaimed() Finding {
+	other, holders := s.unexplained()
+	// Where nothing arrived from a command, the report has better advice.
+	nothingArrived := s.underRun() && len(s.Turns) == 0
+	if !s.matters(other) || !s.holds(other, unclaimedShare) || nothingArrived {
+		return Finding{}
+	}
+	f := Finding{
+		ID: idUnclaimed, Stake: other,
+		Text:   fmt.Sprintf("No stage owns %s.", s.ofActive(other)),
+		Next:   "instrument the longest gaps: " + s.longestGaps(other) + "; or, for an agent that you cannot edit, let stagebar run name its processes",
+		NotYet: s.unlessModelUnseen("blame the model"),
+	}
+	if !s.underRun() {
+		return f
+	}
+	f.Text = fmt.Sprintf("No call, and no program that was seen, explains %s.", s.ofActive(other))
+	if len(holders) > 1 || !strings.HasPrefix(holders[0], work.OwnerUnknown) {
+		f.Text += fmt.Sprintf(" It is in %s.", words.List(holders, 3))
+	}
+	f.Next = "that is the agent's own work, or something that it waits for: see whether it changes without plugins, or in a smaller folder"
+	switch {
+	case !s.sawModel():
+		f.Next = "no model call was seen, and they may be in this time: measure them with --proxy auto or --proxy VAR=URL"
+	case s.Interactive:
+		f.Text += " It may be a wait for your approval, which from outside cannot be told from work."
+		f.Next = "if the agent did ask, allow those tools in its settings; if not, " + f.Next
+	}
+	return f
+}
+
+// unexplained returns the time in "other" that is neither the start-up nor a
+// process's, and the owners that hold much of it.
+func (s subject) unexplained() (total time.Duration, holders []string) {
+	for _, owner := range s.Owners {
+		// The user who asked for a count of tokens knows what that time is.
+		if owner.Stage != work.Other || owner.Name == names.SpanTokens || owner.Name == work.OwnerStartUp && s.sawModel() {
+			continue
+		}
+		own := owner.Time
+		for _, process := range owner.Processes {
+			own -= process.Time
+		}
+		total += own
+		if s.holds(own, leastShare) {
+			holders = append(holders, fmt.Sprintf("%s (%s)", owner.Name, words.Time(own)))
+		}
+	}
+	if len(holders) == 0 {
+		holders = []string{"many short spans"}
+	}
+	return total - s.Chores, holders
+}
+
+func (s subject) longestGaps(other time.Duration) string {
+	var gaps []string
+	for _, gap := range s.Gaps {
+		if gap.Inside == names.SpanTokens || len(gaps) > 0 && ratio(gap.Length, other) < leastShare {
+			continue
+		}
+		text := fmt.Sprintf("%s at %.3fs in %q", words.Time(gap.Length), gap.At.Seconds(), gap.Inside)
+		if gap.After != "" {
+			text += fmt.Sprintf(" after %q", gap.After)
+		}
+		gaps = append(gaps, text)
+	}
+	return words.List(gaps, len(gaps))
+}

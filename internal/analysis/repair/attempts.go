@@ -1,0 +1,48 @@
+package repair
+
+import (
+	"slices"
+
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
+)
+
+// splitAttempts makes a call of each attempt, where a producer has one span for
+// them all, as Claude Code does. Left whole, the failures and the sleeps after
+// them would pass for a slow stream.
+func splitAttempts(nodes []span.Node) []span.Node {
+	given := len(nodes)
+	for i := range given {
+		last := nodes[i]
+		if last.Kind != work.ModelCall || last.Facts().Attempts == nil {
+			continue
+		}
+		starts := slices.DeleteFunc(slices.Clone(*last.Facts().Attempts), func(at int64) bool { return at > last.End })
+		slices.Sort(starts)
+		for _, next := range starts[min(1, len(starts)):] {
+			if next > nodes[i].Start {
+				nodes = append(nodes, failedAttempt(nodes[i], next))
+				nodes[i].Amend(func(s *span.Span, _ *span.Detail) { s.Start = next })
+			}
+		}
+		// The attempts stand in a row, so they number themselves, whatever the span says.
+		nodes[i].Amend(func(_ *span.Span, d *span.Detail) { d.Attempt, d.Attempts = maybe.Int{}, nil })
+	}
+	if len(nodes) == given {
+		return nodes
+	}
+	return span.Rearrange(nodes)
+}
+
+// failedAttempt returns the part of a call before its next attempt began. When
+// the failure came is not told, so the attempt takes in the sleep after it.
+func failedAttempt(call span.Node, next int64) span.Node {
+	call.End = next
+	call.Amend(func(s *span.Span, d *span.Detail) {
+		s.ID, s.End, s.Flags = 0, next, span.Failed|span.HoldsBackoff
+		s.Detail = span.NewDetail()
+		s.Detail.Model, s.Detail.Server = d.Model, d.Server
+	})
+	return call
+}

@@ -1,0 +1,100 @@
+package repair
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/stagebar/stagebar/internal/model/span"
+)
+
+// Tree is a run's spans once they are repaired.
+type Tree struct {
+	Nodes     []span.Node
+	Starts    []span.Keyed // the nodes by start
+	Spans     int          // the distinct spans that were given
+	Backwards int          // spans that end before they start
+	Unrelated int          // spans of programs that the agent ran, which are left out
+	Turns     []Turn       // by start
+	// Backoffs has, by the node of a failed attempt, when the next one began.
+	Backoffs map[int32]int64
+	// Command is the node around the command of stagebar run, or None.
+	Command int32
+}
+
+// Apply arranges the spans and makes every repair.
+func Apply(spans []*span.Span) Tree {
+	own := spans
+	if slices.ContainsFunc(spans, func(s *span.Span) bool { return s.Has(span.Command) }) {
+		own = WithoutDescendants(spans)
+	}
+	nodes, spare := span.Arrange(own)
+	tree := Tree{Spans: len(nodes), Backwards: mendEnds(nodes)}
+	if len(own) < len(spans) {
+		tree.Spans = len(span.Distinct(spans))
+		tree.Unrelated = tree.Spans - len(nodes)
+	}
+
+	// First put each span of a call under the others, whatever its parent says.
+	nodes = adoptProxied(nodes)
+	nodes = adoptTwins(nodes)
+	resolveNested(nodes)
+	endAtReply(nodes)
+	nodes = splitAttempts(nodes)
+	nodes = adoptSubAgents(nodes)
+	nodes = settleInferred(nodes)
+	noteWaits(nodes)
+
+	tree.Command = findCommand(nodes)
+	if tree.Command == span.None {
+		tree.Turns = turnsByTrace(nodes)
+	} else {
+		nodes, tree.Turns = turnsOfCommand(nodes, tree.Command)
+		tree.Command = findCommand(nodes)
+	}
+	tree.Nodes, tree.Starts = nodes, span.ByStart(nodes, spare)
+	tree.Backoffs = linkRetries(nodes, tree.Starts, len(tree.Turns))
+	return tree
+}
+
+// mendEnds lets a span with no end last as long as its parent. It returns the
+// number of spans that end before they start, which take no time.
+func mendEnds(nodes []span.Node) (backwards int) {
+	for i := range nodes {
+		n := &nodes[i]
+		switch {
+		case n.Span.End >= n.Start:
+		case n.Span.End != 0:
+			backwards++
+		case n.Up != span.None:
+			n.End = max(n.Start, nodes[n.Up].End)
+			n.Amend(func(s *span.Span, _ *span.Detail) { s.End = n.End })
+		}
+	}
+	return backwards
+}
+
+// findCommand returns the root of the command, if the spans are those of one pass.
+func findCommand(nodes []span.Node) int32 {
+	found := pick(nodes, func(n *span.Node) bool { return n.Has(span.Command|span.OneTurn) && !n.IsWork() })
+	if len(found) != 1 {
+		return span.None
+	}
+	return found[0]
+}
+
+// pick returns the nodes that are wanted, by start.
+func pick(nodes []span.Node, wanted func(*span.Node) bool) (picked []int32) {
+	for i := range nodes {
+		if wanted(&nodes[i]) {
+			picked = append(picked, int32(i))
+		}
+	}
+	sortByStart(nodes, picked)
+	return picked
+}
+
+func sortByStart(nodes []span.Node, indexes []int32) {
+	slices.SortFunc(indexes, func(a, b int32) int {
+		return cmp.Or(cmp.Compare(nodes[a].Start, nodes[b].Start), cmp.Compare(a, b))
+	})
+}

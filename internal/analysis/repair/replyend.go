@@ -1,0 +1,62 @@
+package repair
+
+import (
+	"cmp"
+
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
+)
+
+// endAtReply ends a model call where its reply ended, for producers that keep
+// the span open through the tools or the sleep that follow.
+func endAtReply(nodes []span.Node) {
+	for i := range nodes {
+		n := &nodes[i]
+		if n.Kind == work.ToolCall && n.Within != span.None && nodes[n.Within].Has(span.HoldsTools) {
+			endBy(&nodes[n.Within], n.Start)
+		}
+		if n.Kind != work.ModelCall || n.Has(span.Measured) || !n.Has(span.Failed|span.EndsWithRequest) {
+			continue
+		}
+		request := lastRequest(nodes, int32(i))
+		switch {
+		case request != nil && n.Has(span.Failed) && request.Has(span.Failed):
+			endBy(n, request.End)
+			n.Amend(func(_ *span.Span, d *span.Detail) { d.Error = cmp.Or(d.Error, request.Facts().Error) })
+		case !n.Has(span.EndsWithRequest):
+		// An HTTP span that ends before the first token ended at the headers.
+		case request != nil && request.End >= n.Start+n.Facts().Until(work.FirstToken).N():
+			endBy(n, request.End)
+		default:
+			endAtSiblingTool(nodes, n)
+		}
+	}
+}
+
+func endBy(n *span.Node, at int64) {
+	if at > n.Start {
+		n.End = min(n.End, at)
+	}
+}
+
+func lastRequest(nodes []span.Node, parent int32) (last *span.Node) {
+	for child := range span.Children(nodes, parent) {
+		if nodes[child].Has(span.ForeignHTTP) {
+			last = &nodes[child]
+		}
+	}
+	return last
+}
+
+func endAtSiblingTool(nodes []span.Node, n *span.Node) {
+	for next := int(n.Last) + 1; next < len(nodes); next = int(nodes[next].Last) + 1 {
+		sibling := &nodes[next]
+		if sibling.Up != n.Up || sibling.Start >= n.End || sibling.Kind == work.ModelCall {
+			return
+		}
+		if sibling.Kind == work.ToolCall && sibling.Trace == n.Trace {
+			endBy(n, sibling.Start)
+			return
+		}
+	}
+}

@@ -1,0 +1,147 @@
+package repair
+
+import (
+	"cmp"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/names"
+)
+
+const (
+	// maxInferredBackoff is the longest sleep that is taken for backoff when the
+	// client does not number its attempts.
+	maxInferredBackoff = time.Minute
+	// maxFailures bounds the search for the failure that a call repeats.
+	maxFailures = 64
+)
+
+// sameRequest holds what the attempts of one request have in common.
+type sameRequest struct {
+	turn, within int32
+	name, server string
+	stated       int64 // the attempt that the client gave; 0 where it is to be inferred
+}
+
+// retries finds the attempts of each request, as the calls start.
+type retries struct {
+	nodes    []span.Node
+	counting map[string]bool         // the servers to which a client has stated a second attempt
+	waiting  map[sameRequest][]int32 // failures that have ended, and are not yet retried
+	backoffs map[int32]int64
+}
+
+// linkRetries numbers the attempts, and returns when the sleep after each failure ended.
+func linkRetries(nodes []span.Node, starts []span.Keyed, turns int) map[int32]int64 {
+	r := retries{nodes, map[string]bool{}, map[sameRequest][]int32{}, map[int32]int64{}}
+	failures := pick(nodes, func(n *span.Node) bool { return n.Kind.IsRequest() && n.Has(span.Failed) })
+	slices.SortStableFunc(failures, func(a, b int32) int { return cmp.Compare(nodes[a].End, nodes[b].End) })
+	for i := range nodes {
+		if n := &nodes[i]; n.Kind.IsRequest() && n.Facts().Attempt.N() > 1 {
+			r.counting[r.keyOf(n).server] = true
+		}
+	}
+
+	lastCall := make([]*span.Node, turns)
+	for _, start := range starts {
+		call := &nodes[start.Index]
+		if call.Kind == work.NoCall {
+			continue
+		}
+		previous := lastCall[call.Turn]
+		lastCall[call.Turn] = call
+		if !call.Kind.IsRequest() {
+			continue
+		}
+		// A failure with no attempt yet is this very call, or a later one, of no length.
+		for len(failures) > 0 && nodes[failures[0]].Attempt > 0 && nodes[failures[0]].End <= call.Start+call.Slop() {
+			key := r.keyOf(&nodes[failures[0]])
+			r.waiting[key], failures = append(r.waiting[key], failures[0]), failures[1:]
+		}
+		r.link(call, previous)
+	}
+	return r.backoffs
+}
+
+func (r retries) keyOf(call *span.Node) sameRequest {
+	key := sameRequest{turn: call.Turn, within: call.Within}
+	if call.Has(span.Measured) { // Other producers may name the server only on success.
+		key.server = call.Facts().Server
+	}
+	if call.Kind != work.ModelCall || !call.Has(span.Measured) {
+		key.name = call.Name
+	}
+	// A client that retries above its SDK, as Claude Code does, calls every attempt
+	// the first. So a 1 is believed only of a client that can count further.
+	if r.counting[key.server] {
+		key.stated = call.Facts().Attempt.N()
+	}
+	return key
+}
+
+// link numbers a call. previous is the call of its turn that started last before it.
+func (r retries) link(call, previous *span.Node) {
+	key := r.keyOf(call)
+	stated := key.stated
+	call.Attempt = int32(min(max(stated, 1), math.MaxInt32))
+	if stated == 1 {
+		return
+	}
+	key.stated = max(stated-1, 0)
+	candidates := r.waiting[key]
+	for at := len(candidates) - 1; at >= max(0, len(candidates)-maxFailures); at-- {
+		failed := &r.nodes[candidates[at]]
+		if stated == 0 {
+			if !repeats(call, failed, previous) {
+				continue
+			}
+			call.Attempt = failed.Attempt + 1
+		}
+		failed.Span = new(*failed.Span) // The records are not ours to change.
+		failed.Flags |= span.Retried
+		if failed.Stage == work.Wire && failed.End < call.Start {
+			r.backoffs[candidates[at]] = call.Start
+		}
+		r.waiting[key] = slices.Delete(candidates, at, at+1)
+		return
+	}
+}
+
+// repeats reports whether call looks like another try of a failed model call.
+func repeats(call, failed, previous *span.Node) bool {
+	if call.Kind != work.ModelCall || isFinal(failed) || call.Start-failed.End > int64(maxInferredBackoff) {
+		return false
+	}
+	movedOn := previous != nil && previous.Start > failed.End
+	if failed.Facts().BytesOut.N() == 0 {
+		return !movedOn
+	}
+	// A side call may come in between. But if an equal request did, this is one more of a fan-out.
+	return sameSize(call, failed) && (!movedOn || previous.Kind.IsRequest() && !sameSize(previous, failed))
+}
+
+// sameSize prefers the prompt, since the rest of a request may hold a time or a counter.
+func sameSize(a, b *span.Node) bool {
+	x, y := a.Facts(), b.Facts()
+	if x.Prompt != nil && y.Prompt != nil {
+		// After a lost socket, a client sends the history that it had left to the server.
+		sentAgain := x.Prompt.Continues == b.ID && x.Prompt.Reused == x.Prompt.Bytes
+		return x.Prompt.Bytes == y.Prompt.Bytes || sentAgain
+	}
+	return x.BytesOut == y.BytesOut
+}
+
+// isFinal reports whether a failure is one that clients do not try again.
+func isFinal(failed *span.Node) bool {
+	errorType := failed.ErrorType()
+	status, _ := strconv.Atoi(errorType)
+	passing := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}
+	gaveUp := errorType == names.ErrorCanceled || errorType == names.ErrorClosedEarly
+	// To the proxy, a client's timeout looks like any other giving up.
+	return gaveUp && !failed.Has(span.Proxied) || status/100 == 4 && !slices.Contains(passing, status)
+}

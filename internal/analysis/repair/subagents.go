@@ -1,0 +1,48 @@
+package repair
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
+)
+
+// The share of a tool call that its sub-agent fills. In another trace, only a
+// near match tells it from someone else's turn.
+const (
+	subAgentShare        = 0.5
+	distantSubAgentShare = 0.98
+)
+
+// adoptSubAgents moves a sub-agent under the tool that ran it. Some frameworks put
+// it beside the main agent instead, where the two would seem to overlap and the
+// tool would take half of the sub-agent's time.
+func adoptSubAgents(nodes []span.Node) []span.Node {
+	agents := pick(nodes, func(n *span.Node) bool { return n.Has(span.Agent) && n.Kind == work.NoCall })
+	if len(agents) == 0 {
+		return nodes
+	}
+	runsAgent := toolsWithModelCalls(nodes) // These have their sub-agents already.
+	tools := pick(nodes, func(n *span.Node) bool { return n.Kind == work.ToolCall && !n.Has(span.Inferred) })
+	tools = slices.DeleteFunc(tools, func(i int32) bool { return runsAgent[i] })
+	return adoption{guests: agents, hosts: tools, fits: func(tool, agent, taken *span.Node) bool {
+		if tool.Trace != agent.Trace {
+			return agent.Up == span.None && fills(tool, agent, distantSubAgentShare)
+		}
+		return tool.Within == agent.Within && fills(tool, agent, 0) &&
+			(taken != nil || float64(timeInAgents(nodes, agents, tool)) >= subAgentShare*float64(tool.Length()))
+	}}.apply(nodes)
+}
+
+// timeInAgents returns how much of a tool call the agents of its trace fill, since it may run several in turn.
+func timeInAgents(nodes []span.Node, agents []int32, tool *span.Node) int64 {
+	first := sort.Search(len(agents), func(i int) bool { return nodes[agents[i]].Start+rounding >= tool.Start })
+	var inside []span.Interval
+	for _, i := range agents[first:min(first+maxHosts, len(agents))] {
+		if agent := &nodes[i]; agent.Trace == tool.Trace && fills(tool, agent, 0) {
+			inside = append(inside, span.Interval{Start: agent.Start, End: agent.End})
+		}
+	}
+	return span.Union(inside).Length()
+}

@@ -1,0 +1,221 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stagebar/stagebar/internal/analysis/findings"
+	"github.com/stagebar/stagebar/internal/analysis/rank"
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// Run is a measured run. Where the work was repeated, its timeline is that of one
+// real pass, the lower median by wall time, so that its sums hold.
+type Run struct {
+	*timeline.Timeline
+	Context
+	Findings []findings.Finding
+	Passes   []timeline.Rows
+	Shown    int // the pass in the timeline, from 1
+	// AllPasses counts what went wrong in every pass, and not only the one shown.
+	AllPasses Trouble
+	// Interrupted has the passes that did not run to their end, and count for no median.
+	Interrupted []*timeline.Timeline
+	// Bare says that the run came from CSV files, and has only rows or occupancy.
+	Bare bool
+
+	passSpans [][]*span.Span // where there are several
+}
+
+// Context is what is known of a run beside its spans.
+type Context struct {
+	Settings map[string]string
+	Noted    map[string]string // what stagebar noted by itself, such as the endpoint
+	Lost     Lost
+	Notes    []string
+	Files    []File
+	Since    int64 // Unix nanoseconds; what came before is in an earlier run
+	// Unwritten counts the spans that the recording had, and that these lack, since the disk did not take them.
+	Unwritten int64
+	Running   bool // the process was still recording
+}
+
+// Lost counts the spans that did not reach trace.jsonl, and the collector.
+type Lost struct {
+	Local   maybe.Int `json:"local"`
+	Forward maybe.Int `json:"forward"`
+}
+
+// Trouble counts the calls, stages and passes that did not end well.
+type Trouble struct {
+	Errors       int `json:"errors"`
+	Unfinished   int `json:"unfinished"`
+	WithoutCalls int `json:"without_calls"` // passes that made no call
+}
+
+// New analyses spans, and takes the slice over.
+func New(spans []*span.Span, context Context) *Run {
+	r := &Run{Context: context}
+	r.separateNoted()
+	// A session's root span can be weeks older than this run, whose stages would
+	// then seem to be a sliver of it.
+	for i, s := range spans {
+		if s.Stage == work.NoStage && s.Start < r.Since {
+			spans[i] = new(*s)
+			spans[i].Start = min(r.Since, s.Closes())
+		}
+	}
+	passes := span.SplitPasses(spans)
+	r.noteMisplaced(passes)
+	var folders []timeline.Folder // They are counted after the last pass, and hold for all.
+	for _, pass := range passes.Interrupted {
+		t := timeline.Analyze(pass)
+		folders = append(folders, t.LargeFolders...)
+		r.AllPasses.add(t)
+		r.Interrupted = append(r.Interrupted, t)
+	}
+	rows := make([]timeline.Rows, len(passes.Whole))
+	for i, pass := range passes.Whole {
+		r.Timeline = timeline.Analyze(pass)
+		rows[i], folders = r.Rows, append(folders, r.LargeFolders...)
+		r.AllPasses.add(r.Timeline)
+	}
+	r.SetPasses(rows)
+	if len(r.Passes) > 0 {
+		// Analysing one again costs less than keeping them all.
+		r.passSpans, r.Timeline = passes.Whole, timeline.Analyze(passes.Whole[r.Shown-1])
+	}
+	r.LargeFolders = folders
+	if r.Unwritten > 0 {
+		r.disownGaps()
+	} else {
+		r.Findings = findings.Of(r.Timeline, r.hasMadeUpDelays())
+	}
+	return r
+}
+
+// disownGaps is for a trace with spans missing. The time that they had would pass for the
+// agent's start-up or shutdown, and any finding would rest on the part that is left.
+func (r *Run) disownGaps() {
+	r.note("The disk was full, or could not be written, while this run was recorded. The time of the lost spans is unknown, " +
+		"so there are no findings.")
+	isGap := func(o timeline.Owner) bool {
+		return slices.Contains([]string{work.OwnerStartUp, work.OwnerShutdown, work.OwnerUnknown}, o.Name) && o.Stage == work.Other
+	}
+	if at := slices.IndexFunc(r.Owners, isGap); at >= 0 { // the largest, so the order holds or nearly
+		unknown := timeline.Owner{Stage: work.Other, Name: work.OwnerUnknown}
+		for _, o := range r.Owners {
+			if isGap(o) {
+				unknown.Time += o.Time
+			}
+		}
+		r.Owners = slices.Insert(slices.DeleteFunc(r.Owners, isGap), at, unknown)
+	}
+}
+
+// Pass returns the timeline of a whole pass, from 0. Work that was done once has pass 0.
+func (r *Run) Pass(i int) *timeline.Timeline {
+	if len(r.passSpans) == 0 || i == r.Shown-1 {
+		return r.Timeline
+	}
+	return timeline.Analyze(r.passSpans[i])
+}
+
+// separateNoted moves what stagebar noted by itself out of the user's settings.
+func (r *Run) separateNoted() {
+	r.Settings, r.Noted = maps.Clone(r.Settings), map[string]string{}
+	for setting, value := range r.Settings {
+		if key, noted := strings.CutPrefix(setting, names.NotedPrefix); noted {
+			r.Noted[key] = value
+			delete(r.Settings, setting)
+		}
+	}
+	if tape := r.Noted[names.NotedTape]; tape != "" {
+		r.note(fmt.Sprintf("The model was replayed from the tape %s, at pace %s.", tape, cmp.Or(r.Noted[names.NotedPace], "1")))
+	}
+}
+
+func (r *Run) noteMisplaced(passes span.Passes) {
+	if passes.Backdated > 0 {
+		r.note(fmt.Sprintf("Backdated to before their pass, and counted from its start: %s.", words.Count(passes.Backdated, "span")))
+	}
+	if passes.Stray > 0 {
+		r.note(fmt.Sprintf("Dated before the first pass, and left out: %s.", words.Count(passes.Stray, "span")))
+	}
+}
+
+// note adds a note, unless the run's saved summary has brought it along.
+func (r *Run) note(text string) {
+	if !slices.Contains(r.Notes, text) {
+		r.Notes = append(slices.Clip(r.Notes), text)
+	}
+}
+
+// SetPasses keeps the passes, if there are several, and chooses the one to show.
+func (r *Run) SetPasses(passes []timeline.Rows) {
+	if len(passes) > 1 {
+		r.Passes, r.Shown = passes, MedianPass(passes)+1
+	}
+}
+
+// MedianPass returns the index of the lower median by wall time.
+func MedianPass(passes []timeline.Rows) int {
+	order := make([]int, len(passes))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(passes[a].Wall(), passes[b].Wall()) })
+	return order[(len(order)-1)/2]
+}
+
+func (trouble *Trouble) add(t *timeline.Timeline) {
+	if len(t.Calls) == 0 {
+		trouble.WithoutCalls++
+	}
+	for _, n := range t.Nodes {
+		switch {
+		case n.Stage == work.NoStage && !n.Has(span.Pass):
+		case n.Has(span.Unfinished):
+			trouble.Unfinished++
+		case n.Has(span.Failed):
+			trouble.Errors++
+		}
+	}
+}
+
+// IsMock reports whether the run's server was the mock.
+func (r *Run) IsMock() bool { return r.Settings[names.SettingEndpoint] == names.EndpointMock }
+
+// hasMadeUpDelays reports whether the server's times are no real model's: they are
+// the mock's, or a tape's at another pace.
+func (r *Run) hasMadeUpDelays() bool {
+	return r.IsMock() || cmp.Or(r.Noted[names.NotedPace], "1") != "1"
+}
+
+// SlowestTurns returns up to most of the run's turns, by active time, and how many it has.
+func (r *Run) SlowestTurns(most int) (slowest []timeline.Turn, count int) {
+	for _, turn := range r.Turns {
+		slowest = rank.Keep(slowest, turn, most, func(a, b timeline.Turn) int {
+			return cmp.Or(cmp.Compare(b.Active(), a.Active()), cmp.Compare(a.Start, b.Start), cmp.Compare(a.Root, b.Root))
+		})
+	}
+	return slowest, len(r.Turns)
+}
+
+// PromptTokens returns the estimate that was made of the packed prompt, if any.
+func (r *Run) PromptTokens() (tokens maybe.Int) {
+	for _, n := range r.Nodes {
+		if n.Kind == work.NoCall && n.Name == names.SpanTokens {
+			tokens = tokens.Plus(n.Facts().InputTokens)
+		}
+	}
+	return tokens
+}

@@ -1,0 +1,101 @@
+package timeline
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
+)
+
+// explainer names the owner of the time that no staged span owns.
+type explainer struct {
+	*Timeline
+	starts    []span.Keyed
+	rankOf    []int32       // each node's place in starts
+	open      indexSet      // by that place
+	best      []int32       // the span that explains each node's time
+	calls     span.Interval // under run, from the first model call to the end of the last
+	hasChores bool
+}
+
+func newExplainer(t *Timeline, starts []span.Keyed) *explainer {
+	e := &explainer{Timeline: t, starts: starts, rankOf: make([]int32, len(starts)), open: newIndexSet(len(starts)), best: bestExplanations(t.Nodes)}
+	for place, start := range starts {
+		e.rankOf[start.Index] = int32(place)
+	}
+	if t.Command != span.None && !t.Nodes[t.Command].Has(span.OneTurn) {
+		e.calls = t.modelCallBounds()
+	}
+	chores := 0
+	for root := range span.Children(t.Nodes, span.None) {
+		if t.Nodes[root].Turn == span.None {
+			chores++
+		}
+	}
+	e.hasChores = t.Command == span.None && len(t.Turns) > 0 && chores >= leastChores
+	return e
+}
+
+// leastChores is how many traces with no work it takes to tell a service's routine
+// from a few spans of the agent's that have lost their context.
+const leastChores = 10
+
+func (e *explainer) toggle(node int32) { e.open.toggle(e.rankOf[node]) }
+
+// explain returns the stage and the owner of a stretch in which nothing staged is open.
+// Of the spans that are, it takes the one that began last: a long one in the
+// background says less than what the agent has just turned to.
+func (e *explainer) explain(from, to int64) (stage work.Stage, owner string, chore bool) {
+	latest := e.open.before(int32(len(e.starts)))
+	if latest == span.None {
+		return work.Idle, work.OwnerIdle, false
+	}
+	holder := &e.Nodes[e.best[e.starts[latest].Index]]
+	owner = cmp.Or(holder.Label(), work.OwnerUnknown)
+	switch {
+	case to <= e.calls.Start:
+		owner = work.OwnerStartUp
+	case e.calls.End != 0 && from >= e.calls.End:
+		owner = work.OwnerShutdown
+	case holder.Has(span.Pass | span.OneTurn):
+		owner = work.OwnerUnknown
+	}
+	return work.Other, owner, e.hasChores && holder.Turn == span.None
+}
+
+// bestExplanations returns for each node the span whose name says why it ran. That
+// is itself, unless it is only a means, such as AppProcess.run inside Snapshot.track.
+// A span that holds calls is no better, since it is the agent's whole loop.
+func bestExplanations(nodes []span.Node) []int32 {
+	holdsWork := make([]bool, len(nodes))
+	for i, n := range slices.Backward(nodes) {
+		holdsWork[i] = holdsWork[i] || n.IsWork() || n.Has(span.Pass)
+		if holdsWork[i] && n.Up != span.None {
+			holdsWork[n.Up] = true
+		}
+	}
+	best, generic := make([]int32, len(nodes)), map[string]bool{}
+	for i, n := range nodes {
+		best[i] = int32(i)
+		if n.Up == span.None {
+			continue
+		}
+		// The agent's span of a model call holds only that call's request, so it is no loop.
+		// Repair has cleared the node's Kind in favour of the request, and the record still has it.
+		if holdsWork[n.Up] && nodes[n.Up].Span.Kind != work.ModelCall {
+			continue
+		}
+		if _, judged := generic[n.Name]; !judged {
+			generic[n.Name] = genericName.MatchString(n.Name)
+		}
+		if generic[n.Name] || n.Has(span.ForeignHTTP) {
+			best[i] = best[n.Up]
+		}
+	}
+	return best
+}
+
+// genericName matches the names that are made only of words for running something.
+var genericName = regexp.MustCompile(`(?i)^(app|child|sub|os|process|runner|run|execute|exec|spawn|shell|command|cmd|call|invoke|wait|sync|async|[^a-z])+$`)

@@ -1,0 +1,185 @@
+package timeline
+
+import (
+	"time"
+
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
+)
+
+// A bucket collects time: one for each phase of the wire, then one for each stage.
+const (
+	phaseBuckets = int8(work.Unphased) + 1
+	bucketCount  = phaseBuckets + int8(work.Idle) + 1
+)
+
+func stageBucket(stage work.Stage) int8 { return phaseBuckets + int8(stage) }
+
+// What can happen in the sweep of stages. From 0 up, a node starts to fill that bucket.
+const (
+	stopsFilling int8 = -1 - iota
+	spanCloses
+	spanOpens
+)
+
+// tier is the innermost staged spans of one sort: measured, or inferred.
+type tier struct {
+	*frontier
+	buckets [bucketCount]int // how many fill each
+	count   int
+	// clock is the time that a span would own had it been in the tier since the run
+	// began. A span's share is the difference between two readings.
+	clock float64
+}
+
+// sharing is the state of the sweep that shares the time out.
+type sharing struct {
+	*Timeline
+	// Inferred tools own only the instants that no measured span does.
+	measured, inferred tier
+	filling            []int8 // each node's bucket plus 1, or 0
+	time               [bucketCount]float64
+	turns              []turnTally
+	ledger             *ledger
+	explainer          *explainer
+	inOther            func(Gap)
+	lastEnded          string // the stage or call
+}
+
+// shareTime gives each instant in equal parts to the staged spans that own it: those
+// that are open, and have no staged span open below them.
+func (t *Timeline) shareTime(starts []span.Keyed) {
+	gaps := gapFinder{Timeline: t}
+	s := t.sweepShares(starts, gaps.extend)
+	gaps.close()
+	t.Rows = t.tabulate(s.time)
+	t.Owners = s.ledger.close()
+	for i := range s.turns {
+		s.turns[i].close(&t.Turns[i])
+	}
+}
+
+// OtherTime returns when an owner held time in "other". It sweeps the run again.
+func (t *Timeline) OtherTime(owner string) span.Intervals {
+	var held []span.Interval
+	t.sweepShares(span.ByStart(t.Nodes, nil), func(gap Gap) {
+		if gap.Inside == owner {
+			held = append(held, span.Interval{Start: t.Start + int64(gap.At), End: t.Start + int64(gap.At+gap.Length)})
+		}
+	})
+	return span.Union(held)
+}
+
+// sweepShares changes nothing in the timeline. It tells inOther of each piece of "other".
+func (t *Timeline) sweepShares(starts []span.Keyed, inOther func(Gap)) *sharing {
+	s := &sharing{
+		Timeline: t, filling: make([]int8, len(t.Nodes)), turns: make([]turnTally, len(t.Turns)),
+		ledger: newLedger(t), explainer: newExplainer(t, starts), inOther: inOther,
+	}
+	for _, tier := range []*tier{&s.measured, &s.inferred} {
+		tier.frontier = newFrontier(t.Nodes, func(node int32, delta int) { s.own(tier, node, delta) })
+	}
+	sweep(starts, t.ownership(), s.happen, s.settle)
+	return s
+}
+
+// own notes that a node begins (delta +1) or ceases (-1) to own time.
+func (s *sharing) own(tier *tier, node int32, delta int) {
+	tier.buckets[s.filling[node]-1] += delta
+	tier.count += delta
+	s.ledger.move(node, tier, delta)
+	if n := &s.Nodes[node]; n.Turn != span.None {
+		s.turns[n.Turn].move(n, delta)
+	}
+}
+
+func (s *sharing) happen(m moment) {
+	n := &s.Nodes[m.node]
+	if n.Has(span.Process) {
+		s.ledger.runProcess(n.Name, m.what == spanOpens)
+		return
+	}
+	if n.Turn != span.None {
+		s.turns[n.Turn].advance(&s.Turns[n.Turn], m.at)
+	}
+	if m.what == spanOpens || m.what == spanCloses {
+		s.explainer.toggle(m.node)
+		if n.Turn != span.None {
+			s.turns[n.Turn].openSpan(m.what == spanOpens)
+		}
+		return
+	}
+
+	tier := &s.measured
+	if n.Has(span.Inferred) {
+		tier = &s.inferred
+	}
+	if s.filling[m.node] != 0 {
+		tier.move(m.node, -1)
+	}
+	if m.what == stopsFilling {
+		s.filling[m.node], s.lastEnded = 0, n.Label()
+		return
+	}
+	s.filling[m.node] = m.what + 1
+	tier.move(m.node, +1)
+}
+
+// settle shares out the time from now until the next thing happens.
+func (s *sharing) settle(now, next int64) {
+	length := float64(next - now)
+	tier := &s.measured
+	if tier.count == 0 {
+		tier = &s.inferred
+	}
+	if tier.count > 0 {
+		each := length / float64(tier.count)
+		for bucket := range tier.buckets {
+			s.time[bucket] += each * float64(tier.buckets[bucket])
+		}
+		tier.clock += each
+		s.ledger.noteProcesses(tier, each)
+		return
+	}
+	stage, owner, chore := s.explainer.explain(now, next)
+	s.time[stageBucket(stage)] += length
+	s.ledger.addUnstaged(stage, owner, length)
+	if stage == work.Other {
+		s.inOther(Gap{At: time.Duration(now - s.Start), Length: time.Duration(next - now), Inside: owner, After: s.lastEnded, chore: chore})
+	}
+}
+
+// ownership lists when a node starts and stops filling a bucket. A span that
+// is staged from end to end needs no moments for being open: while it is, it or
+// a span below it owns the time.
+func (t *Timeline) ownership() lister {
+	var stretches []span.Stretch
+	return func(node int32, moments []moment) []moment {
+		n := &t.Nodes[node]
+		if n.Has(span.Process) && n.Start < t.End && n.End > t.Start {
+			return append(moments, moment{max(n.Start, t.Start), node, spanOpens}, moment{min(n.End, t.End), node, spanCloses})
+		}
+		if n.Silent {
+			return moments
+		}
+		// The sleep after a failed attempt stands in the tree where that attempt does.
+		if woke, slept := t.backoffs[node]; slept {
+			moments = append(moments, moment{n.End, node, int8(work.Backoff)}, moment{woke, node, stopsFilling})
+		}
+		if n.Stage == work.NoStage || n.End != n.Closes() || n.End == n.Start {
+			moments = append(moments, moment{n.Start, node, spanOpens}, moment{n.Closes(), node, spanCloses})
+		}
+		if n.Stage == work.NoStage || n.End == n.Start {
+			return moments
+		}
+		if n.Stage == work.Wire {
+			stretches = n.Stretches(stretches[:0])
+			for _, s := range stretches {
+				moments = append(moments, moment{s.Start, node, int8(s.Phase)})
+			}
+		} else {
+			moments = append(moments, moment{n.Start, node, stageBucket(n.Stage)})
+		}
+		return append(moments, moment{n.End, node, stopsFilling})
+	}
+}

@@ -1,0 +1,155 @@
+package timeline
+
+import (
+	"slices"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/analysis/rank"
+	"github.com/stagebar/stagebar/internal/analysis/repair"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
+)
+
+// Turn is one piece of work that someone waits for. Its figures are those that it
+// would have if it were analysed alone.
+type Turn struct {
+	repair.Turn
+	Name     string // of the span around it, if it has one
+	Trace    span.TraceID
+	Calls    int32
+	Peak     int32
+	CallTime time.Duration                // the time in flight, added up over its calls
+	Stages   [work.Idle + 1]time.Duration // by stage; they add up to Wall
+	Tokens   Tokens
+}
+
+// Wall returns the turn's length.
+func (t Turn) Wall() time.Duration { return time.Duration(t.End - t.Start).Round(time.Microsecond) }
+
+// Active returns its length less idling and waiting on a person.
+func (t Turn) Active() time.Duration { return t.Wall() - t.Stages[work.Idle] - t.Stages[work.Wait] }
+
+func (t *Timeline) listTurns(found []repair.Turn) {
+	t.Turns = make([]Turn, len(found))
+	for i, turn := range found {
+		root := &t.Nodes[turn.Root]
+		t.Turns[i] = Turn{Turn: turn, Trace: root.Trace}
+		switch {
+		case turn.Joined && (root.Span.Stage != work.NoStage || root.End < turn.End):
+			t.Turns[i].Name = t.Nodes[t.Command].Name
+		case !turn.Bare:
+			t.Turns[i].Name = root.Label()
+		}
+	}
+}
+
+// TurnPercentile returns a percentile of the turns' active time. There must be a turn.
+func (t *Timeline) TurnPercentile(percent int) time.Duration {
+	times := make([]time.Duration, len(t.Turns))
+	for i := range t.Turns {
+		times[i] = t.Turns[i].Active()
+	}
+	slices.Sort(times)
+	return rank.Percentile(times, percent)
+}
+
+// SpansByTurn returns each turn's spans, in a form that can be analysed alone. A turn
+// of a command gets a root of its own length, and the processes that ran in it.
+func (t *Timeline) SpansByTurn() [][]*span.Span {
+	spans := make([][]*span.Span, len(t.Turns))
+	for i := range t.Nodes {
+		n := &t.Nodes[i]
+		switch {
+		case n.Turn == span.None || int32(i) == t.Command:
+		case !t.Turns[n.Turn].Joined:
+			spans[n.Turn] = append(spans[n.Turn], n.Span)
+		default:
+			spans[n.Turn] = appendWithin(spans[n.Turn], n.Span, t.Turns[n.Turn].Interval)
+		}
+	}
+	if t.Command == span.None {
+		return spans
+	}
+	var processes []*span.Span
+	for _, n := range t.Nodes {
+		if n.Has(span.Process) && n.Turn == span.None {
+			processes = append(processes, n.Span)
+		}
+	}
+	for i, turn := range t.Turns {
+		root := *t.Nodes[t.Command].Span
+		root.Start, root.End, root.Flags = turn.Start, turn.End, span.OneTurn
+		spans[i] = append(spans[i], &root)
+		for _, process := range processes {
+			spans[i] = appendWithin(spans[i], process, turn.Interval)
+		}
+	}
+	return spans
+}
+
+// appendWithin appends the part of a span that lies within bounds, if any does.
+func appendWithin(spans []*span.Span, s *span.Span, bounds span.Interval) []*span.Span {
+	if s.Closes() < bounds.Start || s.Start > bounds.End {
+		return spans
+	}
+	if s.Start < bounds.Start || s.End > bounds.End {
+		s = new(*s)
+		s.Start, s.End = max(s.Start, bounds.Start), min(s.End, bounds.End)
+	}
+	return append(spans, s)
+}
+
+// turnTally shares out one turn's time as the sweep passes, as if no other were running.
+type turnTally struct {
+	since              int64 // when it last changed
+	measured, inferred stageCounts
+	open               int32 // its spans in no stage
+	time               [work.Idle + 1]float64
+}
+
+// stageCounts has how many spans own time for each stage, and at NoStage for all.
+type stageCounts [work.Other]int32
+
+func (tally *turnTally) move(n *span.Node, delta int) {
+	counts := &tally.measured
+	if n.Has(span.Inferred) {
+		counts = &tally.inferred
+	}
+	counts[n.Stage] += int32(delta)
+	counts[work.NoStage] += int32(delta)
+}
+
+func (tally *turnTally) openSpan(opens bool) {
+	if opens {
+		tally.open++
+	} else {
+		tally.open--
+	}
+}
+
+// advance shares out the time up to now. It comes before each change.
+func (tally *turnTally) advance(turn *Turn, now int64) {
+	length := float64(min(now, turn.End) - max(tally.since, turn.Start))
+	tally.since = now
+	counts := &tally.measured
+	if counts[work.NoStage] == 0 {
+		counts = &tally.inferred
+	}
+	switch {
+	case length <= 0:
+	case counts[work.NoStage] > 0:
+		each := length / float64(counts[work.NoStage])
+		for stage := work.Walk; stage < work.Other; stage++ {
+			tally.time[stage] += each * float64(counts[stage])
+		}
+	case tally.open > 0 || turn.Joined:
+		tally.time[work.Other] += length
+	default:
+		tally.time[work.Idle] += length
+	}
+}
+
+func (tally *turnTally) close(turn *Turn) {
+	tally.advance(turn, turn.End)
+	apportionInto(turn.Stages[:], tally.time[:], turn.Wall())
+}

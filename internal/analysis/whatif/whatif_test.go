@@ -1,0 +1,186 @@
+package whatif_test
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/whatif"
+	"github.com/stagebar/stagebar/internal/ingest/dialect"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/testkit"
+)
+
+const ms = time.Millisecond
+
+// loop is a random agent that forks and joins. The seed fixes its plan, so it can
+// be run again with a change.
+type loop struct {
+	tracer  trace.Tracer
+	scale   map[work.Stage]float64
+	overlap bool
+	flat    bool
+}
+
+func (l loop) stage(ctx context.Context, r *rand.Rand, stage work.Stage, name string, inside func(context.Context)) {
+	ctx, span := l.tracer.Start(ctx, name, trace.WithAttributes(attribute.String("stagebar.stage", stage.String())))
+	defer span.End()
+	factor, ok := l.scale[stage]
+	if !ok {
+		factor = 1
+	}
+	time.Sleep(time.Duration(factor * float64(time.Duration(10_000+r.IntN(500_000))*time.Microsecond)))
+	if inside != nil {
+		inside(ctx)
+	}
+}
+
+func (l loop) run(ctx context.Context, seed uint64, depth int) {
+	r := rand.New(rand.NewPCG(seed, 5))
+	l.stage(ctx, r, work.Pack, "pack", nil)
+	for range 1 + r.IntN(3) {
+		l.ask(ctx, r)
+		time.Sleep(time.Duration(r.IntN(20)*(1-depth)) * ms) // Inside a tool it would be the tool's time.
+		var tools sync.WaitGroup
+		forks, wrapped := r.IntN(2) == 0 || l.overlap, r.IntN(3) == 0
+		for i := range r.IntN(4) {
+			seed := r.Uint64()
+			tools.Go(func() { l.tool(ctx, seed, fmt.Sprint("tool", i), wrapped, depth) })
+			if !forks {
+				tools.Wait()
+			}
+		}
+		tools.Wait()
+	}
+	l.ask(ctx, r)
+}
+
+func (l loop) ask(ctx context.Context, r *rand.Rand) {
+	ctx, span := l.tracer.Start(ctx, "step")
+	defer span.End()
+	l.stage(ctx, r, work.Wire, "ask", nil)
+	l.stage(ctx, r, work.Parse, "parse", nil)
+}
+
+func (l loop) tool(ctx context.Context, seed uint64, name string, wrapped bool, depth int) {
+	if wrapped {
+		var span trace.Span
+		ctx, span = l.tracer.Start(ctx, "dispatch")
+		defer span.End()
+	}
+	l.stage(ctx, rand.New(rand.NewPCG(seed, 6)), work.Tool, name, func(ctx context.Context) {
+		if depth == 0 && seed%4 == 0 { // a sub-agent
+			l.run(ctx, seed, 1)
+		}
+	})
+}
+
+// fanOut forks branches that take the same steps, with no span around any branch.
+func (l loop) fanOut(ctx context.Context, seed uint64) {
+	r := rand.New(rand.NewPCG(seed, 7))
+	for range 1 + r.IntN(3) {
+		l.stage(ctx, r, work.Wire, "plan", nil)
+		steps := make([]work.Stage, 2+r.IntN(3))
+		for i := range steps {
+			steps[i] = []work.Stage{work.Pack, work.Wire, work.Tool}[r.IntN(3)]
+		}
+		var branches sync.WaitGroup
+		for range 2 + r.IntN(3) {
+			own := rand.New(rand.NewPCG(r.Uint64(), 8))
+			branches.Go(func() {
+				for _, stage := range steps {
+					l.stage(ctx, own, stage, stage.String(), nil)
+				}
+			})
+		}
+		branches.Wait()
+	}
+	l.stage(ctx, r, work.Wire, "recap", nil)
+}
+
+func record(t *testing.T, seed uint64, l loop) (recorded *timeline.Timeline) {
+	synctest.Test(t, func(t *testing.T) {
+		agent := testkit.NewAgent(t)
+		l.tracer = agent.Tracer
+		ctx, turn := l.tracer.Start(t.Context(), "turn")
+		if l.flat {
+			l.fanOut(ctx, seed)
+		} else {
+			l.run(ctx, seed, 0)
+		}
+		turn.End()
+		var spans []*span.Span
+		for line := range strings.Lines(agent.Finish().Text("trace.jsonl")) {
+			traces, err := (&ptrace.JSONUnmarshaler{}).UnmarshalTraces([]byte(line))
+			testkit.Must(t, err)
+			for _, span := range dialect.Read(traces).Spans {
+				// Plain requests inside a tool would be the tool's time.
+				span.Kind = map[work.Kind]work.Kind{work.HTTPCall: work.ModelCall, work.ToolCall: work.ToolCall}[span.Kind]
+				spans = append(spans, &span)
+			}
+		}
+		recorded = timeline.Analyze(spans)
+	})
+	return recorded
+}
+
+func TestPredictionsEqualTheChangedAgent(t *testing.T) {
+	for seed := range uint64(40) {
+		before := record(t, seed, loop{})
+		testkit.Equal(t, whatif.Predict(before, whatif.Change{}).Rows().Wall(), before.Rows.Wall())
+		for _, changed := range []loop{
+			{scale: map[work.Stage]float64{work.Wire: 0.5}},
+			{scale: map[work.Stage]float64{work.Wire: 3, work.Tool: 0.25}},
+			{overlap: true},
+			{overlap: true, scale: map[work.Stage]float64{work.Wire: 0.5}},
+		} {
+			change := whatif.Change{Scale: changed.scale}
+			if changed.overlap {
+				change.Overlap = whatif.Candidates(before)
+			}
+			predicted, measured := whatif.Predict(before, change), record(t, seed, changed).Rows
+			if math.Abs(float64(predicted.Wall-measured.Wall())) > 2e3 || math.Abs(float64(predicted.Rows().Stage(work.Wire)-measured.Stage(work.Wire))) > 2e3 { // rounding
+				t.Errorf("seed %d, %+v: predicted %v, and measured %v", seed, changed, predicted.Wall, measured.Wall())
+			}
+		}
+	}
+}
+
+func TestBranchesWithNoSpanOfTheirOwnDoNotWaitForEachOther(t *testing.T) {
+	for seed := range uint64(40) {
+		before := record(t, seed, loop{flat: true})
+		for _, scale := range []map[work.Stage]float64{{work.Wire: 0.5}, {work.Wire: 3, work.Tool: 0.25}} {
+			predicted := whatif.Predict(before, whatif.Change{Scale: scale}).Wall
+			if measured := record(t, seed, loop{flat: true, scale: scale}).Rows.Wall(); (predicted - measured).Abs() > 2*time.Microsecond {
+				t.Errorf("seed %d, %v: predicted %v, and measured %v", seed, scale, predicted, measured)
+			}
+		}
+	}
+}
+
+func TestNamedCallsOverlapRoundByRound(t *testing.T) {
+	checked := 0
+	for seed := range uint64(20) {
+		before := record(t, seed, loop{})
+		groups, err := whatif.Named(before, []string{"tool0", "tool1", "tool2"})
+		if err != nil || slices.ContainsFunc(before.Calls, func(c timeline.Call) bool { return c.Within != span.None }) {
+			continue // A name is missing, or sub-agents have tools of the same names.
+		}
+		checked++
+		testkit.Equal(t, whatif.Predict(before, whatif.Change{Overlap: groups}).Wall, record(t, seed, loop{overlap: true}).Rows.Wall())
+	}
+	testkit.Equal(t, checked > 0, true)
+}

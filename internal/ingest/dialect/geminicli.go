@@ -1,0 +1,23 @@
+package dialect
+
+import "github.com/stagebar/stagebar/internal/model/span"
+
+// geminiCLI reads Gemini CLI, which has operation names of its own.
+func geminiCLI(s *source, r *record) bool {
+	switch s.text(genOperation) {
+	case "llm_call":
+		modelCall(s, r, &conventionalOnly)
+		// Its output is Gemini's count of the answer, without the thoughts.
+		if r.OutputTokens.Known() && !r.ReasoningTokens.Known() {
+			r.Flags |= span.OmitsReasoning
+		}
+	case "tool_call":
+		r.codingTool(s.text(genToolName))
+	case "agent_call":
+		r.Flags |= span.Agent
+	case "user_prompt", "system_prompt", "schedule_tool_calls":
+	default:
+		return false
+	}
+	return true
+}

@@ -1,0 +1,30 @@
+package dialect
+
+import (
+	"time"
+
+	"github.com/stagebar/stagebar/internal/model/work"
+)
+
+// quickestAnswer is less than any person takes to read a question and press a key.
+const quickestAnswer = int64(250 * time.Millisecond)
+
+// opencode reads the AI SDK's spans as opencode makes them, and its own.
+func opencode(s *source, r *record) bool {
+	if s.service != "opencode" && s.scope != "opencode" {
+		return false
+	}
+	// Every tool asks for permission, and the span does not say who answered.
+	if s.name == "Permission.ask" && r.End-r.Start >= quickestAnswer {
+		r.Stage = work.Wait
+		return true
+	}
+	known := aiSDK(s, r) || genAI(s, r)
+	switch {
+	case r.Kind == work.ToolCall:
+		r.codingTool(r.Name)
+	case r.Kind == work.ModelCall && s.has(aiOperation):
+		r.firstChunkIsNoToken()
+	}
+	return known
+}

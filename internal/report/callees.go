@@ -1,0 +1,151 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+func (d *Document) describeCallees(r *analysis.Run) {
+	callees, count := r.Callees(mostRows)
+	d.Callees = Table{Layout: "Lrrrr", Head: []string{"model or tool", "calls", "total", "p50", "p95"}, Count: count}
+	for _, c := range callees {
+		d.Callees.Rows = append(d.Callees.Rows, calleeRow(c))
+	}
+	for _, fact := range []Fact{{"tokens", tokensOf(r)}, {"over time", changeOf(callees)}, {"failed", failuresOf(r)}} {
+		if fact.Text != "" {
+			d.CallFacts = append(d.CallFacts, fact)
+		}
+	}
+}
+
+func calleeRow(c *analysis.Callee) Row {
+	var more phrases
+	more.add(c.FirstToken.Known(), "first token "+Time(c.FirstToken))
+	more.add(c.TokensASecond.Known(), Number(c.TokensASecond)+" tokens/s")
+	more.add(c.Cached.Whole > 0, words.Share(c.Cached.Part, c.Cached.Whole)+" cached")
+	more.add(c.Reason.Part > 0, words.Share(c.Reason.Part, c.Reason.Whole)+" reasoning")
+	more.add(c.Inferred, "at most")
+	more.add(c.Together > 0, fmt.Sprintf("%d not timed apart", c.Together))
+	return Row{[]string{c.Name, words.Number(c.Calls), Time(c.Total), Time(c.P50), Time(c.P95)}, strings.Join(more, ", ")}
+}
+
+func tokensOf(r *analysis.Run) string {
+	var models, silent int
+	var omits bool
+	for _, c := range r.Calls {
+		if c.Kind != work.ModelCall {
+			continue
+		}
+		models++
+		omits = omits || analysis.OmitsReasoning(c.Node)
+		if !c.Facts().InputTokens.Known() && !c.Facts().OutputTokens.Known() {
+			silent++
+		}
+	}
+	if models == 0 {
+		return ""
+	}
+	tokens := r.Tokens()
+	var cache, thought phrases
+	cache.add(tokens.Cached.Known(), fmt.Sprintf("%s from the cache", Number(tokens.Cached)))
+	cache.add(tokens.CacheWrite.N() > 0, Number(tokens.CacheWrite)+" written to it")
+	thought.add(tokens.Reasoning.N() > 0, Number(tokens.Reasoning)+" reasoning")
+	thought.add(omits, "without the reasoning, which these spans leave out")
+	text := fmt.Sprintf("%s in%s, %s out%s", Number(tokens.Input), aside(cache), Number(tokens.Output), aside(thought))
+	if silent > 0 {
+		text += fmt.Sprintf("; %d of %s reported none", silent, words.Count(models, "model call"))
+	}
+	return text
+}
+
+func aside(parts []string) string {
+	if len(parts) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(parts, ", ") + ")"
+}
+
+// changeOf shows the course of the model that changed the most.
+func changeOf(callees []*analysis.Callee) string {
+	var model *analysis.Callee
+	var most float64
+	for _, c := range callees {
+		if len(c.Stretches) == 0 {
+			continue
+		}
+		_, times := courseOf(c)
+		change := float64(slices.MaxFunc(times, byCount).N()) / float64(max(slices.MinFunc(times, byCount).N(), 1))
+		if model == nil || change > most {
+			model, most = c, change
+		}
+	}
+	if model == nil {
+		return ""
+	}
+	what, times := courseOf(model)
+	shown := make([]string, len(times))
+	for i, length := range times {
+		shown[i] = Time(length)
+	}
+	text := fmt.Sprintf("%s, in each quarter of its calls: %s %s", model.Name, what, strings.Join(shown, ", "))
+	first, last := model.Stretches[0].InputTokens, model.Stretches[len(model.Stretches)-1].InputTokens
+	if first.Known() && last.Known() && first != last {
+		text += fmt.Sprintf("; from %s to %s tokens in", Number(first), Number(last))
+	}
+	return text
+}
+
+func byCount(a, b maybe.Int) int { return cmp.Compare(a.N(), b.N()) }
+
+// courseOf prefers the first token, since a call's length also follows that of its reply.
+func courseOf(c *analysis.Callee) (what string, times []maybe.Int) {
+	hasToken := !slices.ContainsFunc(c.Stretches, func(s analysis.Stretch) bool { return !s.FirstToken.Known() })
+	for _, stretch := range c.Stretches {
+		if hasToken {
+			what, times = "first token", append(times, stretch.FirstToken)
+		} else {
+			what, times = "p50", append(times, stretch.Length)
+		}
+	}
+	return what, times
+}
+
+// failuresOf counts the failed calls by their kind and cause.
+func failuresOf(r *analysis.Run) string {
+	type failure struct{ noun, cause string }
+	counts := map[failure]int{}
+	for _, c := range r.Calls {
+		if c.Has(span.Failed) && !c.Has(span.Unfinished) {
+			counts[failure{nounOf(c.Node), c.ErrorType()}]++
+		}
+	}
+	var texts []string
+	for _, f := range slices.SortedFunc(maps.Keys(counts), func(a, b failure) int {
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a.noun, b.noun), cmp.Compare(a.cause, b.cause))
+	}) {
+		var cause phrases
+		cause.add(f.cause != names.ErrorOther, clip(f.cause, 32))
+		texts = append(texts, words.Count(counts[f], f.noun)+aside(cause))
+	}
+	return words.List(texts, 3)
+}
+
+func nounOf(call *span.Node) string {
+	switch {
+	case call.Name == names.CallHandshake:
+		return names.CallHandshake
+	case call.Kind == work.HTTPCall:
+		return "request"
+	}
+	return call.Kind.String() + " call"
+}

@@ -1,3 +1,0 @@
-// Package result is the one model of a measured run, which every file, report
-// and picture is drawn from.
-package result

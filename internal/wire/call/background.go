@@ -1,0 +1,80 @@
+package call
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/stagebar/stagebar/internal/model/work"
+)
+
+// maxQueued is how many background replies are waited for. Past it the oldest is forgotten.
+const maxQueued = 1024
+
+// background holds the model calls that a server only queued. The request that
+// queued one, and those that poll it, are plain calls. The model call is recorded
+// when a poll finds it done, since nobody may ever ask.
+type background struct {
+	mu   sync.Mutex
+	byID map[string]*queued
+}
+
+type queued struct {
+	Target
+	understood
+	id     string
+	parent context.Context
+}
+
+func (b *background) add(id string, c *Call) {
+	if id == "" {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.byID == nil {
+		b.byID = map[string]*queued{}
+	}
+	if len(b.byID) >= maxQueued {
+		oldest := slices.MinFunc(slices.Collect(maps.Values(b.byID)), func(p, q *queued) int { return p.Start.Compare(q.Start) })
+		delete(b.byID, oldest.id)
+	}
+	b.byID[id] = &queued{c.Target, c.request.understood, id, context.WithoutCancel(c.parent)}
+}
+
+// remove reports whether q was still there, since two polls can find it done.
+func (b *background) remove(q *queued) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	found := b.byID[q.id] == q
+	delete(b.byID, q.id)
+	return found
+}
+
+// Polls reports whether id is that of a queued reply. If so, c asks after it.
+func (c *Call) Polls(id string) bool {
+	b := &c.recorder.background
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	c.reply.polled = b.byID[id]
+	return c.reply.polled != nil
+}
+
+// endPoll records the model call that c polled, if it is done.
+func (c *Call) endPoll() {
+	if c.reply.reader == nil {
+		return
+	}
+	q, facts := c.reply.polled, c.reply.reader.End()
+	if !facts.Finished || !c.recorder.background.remove(q) {
+		return
+	}
+	var model Call
+	c.recorder.Start(q.parent, &model, q.Target)
+	facts.Streamed = false
+	model.request.understood, model.reply = q.understood, reply{answered: true, received: c.reply.received, facts: facts}
+	model.Enter(work.FirstByte, model.Start)
+	model.Stop(c.end)
+	model.End(facts.Error)
+}

@@ -1,0 +1,86 @@
+package call
+
+import (
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/names"
+)
+
+// Millis returns an attribute that holds a length of time in milliseconds.
+func Millis(key attribute.Key, length time.Duration) attribute.KeyValue {
+	return key.Float64(float64(length) / float64(time.Millisecond))
+}
+
+// Phase returns the phase that the call is in.
+func (c *Call) Phase() work.Phase { return c.phase }
+
+// Enter ends the current phase and begins a later one. Phases only move forward,
+// since what reports them can repeat itself, or come late.
+func (c *Call) Enter(phase work.Phase, at time.Time) {
+	if phase <= c.phase {
+		return
+	}
+	length := max(at.Sub(c.phaseStart), 0)
+	c.Note(Millis(names.PhaseKey(c.phase), length))
+	if c.phase == work.Queue {
+		c.meters.RecordQueue(c.ctx, work.Wire, length)
+	}
+	c.phase, c.phaseStart = phase, c.phaseStart.Add(length)
+}
+
+// closePhases gives the last stretch to its phase.
+func (c *Call) closePhases(end time.Time) {
+	switch c.phase {
+	case work.FirstByte: // The wait for a first byte that never came belongs to none.
+		return
+	case work.FirstToken: // A reply without tokens is all stream.
+		c.phase = work.Stream
+	}
+	c.Enter(work.Unphased, end)
+}
+
+type flightState uint8
+
+const (
+	grounded flightState = iota
+	presumed             // counted, since the carrier may never learn when it is sent
+	flying
+)
+
+// TakeOff counts the call as in flight, if it is not.
+func (c *Call) TakeOff() {
+	switch c.flight {
+	case grounded:
+		c.Note(names.InFlightKey.Int64(c.meters.Wire.Enter(c.ctx)))
+	case presumed:
+		c.meters.Wire.Confirm()
+	case flying:
+	}
+	c.flight = flying
+}
+
+// Presume counts the call as in flight from at, unless Retract follows.
+func (c *Call) Presume(at time.Time) {
+	c.flight = presumed
+	c.Note(Millis(names.PhaseKey(work.Queue), at.Sub(c.Start)), names.InFlightKey.Int64(c.meters.Wire.Presume(c.ctx)))
+}
+
+// Retract notes that a call which was presumed in flight is still in a queue.
+func (c *Call) Retract() {
+	if c.flight == presumed {
+		c.flight = grounded
+		c.meters.Wire.Retract(c.ctx)
+	}
+}
+
+// Land takes the call out of flight, if it is in it.
+func (c *Call) Land() {
+	if c.flight != grounded {
+		c.TakeOff()
+		c.meters.Wire.Leave(c.ctx)
+		c.flight = grounded
+	}
+}
