@@ -73,10 +73,7 @@ func TestARemovedFolderIsMadeAgainWhole(t *testing.T) {
 	testkit.Must(t, agent.Exporter.ForceFlush(t.Context()))
 	testkit.Must(t, os.RemoveAll(agent.Dir))
 	emit(agent.Tracer, 2)
-	testkit.Eventually(t, "the folder", func() bool {
-		_, err := os.Stat(filepath.Join(agent.Dir, ".gitignore")) // It is the last to be made.
-		return err == nil
-	})
+	testkit.Must(t, agent.Exporter.ForceFlush(t.Context()))
 	testkit.Must(t, os.RemoveAll(agent.Dir))
 	testkit.Must(t, agent.Exporter.Shutdown(t.Context()))
 	testkit.Equal(t, []any{agent.Summary("[spans,lost.local]"), len(said())}, []any{"[7,0]", 0})

@@ -37,7 +37,7 @@ func (x *exchange) watchBody() {
 		return
 	}
 	x.body.body, x.body.x = res.Body, x
-	res.Body = x.claim.watch(&x.body)
+	res.Body = x.claim.watch(req, &x.body)
 	x.locked(func() {
 		if x.call.Observed() && res.StatusCode < http.StatusMultipleChoices && (req.Method == http.MethodPost || polls) {
 			x.call.ReadReply(res.Header.Get("Content-Type"), res.Header.Get("Content-Encoding"), modelapi.FiguresIn(res.Header))

@@ -24,6 +24,7 @@ import (
 // whose body lies unread shares its slot with one waiting call at a time: with a
 // tool call after 0.1 s, and with a request after 2 s. Before such a request is
 // sent, the rest of that body is read into memory, so the server never sees both.
+// An MCP server's reply is not waited for, since it may be waiting for that request.
 type Limiter struct {
 	slots  chan struct{} // has an element for each slot in use; blocked senders are served in order
 	jitter time.Duration
@@ -125,7 +126,7 @@ func (l *Limiter) wait(ctx context.Context, c *claim) error {
 // borrow waits for the request's turn on the slot that it has joined, or for a free one.
 func (l *Limiter) borrow(ctx context.Context, c *claim) error {
 	lent, offServer := c.lent, chan struct{}(nil)
-	if c.behind != nil {
+	if c.behind != nil && !c.behind.mayAskBack {
 		lent, offServer = nil, c.behind.offServer
 	}
 	for {

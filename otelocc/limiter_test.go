@@ -252,3 +252,24 @@ func TestAPausedReaderLetsNoRequestPastTheCap(t *testing.T) {
 		})
 	}
 }
+
+func TestAnMCPServerThatAsksBackGetsItsAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		answered := make(chan struct{})
+		r := newRig(t, testkit.Pipes(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			if req.URL.Path == "/answer" {
+				close(answered)
+				return
+			}
+			flush(w, "may I?")
+			<-answered
+		})), "http://stub", otelocc.WithLimiter(otelocc.NewLimiter(1)))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		stream, err := r.post(ctx, "/", "", "Mcp-Session-Id", "1")
+		testkit.Must(t, err)
+		defer stream.Body.Close()
+		r.fetch(ctx, "/answer", "")
+		testkit.Must(t, ctx.Err())
+	})
+}

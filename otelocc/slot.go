@@ -2,6 +2,7 @@ package otelocc
 
 import (
 	"io"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -46,14 +47,16 @@ type claim struct {
 	// until the server has sent all of its reply.
 	behind *claim
 
-	body      *pausableBody
-	isAhead   atomic.Bool   // its reply is being read into memory
-	offServer chan struct{} // closed once the server is done with it
-	steps     atomic.Int64  // odd during a Read of the body
-	hasGuest  atomic.Bool
-	watchMu   sync.Mutex
-	watcher   *time.Timer
-	released  bool
+	body *pausableBody
+	// mayAskBack says that the server may keep its reply open until a later request answers it.
+	mayAskBack bool
+	isAhead    atomic.Bool   // its reply is being read into memory
+	offServer  chan struct{} // closed once the server is done with it
+	steps      atomic.Int64  // odd during a Read of the body
+	hasGuest   atomic.Bool
+	watchMu    sync.Mutex
+	watcher    *time.Timer
+	released   bool
 }
 
 const (
@@ -69,11 +72,12 @@ func (c *claim) step() { c.steps.Add(1) }
 
 // watch returns the body to give to the caller. Until the claim is released, it watches for
 // one who has stopped reading: they may be waiting for another call, which waits for this slot.
-func (c *claim) watch(body io.ReadCloser) io.ReadCloser {
+func (c *claim) watch(req *http.Request, body io.ReadCloser) io.ReadCloser {
 	if c == nil || cap(c.limiter.slots) == uncapped {
 		return body
 	}
 	c.body, c.offServer = newPausableBody(body, c), make(chan struct{})
+	c.mayAskBack = req.Header.Get("Mcp-Session-Id") != "" || req.Header.Get("Mcp-Protocol-Version") != ""
 	c.look(-1, 0)
 	return c.body
 }

@@ -136,7 +136,7 @@ func TestTheAgentsGitNeitherSeesNorDestroysTheRun(t *testing.T) {
 	proxy := "--proxy BASE_URL=" + s.mock() + "/v1"
 	s.ok(underRun("--out "+t.TempDir(), "sh=git init -q && git add . && git commit -qm a")...)
 	const isClean = `sh=test -z "$(git status --porcelain)"`
-	for _, command := range []string{"git stash -u", "git clean -fd", "git clean -fdx", "git clean -fdx && sleep 2.2"} {
+	for _, command := range []string{"git stash -u", "git clean -fd", "git clean -fdx", "git stash -a && sleep .5 && git stash pop"} {
 		s.ok(underRun(proxy, "chat", "sh=sleep .3", isClean, "sh="+command, "chat", isClean)...)
 		testkit.Equal(t, s.json("[wire.calls,lost.local]", "report", "stagebar-out"), "[2,0]")
 	}

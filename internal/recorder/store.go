@@ -87,8 +87,8 @@ func (s *store) withoutCopies(records []span.Span) []span.Span {
 	})
 }
 
-// watchFolder restores the folder once it has been gone for two looks. At the first,
-// git may still be at work, and would fail on a folder that fills again.
+// watchFolder restores the folder once it has been gone for two looks. It may only have been
+// put away, and "git stash pop" fails if its files are there again.
 func (s *store) watchFolder() {
 	wasMissing := s.missing
 	if s.missing = s.dir.Removed(); s.missing && wasMissing {

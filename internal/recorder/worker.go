@@ -16,7 +16,7 @@ const (
 	// writeEvery is the longest that a span waits for the disk.
 	writeEvery = 200 * time.Millisecond
 	// lookEvery is how often we look whether the folder is still there.
-	lookEvery = time.Second
+	lookEvery = time.Minute
 
 	rollNote    = "The agent went on into the next run, where any span that is unfinished here may have ended."
 	batcherNote = "The exporter was behind a batcher, where it cannot see open, unsampled or dropped spans, " +

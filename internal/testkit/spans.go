@@ -92,7 +92,7 @@ func (d Drawn) From(source uint16) Drawn {
 
 // SentBy says which program sent the span.
 func (d Drawn) SentBy(service uint16) Drawn {
-	d.Service = service
+	d.Sender, d.Service = service, service
 	return d
 }
 

@@ -16,19 +16,23 @@ import (
 //	the agent     |-model-|-----tool-----|-model-|
 //	its tests                |-|-|-|-|-|
 //
-// An agent calls a model before it runs anything, and goes on afterwards. So a service is
-// such a program if it first shows itself in between, unless something ties it to the agent:
-// its spans lie under the agent's, or describe what the proxy saw.
+// The processes that sent spans are taken in the order in which they began. One belongs to the
+// agent if something ties it there: it timed a call that the proxy saw, its spans lie under
+// the agent's, or it is a worker of the agent's service. Without a tie, it is such a program if
+//
+//   - the proxy saw the agent's model calls, and this one's are others;
+//   - it has more tools than the model asked for, and none by their names; or
+//   - it first shows itself while the agent is at work: in a tool, or after a reply.
 func WithoutDescendants(spans []*span.Span) []*span.Span {
-	agent, services := splitByService(spans)
+	agent, senders := splitBySender(spans)
 	unrelated := map[*span.Span]bool{}
-	for _, service := range services {
-		if agent.ran(service) {
-			for _, s := range service {
+	for _, sender := range senders {
+		if agent.ran(sender) {
+			for _, s := range sender {
 				unrelated[s] = true
 			}
 		} else {
-			agent.addOwn(service)
+			agent.addOwn(sender)
 		}
 	}
 	if len(unrelated) == 0 {
@@ -37,40 +41,45 @@ func WithoutDescendants(spans []*span.Span) []*span.Span {
 	return slices.DeleteFunc(slices.Clone(spans), func(s *span.Span) bool { return unrelated[s] })
 }
 
-// agentSoFar is what the proxy saw, and the services that have been taken for the agent.
+// agentSoFar is what the proxy saw, and the senders that have been taken for the agent.
 type agentSoFar struct {
-	own          [][]*span.Span
-	proxied      []*span.Span // its model calls, by start
-	firstReplyAt int64        // 0 before any
+	own     [][]*span.Span
+	proxied []*span.Span // its model calls, by start
+	asked   []string     // the tools that their replies asked for
+	// inherited is stagebar's own service. A process has that name only from OTEL_SERVICE_NAME,
+	// which all below the command inherit.
+	inherited    uint16
+	firstReplyAt int64 // 0 before any
 	lastEnd      int64
 }
 
-// splitByService returns what stagebar saw by itself, and the other spans by service, the
+// splitBySender returns what stagebar saw by itself, and the other spans by sender, the
 // one that began first at the front.
-func splitByService(spans []*span.Span) (agent agentSoFar, services [][]*span.Span) {
-	var ours uint16
+func splitBySender(spans []*span.Span) (agent agentSoFar, senders [][]*span.Span) {
+	var ours uint16 // stagebar's own process
 	if at := slices.IndexFunc(spans, func(s *span.Span) bool { return s.Has(span.Command | span.Proxied) }); at >= 0 {
-		ours = spans[at].Service
+		ours, agent.inherited = spans[at].Sender, spans[at].Service
 	}
-	byService, starts := map[uint16][]*span.Span{}, map[uint16]int64{}
+	bySender, starts := map[uint16][]*span.Span{}, map[uint16]int64{}
 	for _, s := range spans {
 		switch {
 		case s.Has(span.Proxied) && s.Kind == work.ModelCall:
 			agent.proxied = append(agent.proxied, s)
 			agent.note(s)
-		// OTEL_SERVICE_NAME gives stagebar and its command one name, so that alone does not tell.
-		case s.Has(span.Pass | span.Proxied | span.Observation), s.Service == ours && s.Has(span.Inferred|span.ForeignHTTP):
+		case s.Sender == ours && s.Has(span.Inferred):
+			agent.asked = append(agent.asked, s.Name)
+		case s.Has(span.Pass | span.Proxied | span.Observation), s.Sender == ours && s.Has(span.ForeignHTTP):
 		default:
-			byService[s.Service] = append(byService[s.Service], s)
-			starts[s.Service] = min(cmp.Or(starts[s.Service], s.Start), s.Start)
+			bySender[s.Sender] = append(bySender[s.Sender], s)
+			starts[s.Sender] = min(cmp.Or(starts[s.Sender], s.Start), s.Start)
 		}
 	}
 	slices.SortFunc(agent.proxied, func(a, b *span.Span) int { return cmp.Compare(a.Start, b.Start) })
 	byStart := func(a, b uint16) int { return cmp.Or(cmp.Compare(starts[a], starts[b]), cmp.Compare(a, b)) }
-	for _, service := range slices.SortedFunc(maps.Keys(byService), byStart) {
-		services = append(services, byService[service])
+	for _, sender := range slices.SortedFunc(maps.Keys(bySender), byStart) {
+		senders = append(senders, bySender[sender])
 	}
-	return agent, services
+	return agent, senders
 }
 
 func (a *agentSoFar) note(s *span.Span) {
@@ -80,25 +89,51 @@ func (a *agentSoFar) note(s *span.Span) {
 	}
 }
 
-func (a *agentSoFar) addOwn(service []*span.Span) {
-	a.own = append(a.own, service)
-	for _, s := range service {
+func (a *agentSoFar) addOwn(sender []*span.Span) {
+	a.own = append(a.own, sender)
+	for _, s := range sender {
 		a.note(s)
 	}
 }
 
-// ran reports whether the service is a program that the agent ran.
-func (a *agentSoFar) ran(service []*span.Span) bool {
-	first := slices.MinFunc(service, func(a, b *span.Span) int { return cmp.Compare(a.Start, b.Start) })
+// ran reports whether the sender is a program that the agent ran.
+func (a *agentSoFar) ran(sender []*span.Span) bool {
+	service := sender[0].Service
+	isWorker := service != a.inherited && slices.ContainsFunc(a.own, func(own []*span.Span) bool { return own[0].Service == service })
 	switch {
-	case a.firstReplyAt == 0 || first.Start+first.Slop() < a.firstReplyAt || first.Start >= a.lastEnd:
+	case isWorker, slices.ContainsFunc(sender, a.isProxiedCall), a.isParentOf(sender):
 		return false
-	case slices.ContainsFunc(service, a.isProxiedCall):
-		return false
+	case len(a.proxied) > 0 && slices.ContainsFunc(sender, func(s *span.Span) bool { return s.Kind == work.ModelCall }):
+		return true
 	case len(a.own) == 0: // An agent may time only its tools, and leave the model to the proxy.
-		return slices.ContainsFunc(service, func(s *span.Span) bool { return s.Kind == work.ModelCall })
+		return a.hasOtherTools(sender)
 	}
-	return !a.isParentOf(service)
+	return a.isAtWork(slices.MinFunc(sender, func(a, b *span.Span) int { return cmp.Compare(a.Start, b.Start) }))
+}
+
+func (a *agentSoFar) hasOtherTools(sender []*span.Span) bool {
+	asked, tools := slices.Compact(slices.Sorted(slices.Values(a.asked))), 0
+	for _, s := range sender {
+		if s.Kind != work.ToolCall {
+			continue
+		}
+		if tools++; slices.ContainsFunc(asked, func(name string) bool { return sameTool(s.Name, name) }) {
+			return false
+		}
+	}
+	return len(asked) > 0 && tools > len(a.asked)
+}
+
+// isAtWork reports whether the agent was running a tool, or had had a reply and went on, when s began.
+func (a *agentSoFar) isAtWork(s *span.Span) bool {
+	if a.firstReplyAt != 0 && s.Start+s.Slop() >= a.firstReplyAt {
+		return s.Start < a.lastEnd
+	}
+	return slices.ContainsFunc(a.own, func(own []*span.Span) bool {
+		return slices.ContainsFunc(own, func(tool *span.Span) bool {
+			return tool.Kind == work.ToolCall && tool.Start <= s.Start && s.Start < tool.Closes()
+		})
+	})
 }
 
 // isProxiedCall reports whether s is a model call that holds the middle of one that the proxy saw begin with it.
@@ -114,9 +149,12 @@ func (a *agentSoFar) isProxiedCall(s *span.Span) bool {
 	})
 }
 
-func (a *agentSoFar) isParentOf(service []*span.Span) bool {
+func (a *agentSoFar) isParentOf(sender []*span.Span) bool {
+	if len(a.own) == 0 {
+		return false
+	}
 	parents := map[uint64]bool{}
-	for _, s := range service {
+	for _, s := range sender {
 		parents[s.Parent] = s.Parent != 0
 	}
 	return slices.ContainsFunc(a.own, func(own []*span.Span) bool {

@@ -34,6 +34,25 @@ func TestOnlyAProgramThatTheAgentRanIsLeftOut(t *testing.T) {
 			twoProxied(root)
 			root.Model("fake", 40, 50).SentBy(other)
 		}, 1},
+		"tests before and after its proxied calls": {func(root testkit.Drawn) {
+			twoProxied(root)
+			root.Model("fake", 2, 4).SentBy(other)
+			root.Model("fake", 95, 96).SentBy(other)
+		}, 2},
+		"tests that trace only tools": {func(root testkit.Drawn) {
+			root.Inferred("Bash", root.Proxied("m", 10, 20, 1), root.Proxied("m", 80, 90, 0))
+			root.Tool("fake", 30, 31).SentBy(other)
+			root.Tool("fake", 32, 33).SentBy(other)
+		}, 2},
+		"tests under the name that all inherit": {func(root testkit.Drawn) {
+			root.Model("m", 10, 20).SentBy(agent).Service = root.Service
+			root.Model("m", 80, 90).SentBy(agent).Service = root.Service
+			root.Model("fake", 40, 50).SentBy(other).Service = root.Service
+		}, 1},
+		"a worker of its own service": {func(root testkit.Drawn) {
+			twoCalls(root)
+			root.Model("m", 40, 50).SentBy(other).Service = agent
+		}, 0},
 		"a server that works for its tool": {func(root testkit.Drawn) {
 			twoCalls(root)
 			root.Tool("search", 30, 60).SentBy(agent).Child("query", 40, 50).SentBy(other)

@@ -28,7 +28,8 @@ func Read(traces ptrace.Traces) Batch {
 		for name, value := range resource.Resource().Attributes().All() {
 			r.noteSetting(name, value)
 		}
-		r.source.service, r.service = Service(resource), serviceHash(resource)
+		r.source.service = Service(resource)
+		r.sender, r.service = identify(resource)
 		for _, scope := range resource.ScopeSpans().All() {
 			r.source.scope = scope.Scope().Name()
 			for _, span := range scope.Spans().All() {
@@ -41,11 +42,11 @@ func Read(traces ptrace.Traces) Batch {
 
 type reader struct {
 	Batch
-	source  source
-	service uint16
-	record  record
-	texts   map[string]string
-	details span.Sharer
+	source          source
+	sender, service uint16
+	record          record
+	texts           map[string]string
+	details         span.Sharer
 }
 
 func (r *reader) noteSetting(name string, value pcommon.Value) {
@@ -73,7 +74,7 @@ func (r *reader) read(otlp ptrace.Span) {
 		Trace: span.TraceID(otlp.TraceID()),
 		ID:    binary.BigEndian.Uint64(id[:]), Parent: binary.BigEndian.Uint64(parent[:]),
 		Start: int64(otlp.StartTimestamp()), End: int64(otlp.EndTimestamp()),
-		Name: otlp.Name(), Service: r.service,
+		Name: otlp.Name(), Sender: r.sender, Service: r.service,
 	}}
 	if otlp.Status().Code() == ptrace.StatusCodeError {
 		rec.Flags |= span.Failed

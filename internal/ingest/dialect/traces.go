@@ -33,20 +33,21 @@ func Service(spans ptrace.ResourceSpans) string {
 	return ""
 }
 
-// serviceHash differs between the programs that send spans. The workers of one service are
-// one program. Where nobody has named it, each process is a program of its own.
-func serviceHash(spans ptrace.ResourceSpans) uint16 {
-	identity := Service(spans)
-	keys := []attribute.Key{semconv.TelemetrySDKLanguageKey}
-	if identity == "" || strings.HasPrefix(identity, "unknown_service") {
-		keys = append(keys, semconv.ProcessPIDKey, semconv.ServiceInstanceIDKey)
-	}
-	for _, key := range keys {
+// identify returns hashes of the process that sent spans, as far as its resource tells, and
+// of its service. A process that nobody has named is a service of its own.
+func identify(spans ptrace.ResourceSpans) (sender, service uint16) {
+	hash := func(text string) uint16 { return uint16(crc32.ChecksumIEEE([]byte(text))) }
+	name := Service(spans)
+	identity := name
+	for _, key := range []attribute.Key{semconv.TelemetrySDKLanguageKey, semconv.ProcessPIDKey, semconv.ServiceInstanceIDKey} {
 		if value, ok := spans.Resource().Attributes().Get(string(key)); ok {
 			identity += "\n" + value.AsString()
 		}
 	}
-	return uint16(crc32.ChecksumIEEE([]byte(identity)))
+	if name == "" || strings.HasPrefix(name, "unknown_service") {
+		name = identity
+	}
+	return hash(identity), hash(name)
 }
 
 // Keep removes the other spans from traces.

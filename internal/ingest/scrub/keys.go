@@ -62,7 +62,7 @@ func shapeOf(key string) shape {
 	switch {
 	case strings.HasPrefix(key, names.SettingPrefix):
 		return setting
-	case strings.HasPrefix(key, "stagebar."):
+	case strings.HasPrefix(key, "stagebar.") && dialect.Reads(key):
 		return own
 	case dialect.Reads(key):
 		return name

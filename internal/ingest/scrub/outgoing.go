@@ -1,6 +1,7 @@
 package scrub
 
 import (
+	"slices"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -39,5 +40,9 @@ func MayLeave(key, value string) bool {
 	case names.NotedPrefix + names.NotedIgnoreRules, names.NotedPrefix + names.NotedTape, names.SettingTree:
 		return false
 	}
-	return !redact.IsPath(value)
+	// A slash makes a word a path, unless it is in a URL, or in a model's name such as "openai/gpt-5".
+	return !slices.ContainsFunc(strings.Fields(value), func(word string) bool {
+		isModel := strings.Contains(key, "model") && redact.IsIdentifier(word)
+		return strings.ContainsAny(word, `/\`) && !strings.Contains(word, "://") && !isModel
+	})
 }

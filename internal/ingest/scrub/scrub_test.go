@@ -47,7 +47,7 @@ func TestTheSecretsCaseLeavesNothing(t *testing.T) {
 
 func TestTextStaysOnlyUnderAKeyThatIsKnownToBeSafe(t *testing.T) {
 	for key := range strings.FieldsSeq(`auth db.connection_string refresh_token http.request.header.x-request-id user.name
-		cwd genkit:output old_string code pattern q subject host.name a.key.invented.tomorrow`) {
+		cwd genkit:output old_string code pattern q subject host.name stagebar.note a.key.invented.tomorrow`) {
 		for _, value := range []string{"x", "123456", "print(x)"} {
 			if got := cleanAttribute(key, value); got != removed {
 				t.Errorf("%s is %q", key, got)
@@ -112,6 +112,7 @@ func TestNamesOfFilesAndFoldersNeverLeave(t *testing.T) {
 	resource.ScopeSpans().At(0).Spans().AppendEmpty().Attributes().PutStr("stagebar.setting.input", "/srv/CANARY")
 	for key, value := range map[string]string{
 		"noted.ignore_rules": ".gitignore: CANARY", "noted.tape": "CANARY (1234)", "tree": "CANARY", "prompt": "a/CANARY.md",
+		"dir": "clients/CANARY", "flags": "--root /home/CANARY",
 		"model": "openai/gpt-5.1", "noted.endpoint": "https://host",
 	} {
 		resource.Resource().Attributes().PutStr("stagebar.setting."+key, value)

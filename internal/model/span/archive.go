@@ -59,7 +59,7 @@ func (a *Archive) Add(spans []Span) {
 			out = binary.AppendUvarint(out, s.Parent)
 		}
 		out = binary.AppendUvarint(out, s.ID)
-		out = appendNumbers(out, s.Start-last.Start, s.End-s.Start, int64(s.Source), int64(s.Service), int64(s.Flags), a.place(s.Name))
+		out = appendNumbers(out, s.Start-last.Start, s.End-s.Start, int64(s.Source), int64(s.Sender), int64(s.Service), int64(s.Flags), a.place(s.Name))
 		if d := s.Detail; d != nil {
 			out[head] |= hasDetail
 			out = a.appendDetail(out, d)
@@ -145,7 +145,7 @@ func (u *unpacker) batch(batch packedBatch) []Span {
 		}
 		s.ID = u.id()
 		s.Start += u.number()
-		s.End, s.Source, s.Service = s.Start+u.number(), uint16(u.number()), uint16(u.number())
+		s.End, s.Source, s.Sender, s.Service = s.Start+u.number(), uint16(u.number()), uint16(u.number()), uint16(u.number())
 		s.Flags, s.Name = Flags(u.number()), u.text()
 		if follows&hasDetail != 0 {
 			s.Detail = u.detail(s.Stage, follows&hasRareParts != 0)

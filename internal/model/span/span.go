@@ -26,9 +26,9 @@ type Span struct {
 	// Source tells apart the libraries that made a run's spans. It is a hash, with
 	// no meaning but that.
 	Source uint16
-	// Service does the same for the programs that sent them.
-	Service uint16
-	Flags   Flags
+	// Sender does the same for the processes that sent them, and Service for the names that those gave.
+	Sender, Service uint16
+	Flags           Flags
 }
 
 // Closes returns when the span itself ended, which is never before its start.

@@ -44,7 +44,7 @@ var credentialRules = []rule{
 	newRule(`([\w.-]+:[^\s/@]+@(?:latest|default|next)\b)|[\w.-]+:[^\s/]+@([a-zA-Z\[]|\d+\.)`, "$1$2", "@"),
 	// PGPASSWORD=x, "api_key": "x" and --token x. A bare colon would also match "token:refresh".
 	newRule(`(?i)((?:`+secretName+`|key|auth|jwt) *= *)`+secretValue, "${1}"+Mark, "="),
-	newRule(`(?i)(`+secretName+`(?:["']: *|: +))`+secretValue, "${1}"+Mark, ": ", `":`, `':`),
+	newRule(`(?i)((?:`+secretName+`|-key)(?:["']: *|: +))`+secretValue, "${1}"+Mark, ": ", `":`, `':`),
 	newRule(`(?i)(--[\w-]*(?:`+secretName+`|key) +|\bbearer +)`+secretValue, "${1}"+Mark, "--", "earer ", "EARER "),
 	// x-api-key:x and password:hunter2, but not a route called "password:reset".
 	newRule(`(?i)(api[_-]?key:)[^\s:]\S*`, "${1}"+Mark, "ey:", "EY:"),
@@ -95,7 +95,8 @@ func Without(message string, keys ...string) string {
 
 // secretKey matches a key whose last word names a credential: "api_key" and "authToken",
 // but not "max_tokens" or "monkey".
-var secretKey = regexp.MustCompile(`(?:^|[^A-Za-z])(?i:` + secretWords + `)$|[a-z](?:Key|Token|Secret|Password)$`)
+var secretKey = regexp.MustCompile(`(?:^|[^A-Za-z])(?i:` + secretWords + `)[_.-]?\d*$|[a-z](?:Key|Token|Secret|Password)\d*$|` +
+	`(?i:api[_-]?key|password|secret[_.-])`)
 
 const secretWords = `(?:api|access|private)?(?:key|token)|secret|pass|passw(?:or)?d|passphrase|pwd|pin|otp|pat|jwt|dsn|` +
 	`auth|authorization|bearer|cookie|credentials?|signature`

@@ -77,11 +77,6 @@ func isAbsolute(text string) bool {
 	return hasDrive || strings.HasPrefix(text, "/") || strings.HasPrefix(text, "~/") || strings.HasPrefix(text, `\\`)
 }
 
-// IsPath reports whether a setting's value names a file or a folder.
-func IsPath(text string) bool {
-	return isAbsolute(text) || !strings.Contains(text, "://") && strings.Contains(text, "/") && file.MatchString(text)
-}
-
 // isPlainWord reports whether a word is only letters, with at most the first a capital.
 func isPlainWord(word string) bool {
 	for i, c := range word {

@@ -37,7 +37,7 @@ func Name(name string) string {
 		}
 	case modelOperations.has(first) && len(rest) == 1:
 		return first + " " + Model(rest[0])
-	case isOperation(first) && len(rest) == 1 && IsIdentifier(rest[0]), isOperation(first) && isTitle(rest), isTitle(words):
+	case len(rest) == 1 && takesTarget(first, rest[0]), isOperation(first) && isTitle(rest), isTitle(words):
 		return strings.Join(words, " ")
 	}
 	return withoutPayload(first, rest)
@@ -78,6 +78,13 @@ func titleAfter(words []string) string {
 func isOperation(word string) bool {
 	isCode := strings.ContainsAny(word, "_./") && IsIdentifier(word) && !isScript(word)
 	return isCode || httpMethods.has(word) || modelOperations.has(word) || plainOperations.has(word)
+}
+
+// takesTarget reports whether target is the name of a tool, an agent or a table. Only the
+// well-known operations are sure to be followed by one: "read_file plan.md" is a tool at work.
+func takesTarget(operation, target string) bool {
+	isKnown := plainOperations.has(operation) || httpMethods.has(operation)
+	return IsIdentifier(target) && (isKnown || isOperation(operation) && !strings.ContainsAny(target, "./"))
 }
 
 const (

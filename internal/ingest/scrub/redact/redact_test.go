@@ -29,9 +29,10 @@ var cutNames = map[string]string{
 	"redis AUTH hunter2":                             "REDACTED",
 	"./deploy.sh production":                         "REDACTED",
 	"execute_tool grep -r acme src":                  "execute_tool REDACTED",
+	"read_file layoffs.xlsx":                         "read_file REDACTED",
 	"print(acme)":                                    "REDACTED",
 	"a=1":                                            "REDACTED",
-	"请把客户的数据库密码改成一二三四":       "REDACTED",
+	"请把客户的数据库密码改成一二三四":                               "REDACTED",
 	"ส่งอีเมลถึงลูกค้าทุกคน": "REDACTED",
 	"/home/ann/plan":                           "REDACTED",
 	"src/acme/plan.md":                         "REDACTED",
@@ -109,7 +110,7 @@ func TestCredentialsGoFromWhatTheUserGave(t *testing.T) {
 		testkit.Equal(t, redact.Credentials(text), want)
 	}
 	for key, want := range map[string]string{
-		"api_key": "REDACTED", "authToken": "REDACTED", "DB_PASSWORD": "REDACTED", "max_tokens": "x1", "monkey": "x1",
+		"api_key": "REDACTED", "authToken": "REDACTED", "api_key_2": "REDACTED", "DB_PASSWORD": "REDACTED", "max_tokens": "x1", "monkey": "x1",
 	} {
 		testkit.Equal(t, redact.Setting(key, "x1"), want)
 	}

@@ -20,7 +20,8 @@ var (
 	modelOperations = set(`chat generate_content text_completion embeddings call_llm
 		completion acompletion responses aresponses embedding aembedding`)
 	// plainOperations are followed by the name of a tool, a table or a command.
-	plainOperations = set(`wire run tool agent retrieval postgres SELECT INSERT UPDATE`)
+	plainOperations = set(`execute_tool invoke_agent create_agent invoke_workflow tool_call tools/call
+		wire run tool agent retrieval postgres SELECT INSERT UPDATE`)
 
 	// stepWords say what a program is doing, and nothing of whom it does it for.
 	stepWords = set(`agent api apply assistant batch build cache call chain chat check client completion config

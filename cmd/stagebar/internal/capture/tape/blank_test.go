@@ -96,20 +96,23 @@ func TestDecompressedChunksKeepTheirTimes(t *testing.T) {
 }
 
 func TestAnErrorKeepsItsMeaningAndNoWordOfThePrompt(t *testing.T) {
-	const prompt = "my CANARY password is hunter2, 密码 and the rest is too long"
+	const prompt = "my CANARY password is hunter2, 密码 and the rest is too long\nswordfish"
+	request := strings.Replace(chat("m", prompt), "{", `{"max_tokens":21333,`, 1)
 	for answer, want := range map[string]string{
 		`{"error":{"type":"invalid_request_error","message":"prompt is too long: 210000 tokens > 200000 maximum"}}`: "",
 		`{"error":{"code":"bad_input","message":"bad input: my CANARY password is hunt..."}}`:                       `{"error":{"code":"bad_input","message":"bad input: xx xxxxxx xxxxxxxx is xxxx..."}}`,
 		`{"detail":[{"msg":"near\n\u5bc6\u7801"}]}`:                                                                 `{"detail":[{"msg":"near\nxxxxxxxxxxxx"}]}`,
 		`{"error":"Incorrect API key: ab12Cd***9xYz"}`:                                                              `{"error":"Incorrect API key: xxxxxx***xxxx"}`,
+		`{"error":{"reason":"密码","message":"got 'long\\nswordfish'"}}`:                                              `{"error":{"reason":"xxxxxx","message":"got 'long\\nxxxxxxxxx'"}}`,
+		`{"error":"max_tokens exceed context limit: 188240 + 21333 > 200000"}`:                                      "",
 		`cannot parse {"content":"my CANARY`:                                                                        `cannot parse {"content":"xx xxxxxx`,
 	} {
 		path := record(t, func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)
 			w.WriteHeader(http.StatusBadRequest)
 			fmt.Fprint(w, answer)
-		}, func(base string) { testkit.Equal(t, post(t, base, chat("m", prompt)), "400 "+answer) })
-		mustReplay(t, path, func(base string) { testkit.Equal(t, post(t, base, chat("m", prompt)), "400 "+cmp.Or(want, answer)) })
+		}, func(base string) { testkit.Equal(t, post(t, base, request), "400 "+answer) })
+		mustReplay(t, path, func(base string) { testkit.Equal(t, post(t, base, request), "400 "+cmp.Or(want, answer)) })
 	}
 	agent := func(base string) { post(t, base, chat("m", prompt)) }
 	path := record(t, streaming(`data: {"text":"the rest"}`+"\n\n", `data: {"error":{"message":"no CANARY"}}`+"\n\n"), agent)

@@ -3,6 +3,7 @@ package tape
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -32,10 +33,11 @@ type cue struct {
 
 // The parts of a request, each of which is sketched by itself.
 const (
-	setupPart   = iota // all but the messages
+	setupPart   = iota // all but the messages, and the ids in its path
 	openingPart        // the messages before the model's first answer
 	answerPart         // its last answer
 	newsPart           // what follows that
+	middlePart         // the rest of the history, which is long, and so has only digests
 	parts
 )
 
@@ -59,10 +61,21 @@ func routeOf(method, path string) place { return place{Method: method, Path: red
 
 // hideKeys brings the cue of a tape that kept whole paths into the form of [cueOf].
 func (c *cue) hideKeys() {
-	if c.Digests == nil && c.Sketches == [parts]sketch{} && c.place == c.route() && !c.Partial {
-		*c = cueOf(c.Method, c.Path, nil)
+	if c.Digests == nil {
+		c.sketch(setupPart, idsIn(c.Path))
+		c.Path = redact.Path(c.Path)
 	}
-	c.Path = redact.Path(c.Path)
+}
+
+// idsIn returns the segments of a path that its place leaves out, as words. A poll differs
+// from the next one only by those.
+func idsIn(path string) (ids string) {
+	for segment := range strings.SplitSeq(path, "/") {
+		if redact.Path(segment) != segment {
+			ids += " " + segment
+		}
+	}
+	return ids
 }
 
 func (p place) route() place { return place{Method: p.Method, Path: p.Path} }
@@ -91,10 +104,7 @@ func (p place) String() string {
 // names of a few fields. Any other request has just its route, and a sketch.
 func cueOf(method, path string, body []byte) cue {
 	c := cue{place: routeOf(method, path), Digests: new([parts]digests)}
-	if len(body) == 0 { // A poll differs from the next one only by the id that ends its path.
-		c.add(openingPart, path[strings.LastIndexByte(path, '/')+1:])
-		return c
-	}
+	c.add(setupPart, idsIn(path))
 	if !isJSON(body) {
 		c.add(setupPart, string(body))
 		return c
@@ -150,6 +160,11 @@ func (c *cue) readHistory(messages []gjson.Result) {
 			c.add(openingPart, message.Raw)
 		}
 	}
+	if first := slices.IndexFunc(messages, fromModel); first >= 0 {
+		for _, message := range messages[first:answerStart] {
+			c.digest(middlePart, message.Raw)
+		}
+	}
 	for i := answerStart; i < len(messages) && c.Answers > 0; i++ {
 		if i < answerEnd {
 			c.add(answerPart, messages[i].Raw)
@@ -166,9 +181,19 @@ func fromModel(message gjson.Result) bool {
 }
 
 func (c *cue) add(part int, text string) {
-	flipped := map[string]bool{} // A second flip would undo the first.
+	c.digest(part, text)
+	c.sketch(part, text)
+}
+
+func (c *cue) digest(part int, text string) {
 	for word := range strings.FieldsFuncSeq(text, endsWord) {
 		c.Digests[part].add(word)
+	}
+}
+
+func (c *cue) sketch(part int, text string) {
+	flipped := map[string]bool{} // A second flip would undo the first.
+	for word := range strings.FieldsFuncSeq(text, endsWord) {
 		if flipped[word] {
 			continue
 		}

@@ -231,6 +231,7 @@ func TestATapeFromASubfolderTouchesNoOtherTree(t *testing.T) {
 		"another subfolder of a clone": {"shop clone", "clone/docs", "ROOT/shop/src/a.js", true},
 		"a copy with no repository":    {"", "copy/scripts", "ROOT/shop/src/a.js", true},
 		"a worktree within it":         {"shop shop/w", "shop/w/scripts", "ROOT/shop/src/a.js", true},
+		"a submodule of each":          {"shop shop/scripts shop/w shop/w/scripts", "shop/w/scripts", "ROOT/shop/src/a.js", true},
 		"by way of the home folder":    {"shop clone", "clone/scripts", "cd ~/shop && make", true},
 		"its own tree":                 {"shop", "shop/docs", "ROOT/shop/src/a.js", false},
 		"a home that is a repository":  {". shop clone", "clone/scripts", "ROOT/.cache/x", false},
@@ -256,5 +257,15 @@ func TestATapeFromASubfolderTouchesNoOtherTree(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestASideCallThatStillWaitsSpoilsNoRecording(t *testing.T) {
+	var o outcome
+	call := cueOf("POST", "/v1/messages", []byte("{}"))
+	o.add(&reply{Number: 1, Cue: call, Status: 200})
+	o.add(&reply{Number: 2, Cue: call, Ending: abandoned})
+	if !o.lastAnswered {
+		t.Error("the recording counts as refused")
 	}
 }

@@ -17,10 +17,10 @@ import (
 
 // serversWords are the words of the messages that agents act on.
 var serversWords = setOf(`a after again allowed an and api are at available balance be been beta block budget but by
-	can cannot capacity content context could credit current error exceed exceeded exceeds expected failed field fit for
+	can cannot capacity content context could count credit current error exceed exceeded exceeds expected failed field fit for
 	found from has have header however image in input invalid is key large later length less limit limits long low many
 	max max_tokens maximum message messages model must no not number of on or output overloaded per permission please
-	prompt quota rate reached reduce request requested requests required response retry s seconds server service size
+	prompt quota rate reached reduce request requested requests required response retry s seconds server service signature size
 	support supported than that the thinking this time to token tokens too tool tool_result tool_use try type unavailable
 	unsupported usage value was window with you your`)
 
@@ -37,6 +37,8 @@ var ordinaryWord = regexp.MustCompile(`^(?:(?:[A-Z]?[a-z_]+)+|[A-Z]{1,5}|\d{1,8}
 
 // codeKeys hold the kind of an error, by which an agent decides whether to retry.
 var codeKeys = []string{"type", "code", "status", "reason", "__type", "@type"}
+
+var errorCode = regexp.MustCompile(`^[\w./#:-]{1,80}$`)
 
 // span is the bytes of a body from start to end.
 type span struct{ start, end int }
@@ -66,7 +68,7 @@ func stringsIn(value gjson.Result) iter.Seq[gjson.Result] {
 		var walk func(key, value gjson.Result) bool
 		more := true
 		walk = func(key, value gjson.Result) bool {
-			isCode := slices.Contains(codeKeys, key.Str) && !strings.Contains(value.Str, " ")
+			isCode := slices.Contains(codeKeys, key.Str) && errorCode.MatchString(value.Str)
 			if value.Type == gjson.JSON {
 				value.ForEach(walk)
 			} else if value.Type == gjson.String && !isCode {
@@ -84,10 +86,7 @@ func withoutQuotes(body []byte, texts []span, request []byte) (edits []edit) {
 	if len(texts) == 0 {
 		return nil
 	}
-	said := map[string]bool{}
-	for word := range wordsIn(request) {
-		said[string(request[word.start:word.end])] = true
-	}
+	said := wordsSaidIn(request)
 	for _, text := range texts {
 		within := body[text.start:text.end]
 		words := slices.Collect(wordsIn(within))
@@ -101,15 +100,34 @@ func withoutQuotes(body []byte, texts []span, request []byte) (edits []edit) {
 		}
 		isServers := func(i int) bool { return serversWords[strings.ToLower(string(within[words[i].start:words[i].end]))] }
 		for i, word := range words {
-			// A quotation that was cut short ends in a part of a word, right before its dots.
-			isCut := isQuoted(i-1) && !isServers(i-1) || bytes.HasPrefix(within[word.end:], []byte("...")) ||
-				bytes.HasSuffix(within[:word.start], []byte("..."))
+			// A quotation that was cut short ends in a part of a word. A count beside one is the server's.
+			isCut := bytes.HasPrefix(within[word.end:], []byte("...")) || bytes.HasSuffix(within[:word.start], []byte("...")) ||
+				isQuoted(i-1) && !isServers(i-1) && countDigits(string(within[word.start:word.end])) < word.end-word.start
 			if (isQuoted(i) || isCut || !ordinaryWord.Match(within[word.start:word.end])) && !isServers(i) {
 				edits = append(edits, edit{text.start + word.start, text.start + word.end, strings.Repeat("x", word.end-word.start)})
 			}
 		}
 	}
 	return edits
+}
+
+// wordsSaidIn returns the words of a request's texts. Its fields and its parameters are no
+// secret, and an agent may read them from an error to try again with less.
+func wordsSaidIn(request []byte) map[string]bool {
+	said := map[string]bool{}
+	add := func(text []byte) {
+		for word := range wordsIn(text) {
+			said[string(text[word.start:word.end])] = true
+		}
+	}
+	if !isJSON(request) {
+		add(request)
+		return said
+	}
+	for text := range stringsIn(gjson.ParseBytes(request)) {
+		add([]byte(text.Raw))
+	}
+	return said
 }
 
 // wordsIn yields the runs of letters and digits in text, which may have JSON's escapes.
@@ -133,12 +151,16 @@ func wordsIn(text []byte) iter.Seq[span] {
 }
 
 func firstCharacter(text []byte) (length int, isLetter bool) {
-	const escapedRune = len(`\u4f60`)
+	// A server that quotes with Python's repr, and then writes JSON, doubles each backslash.
+	escape := bytes.TrimLeft(text, `\`)
+	slashes := len(text) - len(escape)
 	switch c := text[0]; {
-	case bytes.HasPrefix(text, []byte(`\u`)) && len(text) >= escapedRune:
-		return escapedRune, !bytes.HasPrefix(text, []byte(`\u00`)) || text[4] >= '8'
-	case c == '\\':
-		return min(2, len(text)), false
+	case slashes > 0 && len(escape) >= len("u4f60") && escape[0] == 'u':
+		return slashes + len("u4f60"), !bytes.HasPrefix(escape, []byte("u00")) || escape[3] >= '8'
+	case slashes > 0 && len(escape) > 0 && (slashes%2 == 1 || bytes.ContainsAny(escape[:1], "ntr")):
+		return slashes + 1, false
+	case slashes > 0:
+		return slashes, false
 	default:
 		return 1, c >= utf8.RuneSelf || c == '_' || '0' <= c && c <= '9' || 'a' <= c|' ' && c|' ' <= 'z'
 	}

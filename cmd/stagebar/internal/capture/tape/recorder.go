@@ -145,8 +145,10 @@ type outcome struct {
 }
 
 func (o *outcome) add(r *reply) {
-	answered := r.Status < http.StatusBadRequest && r.Ending != unreachable && r.Ending != broken &&
-		(r.Status != 0 || len(r.Chunks) > 0)
+	if r.Ending == abandoned && r.Status == 0 && len(r.Chunks) == 0 {
+		return // An agent may well exit while a side call still waits.
+	}
+	answered := r.Status < http.StatusBadRequest && r.Ending != unreachable && r.Ending != broken
 	isCall := r.Cue.Method == socketMessage || modelapi.RouteOf(r.Cue.Path).API != ""
 	o.anyAnswered = o.anyAnswered || answered
 	if isCall && !o.lastIsCall || isCall == o.lastIsCall && r.Number > o.last {

@@ -260,3 +260,27 @@ func BenchmarkFind(b *testing.B) {
 		})
 	}
 }
+
+func TestRequestsThatDifferInOnePlaceGetTheirOwnReplies(t *testing.T) {
+	for what, request := range map[string]func(i int) (path, body string){
+		"a duration": func(i int) (string, string) { return "/", chat("m", fmt.Sprintf("try a timeout of %ds", i)) },
+		"the path":   func(i int) (string, string) { return fmt.Sprintf("/v1/agents/%040x/messages", i), chat("m", "hi") },
+		"the middle": func(i int) (string, string) {
+			return "/", chat("m", "hi", "yes", fmt.Sprint("file ", i), "ok", "go on")
+		},
+	} {
+		ask := func(base string, i int) string {
+			path, body := request(i)
+			return post(t, base+path, body)
+		}
+		mustReplay(t, record(t, counting(), func(base string) {
+			for i := range 8 {
+				ask(base, i)
+			}
+		}), func(base string) {
+			for i := 7; i >= 0; i-- {
+				testkit.Equal(t, what+": "+ask(base, i), fmt.Sprint(what, ": 200 ", i+1))
+			}
+		})
+	}
+}

@@ -12,14 +12,15 @@ import (
 // sub-agents are. The model of which one a new request repeats is this:
 //
 //   - Rivals that differ only in clocks and random ids asked the same question, as a retry
-//     does. Their replies are given in the recorded order, unless an id comes again.
+//     does. Their replies are given in the recorded order, unless a request has the very
+//     ids or times of a later one.
 //   - Other rivals are told apart part by part, the steadiest part first. In each, those
 //     stay that are the same as the request in the strictest sense in which any is. If that
 //     leaves several, those stay that no other is clearly nearer to it than.
 //   - If several are left even then, any reply would be a guess, and there is none.
 
 // partsBySteadiness begins with the model's last answer, which came from the tape itself.
-var partsBySteadiness = [parts]int{answerPart, openingPart, newsPart, setupPart}
+var partsBySteadiness = [parts]int{answerPart, openingPart, newsPart, middlePart, setupPart}
 
 // sense is a way in which two parts can be the same, the strictest first.
 type sense int
@@ -70,10 +71,13 @@ func (c *cue) steadyMark(part int) mark {
 	return m
 }
 
+// finerSenses tell apart the requests of one question.
+var finerSenses = []sense{sameText, sameButForClocks}
+
 // question is the recorded requests that differ only in clocks and random ids.
 type question struct {
-	all   queue
-	byIDs map[mark]*queue // by their parts without the clocks
+	all    queue
+	byMark map[mark]*queue // in the finer senses
 }
 
 // queue is replies in their recorded order.
@@ -97,13 +101,15 @@ type playedSet map[*reply]bool
 // mostParallel is how far ahead of its turn a request is looked for by only some of its ids.
 const mostParallel = 64
 
-// reply returns the earliest, unless the request has the ids of a later one.
+// reply returns the earliest, unless the request has the ids or the times of a later one.
 func (q *question) reply(c *cue, played playedSet) *reply {
 	fewest := &q.all
 	for part := range parts {
-		m, _ := c.mark(part, sameButForClocks)
-		if same := q.byIDs[m]; same != nil && len(same.replies) < len(fewest.replies) && same.first(played) != nil {
-			fewest = same
+		for _, s := range finerSenses {
+			m, _ := c.mark(part, s)
+			if same := q.byMark[m]; same != nil && len(same.replies) < len(fewest.replies) && same.first(played) != nil {
+				fewest = same
+			}
 		}
 	}
 	best := fewest.first(played)
@@ -139,14 +145,16 @@ func (rs *rivals) add(r *reply) {
 	if !asked {
 		at = len(rs.questions)
 		rs.byKey[key], rs.every = at, append(rs.every, at)
-		rs.questions = append(rs.questions, &question{byIDs: map[mark]*queue{}})
+		rs.questions = append(rs.questions, &question{byMark: map[mark]*queue{}})
 	}
 	q := rs.questions[at]
 	q.all.replies = append(q.all.replies, r)
 	for part := range parts {
-		if m, known := r.Cue.mark(part, sameButForClocks); known {
-			q.byIDs[m] = cmp.Or(q.byIDs[m], &queue{})
-			q.byIDs[m].replies = append(q.byIDs[m].replies, r)
+		for _, s := range finerSenses {
+			if m, known := r.Cue.mark(part, s); known {
+				q.byMark[m] = cmp.Or(q.byMark[m], &queue{})
+				q.byMark[m].replies = append(q.byMark[m].replies, r)
+			}
 		}
 		for s := range senses {
 			m, known := r.Cue.mark(part, s)

@@ -61,15 +61,17 @@ func checkTrees(l label, replies []*reply) error {
 //	/work/shop/scripts    recorded, so the tree is /work/shop
 //	/tmp/copy/scripts     here
 func otherTrees(l label, here []string) []string {
-	ours := repositoriesAround(here)
-	trees := slices.DeleteFunc(slices.Concat(l.Trees, repositoriesAround(l.Folders)), func(tree string) bool {
-		// A repository further out may be ours too, as a home folder is. But a worktree
-		// can lie within its main checkout, which is then the nearest to the recording.
-		isNearest := slices.Contains(nearest(l.Folders, l.Trees), tree)
-		return slices.Contains(nearest(here, ours), tree) || slices.Contains(ours, tree) && !isNearest
-	})
+	var trees []string
 	for _, recorded := range l.Folders {
 		trees = append(trees, recorded)
+		// A repository around both is ours only if it is as many steps out from here, as a
+		// home folder is. From a worktree within it, a main checkout is one step further.
+		for i, tree := range around(recorded, l.Trees) {
+			isOurs := func(folder string) bool { return slices.Index(around(folder, nil), tree) == i }
+			if !slices.ContainsFunc(here, isOurs) {
+				trees = append(trees, tree)
+			}
+		}
 		if len(l.Trees) > 0 {
 			continue
 		}
@@ -84,16 +86,12 @@ func otherTrees(l label, here []string) []string {
 	return slices.Compact(trees)
 }
 
-// nearest returns, for each folder, the innermost of the trees that hold it.
-func nearest(folders, trees []string) (found []string) {
-	trees = slices.Concat(trees, repositoriesAround(folders))
+// around returns the repositories that hold a folder, the innermost first: those that are
+// there now, and those that were noted.
+func around(folder string, noted []string) []string {
+	trees := slices.DeleteFunc(append(repositoriesAround([]string{folder}), noted...), func(tree string) bool { return !holds(tree, folder) })
 	slices.SortFunc(trees, func(a, b string) int { return len(b) - len(a) })
-	for _, folder := range folders {
-		if at := slices.IndexFunc(trees, func(tree string) bool { return holds(tree, folder) }); at >= 0 {
-			found = append(found, trees[at])
-		}
-	}
-	return found
+	return slices.Compact(trees)
 }
 
 func holds(tree, folder string) bool {

@@ -13,14 +13,15 @@ import (
 )
 
 // writer writes a tape to a file of its own, so that two recordings never share one. Where
-// a tape is there already, that is a draft beside it: the old one was paid for, and stays
-// until the new one is known to be good. It is not safe for concurrent use.
+// a tape is there already, that is a temporary file, out of sight of the agent's git: the
+// old one was paid for, and stays until the new one is known to be good. It is not safe for concurrent use.
 type writer struct {
-	path  string // where the tape is to be
-	file  *os.File
-	label label
-	lines int
-	size  int64
+	path        string // where the tape is to be
+	file        *os.File
+	isTemporary bool
+	label       label
+	lines       int
+	size        int64
 }
 
 // create starts a tape for path. Any file there but a tape is refused.
@@ -45,7 +46,8 @@ func create(path string, l label) (*writer, error) {
 		w.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	}
 	if taken || errors.Is(err, fs.ErrExist) {
-		w.file, err = newDraft(path)
+		w.file, err = os.CreateTemp("", "stagebar-tape-")
+		w.isTemporary = true
 	}
 	if err != nil {
 		return nil, err
@@ -53,6 +55,7 @@ func create(path string, l label) (*writer, error) {
 	return w, w.write(l.encode())
 }
 
+// newDraft makes a file beside path, from where it can take path's place in one step.
 func newDraft(path string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
@@ -113,7 +116,7 @@ func (w *writer) add(r *reply) error {
 func (w *writer) finish(replace bool) (path string, err error) {
 	w.label.Lines = w.lines
 	_, err = w.file.WriteAt(w.label.encode(), 0)
-	err = cmp.Or(err, w.file.Truncate(w.size), w.restore(), w.file.Close()) // A failed write may have left half a line.
+	err = cmp.Or(err, w.file.Truncate(w.size), w.bringBack(), w.file.Close()) // A failed write may have left half a line.
 	if path = w.file.Name(); err != nil || path == w.path {
 		return path, err
 	}
@@ -123,11 +126,11 @@ func (w *writer) finish(replace bool) (path string, err error) {
 	return w.path, os.Rename(path, w.path)
 }
 
-// restore copies the tape to a new draft if its file has lost its name: to the agent's
-// "git clean", or to another recording that finished first.
-func (w *writer) restore() error {
+// bringBack copies the tape to a new draft, unless its file is still in its place. That may
+// have been lost to the agent's "git clean", or to another recording that finished first.
+func (w *writer) bringBack() error {
 	open, err := w.file.Stat()
-	if named, namedErr := os.Stat(w.file.Name()); err != nil || namedErr == nil && os.SameFile(open, named) {
+	if named, namedErr := os.Stat(w.path); err != nil || namedErr == nil && os.SameFile(open, named) {
 		return err
 	}
 	draft, err := newDraft(w.path)
@@ -137,5 +140,8 @@ func (w *writer) restore() error {
 	_, err = io.Copy(draft, io.NewSectionReader(w.file, 0, w.size))
 	old := w.file
 	w.file = draft
-	return errors.Join(err, old.Close())
+	if err = errors.Join(err, old.Close()); err == nil && w.isTemporary {
+		err = os.Remove(old.Name())
+	}
+	return err
 }
