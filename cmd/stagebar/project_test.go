@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
@@ -131,7 +131,7 @@ func TestTheManualHasEveryNameAndNoBrokenLink(t *testing.T) {
 			testkit.Has(t, pages, must(strconv.Unquote(quoted)))
 		}
 	}
-	for column := range strings.SplitSeq(report.CallsHeader, ",") {
+	for _, column := range runfolder.Calls.Header {
 		testkit.Has(t, files, fmt.Sprintf("`%s`", column))
 	}
 	for path, page := range manual(t) {

@@ -53,7 +53,7 @@ format. Several inputs make one run.`,
 		case err != nil:
 			return err
 		case *asJSON:
-			return report.Summary(c.stdout, run)
+			return runfolder.WriteSummary(c.stdout, run)
 		}
 		return report.ReportWidth(c.stdout, run, widthOf(c.stdout))
 	}

@@ -158,13 +158,12 @@ func (r *Recorder) AddSetting(key, value string) {
 	}
 }
 
-// RecordsSince returns the spans of the current run that have ended since a time,
-// and perhaps some earlier ones.
-func (r *Recorder) RecordsSince(since time.Time) span.Records {
+// Records returns the finished spans of the current run. They must not be changed.
+func (r *Recorder) Records() span.Records {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.drain()
-	return r.store.archive.RecordsSince(since.UnixNano())
+	return slices.Clip(r.store.records)
 }
 
 // ForceFlush writes the folder as it stands, and then waits a while for the collector.

@@ -63,7 +63,7 @@ func TestRecordsAreTheSpansThatHaveEnded(t *testing.T) {
 	_, inner := tracer.Start(ctx, "ended")
 	testkit.Must(t, r.ForceFlush(t.Context()))
 	inner.End()
-	records := r.RecordsSince(time.Unix(0, 0)).Spans()
+	records := r.Records().Spans()
 	testkit.Equal(t, len(records), 1)
 	testkit.Equal(t, records[0].Name, "ended")
 }

@@ -19,7 +19,7 @@ import (
 // store is the current run, on disk and in memory. It is not safe for concurrent use.
 type store struct {
 	dir       *runfolder.Dir
-	archive   span.Archive
+	records   span.Records
 	copies    map[recordKey]span.Span // the latest of each open span
 	settings  map[string]string
 	since     int64 // when the run before this one ended, if this process rolled it
@@ -62,7 +62,7 @@ func (s *store) add(b *batch) {
 		return
 	}
 	finished := s.withoutCopies(b.records.Spans)
-	s.archive.Add(finished)
+	s.records = append(s.records, finished)
 	maps.Copy(s.settings, b.records.Settings)
 	if err := s.dir.Append(b.line); err != nil {
 		s.fail(int64(len(finished)), err)
@@ -111,9 +111,9 @@ func (s *store) save(context analysis.Context, ends bool) (run *analysis.Run, er
 	context.Settings, context.Since = maps.Clone(s.settings), s.since
 	run = analysis.New(nil, context) // in case the analysis panics
 	defer survive(&err)
-	all := append(s.archive.Records(), slices.Collect(maps.Values(s.copies)))
+	all := append(slices.Clip(s.records), slices.Collect(maps.Values(s.copies)))
 	if ends {
-		s.archive, s.copies = span.Archive{}, map[recordKey]span.Span{}
+		s.records, s.copies = nil, map[recordKey]span.Span{}
 	}
 	run = analysis.New(span.WithoutProvisional(all.Spans()), context)
 	if err := s.restore(); err != nil {

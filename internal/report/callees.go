@@ -55,13 +55,13 @@ func tokensOf(r *analysis.Run) string {
 	if models == 0 {
 		return ""
 	}
-	tokens := r.Tokens()
+	tokens := r.Usage()
 	var cache, thought phrases
-	cache.add(tokens.Cached.Known(), fmt.Sprintf("%s from the cache", Number(tokens.Cached)))
-	cache.add(tokens.CacheWrite.N() > 0, Number(tokens.CacheWrite)+" written to it")
-	thought.add(tokens.Reasoning.N() > 0, Number(tokens.Reasoning)+" reasoning")
+	cache.add(tokens.CachedTokens.Known(), fmt.Sprintf("%s from the cache", Number(tokens.CachedTokens)))
+	cache.add(tokens.CacheWriteTokens.N() > 0, Number(tokens.CacheWriteTokens)+" written to it")
+	thought.add(tokens.ReasoningTokens.N() > 0, Number(tokens.ReasoningTokens)+" reasoning")
 	thought.add(omits, "without the reasoning, which these spans leave out")
-	text := fmt.Sprintf("%s in%s, %s out%s", Number(tokens.Input), aside(cache), Number(tokens.Output), aside(thought))
+	text := fmt.Sprintf("%s in%s, %s out%s", Number(tokens.InputTokens), aside(cache), Number(tokens.OutputTokens), aside(thought))
 	if silent > 0 {
 		text += fmt.Sprintf("; %d of %s reported none", silent, words.Count(models, "model call"))
 	}

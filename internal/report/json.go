@@ -6,12 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/words"
 )
-
-// Summary writes summary.json.
-func Summary(w io.Writer, r *analysis.Run) error { return JSON(w, r.Summary()) }
 
 // JSON writes a value indented, with every control character escaped.
 func JSON[T any](w io.Writer, value T) error {

@@ -80,9 +80,9 @@ func Predictions(w io.Writer, r *analysis.Run, predictions []whatif.Prediction) 
 		lever
 		Levers      []lever  `json:"levers"`
 		Assumptions []string `json:"assumptions"`
-	}{analysis.Millis(wall), lever{PredictedMS: analysis.Millis(wall)}, []lever{}, assumptions(r, predictions)}
+	}{words.RoundMillis(wall), lever{PredictedMS: words.RoundMillis(wall)}, []lever{}, assumptions(r, predictions)}
 	for _, p := range predictions {
-		out.Levers = append(out.Levers, lever{describeChange(r, p.Change), analysis.Millis(p.Wall), analysis.Millis(wall - p.Wall)})
+		out.Levers = append(out.Levers, lever{describeChange(r, p.Change), words.RoundMillis(p.Wall), words.RoundMillis(wall - p.Wall)})
 	}
 	if len(out.Levers) > 0 {
 		out.lever = out.Levers[0]

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/runfolder/layout"
 )
 
@@ -28,24 +29,8 @@ func isForeign(err error) bool {
 // headSize is enough of a file to hold its opening.
 const headSize = 512
 
-// openings tell our files by what the format fixes, so they hold in a copied
-// folder too. A table may gain columns at its end.
-var openings = map[string]*regexp.Regexp{
-	// People write this header by hand, as an input. Only we write the phases.
-	layout.FileGraph:     regexp.MustCompile(`^stage,ms,bytes\n(?s:.*)\nwire\.queue,`),
-	layout.FileOccupancy: regexp.MustCompile(`^t_s,in_flight\n`),
-	layout.FileCalls:     regexp.MustCompile(`^name,stage,kind,start_ms,in_flight,`),
-	layout.FileFiles:     regexp.MustCompile(`^path,bytes,packed_bytes,status,reason\n`),
-	layout.FilePasses:    regexp.MustCompile(`^pass,stage,ms,bytes\n`),
-	layout.FileOwners:    regexp.MustCompile(`^stage,owner,process,ms\n`),
-	layout.FileTurns:     regexp.MustCompile(`^turn,name,start_ms,wall_ms,active_ms,calls,peak,`),
-	layout.FilePrompt:    regexp.MustCompile(`^part,name,bytes,sent_bytes\n`),
-	layout.FileSummary:   regexp.MustCompile(`^\{\s*"format": *\d+,`),
-}
-
-// laterTables came after the first release, when a user may have had a file of
-// that name beside a run already. Such a file stays, and the run does without.
-var laterTables = []string{layout.FileOwners, layout.FileTurns, layout.FilePrompt}
+// summaryOpening tells our summary. Like a table's header, it holds in a copied folder too.
+var summaryOpening = regexp.MustCompile(`^\{\s*"format": *\d+,`)
 
 // isOurs reports whether dir has our file of that name. Someone else's is an error.
 func isOurs(dir, name string) (bool, error) {
@@ -71,8 +56,13 @@ func isOurs(dir, name string) (bool, error) {
 		ours = strings.HasPrefix(head, traceOpening) || strings.HasPrefix(traceOpening, head)
 	case layout.FileReport:
 		ours = hasChecksum(dir) || looksLikeReport(dir, head)
+	case layout.FileSummary:
+		ours = summaryOpening.MatchString(head)
+	case layout.FileGraph: // People write this header by hand, as an input. Only we write the phases.
+		ours = Graph.opens(head) && strings.Contains(head, "\n"+work.Queue.Row()+",")
 	default:
-		ours = openings[name].MatchString(head)
+		table, isTable := tableIn(name)
+		ours = isTable && table.opens(head)
 	}
 	if !ours {
 		return false, foreignError(name)
@@ -114,7 +104,7 @@ func looksLikeReport(dir, head string) bool {
 func ourFiles(dir string) (found []string, err error) {
 	for _, name := range layout.RunFiles {
 		ours, err := isOurs(dir, name)
-		if err != nil && !slices.Contains(laterTables, name) {
+		if table, _ := tableIn(name); err != nil && !table.yields {
 			return nil, err
 		}
 		if ours {

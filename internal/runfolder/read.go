@@ -16,7 +16,6 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/model/maybe"
-	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/runfolder/layout"
 	"github.com/stagebar/stagebar/internal/runfolder/sheet"
 	"github.com/stagebar/stagebar/internal/words"
@@ -27,7 +26,7 @@ const maxText = 256 << 20
 
 // Folder is what a run folder has that its trace cannot give.
 type Folder struct {
-	Summary *analysis.Summary // nil if the process was killed before it wrote one
+	Summary *Summary // nil if the process was killed before it wrote one
 	Files   []analysis.File
 	// Unwritten counts the spans that are missing from the trace, as after a full disk.
 	Unwritten int64
@@ -119,7 +118,7 @@ func ReadText(dir, name string, parse func(text string) error) error {
 	return nil
 }
 
-func parseSummary(text string) (summary *analysis.Summary, err error) {
+func parseSummary(text string) (summary *Summary, err error) {
 	// The format comes first, since another may have other types for the rest.
 	var version struct{ Format int64 }
 	if err := json.Unmarshal([]byte(text), &version); err != nil || version.Format < 1 {
@@ -134,7 +133,7 @@ func parseSummary(text string) (summary *analysis.Summary, err error) {
 
 func parseFiles(text string) ([]analysis.File, error) {
 	const path, bytes, packedBytes, status, reason = 0, 1, 2, 3, 4
-	table, err := sheet.Read(text, status+1, strings.Split(report.FilesHeader, ",")...)
+	table, err := sheet.Read(text, status+1, Files.Header...)
 	if err != nil {
 		return nil, err
 	}
@@ -143,8 +142,8 @@ func parseFiles(text string) ([]analysis.File, error) {
 		size, sizeErr := count(table, row, bytes)
 		packed, packedErr := count(table, row, packedBytes)
 		files = append(files, analysis.File{
-			Path: report.CellText(row.Cells[path]), Bytes: size, PackedBytes: packed.N(),
-			Status: row.Cells[status], Reason: report.CellText(row.Cells[reason]),
+			Path: CellText(row.Cells[path]), Bytes: size, PackedBytes: packed.N(),
+			Status: row.Cells[status], Reason: CellText(row.Cells[reason]),
 		})
 		return cmp.Or(sizeErr, packedErr)
 	})

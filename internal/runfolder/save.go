@@ -8,56 +8,28 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/runfolder/layout"
 )
 
-// table is a CSV file of the folder.
-type table struct {
-	name   string
-	write  func(io.Writer, *analysis.Run) error
-	wanted bool
-}
-
-func tablesOf(run *analysis.Run) []table {
-	return []table{
-		{layout.FileGraph, report.Graph, true},
-		{layout.FileOccupancy, report.Occupancy, true},
-		{layout.FileCalls, report.Calls, true},
-		{layout.FileOwners, report.Owners, true},
-		{layout.FileTurns, report.Turns, true},
-		{layout.FilePrompt, report.Prompt, true},
-		{layout.FilePasses, report.Passes, len(run.Passes) > 0},
-		{layout.FileFiles, report.Files, run.Files != nil},
-	}
-}
-
 // Save writes every file but the trace. One that fails does not stop the others.
-// They are written side by side, since in a large run each takes a while. The
-// summary comes last, so a reader who sees it finds the rest.
-func (d *Dir) Save(run *analysis.Run) error {
-	tables := tablesOf(run)
-	errs := make([]error, len(tables))
-	var writers sync.WaitGroup
-	for i, t := range tables {
-		if t.wanted {
-			writers.Go(func() { errs[i] = d.replace(t.name, func(w io.Writer) error { return t.write(w, run) }) })
+// The summary comes last, so a reader who sees it finds the rest.
+func (d *Dir) Save(run *analysis.Run) (failure error) {
+	for _, t := range Tables {
+		if t.wanted != nil && !t.wanted(run) {
+			continue
 		}
-	}
-	reportErr := d.saveReport(run)
-	writers.Wait()
-	for i, err := range errs {
-		if isForeign(err) && slices.Contains(laterTables, tables[i].name) {
+		err := d.replace(t.File, func(w io.Writer) error { return t.Write(w, run) })
+		if isForeign(err) && t.yields {
 			d.warnOnce(fmt.Sprintf("the run in %s lacks a table, since %v", d.Path, err))
-			errs[i] = nil
+		} else {
+			failure = cmp.Or(failure, err)
 		}
 	}
-	return cmp.Or(cmp.Or(errs...), reportErr, d.saveTotals(run))
+	return cmp.Or(failure, d.SaveSummary(run))
 }
 
 // SaveSummary writes the two files that hold the counts of lost spans.
@@ -66,7 +38,7 @@ func (d *Dir) SaveSummary(run *analysis.Run) error {
 }
 
 func (d *Dir) saveTotals(run *analysis.Run) error {
-	return d.replace(layout.FileSummary, func(w io.Writer) error { return report.Summary(w, run) })
+	return d.replace(layout.FileSummary, func(w io.Writer) error { return WriteSummary(w, run) })
 }
 
 func (d *Dir) saveReport(run *analysis.Run) error {

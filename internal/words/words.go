@@ -2,6 +2,7 @@ package words
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"time"
 	"unicode"
@@ -94,3 +95,12 @@ var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`
 
 // IgnoreLine returns the gitignore pattern for exactly one relative path.
 func IgnoreLine(path string) string { return "/" + globEscaper.Replace(path) }
+
+// RoundMillis returns a duration as milliseconds with three decimals.
+func RoundMillis(d time.Duration) float64 { return Millis(d.Round(time.Microsecond)) }
+
+// FromMillis is the reverse of [RoundMillis].
+func FromMillis(ms float64) time.Duration {
+	const longest = 1 << 62 // Past this, the conversion could wrap around.
+	return time.Duration(min(math.Round(ms*float64(time.Millisecond)), longest))
+}

@@ -51,7 +51,7 @@ func (s subject) wireBound() Finding {
 	case phase == work.FirstToken:
 		f.Text += fmt.Sprintf(" Its largest part is the wait for the first token, with %s.", words.Time(length))
 		f.Next = "look at " + phaseCures[phase]
-		if tokens := s.Tokens(); ratio(tokens.Cached.N(), tokens.Input.N()) >= wellCached {
+		if tokens := s.Usage(); ratio(tokens.CachedTokens.N(), tokens.InputTokens.N()) >= wellCached {
 			f.Next = "the prompt mostly comes from the cache already, so try a quicker model or server, or fewer calls"
 		}
 	default:

@@ -151,14 +151,10 @@ func inherit(call, from *span.Node, withFigures bool) {
 		if !withFigures {
 			return
 		}
-		own.InputTokens = own.InputTokens.Or(other.InputTokens)
 		if !own.OutputTokens.Known() {
 			s.Flags |= from.Flags & span.OmitsReasoning
 		}
-		own.OutputTokens = own.OutputTokens.Or(other.OutputTokens)
-		own.CachedTokens = own.CachedTokens.Or(other.CachedTokens)
-		own.CacheWriteTokens = own.CacheWriteTokens.Or(other.CacheWriteTokens)
-		own.ReasoningTokens = own.ReasoningTokens.Or(other.ReasoningTokens)
+		own.Usage = own.Or(other.Usage)
 		own.ToolsAsked = own.ToolsAsked.Or(other.ToolsAsked)
 		own.ServerTime = own.ServerTime.Or(other.ServerTime)
 		own.Prompt = cmp.Or(own.Prompt, other.Prompt)

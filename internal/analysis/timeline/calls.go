@@ -48,28 +48,21 @@ func (t *Timeline) listCalls(starts []span.Keyed) {
 		}
 		t.Calls = append(t.Calls, Call{Node: n, Index: start.Index})
 		t.Turns[n.Turn].Calls++
-		t.Turns[n.Turn].Tokens.add(n)
+		addUsage(&t.Turns[n.Turn].Usage, n)
 	}
 }
 
-// Tokens adds up the model calls that reported any. The cache's tokens are a part
-// of the input, and the reasoning of the output.
-type Tokens struct{ Input, Output, Cached, CacheWrite, Reasoning maybe.Int }
-
-func (sum *Tokens) add(call *span.Node) {
-	if call.Kind != work.ModelCall {
-		return
+// addUsage adds what a node used, if it is a model call.
+func addUsage(sum *work.Usage, n *span.Node) {
+	if n.Kind == work.ModelCall {
+		*sum = sum.Plus(n.Facts().Usage)
 	}
-	facts := call.Facts()
-	sum.Input, sum.Output = sum.Input.Plus(facts.InputTokens), sum.Output.Plus(facts.OutputTokens)
-	sum.Cached, sum.CacheWrite = sum.Cached.Plus(facts.CachedTokens), sum.CacheWrite.Plus(facts.CacheWriteTokens)
-	sum.Reasoning = sum.Reasoning.Plus(facts.ReasoningTokens)
 }
 
-// Tokens returns those of the whole run.
-func (t *Timeline) Tokens() (sum Tokens) {
+// Usage returns that of the whole run.
+func (t *Timeline) Usage() (sum work.Usage) {
 	for _, c := range t.Calls {
-		sum.add(c.Node)
+		addUsage(&sum, c.Node)
 	}
 	return sum
 }

@@ -20,7 +20,7 @@ type Turn struct {
 	Peak     int32
 	CallTime time.Duration                // the time in flight, added up over its calls
 	Stages   [work.Idle + 1]time.Duration // by stage; they add up to Wall
-	Tokens   Tokens
+	Usage    work.Usage
 }
 
 // Wall returns the turn's length.

@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/work"
 )
 
 // key is an attribute that some dialect reads, as an index into a source's values.
@@ -47,6 +48,7 @@ func readsAny(names ...attribute.Key) (spellings []key) {
 type source struct {
 	name, scope, service string
 	otlp                 ptrace.Span
+	usage                work.Usage      // room to read into
 	present              []bool          // by key
 	values               []pcommon.Value // by key, where present
 }

@@ -28,7 +28,7 @@ func codex(s *source, r *record) bool {
 		modelCall(s, r, &codexFigures)
 		r.streamed(true)
 	case s.name == "handle_responses" && s.has(conventional.input...):
-		codexFigures.usage(s).or(conventional.usage(s)).fill(r)
+		r.Usage = codexFigures.usage(s).or(conventionalUsage(s)).whole()
 		r.Flags |= span.TellsUsage
 	case !s.has(codexTool) || !s.has(codexAborted):
 		return false

@@ -66,7 +66,7 @@ var (
 func modelCall(s *source, r *record, own *spellings) {
 	r.Kind, r.Stage = work.ModelCall, work.Wire
 	r.Model = cmp.Or(s.text(own.model...), s.text(conventional.model...))
-	own.usage(s).or(conventional.usage(s)).or(packedUsage(s)).fill(r)
+	r.Usage = own.usage(s).or(conventionalUsage(s)).or(packedUsage(s)).whole()
 
 	firstToken := own.firstToken(s).Or(conventional.firstToken(s)).Or(inEitherUnit(s, r, serverFirstToken))
 	streamed := cmp.Or(s.text(own.streamed...), s.text(conventional.streamed...))

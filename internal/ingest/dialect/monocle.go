@@ -1,6 +1,9 @@
 package dialect
 
-import "github.com/stagebar/stagebar/internal/model/maybe"
+import (
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/work"
+)
 
 // monocleUsage reads the token counts, which Monocle puts on an event.
 func monocleUsage(s *source, r *record) {
@@ -11,13 +14,12 @@ func monocleUsage(s *source, r *record) {
 			}
 			return maybe.Int{}
 		}
-		u := usage{
-			input: count("prompt_tokens"), output: count("completion_tokens"), total: count("total_tokens"),
-			cached: count("cache_read_input_tokens"), cacheWrite: count("cache_creation_input_tokens"),
-			reasoning: count("reasoning_tokens"),
-		}
-		if u != (usage{}) {
-			u.fill(r)
+		u := reported{total: count("total_tokens"), Usage: work.Usage{
+			InputTokens: count("prompt_tokens"), OutputTokens: count("completion_tokens"), ReasoningTokens: count("reasoning_tokens"),
+			CachedTokens: count("cache_read_input_tokens"), CacheWriteTokens: count("cache_creation_input_tokens"),
+		}}
+		if u != (reported{}) {
+			r.Usage = u.whole()
 		}
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/otel/attribute"
-	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/work"
 )
 
 // packings are the attributes whose text is JSON with token counts in it.
@@ -23,14 +23,14 @@ var packings = []packing{
 type packing struct {
 	name string
 	key  key
-	read func(text string) usage
+	read func(text string) reported
 }
 
-func packs(name attribute.Key, read func(string) usage) packing {
+func packs(name attribute.Key, read func(string) reported) packing {
 	return packing{string(name), reads(name), read}
 }
 
-func packedUsage(s *source) (u usage) {
+func packedUsage(s *source) (u reported) {
 	for _, p := range packings {
 		if s.has(p.key) {
 			u = u.or(p.read(s.text(p.key)))
@@ -49,26 +49,26 @@ func UnpackUsage(traces ptrace.Traces) {
 }
 
 func unpack(attrs pcommon.Map) {
-	var u usage
+	var u reported
 	for _, p := range packings {
 		if value, ok := attrs.Get(p.name); ok {
 			u = u.or(p.read(value.AsString()))
 		}
 	}
-	put := func(name attribute.Key, n maybe.Int) {
-		if !n.Known() {
-			return
-		}
+	if u == (reported{}) {
+		return
+	}
+	put := func(name attribute.Key, n int64) {
 		if _, isSet := attrs.Get(string(name)); !isSet {
-			attrs.PutInt(string(name), n.N())
+			attrs.PutInt(string(name), n)
 		}
 	}
-	put(semconv.GenAIUsageInputTokensKey, u.input)
-	put(semconv.GenAIUsageOutputTokensKey, u.output)
-	put(totalTokensKey, u.total)
-	put(semconv.GenAIUsageCacheReadInputTokensKey, u.cached)
-	put(semconv.GenAIUsageCacheCreationInputTokensKey, u.cacheWrite)
-	put(semconv.GenAIUsageReasoningOutputTokensKey, u.reasoning)
+	for figure, value := range new(u.Usage).Each {
+		put(figure.Attribute, value)
+	}
+	if u.total.Known() {
+		put(totalTokensKey, u.total.N())
+	}
 }
 
 // countAt returns the first of the paths in a JSON object that holds a count.
@@ -82,39 +82,41 @@ func countAt(object string, paths ...string) maybe.Int {
 	return maybe.Int{}
 }
 
-func genkitUsage(reply string) usage {
+func genkitUsage(reply string) reported {
 	counts := gjson.Get(reply, "usage").Raw
-	return usage{
-		input: countAt(counts, "inputTokens"), output: countAt(counts, "outputTokens"), total: countAt(counts, "totalTokens"),
-		cached: countAt(counts, "cachedContentTokens"), reasoning: countAt(counts, "thoughtsTokens"),
-	}
+	return reported{total: countAt(counts, "totalTokens"), Usage: work.Usage{
+		InputTokens: countAt(counts, "inputTokens"), CachedTokens: countAt(counts, "cachedContentTokens"),
+		OutputTokens: countAt(counts, "outputTokens"), ReasoningTokens: countAt(counts, "thoughtsTokens"),
+	}}
 }
 
 // langfuseUsage reads Langfuse's own flat form, in which no token is in two
 // counts, and OpenAI's form, in which the details are parts of the counts.
-func langfuseUsage(counts string) usage {
-	u := usage{
-		input:      countAt(counts, "input", "input_tokens", "prompt_tokens"),
-		output:     countAt(counts, "output", "output_tokens", "completion_tokens"),
-		total:      countAt(counts, "total", "total_tokens"),
-		cached:     countAt(counts, "input_cached_tokens", "input_cache_read", "cache_read_input_tokens"),
-		cacheWrite: countAt(counts, "input_cache_creation", "cache_creation_input_tokens"),
-		reasoning:  countAt(counts, "output_reasoning_tokens", "output_reasoning"),
+func langfuseUsage(counts string) reported {
+	u := work.Usage{
+		InputTokens:      countAt(counts, "input", "input_tokens", "prompt_tokens"),
+		OutputTokens:     countAt(counts, "output", "output_tokens", "completion_tokens"),
+		CachedTokens:     countAt(counts, "input_cached_tokens", "input_cache_read", "cache_read_input_tokens"),
+		CacheWriteTokens: countAt(counts, "input_cache_creation", "cache_creation_input_tokens"),
+		ReasoningTokens:  countAt(counts, "output_reasoning_tokens", "output_reasoning"),
 	}
-	if !u.total.Known() {
-		u.input, u.output = u.input.Plus(u.cached).Plus(u.cacheWrite), u.output.Plus(u.reasoning)
+	total := countAt(counts, "total", "total_tokens")
+	if !total.Known() {
+		u.InputTokens = u.InputTokens.Plus(u.CachedTokens).Plus(u.CacheWriteTokens)
+		u.OutputTokens = u.OutputTokens.Plus(u.ReasoningTokens)
 	}
-	return u.or(usage{
-		cached:    countAt(counts, "prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens"),
-		reasoning: countAt(counts, "completion_tokens_details.reasoning_tokens", "output_tokens_details.reasoning_tokens"),
-	})
+	return reported{total: total, Usage: u.Or(work.Usage{
+		CachedTokens: countAt(counts, "prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens"),
+		ReasoningTokens: countAt(counts,
+			"completion_tokens_details.reasoning_tokens", "output_tokens_details.reasoning_tokens"),
+	})}
 }
 
 // langSmithUsage reads a dictionary as Python prints it: {'cache_read': 900}.
-func langSmithUsage(details string) usage {
+func langSmithUsage(details string) reported {
 	details = strings.ReplaceAll(details, "'", `"`)
-	return usage{
-		cached: countAt(details, "cache_read"), cacheWrite: countAt(details, "cache_creation"),
-		reasoning: countAt(details, "reasoning"),
-	}
+	return reported{Usage: work.Usage{
+		CachedTokens: countAt(details, "cache_read"), CacheWriteTokens: countAt(details, "cache_creation"),
+		ReasoningTokens: countAt(details, "reasoning"),
+	}}
 }

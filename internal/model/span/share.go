@@ -1,7 +1,6 @@
 package span
 
 import (
-	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
@@ -10,22 +9,9 @@ type FlatDetail struct {
 	Phases Phases
 	Labels
 	Size
-	Usage
+	work.Usage
 	Counts
 	Prompt *Prompt
-}
-
-// eachCount visits every figure that may be unknown, always in the same order.
-func (d *FlatDetail) eachCount(visit func(*maybe.Int)) {
-	for i := range d.Phases {
-		visit(&d.Phases[i])
-	}
-	for _, count := range [...]*maybe.Int{
-		&d.Bytes, &d.Files, &d.InputTokens, &d.OutputTokens, &d.CachedTokens, &d.CacheWriteTokens, &d.ReasoningTokens,
-		&d.BytesOut, &d.BytesIn, &d.Attempt, &d.Slots, &d.ToolsAsked, &d.LongestGap, &d.ServerTime, &d.Waited, &d.CPU,
-	} {
-		visit(count)
-	}
 }
 
 // Sharer makes the Details of many spans. To save memory, each shares the parts

@@ -72,7 +72,7 @@ type Detail struct {
 	*Labels
 	*Size
 	Prompt *Prompt // nil unless the request was weighed
-	Usage
+	work.Usage
 	*Counts
 }
 
@@ -89,13 +89,6 @@ type Labels struct{ Model, Server, Error string }
 
 // Size is how much a stage has handled.
 type Size struct{ Bytes, Files maybe.Int }
-
-// Usage is a model call's tokens, which are all that most libraries give.
-type Usage struct {
-	InputTokens, OutputTokens maybe.Int
-	// The cache's tokens are a part of the input, and the reasoning of the output.
-	CachedTokens, CacheWriteTokens, ReasoningTokens maybe.Int
-}
 
 // Counts are a call's other figures.
 type Counts struct {

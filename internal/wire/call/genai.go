@@ -100,22 +100,23 @@ func (c *Call) describeModel(api modelapi.API, facts *modelapi.Facts, errorType 
 	}
 	c.meters.ModelDuration.Inst().Record(c.ctx, c.end.Sub(c.Start).Seconds(), outcome...)
 
-	observe := func(key attribute.Key, tokens maybe.Int, options []metric.RecordOption) {
+	for figure, value := range facts.Usage.Each {
+		c.Note(figure.Attribute.Int64(value))
+	}
+	observe := func(tokens maybe.Int, options []metric.RecordOption) {
 		if tokens.Known() {
-			c.Note(key.Int64(tokens.N()))
 			c.meters.TokenUsage.Inst().Record(c.ctx, tokens.N(), options...)
 		}
 	}
 	// These are parts of the input and the output, so they are not in that histogram.
-	count := func(key attribute.Key, tokens maybe.Int, counter metric.Int64Counter) {
+	count := func(tokens maybe.Int, counter metric.Int64Counter) {
 		if tokens.Known() {
-			c.Note(key.Int64(tokens.N()))
 			counter.Add(c.ctx, tokens.N(), m.add...)
 		}
 	}
-	observe(semconv.GenAIUsageInputTokensKey, facts.Usage.Input, m.input)
-	observe(semconv.GenAIUsageOutputTokensKey, facts.Usage.Output, m.output)
-	count(semconv.GenAIUsageCacheReadInputTokensKey, facts.Usage.CacheRead, c.meters.CacheRead)
-	count(semconv.GenAIUsageCacheCreationInputTokensKey, facts.Usage.CacheWrite, c.meters.CacheWrite)
-	count(semconv.GenAIUsageReasoningOutputTokensKey, facts.Usage.Reasoning, c.meters.Reasoning)
+	observe(facts.Usage.InputTokens, m.input)
+	observe(facts.Usage.OutputTokens, m.output)
+	count(facts.Usage.CachedTokens, c.meters.CacheRead)
+	count(facts.Usage.CacheWriteTokens, c.meters.CacheWrite)
+	count(facts.Usage.ReasoningTokens, c.meters.Reasoning)
 }

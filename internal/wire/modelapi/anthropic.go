@@ -6,7 +6,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/wire/jsonscan"
 )
@@ -121,43 +120,36 @@ func anthropicBlock(r *Reader, block gjson.Result) {
 
 // anthropicState holds the counts as Anthropic gives them, with the cache left
 // out of the input.
-type anthropicState struct{ top, iterations Usage }
+type anthropicState struct{ top, iterations work.Usage }
 
 // add takes a usage object, and returns the usage so far. The counts are
 // cumulative, and an event may give only some of them.
-func (s *anthropicState) add(usage gjson.Result) Usage {
-	s.top = combine(anthropicCounts(usage), s.top, maybe.Int.Or)
+func (s *anthropicState) add(usage gjson.Result) work.Usage {
+	s.top = anthropicCounts(usage).Or(s.top)
 	// The top level leaves out the work of a compaction or an advisor.
 	if iterations := usage.Get("iterations").Array(); len(iterations) > 0 {
-		s.iterations = Usage{}
+		s.iterations = work.Usage{}
 		for _, iteration := range iterations {
-			s.iterations = combine(s.iterations, anthropicCounts(iteration), maybe.Int.Plus)
+			s.iterations = s.iterations.Plus(anthropicCounts(iteration))
 		}
 	}
-	return combine(s.top, s.iterations, larger).withCache()
+	return withCache(s.top.Combine(s.iterations, larger))
 }
 
-func anthropicCounts(usage gjson.Result) Usage {
-	return Usage{
-		Input:      count(usage, "input_tokens"),
-		Output:     count(usage, "output_tokens"),
-		CacheRead:  count(usage, "cache_read_input_tokens"),
-		CacheWrite: count(usage, "cache_creation_input_tokens"),
-		Reasoning:  count(usage, "output_tokens_details.thinking_tokens"),
-	}
-}
-
-func combine(a, b Usage, with func(a, b maybe.Int) maybe.Int) Usage {
-	return Usage{
-		with(a.Input, b.Input), with(a.Output, b.Output),
-		with(a.CacheRead, b.CacheRead), with(a.CacheWrite, b.CacheWrite), with(a.Reasoning, b.Reasoning),
+func anthropicCounts(usage gjson.Result) work.Usage {
+	return work.Usage{
+		InputTokens:      count(usage, "input_tokens"),
+		OutputTokens:     count(usage, "output_tokens"),
+		CachedTokens:     count(usage, "cache_read_input_tokens"),
+		CacheWriteTokens: count(usage, "cache_creation_input_tokens"),
+		ReasoningTokens:  count(usage, "output_tokens_details.thinking_tokens"),
 	}
 }
 
 // withCache adds the cache's tokens to an input that was counted without them.
-func (u Usage) withCache() Usage {
-	if u.Input.Known() {
-		u.Input = u.Input.Plus(u.CacheRead).Plus(u.CacheWrite)
+func withCache(u work.Usage) work.Usage {
+	if u.InputTokens.Known() {
+		u.InputTokens = u.InputTokens.Plus(u.CachedTokens).Plus(u.CacheWriteTokens)
 	}
 	return u
 }

@@ -161,12 +161,12 @@ func bedrockReply(r *Reader, event gjson.Result) {
 	}
 	if usage := event.Get("usage"); usage.IsObject() {
 		r.facts.Trailing = false
-		r.facts.Usage = Usage{
-			Input:      count(usage, "inputTokens"),
-			Output:     count(usage, "outputTokens"),
-			CacheRead:  count(usage, "cacheReadInputTokens").Or(count(usage, "cacheReadInputTokenCount")),
-			CacheWrite: count(usage, "cacheWriteInputTokens").Or(count(usage, "cacheWriteInputTokenCount")),
-		}.withCache()
+		r.facts.Usage = withCache(work.Usage{
+			InputTokens:      count(usage, "inputTokens"),
+			OutputTokens:     count(usage, "outputTokens"),
+			CachedTokens:     count(usage, "cacheReadInputTokens").Or(count(usage, "cacheReadInputTokenCount")),
+			CacheWriteTokens: count(usage, "cacheWriteInputTokens").Or(count(usage, "cacheWriteInputTokenCount")),
+		})
 		r.facts.ServerTime = duration(event.Get("metrics.latencyMs"), time.Millisecond)
 	}
 }
@@ -185,7 +185,7 @@ func (r *Reader) readInvocationMetrics(event gjson.Result) {
 }
 
 // bedrockHeaderUsage reads the counts of an Invoke that is not streamed, for any model.
-func bedrockHeaderUsage(header http.Header) Usage {
+func bedrockHeaderUsage(header http.Header) work.Usage {
 	return bedrockUsage(
 		number(headerNumber(header, "X-Amzn-Bedrock-Input-Token-Count")),
 		number(headerNumber(header, "X-Amzn-Bedrock-Output-Token-Count")),
@@ -193,6 +193,6 @@ func bedrockHeaderUsage(header http.Header) Usage {
 		number(headerNumber(header, "X-Amzn-Bedrock-Cache-Write-Input-Token-Count")))
 }
 
-func bedrockUsage(uncached, output, cacheRead, cacheWrite maybe.Int) Usage {
-	return Usage{Input: uncached, Output: output, CacheRead: cacheRead, CacheWrite: cacheWrite}.withCache()
+func bedrockUsage(uncached, output, cacheRead, cacheWrite maybe.Int) work.Usage {
+	return withCache(work.Usage{InputTokens: uncached, OutputTokens: output, CachedTokens: cacheRead, CacheWriteTokens: cacheWrite})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
 
@@ -38,18 +39,13 @@ type Facts struct {
 
 // Figures are what a server says about its own work.
 type Figures struct {
-	Usage      Usage
+	Usage      work.Usage
 	ServerTime maybe.Int // nanoseconds
-}
-
-// Usage is a reply's token counts. Input includes the cache, and Output the reasoning.
-type Usage struct {
-	Input, Output, CacheRead, CacheWrite, Reasoning maybe.Int
 }
 
 // Or fills in what is unknown from other.
 func (f Figures) Or(other Figures) Figures {
-	if !f.Usage.Input.Known() && other.Usage.Input.Known() {
+	if !f.Usage.InputTokens.Known() && other.Usage.InputTokens.Known() {
 		f.Usage = other.Usage
 	}
 	f.ServerTime = f.ServerTime.Or(other.ServerTime)

@@ -93,11 +93,11 @@ func geminiReply(r *Reader, event gjson.Result) {
 	// Vertex AI sends this object without counts on all but the last event.
 	if usage := event.Get("usageMetadata"); usage.Get("promptTokenCount").Exists() {
 		thoughts := count(usage, "thoughtsTokenCount")
-		r.facts.Usage = Usage{
-			Input:     count(usage, "promptTokenCount").Plus(count(usage, "toolUsePromptTokenCount")),
-			Output:    count(usage, "candidatesTokenCount").Plus(thoughts),
-			CacheRead: count(usage, "cachedContentTokenCount"),
-			Reasoning: thoughts,
+		r.facts.Usage = work.Usage{
+			InputTokens:     count(usage, "promptTokenCount").Plus(count(usage, "toolUsePromptTokenCount")),
+			OutputTokens:    count(usage, "candidatesTokenCount").Plus(thoughts),
+			CachedTokens:    count(usage, "cachedContentTokenCount"),
+			ReasoningTokens: thoughts,
 		}
 	}
 	// Its embeddings count the tokens of each text.
@@ -105,7 +105,7 @@ func geminiReply(r *Reader, event gjson.Result) {
 	for _, tokens := range event.Get("predictions.#.embeddings.statistics.token_count").Array() {
 		embedded = embedded.Plus(number(tokens))
 	}
-	r.facts.Usage.Input = embedded.Or(r.facts.Usage.Input)
+	r.facts.Usage.InputTokens = embedded.Or(r.facts.Usage.InputTokens)
 }
 
 func geminiPart(r *Reader, part gjson.Result) {

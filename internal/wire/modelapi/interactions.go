@@ -122,10 +122,10 @@ func endInteraction(r *Reader, interaction gjson.Result) {
 	}
 	usage := interaction.Get("usage")
 	thoughts := count(usage, "total_thought_tokens")
-	r.facts.Usage = Usage{
-		Input:     count(usage, "total_input_tokens").Plus(count(usage, "total_tool_use_tokens")),
-		Output:    count(usage, "total_output_tokens").Plus(thoughts),
-		CacheRead: count(usage, "total_cached_tokens"),
-		Reasoning: thoughts,
+	r.facts.Usage = work.Usage{
+		InputTokens:     count(usage, "total_input_tokens").Plus(count(usage, "total_tool_use_tokens")),
+		OutputTokens:    count(usage, "total_output_tokens").Plus(thoughts),
+		CachedTokens:    count(usage, "total_cached_tokens"),
+		ReasoningTokens: thoughts,
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/stagebar/stagebar/internal/model/work"
 )
 
 // Ollama is Ollama's own chat, generate and embed APIs.
@@ -43,6 +45,6 @@ func ollamaReply(r *Reader, event gjson.Result) {
 	}
 	r.facts.Finished = true
 	r.finish(event.Get("done_reason"))
-	r.facts.Usage = Usage{Input: count(event, "prompt_eval_count"), Output: count(event, "eval_count")}
+	r.facts.Usage = work.Usage{InputTokens: count(event, "prompt_eval_count"), OutputTokens: count(event, "eval_count")}
 	r.facts.ServerTime = duration(event.Get("total_duration"), time.Nanosecond)
 }

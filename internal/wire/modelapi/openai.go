@@ -97,7 +97,7 @@ func chatReply(r *Reader, event gjson.Result) {
 		return true
 	})
 	if timings.IsObject() { // llama.cpp's
-		r.facts.Usage.CacheRead = r.facts.Usage.CacheRead.Or(count(timings, "cache_n"))
+		r.facts.Usage.CachedTokens = r.facts.Usage.CachedTokens.Or(count(timings, "cache_n"))
 		r.facts.ServerTime = duration(timings.Get("prompt_ms"), time.Millisecond).Plus(duration(timings.Get("predicted_ms"), time.Millisecond))
 	}
 	// [DONE] should follow, though some imitations just end the body.
@@ -175,28 +175,28 @@ func openAIFigures(usage gjson.Result) (f Figures) {
 	usage.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "prompt_tokens", "input_tokens":
-			u.Input = larger(u.Input, number(value))
+			u.InputTokens = larger(u.InputTokens, number(value))
 		case "completion_tokens", "output_tokens":
-			u.Output = larger(u.Output, number(value))
+			u.OutputTokens = larger(u.OutputTokens, number(value))
 		case "total_tokens":
 			total = number(value)
 		case "prompt_cache_hit_tokens", "cached_tokens", "cache_read_input_tokens": // DeepSeek, Moonshot, LiteLLM
-			u.CacheRead = larger(u.CacheRead, number(value))
+			u.CachedTokens = larger(u.CachedTokens, number(value))
 		case "cache_creation_input_tokens":
-			u.CacheWrite = larger(u.CacheWrite, number(value))
+			u.CacheWriteTokens = larger(u.CacheWriteTokens, number(value))
 		case "prompt_tokens_details", "input_tokens_details":
-			u.CacheRead = larger(u.CacheRead, count(value, "cached_tokens"))
-			u.CacheWrite = larger(u.CacheWrite, count(value, "cache_write_tokens"))
+			u.CachedTokens = larger(u.CachedTokens, count(value, "cached_tokens"))
+			u.CacheWriteTokens = larger(u.CacheWriteTokens, count(value, "cache_write_tokens"))
 		case "completion_tokens_details", "output_tokens_details":
-			u.Reasoning = larger(u.Reasoning, count(value, "reasoning_tokens"))
+			u.ReasoningTokens = larger(u.ReasoningTokens, count(value, "reasoning_tokens"))
 		case "queue_time", "total_time": // Groq's total leaves its queue out.
 			f.ServerTime = f.ServerTime.Plus(duration(value, time.Second))
 		}
 		return true
 	})
 	// Some imitations leave reasoning out of the output, but not out of the total.
-	if rest := total.N() - u.Input.N(); u.Input.Known() && u.Output.Known() && rest > u.Output.N() {
-		u.Output = maybe.Of(rest)
+	if rest := total.N() - u.InputTokens.N(); u.InputTokens.Known() && u.OutputTokens.Known() && rest > u.OutputTokens.N() {
+		u.OutputTokens = maybe.Of(rest)
 	}
 	return f
 }

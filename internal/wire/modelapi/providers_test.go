@@ -40,8 +40,8 @@ func describe(f modelapi.Facts) string {
 	var parts []string
 	u := f.Usage
 	for _, part := range [][2]string{
-		{"in", u.Input.String()}, {"out", u.Output.String()}, {"cached", u.CacheRead.String()}, {"written", u.CacheWrite.String()},
-		{"reasoning", u.Reasoning.String()}, {"error", f.Error},
+		{"in", u.InputTokens.String()}, {"out", u.OutputTokens.String()}, {"cached", u.CachedTokens.String()}, {"written", u.CacheWriteTokens.String()},
+		{"reasoning", u.ReasoningTokens.String()}, {"error", f.Error},
 	} {
 		if part[1] != "" {
 			parts = append(parts, part[0]+" "+part[1])

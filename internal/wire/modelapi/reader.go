@@ -85,7 +85,7 @@ func (r *Reader) End() Facts {
 		facts.Figures, facts.Finish, facts.Tools = Figures{}, "", nil
 	} else if facts.Streamed && !facts.Finished {
 		// These were running counts, and the model went on.
-		facts.Usage.Output, facts.Usage.Reasoning = maybe.Int{}, maybe.Int{}
+		facts.Usage.OutputTokens, facts.Usage.ReasoningTokens = maybe.Int{}, maybe.Int{}
 	}
 	return facts
 }

@@ -40,7 +40,7 @@ func zipped(body string) string {
 }
 
 func tokens(facts modelapi.Facts) string {
-	return facts.Usage.Input.String() + " " + facts.Usage.Output.String()
+	return facts.Usage.InputTokens.String() + " " + facts.Usage.OutputTokens.String()
 }
 
 const anthropicStart = `{"type":"message_start","message":{"usage":{"input_tokens":5,"cache_read_input_tokens":100,"cache_creation_input_tokens":20,"output_tokens":1}}}`

@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/testkit"
 	"github.com/stagebar/stagebar/internal/wire/modelapi"
 	"github.com/stagebar/stagebar/internal/wire/prompt"
@@ -148,7 +149,7 @@ func TestOnlyAnthropicIgnoresTheBillingBlock(t *testing.T) {
 }
 
 func usage(input, cached int) modelapi.Facts {
-	return modelapi.Facts{Figures: modelapi.Figures{Usage: modelapi.Usage{Input: maybe.Of(input), CacheRead: maybe.Of(cached)}}}
+	return modelapi.Facts{Figures: modelapi.Figures{Usage: work.Usage{InputTokens: maybe.Of(input), CachedTokens: maybe.Of(cached)}}}
 }
 
 func TestAMissWhereNothingChanged(t *testing.T) {

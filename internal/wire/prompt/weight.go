@@ -86,8 +86,8 @@ func (w *Weight) expectCache(o overlap) {
 // Replied takes what the reply has shown. It may be called again with more.
 func (w *Weight) Replied(facts *modelapi.Facts) {
 	usage := facts.Usage
-	if w.rules.OmitsZero && w.expected.reported && usage.Input.Known() {
-		usage.CacheRead = usage.CacheRead.Or(maybe.Of(0))
+	if w.rules.OmitsZero && w.expected.reported && usage.InputTokens.Known() {
+		usage.CachedTokens = usage.CachedTokens.Or(maybe.Of(0))
 	}
 	w.judgeCache(usage)
 
@@ -101,17 +101,17 @@ func (w *Weight) Replied(facts *modelapi.Facts) {
 	if facts.ID != "" && e.replyID == "" {
 		e.replyID, h.byReply[facts.ID] = facts.ID, e
 	}
-	if usage.Input.Known() {
-		e.cache = cacheState{w.cacheable(usage), w.start.Add(w.rules.Life), w.expected.reported || usage.CacheRead.Known()}
+	if usage.InputTokens.Known() {
+		e.cache = cacheState{w.cacheable(usage), w.start.Add(w.rules.Life), w.expected.reported || usage.CachedTokens.Known()}
 	}
 }
 
 // judgeCache blames the server where the prompt only grew, and yet less than
 // half of what it should have had came from its cache.
-func (w *Weight) judgeCache(usage modelapi.Usage) {
+func (w *Weight) judgeCache(usage work.Usage) {
 	// llama.cpp speaks Anthropic's format, and needs no marker.
-	w.Unmarked = w.Unmarked && usage.CacheRead.N() == 0
-	missed := usage.CacheRead.Known() && 2*usage.CacheRead.N() < w.expected.tokens
+	w.Unmarked = w.Unmarked && usage.CachedTokens.N() == 0
+	missed := usage.CachedTokens.Known() && 2*usage.CachedTokens.N() < w.expected.tokens
 	switch {
 	case w.expected.tokens == 0 || w.Unmarked:
 	case !missed:
@@ -124,18 +124,18 @@ func (w *Weight) judgeCache(usage modelapi.Usage) {
 }
 
 // cacheable returns how many tokens the server should now hold.
-func (w *Weight) cacheable(usage modelapi.Usage) int64 {
+func (w *Weight) cacheable(usage work.Usage) int64 {
 	// Only what lies before the last marker is cached, and the usage says how much that is.
-	marked := usage.CacheRead.N() + usage.CacheWrite.N()
+	marked := usage.CachedTokens.N() + usage.CacheWriteTokens.N()
 	switch {
 	case w.Unmarked:
 		return 0
 	case w.rules.NeedsMarker && marked > 0:
 		return marked
-	case usage.Input.N() < w.rules.MinTokens:
+	case usage.InputTokens.N() < w.rules.MinTokens:
 		return 0
 	}
-	return usage.Input.N()
+	return usage.InputTokens.N()
 }
 
 // Attributes returns the weight as a span holds it.

@@ -73,7 +73,7 @@ func (w watchers) soFar(spans []*span.Span) []observation {
 
 // spansOf returns the agent's finished spans below the pass's root, or beside it in other traces.
 func (s *Session) spansOf(p *pass) []*span.Span {
-	spans := slices.DeleteFunc(s.pipeline.Recorder.RecordsSince(p.start).Spans(), func(s *span.Span) bool {
+	spans := slices.DeleteFunc(s.pipeline.Recorder.Records().Spans(), func(s *span.Span) bool {
 		return s.Has(span.Pass|span.Unfinished) || s.Start+s.Slop() < p.start.UnixNano()
 	})
 	return repair.WithoutDescendants(spans)

@@ -68,9 +68,9 @@ type partData struct {
 }
 
 func describeView(r *analysis.Run, turn int, from time.Duration) viewData {
-	v := viewData{Turn: turn, From: analysis.Millis(from), To: analysis.Millis(from + r.Rows.Wall()), Active: analysis.Millis(r.Rows.Active()), Steps: [][2]float64{}}
+	v := viewData{Turn: turn, From: words.RoundMillis(from), To: words.RoundMillis(from + r.Rows.Wall()), Active: words.RoundMillis(r.Rows.Active()), Steps: [][2]float64{}}
 	for _, step := range r.Occupancy {
-		at := analysis.Millis(from + step.At)
+		at := words.RoundMillis(from + step.At)
 		v.Steps, v.To = append(v.Steps, [2]float64{at, float64(step.InFlight)}), max(v.To, at)
 	}
 	return v
@@ -103,10 +103,10 @@ func (p *page) addCalls(r *analysis.Run) {
 
 // describeSpan gives what calls and processes have in common: one part, from end to end.
 func describeSpan(n *span.Node, name, kind, row string, origin int64) callData {
-	start, end := analysis.Millis(time.Duration(n.Start-origin)), analysis.Millis(time.Duration(n.End-origin))
+	start, end := words.RoundMillis(time.Duration(n.Start-origin)), words.RoundMillis(time.Duration(n.End-origin))
 	return callData{
 		Name: words.Plain(name), Kind: kind, Turn: n.Turn,
-		Start: start, Total: analysis.Millis(n.Length()), TotalText: words.Time(n.Length()), Parts: []partData{{start, end, row}},
+		Start: start, Total: words.RoundMillis(n.Length()), TotalText: words.Time(n.Length()), Parts: []partData{{start, end, row}},
 	}
 }
 
@@ -128,7 +128,7 @@ func describeCall(c analysis.NestedCall, origin int64) callData {
 	call.Status, call.Bad = words.Plain(report.Status(c.Call)), c.Has(span.Failed|span.Unfinished)
 	call.Input, call.Output, call.Cached = facts.InputTokens, facts.OutputTokens, facts.CachedTokens
 	if first := facts.Until(work.FirstToken); first.Known() {
-		call.First, call.FirstText = analysis.Millis(time.Duration(first.N())), report.Time(first)
+		call.First, call.FirstText = words.RoundMillis(time.Duration(first.N())), report.Time(first)
 	}
 	if facts.Prompt != nil {
 		call.PromptBytes, call.Break = facts.Prompt.Bytes, words.Plain(facts.Prompt.Break)
@@ -139,7 +139,7 @@ func describeCall(c analysis.NestedCall, origin int64) callData {
 		if s.Phase == work.Unphased {
 			row = c.Stage.String()
 		}
-		parts = append(parts, partData{analysis.Millis(time.Duration(s.Start - origin)), analysis.Millis(time.Duration(s.End - origin)), row})
+		parts = append(parts, partData{words.RoundMillis(time.Duration(s.Start - origin)), words.RoundMillis(time.Duration(s.End - origin)), row})
 	}
 	if len(parts) > 0 {
 		call.Parts = parts
@@ -170,11 +170,9 @@ func detailsOf(c analysis.NestedCall, call callData) string {
 	add("longest silence", facts.LongestGap, report.Time)
 	add("by the server's clock", facts.ServerTime, report.Time)
 	add("in flight", c.Joined(), report.Number)
-	add("input tokens", facts.InputTokens, report.Number)
-	add("from the cache", facts.CachedTokens, report.Number)
-	add("written to the cache", facts.CacheWriteTokens, report.Number)
-	add("output tokens", facts.OutputTokens, report.Number)
-	add("reasoning", facts.ReasoningTokens, report.Number)
+	for _, figure := range work.Figures {
+		add(figure.Label, figure.Of(facts.Usage), report.Number)
+	}
 	add("prompt", call.PromptBytes, bytes)
 	add("sent", facts.BytesOut, bytes)
 	add("received", facts.BytesIn, bytes)

@@ -15,6 +15,7 @@ import (
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/testkit"
+	"github.com/stagebar/stagebar/internal/words"
 )
 
 // turn is a model call and then a tool call, in milliseconds.
@@ -41,7 +42,7 @@ func oneRun(settings map[string]string, turns []turn) *Side {
 	for i, each := range turns {
 		add := func(s span.Span, ms float64) {
 			s.Trace, s.ID = span.TraceID{byte(i + 1)}, uint64(len(spans)+1)
-			s.Start, s.End = now, now+int64(analysis.FromMillis(ms))
+			s.Start, s.End = now, now+int64(words.FromMillis(ms))
 			spans = append(spans, &s)
 		}
 		add(span.Span{Name: "turn"}, each.model+each.tool)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/runfolder"
 )
 
 // mostNamed is how many owners, and how many processes, are compared unasked.
@@ -41,14 +42,14 @@ type Diff struct {
 
 // Totals is what one side's median pass has beside its times.
 type Totals struct {
-	Name        string              `json:"name"`
-	Samples     int                 `json:"samples"`
-	Turns       maybe.Int           `json:"turns"`
-	Occupancy   analysis.Occupancy  `json:"occupancy"`
-	Wire        analysis.WireTotals `json:"wire"`
-	Tool        analysis.CallTotals `json:"tool"`
-	PromptBytes maybe.Int           `json:"prompt_bytes"`   // of the largest prompt
-	HitRate     *float64            `json:"cache_hit_rate"` // the share of the input tokens, from 0 to 1
+	Name        string                    `json:"name"`
+	Samples     int                       `json:"samples"`
+	Turns       maybe.Int                 `json:"turns"`
+	Occupancy   runfolder.OccupancyTotals `json:"occupancy"`
+	Wire        runfolder.WireTotals      `json:"wire"`
+	Tool        runfolder.CallTotals      `json:"tool"`
+	PromptBytes maybe.Int                 `json:"prompt_bytes"`   // of the largest prompt
+	HitRate     *float64                  `json:"cache_hit_rate"` // the share of the input tokens, from 0 to 1
 }
 
 // TokenChange is a count of tokens that both sides have.

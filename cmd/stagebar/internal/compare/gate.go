@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/words"
@@ -120,7 +119,7 @@ func (m measure) format(value float64) string {
 	if m.kind == tokenKind {
 		return report.Number(maybe.Of(int64(math.Round(value))))
 	}
-	return words.Time(analysis.FromMillis(value))
+	return words.Time(words.FromMillis(value))
 }
 
 func (d *Diff) perUnit(m measure) string {

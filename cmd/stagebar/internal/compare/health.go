@@ -5,11 +5,11 @@ import (
 
 	"github.com/aclements/go-moremath/stats"
 
-	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -22,7 +22,7 @@ type health struct {
 	failedPasses, interrupted int64
 }
 
-func healthOf(s analysis.Summary) health {
+func healthOf(s runfolder.Summary) health {
 	return health{
 		passes: int64(max(s.Passes.Count, 1)), withoutCalls: int64(s.Passes.WithoutCalls), lost: s.Lost.Local.N(),
 		errors:     max(int64(s.Passes.Errors), s.Wire.Errors.N()+s.Tool.Errors.N()),

@@ -91,12 +91,12 @@ func sampleOf(t *timeline.Timeline) sample {
 	for _, process := range t.Processes {
 		values[measure{processKind, process.Name}] = words.Millis(process.Time)
 	}
-	tokens := t.Tokens()
-	if tokens.Input.Known() {
-		values[measure{tokenKind, InputTokens}] = float64(tokens.Input.N())
+	tokens := t.Usage()
+	if tokens.InputTokens.Known() {
+		values[measure{tokenKind, InputTokens}] = float64(tokens.InputTokens.N())
 	}
-	if tokens.Input.Known() && tokens.Cached.Known() {
-		values[measure{tokenKind, UncachedTokens}] = float64(tokens.Input.N() - tokens.Cached.N())
+	if tokens.InputTokens.Known() && tokens.CachedTokens.Known() {
+		values[measure{tokenKind, UncachedTokens}] = float64(tokens.InputTokens.N() - tokens.CachedTokens.N())
 	}
 	return sample{values, true}
 }

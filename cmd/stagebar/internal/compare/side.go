@@ -14,6 +14,7 @@ import (
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/runfolder/layout"
+	"github.com/stagebar/stagebar/internal/words"
 )
 
 // Side is the before or the after of a comparison.
@@ -24,7 +25,7 @@ type Side struct {
 	mixed  []string // the settings in which its own runs differ
 
 	// The rest is of the median pass.
-	summary     analysis.Summary
+	summary     runfolder.Summary
 	files       []analysis.File
 	models      []string
 	promptBytes maybe.Int // of the largest prompt
@@ -91,13 +92,13 @@ func loadRun(ctx context.Context, name string, opts input.Options) (*Side, error
 }
 
 // holdsAll reports whether a run that was read from its trace has all that its summary counts.
-func holdsAll(run *analysis.Run, saved *analysis.Summary) bool {
+func holdsAll(run *analysis.Run, saved *runfolder.Summary) bool {
 	cutShort := saved.Lost.Local.Known() && !run.Lost.Local.Known()
 	return !run.Bare && !cutShort
 }
 
 func sideOf(name string, run *analysis.Run) *Side {
-	side := &Side{name: name, summary: run.Summary(), files: run.Files}
+	side := &Side{name: name, summary: runfolder.Summarize(run), files: run.Files}
 	side.health = healthOf(side.summary)
 	if run.Bare {
 		side.addRows(run.Passes, run.Rows)
@@ -147,11 +148,11 @@ func (s *Side) addRows(passes []timeline.Rows, only timeline.Rows) {
 	}
 }
 
-func rowsOf(s analysis.Summary) (rows timeline.Rows) {
+func rowsOf(s runfolder.Summary) (rows timeline.Rows) {
 	for _, name := range work.RowNames() {
-		for _, totals := range []map[string]analysis.StageTotals{s.Stages, s.Phases} {
+		for _, totals := range []map[string]runfolder.StageTotals{s.Stages, s.Phases} {
 			if total, ok := totals[name]; ok {
-				rows = append(rows, timeline.Row{Name: name, Time: analysis.FromMillis(total.MS), Bytes: total.Bytes})
+				rows = append(rows, timeline.Row{Name: name, Time: words.FromMillis(total.MS), Bytes: total.Bytes})
 			}
 		}
 	}

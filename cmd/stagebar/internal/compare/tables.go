@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/words"
 )
 
 // The text and the Markdown form share these tables. The JSON has every row.
@@ -28,8 +28,8 @@ func (d *Diff) bars() (bars []report.Bar) {
 	if d.Unit == PerTurn {
 		before, after = nil, nil
 		for _, c := range d.Times[2:] { // after wall and active
-			before = append(before, timeline.Row{Name: c.Name, Time: analysis.FromMillis(c.Before.value())})
-			after = append(after, timeline.Row{Name: c.Name, Time: analysis.FromMillis(c.After.value())})
+			before = append(before, timeline.Row{Name: c.Name, Time: words.FromMillis(c.Before.value())})
+			after = append(after, timeline.Row{Name: c.Name, Time: words.FromMillis(c.After.value())})
 		}
 	}
 	for _, bar := range []report.Bar{{Label: "before", Rows: before}, {Label: "after", Rows: after}} {
@@ -183,14 +183,13 @@ func (d *Diff) countTable() [][]string {
 	count("calls", func(t Totals) maybe.Int { return t.Wire.Calls.Plus(t.Tool.Calls) })
 	count("errors", func(t Totals) maybe.Int { return t.Wire.Errors.Plus(t.Tool.Errors) })
 	count("largest prompt, bytes", func(t Totals) maybe.Int { return t.PromptBytes })
-	count("input tokens", func(t Totals) maybe.Int { return t.Wire.InputTokens })
-	count("cached tokens", func(t Totals) maybe.Int { return t.Wire.CachedTokens })
-	count("cache-write tokens", func(t Totals) maybe.Int { return t.Wire.CacheWriteTokens })
-	if d.Before.HitRate != nil || d.After.HitRate != nil {
-		rows = append(rows, hitRateRow(d.Before.HitRate, d.After.HitRate))
+	for _, figure := range work.Figures {
+		// The hit rate stands after the figures of the input.
+		if figure.Key == "output_tokens" && (d.Before.HitRate != nil || d.After.HitRate != nil) {
+			rows = append(rows, hitRateRow(d.Before.HitRate, d.After.HitRate))
+		}
+		count(figure.Title, func(t Totals) maybe.Int { return figure.Of(t.Wire.Usage) })
 	}
-	count("output tokens", func(t Totals) maybe.Int { return t.Wire.OutputTokens })
-	count("reasoning tokens", func(t Totals) maybe.Int { return t.Wire.ReasoningTokens })
 	if len(rows) == 1 {
 		return nil
 	}

@@ -52,7 +52,7 @@ func addLost(total, lost maybe.Int, running bool) maybe.Int {
 }
 
 // checkWhole notes if a run's trace has less in it than its summary counted.
-func checkWhole(run *analysis.Run, saved *analysis.Summary) {
+func checkWhole(run *analysis.Run, saved *runfolder.Summary) {
 	if saved == nil || saved.Lost.Local.N() > 0 {
 		return
 	}

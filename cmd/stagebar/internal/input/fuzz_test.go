@@ -10,6 +10,7 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
 	"github.com/stagebar/stagebar/internal/analysis/whatif"
 	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
@@ -26,8 +27,8 @@ func fuzzLoad(f *testing.F) {
 		var text bytes.Buffer
 		testkit.Must(t, report.Report(&text, run.Run))
 		testkit.Lacks(t, text.String(), "\x1b", "\r", "\x00")
-		testkit.Must(t, report.Summary(io.Discard, run.Run))
-		testkit.Must(t, report.Calls(io.Discard, run.Run))
+		testkit.Must(t, runfolder.WriteSummary(io.Discard, run.Run))
+		testkit.Must(t, runfolder.Calls.Write(io.Discard, run.Run))
 		testkit.Must(t, report.WhatIf(io.Discard, run.Run, whatif.Levers(run.Timeline), 80))
 	})
 }

@@ -45,7 +45,7 @@ type loader struct {
 	unread    []string // the files in folders of logs that could not be read, each with the cause
 
 	mu       sync.Mutex // The rest is filled in from several goroutines.
-	archive  span.Archive
+	records  span.Records
 	settings map[string]map[string]bool // each setting's values
 	services map[string]bool
 	since    int64 // when the run before this one ended, if it was rolled over
@@ -103,7 +103,7 @@ func (l *loader) joinTables(saved runfolder.Folder) (*analysis.Run, error) {
 	}
 	run, err := table.Join(l.tables)
 	if err == nil && saved.Summary != nil {
-		run.Restore(*saved.Summary, saved.Files)
+		saved.Summary.Restore(run, saved.Files)
 	}
 	return run, err
 }
@@ -161,7 +161,7 @@ func (l *loader) readResources(traces ptrace.Traces) (err error) {
 func (l *loader) keep(batch dialect.Batch) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.archive.Add(batch.Spans)
+	l.records = append(l.records, batch.Spans)
 	for key, value := range batch.Settings {
 		if l.settings[key] == nil {
 			l.settings[key] = map[string]bool{}
@@ -172,8 +172,7 @@ func (l *loader) keep(batch dialect.Batch) {
 
 // choose returns the spans of the run, or says why the options leave none.
 func (l *loader) choose() ([]*span.Span, error) {
-	spans := span.WithoutProvisional(l.archive.Records().Spans())
-	l.archive = span.Archive{}
+	spans := span.WithoutProvisional(l.records.Spans())
 	if len(spans) == 0 {
 		if err := l.window.missed(); err != nil {
 			return nil, err

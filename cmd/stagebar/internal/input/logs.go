@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -19,10 +18,6 @@ import (
 
 // logSuffixes end the names of the files in a folder that may be an agent's logs.
 var logSuffixes = []string{".jsonl", ".jsonl.gz", ".jsonl.zst"}
-
-// logsGCPercent keeps months of logs within a small memory. By default the heap
-// would grow to twice what their records need, and the time goes to parsing anyway.
-const logsGCPercent = 30
 
 // mostUnread is how many files that could not be read are named.
 const mostUnread = 3
@@ -82,9 +77,6 @@ func (l *loader) readLog(ctx context.Context, name string, head []byte, in *bufi
 		return nil
 	}
 	l.logsRead[name], l.hasTraces = true, true
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(logsGCPercent)
-	}
 	return l.logs.Read(ctx, head, in)
 }
 

@@ -197,7 +197,7 @@ func (w *wire) read(a answer) (reply, error) {
 	case facts.API != "" && facts.Streamed && !facts.Finished:
 		return reply{}, errors.New("the reply was cut short")
 	}
-	return reply{reader.Text.String(), facts.Usage.Input}, nil
+	return reply{reader.Text.String(), facts.Usage.InputTokens}, nil
 }
 
 // errorEventIn returns the text of an error that came in a stream, under status 200.

@@ -89,11 +89,11 @@ func (s *summary) drawTurn(p *report.Page, live bool) {
 	if turn.Name != "" {
 		facts = slices.Insert(facts, 0, turn.Name)
 	}
-	if tokens := turn.Tokens; tokens.Input.Known() {
-		facts = append(facts, report.Number(tokens.Input)+" tokens in")
+	if tokens := turn.Usage; tokens.InputTokens.Known() {
+		facts = append(facts, report.Number(tokens.InputTokens)+" tokens in")
 	}
-	if tokens := turn.Tokens; tokens.Output.Known() {
-		facts = append(facts, report.Number(tokens.Output)+" out")
+	if tokens := turn.Usage; tokens.OutputTokens.Known() {
+		facts = append(facts, report.Number(tokens.OutputTokens)+" out")
 	}
 	if s.others > 0 {
 		facts = append(facts, words.Count(s.others, "older turn")+" open")

@@ -11,13 +11,13 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/codec"
-	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/ingest/dialect"
 	"github.com/stagebar/stagebar/internal/ingest/scrub"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/runfolder"
+	"github.com/stagebar/stagebar/internal/words"
 )
 
 const (
@@ -147,7 +147,7 @@ func lastByteOf(s ptrace.Span) int64 {
 	if !ok {
 		return 0
 	}
-	return int64(s.StartTimestamp()) + int64(analysis.FromMillis(value.Double()+float64(value.Int())))
+	return int64(s.StartTimestamp()) + int64(words.FromMillis(value.Double()+float64(value.Int())))
 }
 
 func (r *recent) readAsking(key spanKey, s ptrace.Span) {

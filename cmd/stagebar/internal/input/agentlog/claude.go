@@ -243,12 +243,12 @@ const (
 func (r *reply) readClaudeUsage(message gjson.Result) {
 	counts := message.Get("usage")
 	if input := count(counts.Get("input_tokens")); input.Known() {
-		r.cached, r.cacheWrite = count(counts.Get("cache_read_input_tokens")), count(counts.Get("cache_creation_input_tokens"))
-		r.input = input.Plus(r.cached).Plus(r.cacheWrite)
+		r.CachedTokens, r.CacheWriteTokens = count(counts.Get("cache_read_input_tokens")), count(counts.Get("cache_creation_input_tokens"))
+		r.InputTokens = input.Plus(r.CachedTokens).Plus(r.CacheWriteTokens)
 	}
 	output := count(counts.Get("output_tokens"))
 	isTiny := message.Get("stop_reason").Str != "" && len(r.asked) == 0 && len(message.Get("content").Raw) <= tinyContent
-	if output.N() >= r.output.N() && (output.N() > maxPlaceholder || isTiny) {
-		r.output, r.reasoning = output, count(counts.Get("output_tokens_details.thinking_tokens"))
+	if output.N() >= r.OutputTokens.N() && (output.N() > maxPlaceholder || isTiny) {
+		r.OutputTokens, r.ReasoningTokens = output, count(counts.Get("output_tokens_details.thinking_tokens"))
 	}
 }

@@ -33,7 +33,7 @@ type codexParser struct {
 
 	// Later versions mark each turn and each reply's usage with a line of its own.
 	marksTurns, recordsUsage bool
-	total                    usage // of the thread, at the last token_count
+	total                    work.Usage // of the thread, at the last token_count
 
 	hasItems bool // the last reply has
 	answered bool // something for the model came after the last reply
@@ -146,7 +146,7 @@ func (p *codexParser) output(at int64) {
 	if p.turn == nil { // Nothing marked the turn's start but the prompt itself.
 		p.prompt(min(cmp.Or(p.ready, at), at))
 	}
-	if last := p.lastReply(); last == nil || p.answered || p.hasItems && last.input.Known() {
+	if last := p.lastReply(); last == nil || p.answered || p.hasItems && last.InputTokens.Known() {
 		p.addReply(p.model, at)
 	}
 	p.hasItems, p.answered = true, false
@@ -157,50 +157,44 @@ func (p *codexParser) output(at int64) {
 // rate limits change, and can come after the reply's tools have run.
 func (p *codexParser) tokenCount(info gjson.Result, at int64) {
 	total, last := codexUsage(info.Get("total_token_usage")), codexUsage(info.Get("last_token_usage"))
-	if p.recordsUsage || total.input.Known() && total == p.total {
+	if p.recordsUsage || total.InputTokens.Known() && total == p.total {
 		return
 	}
-	if !last.input.Known() {
-		last = total.minus(p.total)
+	if !last.InputTokens.Known() {
+		last = total.Combine(p.total, growth)
 	}
-	if total.input.Known() {
+	if total.InputTokens.Known() {
 		p.total = total
 	}
 	p.used(last, at)
 }
 
 // used gives a reply its tokens. They may come before its items, or without any.
-func (p *codexParser) used(tokens usage, at int64) {
-	if p.turn == nil || tokens.input.N() == 0 {
+func (p *codexParser) used(tokens work.Usage, at int64) {
+	if p.turn == nil || tokens.InputTokens.N() == 0 {
 		return
 	}
 	last := p.lastReply()
-	if last == nil || last.input.Known() {
+	if last == nil || last.InputTokens.Known() {
 		last = p.addReply(p.model, at)
 		p.hasItems, p.answered = false, false
 	}
-	last.usage = tokens
+	last.Usage = tokens
 }
 
-func codexUsage(counts gjson.Result) usage {
-	return usage{
-		input: count(counts.Get("input_tokens")), output: count(counts.Get("output_tokens")),
-		cached: count(counts.Get("cached_input_tokens")), cacheWrite: count(counts.Get("cache_write_input_tokens")),
-		reasoning: count(counts.Get("reasoning_output_tokens")),
+func codexUsage(counts gjson.Result) work.Usage {
+	return work.Usage{
+		InputTokens: count(counts.Get("input_tokens")), OutputTokens: count(counts.Get("output_tokens")),
+		CachedTokens: count(counts.Get("cached_input_tokens")), CacheWriteTokens: count(counts.Get("cache_write_input_tokens")),
+		ReasoningTokens: count(counts.Get("reasoning_output_tokens")),
 	}
 }
 
 // minus returns what was used between two running totals.
-func (u usage) minus(earlier usage) usage {
-	less := func(now, before maybe.Int) maybe.Int {
-		if !now.Known() {
-			return now
-		}
-		return maybe.Of(now.N() - before.N())
+// growth returns how much a running total has grown.
+func growth(now, before maybe.Int) maybe.Int {
+	if !now.Known() {
+		return now
 	}
-	return usage{
-		input: less(u.input, earlier.input), output: less(u.output, earlier.output),
-		cached: less(u.cached, earlier.cached), cacheWrite: less(u.cacheWrite, earlier.cacheWrite),
-		reasoning: less(u.reasoning, earlier.reasoning),
-	}
+	return maybe.Of(now.N() - before.N())
 }

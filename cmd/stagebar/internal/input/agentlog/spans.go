@@ -9,11 +9,9 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
-	"go.opentelemetry.io/otel/attribute"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/stagebar/stagebar/internal/ingest/dialect"
-	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
@@ -113,16 +111,9 @@ func (r *reply) describe(span ptrace.Span) {
 	span.SetKind(ptrace.SpanKindClient)
 	attrs.PutStr(string(semconv.GenAIOperationNameKey), "chat")
 	attrs.PutStr(string(names.StageKey), work.Wire.String())
-	put := func(key attribute.Key, n maybe.Int) {
-		if n.Known() {
-			attrs.PutInt(string(key), n.N())
-		}
+	for figure, value := range r.Each {
+		attrs.PutInt(string(figure.Attribute), value)
 	}
-	put(semconv.GenAIUsageInputTokensKey, r.input)
-	put(semconv.GenAIUsageOutputTokensKey, r.output)
-	put(semconv.GenAIUsageCacheReadInputTokensKey, r.cached)
-	put(semconv.GenAIUsageCacheCreationInputTokensKey, r.cacheWrite)
-	put(semconv.GenAIUsageReasoningOutputTokensKey, r.reasoning)
 	if r.model != "" {
 		attrs.PutStr(string(semconv.GenAIRequestModelKey), r.model)
 	}

@@ -30,7 +30,7 @@ var delegating = []string{"Agent", "Task", "TaskOutput", "spawn_agent", "wait_ag
 // add takes a turn that has ended.
 func (r *Reader) add(t *turn) {
 	for _, call := range t.replies {
-		if call.input.Known() && !call.output.Known() {
+		if call.InputTokens.Known() && !call.OutputTokens.Known() {
 			r.uncounted++
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
@@ -32,11 +31,8 @@ type reply struct {
 	errorType  string
 	attempt    int // from 1; 0 if no attempt failed before it
 	asked      []string
-	usage
+	work.Usage
 }
-
-// usage has an input that includes the cache, and an output that includes the reasoning.
-type usage struct{ input, output, cached, cacheWrite, reasoning maybe.Int }
 
 // tool is one tool call.
 type tool struct {

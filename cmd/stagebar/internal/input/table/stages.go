@@ -12,7 +12,7 @@ import (
 	"github.com/stagebar/stagebar/internal/ingest/scrub/redact"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/work"
-	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/runfolder/sheet"
 )
 
@@ -89,7 +89,7 @@ func withoutTotal(rows timeline.Rows) (timeline.Rows, error) {
 }
 
 func readStage(table *sheet.Table, row sheet.Row, millis float64) (stage timeline.Row, err error) {
-	stage.Name = redact.Credentials(report.CellText(row.Cells[stageColumn]))
+	stage.Name = redact.Credentials(runfolder.CellText(row.Cells[stageColumn]))
 	if stage.Name == "" {
 		return stage, fmt.Errorf("line %d: the stage has no name", row.Line)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/findings"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
-	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/runfolder/sheet"
 )
 
@@ -38,7 +38,7 @@ func Read(text string) (*analysis.Run, error) {
 	case errors.Is(err, sheet.ErrNoHeader):
 		first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 		return nil, fmt.Errorf("line 1: it is neither a trace nor a CSV file with the header %s or %s; it starts with %.30q",
-			report.GraphHeader, report.OccupancyHeader, first)
+			strings.Join(runfolder.Graph.Header, ","), strings.Join(runfolder.Occupancy.Header, ","), first)
 	case err == nil && len(run.Rows)+len(run.Occupancy) == 0:
 		return nil, errors.New("it has a header, but no rows")
 	}

@@ -1,4 +1,4 @@
-package report_test
+package runfolder_test
 
 import (
 	"bytes"
@@ -9,7 +9,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/model/span"
-	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
@@ -19,12 +19,12 @@ func TestAUsersTextStaysTextInASpreadsheet(t *testing.T) {
 		"a;=1+1": "a;'=1+1", `a,"b"`: `a,"b"`, "two\nlines": `two\nlines`, "gpj.\u202eexe": `gpj.\u202eexe`, "\xff": `\xff`,
 	} {
 		var file bytes.Buffer
-		testkit.Must(t, report.Files(&file, &analysis.Run{Context: analysis.Context{Files: []analysis.File{{Path: text}}}}))
+		testkit.Must(t, runfolder.Files.Write(&file, &analysis.Run{Context: analysis.Context{Files: []analysis.File{{Path: text}}}}))
 		rows, err := csv.NewReader(&file).ReadAll()
 		testkit.Must(t, err)
 		testkit.Equal(t, rows[1][0], want)
 		if !strings.Contains(want, `\`) {
-			testkit.Equal(t, report.CellText(want), text)
+			testkit.Equal(t, runfolder.CellText(want), text)
 		}
 	}
 }
@@ -37,13 +37,13 @@ func TestTheTablesOfOwnersAndTurns(t *testing.T) {
 	run := analysis.New(s.Spans, analysis.Context{})
 
 	var owners, turns strings.Builder
-	testkit.Must(t, errors.Join(report.Owners(&owners, run), report.Turns(&turns, run)))
+	testkit.Must(t, errors.Join(runfolder.Owners.Write(&owners, run), runfolder.Turns.Write(&turns, run)))
 	testkit.Equal(t, owners.String(), `stage,owner,process,ms
 wire,m,,1000.000
 tool,Bash,test.sh,1200.000
 tool,Bash,,300.000
 other,(start-up),,500.000
 `)
-	testkit.Equal(t, turns.String(), report.TurnsHeader+"\n1,run agent,500.000,2500.000,2500.000,3,1,"+
+	testkit.Equal(t, turns.String(), strings.Join(runfolder.Turns.Header, ",")+"\n1,run agent,500.000,2500.000,2500.000,3,1,"+
 		"0.000,0.000,1000.000,0.000,1500.000,0.000,0.000,0.000,0.000,100,5,,,,"+command.Trace.String()+"\n")
 }

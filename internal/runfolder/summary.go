@@ -1,16 +1,19 @@
-package analysis
+package runfolder
 
 import (
 	"cmp"
+	"io"
 	"math"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/findings"
 	"github.com/stagebar/stagebar/internal/analysis/rank"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/runfolder/layout"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -23,7 +26,7 @@ type Summary struct {
 	Spans     maybe.Int              `json:"spans"`
 	Stages    map[string]StageTotals `json:"stages"`
 	Phases    map[string]StageTotals `json:"phases"`
-	Occupancy Occupancy              `json:"occupancy"`
+	Occupancy OccupancyTotals        `json:"occupancy"`
 	Wire      WireTotals             `json:"wire"`
 	Tool      CallTotals             `json:"tool"`
 	Turns     TurnTotals             `json:"turns"`
@@ -32,7 +35,7 @@ type Summary struct {
 	Findings  []Finding              `json:"findings"`
 	Settings  map[string]string      `json:"settings"`
 	Noted     map[string]string      `json:"noted,omitempty"`
-	Lost      Lost                   `json:"lost"`
+	Lost      analysis.Lost          `json:"lost"`
 	Notes     []string               `json:"notes,omitempty"`
 	Running   bool                   `json:"running,omitempty"`
 }
@@ -43,8 +46,8 @@ type StageTotals struct {
 	Bytes maybe.Int `json:"bytes"`
 }
 
-// Occupancy sums up the calls in flight.
-type Occupancy struct {
+// OccupancyTotals sums up the calls in flight.
+type OccupancyTotals struct {
 	Peak maybe.Int `json:"peak"`
 	Mean *float64  `json:"mean"`
 }
@@ -55,19 +58,6 @@ type CallTotals struct {
 	Errors     maybe.Int `json:"errors"`
 	Unfinished maybe.Int `json:"unfinished"`
 	Peak       maybe.Int `json:"peak"`
-}
-
-// WireTotals sums up the calls of stage wire.
-type WireTotals struct {
-	CallTotals
-	InputTokens   maybe.Int `json:"input_tokens"`
-	OutputTokens  maybe.Int `json:"output_tokens"`
-	ModelCalls    maybe.Int `json:"model_calls"`
-	WithoutTokens maybe.Int `json:"model_calls_without_tokens"`
-
-	CachedTokens     maybe.Int `json:"cached_tokens"`
-	CacheWriteTokens maybe.Int `json:"cache_write_tokens"`
-	ReasoningTokens  maybe.Int `json:"reasoning_tokens"`
 }
 
 // TurnTotals sums up the turns. The percentiles are of their active time.
@@ -94,7 +84,7 @@ const mostOwners = 20
 type PassTotals struct {
 	Count int `json:"count"`
 	Shown int `json:"shown"`
-	Trouble
+	analysis.Trouble
 }
 
 // Finding is a finding in JSON.
@@ -106,62 +96,56 @@ type Finding struct {
 	StakeMS float64 `json:"stake_ms"`
 }
 
-// Millis returns a duration as milliseconds with three decimals.
-func Millis(d time.Duration) float64 { return words.Millis(d.Round(time.Microsecond)) }
-
-// FromMillis is the reverse of [Millis].
-func FromMillis(ms float64) time.Duration {
-	const longest = 1 << 62 // Past this, the conversion could wrap around.
-	return time.Duration(min(math.Round(ms*float64(time.Millisecond)), longest))
-}
-
 // millisIfKnown turns nanoseconds into milliseconds, and unknown into null.
 func millisIfKnown(nanos maybe.Int) *float64 {
 	if !nanos.Known() {
 		return nil
 	}
-	return new(Millis(time.Duration(nanos.N())))
+	return new(words.RoundMillis(time.Duration(nanos.N())))
 }
 
-// Summary returns the run's totals.
-func (r *Run) Summary() Summary {
+// WriteSummary writes summary.json.
+func WriteSummary(w io.Writer, r *analysis.Run) error { return report.JSON(w, Summarize(r)) }
+
+// Summarize returns a run's totals.
+func Summarize(r *analysis.Run) Summary {
 	s := Summary{
 		Format: layout.Format, Stages: map[string]StageTotals{}, Phases: map[string]StageTotals{},
 		Passes: PassTotals{max(len(r.Passes), 1), max(r.Shown, 1), r.AllPasses},
-		Owners: r.ownerTotals(), Findings: []Finding{},
+		Owners: ownerTotals(r), Findings: []Finding{},
 		Settings: r.Settings, Noted: r.Noted, Lost: r.Lost, Notes: r.Notes, Running: r.Running,
 	}
 	if s.Settings == nil {
 		s.Settings = map[string]string{}
 	}
 	if len(r.Rows) > 0 {
-		s.WallMS, s.ActiveMS = new(Millis(r.Rows.Wall())), new(Millis(r.Rows.Active()))
+		s.WallMS, s.ActiveMS = new(words.RoundMillis(r.Rows.Wall())), new(words.RoundMillis(r.Rows.Active()))
 	}
 	for _, row := range r.Rows {
 		into := s.Stages
 		if row.IsPhase() {
 			into = s.Phases
 		}
-		into[row.Name] = StageTotals{Millis(row.Time), row.Bytes}
+		into[row.Name] = StageTotals{words.RoundMillis(row.Time), row.Bytes}
 	}
 	if !r.Bare || len(r.Occupancy) > 0 {
-		s.Occupancy = Occupancy{maybe.Of(r.Occupancy.Peak()), new(math.Round(r.Occupancy.Mean()*1e4) / 1e4)}
+		s.Occupancy = OccupancyTotals{maybe.Of(r.Occupancy.Peak()), new(math.Round(r.Occupancy.Mean()*1e4) / 1e4)}
 	}
 	for _, f := range r.Findings {
-		s.Findings = append(s.Findings, Finding{f.ID, f.Text, f.Next, f.NotYet, Millis(f.Stake)})
+		s.Findings = append(s.Findings, Finding{f.ID, f.Text, f.Next, f.NotYet, words.RoundMillis(f.Stake)})
 	}
 	if !r.Bare {
 		s.Spans = maybe.Of(r.Spans)
-		s.Wire, s.Turns.Count = r.wireTotals(), maybe.Of(len(r.Turns))
-		s.Tool = r.callTotals(r.ToolPeak, func(c timeline.Call) bool { return c.Kind == work.ToolCall })
+		s.Wire, s.Turns.Count = wireTotals(r), maybe.Of(len(r.Turns))
+		s.Tool = callTotals(r, r.ToolPeak, func(c timeline.Call) bool { return c.Kind == work.ToolCall })
 	}
 	if len(r.Turns) > 0 {
-		s.Turns.P50MS, s.Turns.P95MS = new(Millis(r.TurnPercentile(50))), new(Millis(r.TurnPercentile(95)))
+		s.Turns.P50MS, s.Turns.P95MS = new(words.RoundMillis(r.TurnPercentile(50))), new(words.RoundMillis(r.TurnPercentile(95)))
 	}
 	return s
 }
 
-func (r *Run) ownerTotals() []OwnerTotals {
+func ownerTotals(r *analysis.Run) []OwnerTotals {
 	var largest []timeline.Owner
 	for _, owner := range r.Owners {
 		if owner.Stage != work.Idle {
@@ -173,7 +157,7 @@ func (r *Run) ownerTotals() []OwnerTotals {
 	totals := make([]OwnerTotals, len(largest))
 	for i, owner := range largest {
 		totals[i] = OwnerTotals{
-			Stage: owner.Stage.String(), Owner: owner.Name, MS: Millis(owner.Time),
+			Stage: owner.Stage.String(), Owner: owner.Name, MS: words.RoundMillis(owner.Time),
 			P50MS: millisIfKnown(owner.P50), P95MS: millisIfKnown(owner.P95),
 		}
 		if owner.Count > 0 {
@@ -183,7 +167,7 @@ func (r *Run) ownerTotals() []OwnerTotals {
 	return totals
 }
 
-func (r *Run) callTotals(peak int, counts func(timeline.Call) bool) CallTotals {
+func callTotals(r *analysis.Run, peak int, counts func(timeline.Call) bool) CallTotals {
 	var calls, errors, unfinished int
 	for _, c := range r.Calls {
 		if !counts(c) {
@@ -199,8 +183,8 @@ func (r *Run) callTotals(peak int, counts func(timeline.Call) bool) CallTotals {
 	return CallTotals{maybe.Of(calls), maybe.Of(errors), maybe.Of(unfinished), maybe.Of(peak)}
 }
 
-func (r *Run) wireTotals() WireTotals {
-	w := WireTotals{CallTotals: r.callTotals(r.WirePeak, func(c timeline.Call) bool { return c.Stage == work.Wire })}
+func wireTotals(r *analysis.Run) WireTotals {
+	w := WireTotals{CallTotals: callTotals(r, r.WirePeak, func(c timeline.Call) bool { return c.Stage == work.Wire })}
 	var models, silent int
 	for _, c := range r.Calls {
 		if c.Kind != work.ModelCall {
@@ -213,17 +197,15 @@ func (r *Run) wireTotals() WireTotals {
 		}
 	}
 	w.ModelCalls, w.WithoutTokens = maybe.Of(models), maybe.Of(silent)
-	tokens := r.Tokens()
-	w.InputTokens, w.OutputTokens = tokens.Input, tokens.Output
-	w.CachedTokens, w.CacheWriteTokens, w.ReasoningTokens = tokens.Cached, tokens.CacheWrite, tokens.Reasoning
+	w.Usage = r.Usage()
 	return w
 }
 
 // Restore gives a bare run what its saved summary still knows.
-func (r *Run) Restore(s Summary, files []File) {
-	r.Context = Context{Settings: s.Settings, Noted: s.Noted, Lost: s.Lost, Notes: s.Notes, Files: files}
+func (s Summary) Restore(r *analysis.Run, files []analysis.File) {
+	r.Context = analysis.Context{Settings: s.Settings, Noted: s.Noted, Lost: s.Lost, Notes: s.Notes, Files: files}
 	r.AllPasses, r.Findings = s.Passes.Trouble, nil
 	for _, f := range s.Findings {
-		r.Findings = append(r.Findings, findings.Finding{ID: f.ID, Text: f.Text, Next: f.Next, NotYet: f.NotYet, Stake: FromMillis(f.StakeMS)})
+		r.Findings = append(r.Findings, findings.Finding{ID: f.ID, Text: f.Text, Next: f.Next, NotYet: f.NotYet, Stake: words.FromMillis(f.StakeMS)})
 	}
 }
