@@ -58,7 +58,7 @@ func (t *Transport) newExchange(req *http.Request) *exchange {
 	} else if isHandshake(req) {
 		target.Name = names.CallHandshake
 	}
-	t.recorder.Start(req.Context(), &x.call, target)
+	t.calls.Start(req.Context(), &x.call, target)
 	return x
 }
 

@@ -22,7 +22,7 @@ func (x *exchange) watchSocket() {
 	conn, writable := res.Body.(io.ReadWriteCloser)
 	if writable && res.StatusCode == http.StatusSwitchingProtocols && isHandshake(req) && x.call.Observed() {
 		target := call.Target{Name: nameIn(req.Context()), URL: req.URL, Route: modelapi.RouteOf(req.URL.Path)}
-		res.Body = &socket{conn, x.transport.recorder.NewSocket(req.Context(), target)}
+		res.Body = &socket{conn, x.transport.calls.NewSocket(req.Context(), target)}
 	}
 }
 

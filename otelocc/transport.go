@@ -29,7 +29,7 @@ type Transport struct {
 	config
 	base     http.RoundTripper
 	otelhttp http.RoundTripper
-	recorder call.Recorder
+	calls    call.Client
 	// hasHooks says that base tells when a request has left its queue.
 	hasHooks atomic.Bool
 	// hasGateway says that a model has replied at a path that we do not know.
@@ -47,7 +47,7 @@ func NewTransport(base http.RoundTripper, opts ...TransportOption) *Transport {
 	for _, opt := range opts {
 		opt.applyTransport(&t.config)
 	}
-	t.recorder.Providers, t.recorder.OmitGenAI, t.recorder.OmitPrompts = t.providers, t.omitGenAI, t.omitPrompts
+	t.calls.Providers, t.calls.OmitGenAI, t.calls.OmitPrompts = t.providers, t.omitGenAI, t.omitPrompts
 	_, standard := base.(*http.Transport)
 	t.hasHooks.Store(standard)
 	t.otelhttp = otelhttp.NewTransport(beneath{},

@@ -54,7 +54,7 @@ func (b *background) remove(q *queued) bool {
 
 // Polls reports whether id is that of a queued reply. If so, c asks after it.
 func (c *Call) Polls(id string) bool {
-	b := &c.recorder.background
+	b := &c.client.background
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	c.reply.polled = b.byID[id]
@@ -67,11 +67,11 @@ func (c *Call) endPoll() {
 		return
 	}
 	q, facts := c.reply.polled, c.reply.reader.End()
-	if !facts.Finished || !c.recorder.background.remove(q) {
+	if !facts.Finished || !c.client.background.remove(q) {
 		return
 	}
 	var model Call
-	c.recorder.Start(q.parent, &model, q.Target)
+	c.client.Start(q.parent, &model, q.Target)
 	facts.Streamed = false
 	model.request.understood, model.reply = q.understood, reply{answered: true, received: c.reply.received, facts: facts}
 	model.Enter(work.FirstByte, model.Start)

@@ -23,9 +23,9 @@ import (
 // Scope is the instrumentation scope of the spans, which is the public package's.
 const Scope = names.Module + "/otelocc"
 
-// Recorder starts calls, and remembers what one call needs of those before it.
+// Client starts calls, and remembers what one call needs of those before it.
 // It is safe for concurrent use.
-type Recorder struct {
+type Client struct {
 	Providers   instrument.Providers
 	OmitGenAI   bool // write no gen_ai.* attributes or metrics
 	OmitPrompts bool // weigh no prompts
@@ -49,7 +49,7 @@ type Target struct {
 // except for those of the request's body, which have a lock of their own.
 type Call struct {
 	Target
-	recorder *Recorder
+	client   *Client
 	parent   context.Context
 	ctx      context.Context
 	span     trace.Span
@@ -68,8 +68,8 @@ type Call struct {
 }
 
 // Start starts c, in the queue. Stop and then End must follow.
-func (r *Recorder) Start(ctx context.Context, c *Call, target Target) {
-	c.Target, c.recorder, c.parent, c.meters, c.phaseStart = target, r, ctx, r.Providers.Meters(), target.Start
+func (client *Client) Start(ctx context.Context, c *Call, target Target) {
+	c.Target, c.client, c.parent, c.meters, c.phaseStart = target, client, ctx, client.Providers.Meters(), target.Start
 	kind := work.HTTPCall
 	if target.Route.API != "" {
 		kind = work.ModelCall
@@ -83,7 +83,7 @@ func (r *Recorder) Start(ctx context.Context, c *Call, target Target) {
 	if target.Name != "" {
 		name += " " + target.Name
 	}
-	c.ctx, c.span = r.Providers.Start(ctx, Scope, name, trace.WithTimestamp(target.Start), trace.WithAttributes(attrs...))
+	c.ctx, c.span = client.Providers.Start(ctx, Scope, name, trace.WithTimestamp(target.Start), trace.WithAttributes(attrs...))
 	c.attrs = c.attrSpace[:0]
 	c.observed = c.span.IsRecording() || c.meters.Enabled(c.ctx)
 }
@@ -156,7 +156,7 @@ func (c *Call) describeOutcome(errorType string) {
 		c.endPoll()
 	case facts.Queued:
 		c.Note(names.KindKey.String(work.HTTPCall.String()))
-		c.recorder.background.add(facts.ID, c)
+		c.client.background.add(facts.ID, c)
 	case api != "" && !c.request.prewarm:
 		if c.Route.API == "" {
 			c.Note(names.KindKey.String(work.ModelCall.String()))

@@ -28,15 +28,15 @@ func target() call.Target {
 	return call.Target{URL: &url.URL{Host: "model"}, Route: modelapi.RouteOf("/v1/responses"), Start: time.Now()}
 }
 
-func record(processors ...sdktrace.SpanProcessor) (*call.Recorder, *tracetest.SpanRecorder) {
+func record(processors ...sdktrace.SpanProcessor) (*call.Client, *tracetest.SpanRecorder) {
 	spans, provider := tracetest.NewSpanRecorder(), sdktrace.NewTracerProvider()
 	for _, processor := range append(processors, spans) {
 		provider.RegisterSpanProcessor(processor)
 	}
-	return &call.Recorder{Providers: instrument.Providers{Traces: provider}}, spans
+	return &call.Client{Providers: instrument.Providers{Traces: provider}}, spans
 }
 
-func exchange(r *call.Recorder, request, reply string) {
+func exchange(r *call.Client, request, reply string) {
 	var c call.Call
 	r.Start(context.Background(), &c, target())
 	c.ReadRequest(int64(len(request)), "")
@@ -48,7 +48,7 @@ func exchange(r *call.Recorder, request, reply string) {
 	c.End("")
 }
 
-func converse(r *call.Recorder, messages ...string) {
+func converse(r *call.Client, messages ...string) {
 	s := r.NewSocket(context.Background(), target())
 	defer s.Close("closed")
 	for i, message := range messages {
@@ -61,12 +61,12 @@ func converse(r *call.Recorder, messages ...string) {
 	}
 }
 
-var carriers = map[string]func(*call.Recorder){
-	"exchanges": func(r *call.Recorder) {
+var carriers = map[string]func(*call.Client){
+	"exchanges": func(r *call.Client) {
 		exchange(r, asking, asks)
 		exchange(r, answering, asks)
 	},
-	"a socket": func(r *call.Recorder) { converse(r, asking, asks, answering, asks) },
+	"a socket": func(r *call.Client) { converse(r, asking, asks, answering, asks) },
 }
 
 func spanNames(spans *tracetest.SpanRecorder) (names []string) {

@@ -21,7 +21,7 @@ type modelKey struct {
 
 func (c *Call) modelKey(api modelapi.API, facts *modelapi.Facts) modelKey {
 	address, port := c.server()
-	if c.recorder.OmitGenAI {
+	if c.client.OmitGenAI {
 		return modelKey{address: address, port: port}
 	}
 	operation := cmp.Or(c.Route.Operation, api.Operation())
@@ -79,11 +79,11 @@ func (c *modelCache) get(key modelKey) *modelAttributes {
 
 // describeModel notes the gen_ai.* attributes, and records a model call's metrics.
 func (c *Call) describeModel(api modelapi.API, facts *modelapi.Facts, errorType string) {
-	m := c.recorder.models.get(c.modelKey(api, facts))
+	m := c.client.models.get(c.modelKey(api, facts))
 	if c.reply.hasToken {
 		c.meters.FirstToken.Record(c.ctx, c.reply.firstToken.Seconds(), m.call...)
 	}
-	if c.recorder.OmitGenAI {
+	if c.client.OmitGenAI {
 		return
 	}
 	c.Note(m.span...)

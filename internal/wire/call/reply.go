@@ -128,7 +128,7 @@ func (c *Call) settle(facts *modelapi.Facts, at time.Time) {
 		c.request.weight.Replied(facts)
 	}
 	if len(facts.Tools) > 0 && c.span.IsRecording() {
-		c.reply.ask = c.recorder.asks.note(c.reply.ask, c, facts.Tools, at)
+		c.reply.ask = c.client.asks.note(c.reply.ask, c, facts.Tools, at)
 	}
 }
 

@@ -198,13 +198,13 @@ func (c *Call) understand(parsed *modelapi.Request) {
 	if !c.span.IsRecording() {
 		return
 	}
-	if q.model != "" && c.Route.API != "" && !c.recorder.OmitGenAI { // already now, in case the call hangs
+	if q.model != "" && c.Route.API != "" && !c.client.OmitGenAI { // already now, in case the call hangs
 		c.span.SetAttributes(semconv.GenAIOperationNameKey.String(c.Route.Operation), semconv.GenAIRequestModel(q.model))
 	}
 	var latest []modelapi.Item
 	q.outline, latest = prompt.OutlineOf(parsed)
 	asker := c.answerTools(latest, parsed.Items)
-	if !c.recorder.OmitPrompts {
-		q.weight = c.recorder.history.Weigh(parsed, c.span.SpanContext().SpanID(), c.Start, asker)
+	if !c.client.OmitPrompts {
+		q.weight = c.client.history.Weigh(parsed, c.span.SpanContext().SpanID(), c.Start, asker)
 	}
 }

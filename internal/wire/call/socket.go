@@ -19,9 +19,9 @@ import (
 const (
 	// maxOpen is how many calls can be open on one socket.
 	maxOpen = 256
-	// maxStrangers is how many messages may ask for no response before a socket,
+	// maxOtherMessages is how many messages may ask for no response before a socket,
 	// at a path that is not known, is taken to be no model's.
-	maxStrangers = 8
+	maxOtherMessages = 8
 )
 
 // Socket finds the calls on a WebSocket that speaks OpenAI's Responses. Each
@@ -31,18 +31,18 @@ const (
 // After a message that it cannot read it has lost its place. The open calls then
 // end as unfinished, and it reads no more.
 type Socket struct {
-	recorder *Recorder
-	ctx      context.Context
-	target   Target
+	client *Client
+	ctx    context.Context
+	target Target
 
-	mu        sync.Mutex
-	stopped   bool
-	isModels  bool
-	strangers int
-	out, in   framing.Socket
-	unread    []written
-	began     time.Time // the message that is being written
-	open      []socketCall
+	mu            sync.Mutex
+	stopped       bool
+	isModels      bool
+	otherMessages int
+	out, in       framing.Socket
+	unread        []written
+	began         time.Time // the message that is being written
+	open          []socketCall
 }
 
 // written is bytes that the agent has begun to write.
@@ -57,8 +57,8 @@ type socketCall struct {
 }
 
 // NewSocket returns a socket whose calls go to target, under the span in ctx.
-func (r *Recorder) NewSocket(ctx context.Context, target Target) *Socket {
-	s := &Socket{recorder: r, ctx: context.WithoutCancel(ctx), target: target, isModels: target.Route.API != ""}
+func (client *Client) NewSocket(ctx context.Context, target Target) *Socket {
+	s := &Socket{client: client, ctx: context.WithoutCancel(ctx), target: target, isModels: target.Route.API != ""}
 	s.target.Route = modelapi.Route{API: modelapi.OpenAIResponses, Operation: modelapi.OpenAIResponses.Operation()}
 	return s
 }
@@ -114,9 +114,9 @@ func (s *Socket) request(message framing.Message, sent time.Time) {
 	parsed.Read(s.target.Route.API, s.target.URL.Hostname(), message.Data)
 	s.isModels = s.isModels || parsed.Creates
 	if !parsed.Creates {
-		s.strangers++
+		s.otherMessages++
 	}
-	if !s.isModels && s.strangers >= maxStrangers || len(s.open) >= maxOpen {
+	if !s.isModels && s.otherMessages >= maxOtherMessages || len(s.open) >= maxOpen {
 		s.stop(sent, "")
 	}
 	if !parsed.Creates || s.stopped {
@@ -128,7 +128,7 @@ func (s *Socket) request(message framing.Message, sent time.Time) {
 	if parsed.Prewarm {
 		target.Name, target.Route = names.CallPrewarm, modelapi.Route{}
 	}
-	s.recorder.Start(s.ctx, c, target)
+	s.client.Start(s.ctx, c, target)
 	s.open = append(s.open, socketCall{c, parsed.Lane})
 	c.Enter(work.Send, c.Start)
 	c.TakeOff()

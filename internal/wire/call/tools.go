@@ -166,7 +166,7 @@ func (c *Call) answerTools(latest, all []modelapi.Item) *prompt.Entry {
 	}
 	// The latest results find the reply. Some agents put each result right after
 	// its call, so that reply's other results can be further back.
-	a := c.recorder.asks.take(c.request.outline, lastResults(latest), lastResults(all))
+	a := c.client.asks.take(c.request.outline, lastResults(latest), lastResults(all))
 	start := a.ended
 	if start.After(c.Start) {
 		start = a.finished
@@ -188,7 +188,7 @@ func (c *Call) answerTools(latest, all []modelapi.Item) *prompt.Entry {
 			names.StageKey.String(work.Tool.String()), names.KindKey.String(work.ToolCall.String()), names.InferredKey.Bool(true),
 			names.AskedByKey.String(a.span.String()), names.AnsweredByKey.String(c.span.SpanContext().SpanID().String()),
 		}
-		if !c.recorder.OmitGenAI {
+		if !c.client.OmitGenAI {
 			attrs = append(attrs, semconv.GenAIOperationNameExecuteTool, semconv.GenAIToolName(name))
 		}
 		_, span := a.provider.Tracer(Scope).Start(parent, names.SpanTool+" "+name, trace.WithTimestamp(start), trace.WithAttributes(attrs...))

@@ -16,8 +16,8 @@ const (
 	MaxEvent = 16 << 20
 	// maxGuess is that limit until a reply from an unknown path proves to be a model's.
 	maxGuess = 256 << 10
-	// maxStrangers is how many events of no known format end the reading.
-	maxStrangers = 8
+	// maxUnknownEvents is how many events of no known format end the reading.
+	maxUnknownEvents = 8
 )
 
 // Reader follows one reply. It is not safe for concurrent use, and it never panics.
@@ -25,11 +25,11 @@ type Reader struct {
 	// Text, if set, collects the answer. Instrumentation leaves it nil.
 	Text *strings.Builder
 
-	facts     Facts
-	expected  API       // by the path
-	provider  *provider // by the content
-	strangers int
-	skimmed   skimmed
+	facts         Facts
+	expected      API       // by the path
+	provider      *provider // by the content
+	unknownEvents int
+	skimmed       skimmed
 
 	decoder  *framing.Decoder
 	text     framing.Text
@@ -80,7 +80,7 @@ func (r *Reader) Facts() *Facts { return &r.facts }
 func (r *Reader) End() Facts {
 	torn := r.flush()
 	facts := r.facts
-	facts.Cut = r.isModels() && !facts.Abandoned && (torn || facts.Streamed && facts.Events == 0 && r.strangers == 0)
+	facts.Cut = r.isModels() && !facts.Abandoned && (torn || facts.Streamed && facts.Events == 0 && r.unknownEvents == 0)
 	if facts.Abandoned {
 		facts.Figures, facts.Finish, facts.Tools = Figures{}, "", nil
 	} else if facts.Streamed && !facts.Finished {
@@ -123,14 +123,8 @@ func (r *Reader) nextFrame(p []byte) (rest []byte) {
 }
 
 func (r *Reader) nextText(p []byte) (rest []byte) {
-	startsInP := r.text.IsBetweenEvents()
 	event, rest, err := r.text.Next(p, r.limit())
 	r.took(event, err)
-	if wasRoutine := len(event) > 0 && len(r.skimmed.event) > 0; wasRoutine && startsInP && len(rest) > 0 {
-		events, length := r.skimmed.runAfter(p[:len(p)-len(rest)], rest[:min(len(rest), MaxEvent)])
-		r.facts.Events += events
-		return rest[length:]
-	}
 	return rest
 }
 
@@ -189,7 +183,7 @@ func (r *Reader) read(data []byte) bool {
 	text := string(data)
 	// gjson takes a cut number for a number, and validates by recursion.
 	if len(data) > jsonscan.MaxDepth && jsonscan.Depth(data) > jsonscan.MaxDepth || !gjson.Valid(text) {
-		r.stranger()
+		r.countUnknown()
 		return false
 	}
 	event := gjson.Parse(text)
@@ -203,7 +197,7 @@ func (r *Reader) read(data []byte) bool {
 		r.readError(event)
 	}
 	if r.provider == nil {
-		r.stranger()
+		r.countUnknown()
 		return false
 	}
 	r.provider.reply(r, event)
@@ -248,9 +242,9 @@ func (r *Reader) recognize(event gjson.Result) {
 	}
 }
 
-func (r *Reader) stranger() {
-	r.strangers++
-	if r.provider == nil && r.strangers >= maxStrangers {
+func (r *Reader) countUnknown() {
+	r.unknownEvents++
+	if r.provider == nil && r.unknownEvents >= maxUnknownEvents {
 		r.abandon()
 	}
 }

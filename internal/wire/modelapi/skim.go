@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
-
-	"github.com/stagebar/stagebar/internal/wire/jsonscan"
 )
 
 // skimmer tells, from its keys alone, an event that only carries more output.
@@ -31,26 +29,7 @@ func keys(names ...string) (tails []uint32) {
 // skimmed is the last event, if it was passed over.
 type skimmed struct {
 	event []byte
-	lead  int            // where its first output key ends
-	shape jsonscan.Shape // of a routine event with its framing
-}
-
-// runAfter measures the events at the start of p that have the shape of a routine
-// one, and so need not even be framed. It leaves out the last of them, which is
-// the one to keep for its running counts.
-func (s *skimmed) runAfter(routine, p []byte) (events, length int) {
-	last := s.shape.Match(p)
-	if last == 0 && len(p) > 2*len(routine) && s.shape.Learn(routine, p) {
-		last = s.shape.Match(p)
-	}
-	for last > 0 {
-		next := s.shape.Match(p[length+last:])
-		if next == 0 {
-			break
-		}
-		events, length, last = events+1, length+last, next
-	}
-	return events, length
+	lead  int // where its first output key ends
 }
 
 // passOver reports whether an event is routine, and if so keeps it as last. Most

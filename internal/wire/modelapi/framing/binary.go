@@ -13,7 +13,9 @@ const (
 	checksumSize = 4
 )
 
-// Binary cuts an application/vnd.amazon.eventstream body into frames.
+// Binary cuts an application/vnd.amazon.eventstream body into frames. The decoder of smithy-go
+// pulls from a reader, where we are handed bytes as they pass, and it makes 38 allocations a
+// frame. That would add milliseconds to a call.
 type Binary struct {
 	partial []byte
 }

@@ -41,7 +41,7 @@ const byteOrderMark = "\xef\xbb\xbf"
 // Next reads p up to the end of an event of at most limit bytes. The event is
 // empty if p ended first, and is valid until the next call.
 func (f *Text) Next(p []byte, limit int) (event, rest []byte, err error) {
-	if f.SSE && f.IsBetweenEvents() {
+	if f.SSE && f.isBetweenEvents() {
 		event, rest = usualEvent(p)
 		if len(event) > 0 && len(p)-len(rest) <= limit {
 			f.afterCR = false
@@ -64,8 +64,8 @@ func (f *Text) Next(p []byte, limit int) (event, rest []byte, err error) {
 	return event, p, err
 }
 
-// IsBetweenEvents reports whether no part of an event is held.
-func (f *Text) IsBetweenEvents() bool { return f.state == between && len(f.data) == 0 }
+// isBetweenEvents reports whether no part of an event is held.
+func (f *Text) isBetweenEvents() bool { return f.state == between && len(f.data) == 0 }
 
 // usualEvent returns the data of a server-sent event in the form that nearly all
 // have, if p begins with a whole one: perhaps a name, a line of data and a blank line.
