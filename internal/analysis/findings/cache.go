@@ -36,7 +36,7 @@ func (s subject) cacheMiss() Finding {
 
 	cause, ofCause := mainCause(reuse.misses)
 	why, next := describeBreak(cause, ofCause[0])
-	f := Finding{ID: idCacheMiss, Next: next}
+	f := Finding{Next: next}
 	of := fmt.Sprintf("%d of %s", len(ofCause), words.Count(reuse.calls, "call"))
 	what := "The prompt cache missed"
 	if !hasFigures {
@@ -66,7 +66,6 @@ func (s subject) cacheMiss() Finding {
 	if s.holds(f.Stake, notableShare) {
 		f.NotYet = "buy a faster model"
 	}
-	f.explains = []string{idWireBound, idSlowing, idOutlier, idHeavyPrompt}
 	return f
 }
 

@@ -45,7 +45,7 @@ func (s subject) retries() Finding {
 		return Finding{}
 	}
 	f := Finding{
-		ID: idRetries, Stake: stake, explains: []string{idWireBound},
+		Stake: stake,
 		Text: fmt.Sprintf("%s and %s of backoff took %s.",
 			words.Count(attempts, "failed attempt"), words.Time(backoff), s.ofActive(stake)),
 		Next:   "look at what caused them: " + words.List(slices.Sorted(maps.Keys(causes)), 3),
@@ -117,8 +117,7 @@ func (s subject) bloomAt(requests []request) Finding {
 		return Finding{}
 	}
 	return Finding{
-		ID: idErrorsBloom, Stake: max(scale(s.active, ratio(len(failures), len(requests))), 1),
-		explains: []string{idWireBound, idOverlapPays, idRetries},
+		Stake: max(scale(s.active, ratio(len(failures), len(requests))), 1),
 		Text: fmt.Sprintf("Errors rise with occupancy: %d of %s failed with up to %d in flight, and %d of %d above that.",
 			lightFailed, words.Count(light, "call"), safe, heavyFailed, heavy),
 		Next:   fmt.Sprintf("cap the calls in flight at %d, and add jitter", safe),

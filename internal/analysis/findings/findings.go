@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
-	"github.com/stagebar/stagebar/internal/instrument/contain"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
@@ -20,30 +19,8 @@ type Finding struct {
 	NotYet string // what not to do yet, if anything
 	Stake  time.Duration
 
-	// explains has the ids of the vaguer findings that this one is the cause of.
-	explains []string
+	meets []condition // which of its row's conditions hold in this run
 }
-
-// The ids of the findings. Users' scripts match them, so they never change.
-const (
-	idLocalBound  = "local-bound"
-	idWireBound   = "wire-bound"
-	idUnclaimed   = "unclaimed"
-	idSerial      = "serial"
-	idOverlapPays = "overlap-pays"
-	idQueueing    = "queueing"
-	idErrorsBloom = "errors-bloom"
-	idRetries     = "retries"
-	idStall       = "stall"
-	idOutlier     = "outlier"
-	idSlowing     = "slowing"
-	idReasoning   = "reasoning"
-	idCacheMiss   = "cache-miss"
-	idHeavyPrompt = "heavy-prompt"
-	idSlowTool    = "slow-tool"
-	idSlowProcess = "slow-process"
-	idStartUp     = "start-up"
-)
 
 // The shares of the active time from which a rule speaks.
 const (
@@ -89,33 +66,32 @@ func newSubject(t *timeline.Timeline, mock bool) subject {
 // Of returns what the run shows, the most important first. mock says that its
 // server's delays were made up, so that there is nothing to advise about its speed.
 func Of(t *timeline.Timeline, mock bool) []Finding {
-	s := newSubject(t, mock)
-	rules := []func() Finding{
-		s.localBound, s.unclaimed, s.serial, s.overlapPays, s.slowProcess, s.slowTool, s.startUp,
-		s.retries, s.errorsBloom, s.queueing, s.cacheMiss,
-	}
-	if !mock {
-		rules = append(rules, s.wireBound, s.stall, s.outlier, s.slowing, s.reasoning)
-	}
-	rules = append(rules, s.heavyPrompt) // It is last, so that it loses a tie.
+	return newSubject(t, mock).apply(table)
+}
 
-	// Most rules go over every call, and none changes anything.
-	found, works := make([]Finding, len(rules)), make([]func(), len(rules))
-	for i, rule := range rules {
-		works[i] = func() { found[i] = rule() }
+// apply tries the rules of some rows, and ranks what they find.
+func (s subject) apply(rows []row) []Finding {
+	var matches []match
+	for _, r := range rows {
+		if r.aboutSpeed && s.mock {
+			continue
+		}
+		if f := r.rule(s); !f.silent() {
+			f.ID = r.id
+			matches = append(matches, match{f, r})
+		}
 	}
-	contain.Together(works...)
-	return s.rank(found)
+	return s.rank(matches)
 }
 
 // FromRows returns what stage times alone can show. Whether their wire was live is unknown.
 func FromRows(rows timeline.Rows) []Finding {
 	s := subject{Timeline: &timeline.Timeline{Rows: rows, Command: span.None}, active: rows.Active()}
-	return s.rank([]Finding{s.localBound()})
+	return s.apply(slices.DeleteFunc(slices.Clone(table), func(r row) bool { return !r.fromRows }))
 }
 
 // silent reports whether f is the zero Finding, which a rule returns where it has nothing to say.
-func (f Finding) silent() bool { return f.ID == "" }
+func (f Finding) silent() bool { return f.Text == "" }
 
 // larger returns the finding with more at stake.
 func larger(a, b Finding) Finding {

@@ -37,6 +37,10 @@ var (
 	}
 )
 
+// ifPromptDelaysFirstToken holds where the prompt is mostly not cached, and the wait
+// for the first token is the wire's largest phase.
+const ifPromptDelaysFirstToken condition = "the prompt delays the first token"
+
 // heavyPrompt speaks where one part fills a large prompt, or tools are sent that nobody uses.
 func (s subject) heavyPrompt() Finding {
 	var weighed []request
@@ -58,7 +62,7 @@ func (s subject) heavyPrompt() Finding {
 		return Finding{}
 	}
 
-	f := Finding{ID: idHeavyPrompt, Next: partCures[part]}
+	f := Finding{Next: partCures[part]}
 	f.Text = fmt.Sprintf("The largest part of the prompt is %s: %s of %s.", cmp.Or(partNames[part], part), words.Bytes(partSize), words.Bytes(size))
 	tool, toolSize := heaviest(largest, func(p span.PromptPart) (string, bool) { return p.Name, p.Part == work.PartToolResult })
 	if part == work.PartToolResult && tool != "" {
@@ -85,7 +89,7 @@ func (s subject) heavyPrompt() Finding {
 	if cached > input/2 {
 		f.Text += " Most of it came from the cache, so it costs room more than time."
 	} else if phase, _ := s.largestPhase(); phase == work.FirstToken {
-		f.explains = []string{idWireBound}
+		f.meets = append(f.meets, ifPromptDelaysFirstToken)
 	}
 	return f
 }

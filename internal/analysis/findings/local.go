@@ -27,7 +27,7 @@ func (s subject) localBound() Finding {
 		return Finding{}
 	}
 	f := Finding{
-		ID: idLocalBound, Stake: local,
+		Stake:  local,
 		Text:   fmt.Sprintf("Walk and pack own %s.", s.ofActive(local)),
 		Next:   "add ignores, narrow the suffixes, or cap harder",
 		NotYet: "tune prompts",

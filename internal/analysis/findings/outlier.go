@@ -85,7 +85,7 @@ func (s subject) outliersBy(y yardstick, peers []request) Finding {
 		return Finding{}
 	}
 	f := Finding{
-		ID: idOutlier, Stake: s.onTheWall(lost), explains: []string{idWireBound, idHeavyPrompt},
+		Stake: s.onTheWall(lost),
 		Text: fmt.Sprintf("One of %s to %s was far slower than its equals: in %s %s took %s, against the usual %s.",
 			words.Count(len(peers), "call"), worst.target(), s.place(worst), y.name(worst), words.Time(y.length(worst)), words.Time(usual)),
 		Next:   "look at the server or the network at that moment; a timeout with a retry bounds such a wait",

@@ -77,9 +77,9 @@ func (s subject) slowProcess() Finding {
 		runs = "at least " + runs
 	}
 	f := Finding{
-		ID: idSlowProcess, Stake: p.Time, explains: []string{idLocalBound},
-		Text: fmt.Sprintf("%s owns %s, in %s.", p.Name, s.ofActive(p.Time), runs),
-		Next: s.processCure(p),
+		Stake: p.Time,
+		Text:  fmt.Sprintf("%s owns %s, in %s.", p.Name, s.ofActive(p.Time), runs),
+		Next:  s.processCure(p),
 	}
 	s.weighAgainstModel(&f)
 	for _, owner := range s.Owners {
@@ -129,13 +129,15 @@ func (s subject) treeCure() string {
 	return words.List(folders, 3) + " that git does not ignore: add what the agent does not need to .gitignore"
 }
 
-// weighAgainstModel lets a finding speak against a faster model, and so replace
-// wire-bound, if it has more at stake than twice the speed would save.
+// ifOutweighsModel holds where a finding has more at stake than a model of twice the speed would save.
+const ifOutweighsModel condition = "it outweighs the model"
+
+// weighAgainstModel adds advice against a faster model, if the finding outweighs it.
 func (s subject) weighAgainstModel(f *Finding) {
 	saving := s.Rows.Stage(work.Wire) / 2
 	if f.Stake > saving && s.sawModel() && !s.mock {
 		f.NotYet = "buy a faster model: twice the speed saves only " + words.Time(saving)
-		f.explains = append(f.explains, idWireBound)
+		f.meets = append(f.meets, ifOutweighsModel)
 	}
 }
 
@@ -174,9 +176,9 @@ func (s subject) slowTool() Finding {
 		owns = "owns at most"
 	}
 	f := Finding{
-		ID: idSlowTool, Stake: stake, explains: []string{idLocalBound},
-		Text: fmt.Sprintf("The tool %s %s %s, in %s.", tool.Name, owns, s.ofActive(tool.Time), words.Count(tool.Count, "call")),
-		Next: fmt.Sprintf("speed up what %s runs or asks, or tell the agent in its instructions to call it less often, or on less", tool.Name),
+		Stake: stake,
+		Text:  fmt.Sprintf("The tool %s %s %s, in %s.", tool.Name, owns, s.ofActive(tool.Time), words.Count(tool.Count, "call")),
+		Next:  fmt.Sprintf("speed up what %s runs or asks, or tell the agent in its instructions to call it less often, or on less", tool.Name),
 	}
 	s.weighAgainstModel(&f)
 	searches := tool.Stage == work.Walk

@@ -9,6 +9,10 @@ import (
 	"github.com/stagebar/stagebar/internal/words"
 )
 
+// ifSlotsFit holds where a number of slots explains the waits. Such a queue, as it
+// builds up, looks like a slowing server.
+const ifSlotsFit condition = "slots fit"
+
 // queueing speaks where calls wait for one another, in the client or at the server.
 func (s subject) queueing() Finding {
 	if s.mock {
@@ -22,9 +26,7 @@ func (s subject) queueFinding(lost time.Duration, text, next string) Finding {
 	if !s.matters(stake) {
 		return Finding{}
 	}
-	// Time in a queue is no gain from overlap, and makes calls look slow or odd.
-	explains := []string{idWireBound, idOverlapPays, idOutlier, idHeavyPrompt}
-	return Finding{ID: idQueueing, Stake: stake, Text: text, Next: next, NotYet: "blame decoding, or the prompt", explains: explains}
+	return Finding{Stake: stake, Text: text, Next: next, NotYet: "blame decoding, or the prompt"}
 }
 
 // queueInClient looks for time lost in the client's own queue and on new connections.
@@ -78,7 +80,7 @@ func (s subject) queueAtServer(peers []request) Finding {
 		peers[0].waitName(), words.Time(q.longest), words.Time(q.usual))
 	f := s.queueFinding(q.lost, text,
 		fmt.Sprintf("shorten the server's queue: give it more slots than %d, or send fewer calls at once", q.slots))
-	f.explains = append(f.explains, idSlowing) // A queue that builds up looks like a slowing server.
+	f.meets = append(f.meets, ifSlotsFit)
 	return f
 }
 

@@ -2,49 +2,58 @@ package findings
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 )
 
-// general has the findings that say where the time went, and not why.
-var general = []string{idWireBound, idLocalBound, idUnclaimed, idOverlapPays, idHeavyPrompt}
+// match is a finding of this run, with its row of the table.
+type match struct {
+	Finding
+	row
+}
 
-// rank leaves out the silent findings and those that another explains, and puts
-// the rest in order of the time at stake.
-func (s subject) rank(found []Finding) []Finding {
-	found = slices.DeleteFunc(found, Finding.silent)
-	var kept []Finding
-	for _, f := range found {
-		cause := slices.IndexFunc(found, func(cause Finding) bool { return s.replaces(cause, f) })
+// rank leaves out the findings that another explains, and puts the rest in order of their stakes.
+func (s subject) rank(matches []match) []Finding {
+	var shown []match
+	for _, m := range matches {
+		cause := slices.IndexFunc(matches, func(cause match) bool { return s.replaces(cause, m) })
 		switch {
 		case cause < 0:
-			kept = append(kept, f)
-		case f.ID == idHeavyPrompt:
-			// What fills the prompt is still worth knowing. But its stake is only an
-			// upper bound, and must not outrank a cause whose cost was measured.
-			f.Stake = min(f.Stake, found[cause].Stake)
-			kept = append(kept, f)
+			shown = append(shown, m)
+		case m.kept:
+			m.Stake = min(m.Stake, matches[cause].Stake) // It must not outrank its cause.
+			shown = append(shown, m)
 		}
 	}
-	// Praise is no answer to "why is it slow", so it never stands above a cause.
-	hasCause := slices.ContainsFunc(kept, func(f Finding) bool { return len(f.explains) > 0 && s.holds(f.Stake, notableShare) })
-	slices.SortStableFunc(kept, func(a, b Finding) int {
+	hasCause := slices.ContainsFunc(shown, func(m match) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Keys(m.explains)), m.canExplain) && s.holds(m.Stake, notableShare)
+	})
+	slices.SortStableFunc(shown, func(a, b match) int {
 		switch {
-		case hasCause && a.ID == idOverlapPays:
+		case hasCause && a.praise:
 			return +1
-		case hasCause && b.ID == idOverlapPays:
+		case hasCause && b.praise:
 			return -1
 		}
 		return cmp.Compare(b.Stake, a.Stake)
 	})
-	return kept
+	var found []Finding
+	for _, m := range shown {
+		found = append(found, m.Finding)
+	}
+	return found
 }
 
-// replaces reports whether cause says better what the vaguer finding says. A
-// cause of only a sliver of the run leaves the vaguer one standing, since most of
-// what that describes is then still to be explained.
-func (s subject) replaces(cause, vaguer Finding) bool {
-	if !slices.Contains(cause.explains, vaguer.ID) {
+// replaces reports whether cause says better what effect says. A small cause
+// does not, since most of the effect's time is then still to be explained.
+func (s subject) replaces(cause, effect match) bool {
+	if !cause.canExplain(effect.id) {
 		return false
 	}
-	return cause.Stake >= vaguer.Stake/2 || slices.Contains(general, vaguer.ID) && s.holds(cause.Stake, notableShare)
+	return cause.Stake >= effect.Stake/2 || effect.general && s.holds(cause.Stake, notableShare)
+}
+
+func (m match) canExplain(id string) bool {
+	needs, listed := m.explains[id]
+	return listed && (needs == always || slices.Contains(m.meets, needs))
 }

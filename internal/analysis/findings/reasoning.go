@@ -42,7 +42,7 @@ func (s subject) reasoning() Finding {
 		return Finding{}
 	}
 	return Finding{
-		ID: idReasoning, Stake: stake, explains: []string{idWireBound, idHeavyPrompt},
+		Stake: stake,
 		Text: fmt.Sprintf("%s of %s, %s, were reasoning. By that share it took up to %s.",
 			words.Number(reasoning), words.Count(output, "output token"), words.Share(reasoning, output), s.ofActive(stake)),
 		Next:   "lower the reasoning effort or the thinking budget, and check that the answers hold",

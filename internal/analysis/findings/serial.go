@@ -11,6 +11,10 @@ import (
 	"github.com/stagebar/stagebar/internal/words"
 )
 
+// ifSlowestToolCanOverlap holds where the slowest tool is among those to overlap,
+// which is easier than to speed it up.
+const ifSlowestToolCanOverlap condition = "the slowest tool can overlap"
+
 // loop sums up the calls of one turn.
 type loop struct {
 	calls         int32
@@ -78,7 +82,7 @@ func (s subject) serial() Finding {
 	if ratio(serialTime, allTime) < ownsShare {
 		return Finding{}
 	}
-	f := Finding{ID: idSerial, Text: fmt.Sprintf("Occupancy never left one: %s ran back to back.", words.Count(calls, "call"))}
+	f := Finding{Text: fmt.Sprintf("Occupancy never left one: %s ran back to back.", words.Count(calls, "call"))}
 	if turns > 1 {
 		f.Text = fmt.Sprintf("Occupancy never left one within %s of %d: %s ran back to back.",
 			words.Count(serialTurns, "turn"), turns, words.Count(calls, "call"))
@@ -91,7 +95,7 @@ func (s subject) serial() Finding {
 		f.Next = fmt.Sprintf("overlap %s, to save about %s; check first that they share no state", words.List(tools, 4), words.Time(saving))
 		s.weighAgainstModel(&f)
 		if tool, _ := s.slowestTool(); slices.Contains(tools, tool.Name) {
-			f.explains = append(f.explains, idSlowTool) // To overlap a tool is easier than to speed it up.
+			f.meets = append(f.meets, ifSlowestToolCanOverlap)
 		}
 	case s.matters(s.onTheWall(plainSaving)):
 		// Nothing tells what plain requests need of each other, so no saving is claimed.
@@ -138,7 +142,7 @@ func (s subject) overlapPays() Finding {
 		return Finding{}
 	}
 	return Finding{
-		ID: idOverlapPays, Stake: calls - wall,
+		Stake:  calls - wall,
 		Text:   fmt.Sprintf("With up to %d in flight in one turn, %s of calls took %s of wall time.", peak, words.Time(calls), words.Time(wall)),
 		Next:   "keep this shape",
 		NotYet: "rewrite the agent",

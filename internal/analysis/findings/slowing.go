@@ -87,7 +87,6 @@ func (s subject) slowing() Finding {
 		if !s.matters(f.Stake) {
 			return Finding{}
 		}
-		f.explains = []string{idWireBound, idOutlier, idHeavyPrompt}
 		return f
 	})
 }
@@ -128,7 +127,7 @@ func (s subject) slowerWithPrompt(peers []request, t trend) Finding {
 		return words.Bytes(median)
 	}
 	return Finding{
-		ID: idSlowing, Stake: t.lost(peers),
+		Stake: t.lost(peers),
 		Text: fmt.Sprintf("Calls to %s slow down as the prompt grows: %s took %s at %s, and %s at %s.",
 			peers[0].target(), peers[0].waitName(), words.Time(t.from), size(t.early), words.Time(t.to), size(t.late)),
 		Next:   "keep the prompt short or cached: compact the history, trim tool results, or start a new session",
@@ -138,7 +137,7 @@ func (s subject) slowerWithPrompt(peers []request, t trend) Finding {
 
 func (s subject) slowerOverTime(t trend, what string, first request, lost time.Duration) Finding {
 	f := Finding{
-		ID: idSlowing, Stake: lost,
+		Stake: lost,
 		Text: fmt.Sprintf("Calls to %s slowed down over time: %s went from %s to %s, from about %s on.",
 			first.target(), what, words.Time(t.from), words.Time(t.to), s.place(first)),
 		Next:   "look at what changed then at the server: its load, a rate limit or a deployment",

@@ -58,9 +58,9 @@ func (s subject) stall() Finding {
 		return Finding{}
 	}
 	f := Finding{
-		ID: idStall, Stake: s.onTheWall(lost), explains: []string{idWireBound, idHeavyPrompt},
-		Text: fmt.Sprintf("%s fell silent for %s in mid-stream, in %s.", worst.target(), words.Time(longestGap(worst)), s.place(worst)),
-		Next: "look for what held the stream up: a gateway that buffers, the network or the server; an idle timeout with a retry bounds it",
+		Stake: s.onTheWall(lost),
+		Text:  fmt.Sprintf("%s fell silent for %s in mid-stream, in %s.", worst.target(), words.Time(longestGap(worst)), s.place(worst)),
+		Next:  "look for what held the stream up: a gateway that buffers, the network or the server; an idle timeout with a retry bounds it",
 		// The tokens that did come were not slow.
 		NotYet: "shorten the replies, or buy a faster model",
 	}

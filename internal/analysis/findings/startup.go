@@ -32,9 +32,9 @@ func (s subject) startUp() Finding {
 	}
 
 	f := Finding{
-		ID: idStartUp, Stake: stake,
-		Text: fmt.Sprintf("The start-up, before the first model call, takes %s.", s.ofActive(whole)),
-		Next: "it seems to be the agent's own work: try it without plugins or extensions, or keep one session open",
+		Stake: stake,
+		Text:  fmt.Sprintf("The start-up, before the first model call, takes %s.", s.ofActive(whole)),
+		Next:  "it seems to be the agent's own work: try it without plugins or extensions, or keep one session open",
 	}
 	s.weighAgainstModel(&f)
 	var ran []string

@@ -22,7 +22,7 @@ func (s subject) unclaimed() Finding {
 		return Finding{}
 	}
 	f := Finding{
-		ID: idUnclaimed, Stake: other,
+		Stake:  other,
 		Text:   fmt.Sprintf("No stage owns %s.", s.ofActive(other)),
 		Next:   "instrument the longest gaps: " + s.longestGaps(other) + "; or, for an agent that you cannot edit, let stagebar run name its processes",
 		NotYet: s.unlessModelUnseen("blame the model"),
