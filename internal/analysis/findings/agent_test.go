@@ -2,6 +2,7 @@ package findings_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -79,8 +80,11 @@ func arrivingLate(next http.Handler) http.HandlerFunc {
 	}
 }
 
-func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
+func TestEachFindingComesOnlyWhereItShould(t *testing.T) {
+	t.Parallel()
 	fast, slow := mock.Config{FirstToken: 100 * ms}, mock.Config{FirstToken: time.Second}
+	longStreams := mock.Config{FirstToken: 20 * ms, TokenRate: 10, Tokens: 11, Slots: 2}
+	refusing := mock.Config{FirstToken: time.Second, RejectAbove: 3}
 	models := func(n int) func(context.Context, agent) {
 		return func(ctx context.Context, a agent) { staggered(n, func(int) { a.model(ctx) }) }
 	}
@@ -100,8 +104,9 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 		}, "local-bound", []string{"900 ms, 90%", "tune prompts"}},
 		{"one call", slow, false, models(1), "wire-bound", []string{"first token, with 1.00 s"}},
 		{"one call to the mock", slow, true, models(1), "", nil},
-		{"one call that is not streamed", slow, false, func(ctx context.Context, a agent) { a.plain(ctx, "ask", 9*time.Second) },
-			"wire-bound", []string{"first byte includes all of it"}},
+		{"one call that is not streamed", slow, false, func(ctx context.Context, a agent) {
+			a.plain(ctx, "ask", 9*time.Second)
+		}, "wire-bound", []string{"first byte includes all of it"}},
 		{"tools in turn", fast, false, func(ctx context.Context, a agent) {
 			a.model(ctx)
 			a.tool(ctx, "search", 350*ms)
@@ -123,16 +128,16 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 					a.tool(ctx, "search", 300*ms)
 				}
 			})
-		}, "slow-tool", []string{"The tool search owns", "in 6 calls"}},
+		}, "slow-tool", []string{"The tool search owns", "in 6 calls", "buy a faster model"}},
 		{"tools together", fast, false, func(ctx context.Context, a agent) {
 			a.model(ctx)
 			staggered(3, func(i int) { a.tool(ctx, fmt.Sprint("tool", i), time.Duration(1+i*i)*200*ms) })
 			a.model(ctx)
-		}, "slow-tool overlap-pays", []string{"keep this shape"}},
+		}, "slow-tool overlap-pays", []string{"keep this shape", "buy a faster model"}},
 		{"calls together on a server with room", slow, false, models(6), "overlap-pays wire-bound", nil},
 		{"the server queues", mock.Config{FirstToken: time.Second, Slots: 2}, false, models(5),
 			"queueing", []string{"have 2 slots", "server's queue", "blame decoding"}},
-		{"the server queues a burst in another order", mock.Config{FirstToken: 20 * ms, TokenRate: 10, Tokens: 11, Slots: 2}, false, func(ctx context.Context, a agent) {
+		{"the server queues a burst in another order", longStreams, false, func(ctx context.Context, a agent) {
 			staggered(5, func(i int) { a.post(ctx, fmt.Sprintf("/v1/chat/completions?late=%dms", 10-2*i), `{"stream":true}`) })
 		}, "queueing", []string{"have 2 slots", "3 of 5 calls waited"}},
 		{"calls together that differ in length", fast, false, func(ctx context.Context, a agent) {
@@ -143,7 +148,7 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 			a.base.MaxConnsPerHost = 1
 			models(4)(ctx, a)
 		}, "queueing", []string{"client's own limit"}},
-		{"errors above a load", mock.Config{FirstToken: time.Second, RejectAbove: 3}, false, func(ctx context.Context, a agent) {
+		{"errors above a load", refusing, false, func(ctx context.Context, a agent) {
 			staggered(8, func(int) { a.plain(ctx, "ask", time.Second) })
 		}, "errors-bloom", []string{"cap the calls in flight at 3", "retry harder"}},
 		{"errors at any load", fast, false, func(ctx context.Context, a agent) {
@@ -179,7 +184,14 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				a := agent{Agent: testkit.NewAgent(t, exporters.WithSetting("endpoint", map[bool]string{true: "mock"}[c.isMock])), base: testkit.Pipes(t, arrivingLate(mock.New(c.server)))}
+				endpoint := ""
+				if c.isMock {
+					endpoint = "mock"
+				}
+				a := agent{
+					Agent: testkit.NewAgent(t, exporters.WithSetting("endpoint", endpoint)),
+					base:  testkit.Pipes(t, arrivingLate(mock.New(c.server))),
+				}
 				a.client = &http.Client{Transport: otelocc.NewTransport(a.base, otelocc.WithTracerProvider(a.Traces))}
 				ctx, turn := a.Tracer.Start(t.Context(), "turn")
 				c.work(ctx, a)
@@ -189,13 +201,20 @@ func TestEachFindingSpeaksOnlyWhereItShould(t *testing.T) {
 				var ids []string
 				var stakes []float64
 				for _, finding := range gjson.Parse(run.Summary("findings")).Array() {
-					ids, stakes = append(ids, finding.Get("id").Str), append(stakes, -finding.Get("stake_ms").Num)
+					ids, stakes = append(ids, finding.Get("id").Str), append(stakes, finding.Get("stake_ms").Num)
 				}
 				testkit.Equal(t, strings.Join(ids, " "), c.ids)
-				testkit.Equal(t, slices.IsSorted(stakes), true)
-				testkit.Has(t, run.Text("report.txt"), c.says...)
-				testkit.Equal(t, strings.Contains(run.Text("report.txt"), "faster model"), c.name == "tools in turn" || strings.HasPrefix(c.ids, "slow-tool"))
-				testkit.Equal(t, strings.Contains(run.Text("report.txt"), "blame the model"), c.name == "a gap after a model call")
+				if !slices.IsSortedFunc(stakes, func(a, b float64) int { return cmp.Compare(b, a) }) {
+					t.Errorf("the stakes of %v are out of order: %v", ids, stakes)
+				}
+				report := run.Text("report.txt")
+				testkit.Has(t, report, c.says...)
+				// A word against the model needs its own evidence, so it must come only where it is expected.
+				for _, phrase := range []string{"buy a faster model", "blame the model"} {
+					if !slices.Contains(c.says, phrase) {
+						testkit.Lacks(t, report, phrase)
+					}
+				}
 			})
 		})
 	}

@@ -1,9 +1,8 @@
 package findings
 
 import (
-	"cmp"
+	"maps"
 	"math"
-	"math/rand/v2"
 	"slices"
 )
 
@@ -36,71 +35,21 @@ func ratio[T ~int | ~int64](part, whole T) float64 {
 	return float64(part) / float64(whole)
 }
 
-// sample is some measurements in ascending order. It is never empty.
-type sample[T cmp.Ordered] []T
-
-// mostSampled is how many requests are enough for their quantiles and trends.
-const mostSampled = 5000
-
-// thin returns the requests, or of very many one from each of mostSampled equal
-// stretches. Picking it at random keeps a run's own rhythm out of the sample.
-func thin(requests []request) []request {
-	if len(requests) <= mostSampled {
-		return requests
+// largestOf returns the largest amount above zero, with its key. Of equal ones it takes the first key in order.
+func largestOf(amounts map[string]int64) (key string, amount int64) {
+	for _, candidate := range slices.Sorted(maps.Keys(amounts)) {
+		if amounts[candidate] > amount {
+			key, amount = candidate, amounts[candidate]
+		}
 	}
-	random := rand.New(rand.NewPCG(1, 1)) // The same spans must give the same report.
-	picked := make([]request, mostSampled)
-	for i := range picked {
-		first, next := i*len(requests)/mostSampled, (i+1)*len(requests)/mostSampled
-		picked[i] = requests[first+random.IntN(next-first)]
-	}
-	return picked
+	return key, amount
 }
 
-// sampleOf measures the requests.
-func sampleOf[T cmp.Ordered](requests []request, measure func(request) T) sample[T] {
-	requests = thin(requests)
-	values := make([]T, len(requests))
-	for i, r := range requests {
-		values[i] = measure(r)
+func count[T any](items []T, is func(T) bool) (n int) {
+	for _, item := range items {
+		if is(item) {
+			n++
+		}
 	}
-	slices.Sort(values)
-	return values
-}
-
-// quantile is by nearest rank.
-func (s sample[T]) quantile(q float64) T { return s[max(int(math.Ceil(q*float64(len(s))))-1, 0)] }
-
-func (s sample[T]) median() T { return s.quantile(0.5) }
-
-// line is the least-squares line through some points.
-type line struct {
-	intercept, slope float64
-	explained        float64 // the share of the variance of y that x explains
-	doubt            float64 // the standard error of the intercept
-}
-
-// fitLine returns the zero line where x or y never varies.
-func fitLine(requests []request, point func(request) (x, y float64)) line {
-	var meanX, meanY, xx, xy, yy float64
-	count := float64(len(requests))
-	for _, r := range requests {
-		x, y := point(r)
-		meanX += x
-		meanY += y
-	}
-	meanX, meanY = meanX/count, meanY/count
-	for _, r := range requests {
-		x, y := point(r)
-		xx += (x - meanX) * (x - meanX)
-		xy += (x - meanX) * (y - meanY)
-		yy += (y - meanY) * (y - meanY)
-	}
-	if xx == 0 || yy == 0 {
-		return line{}
-	}
-	fit := line{intercept: meanY - xy/xx*meanX, slope: xy / xx, explained: min(xy*xy/(xx*yy), 1)}
-	scatter := yy * (1 - fit.explained) / max(count-2, 1)
-	fit.doubt = math.Sqrt(scatter * (1/count + meanX*meanX/xx))
-	return fit
+	return n
 }

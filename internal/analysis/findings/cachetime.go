@@ -6,6 +6,10 @@ import (
 	"time"
 )
 
+// A server works through the uncached part of a prompt before its first token. So a miss
+// lengthens the wait, but by how much differs from server to server, and only the run
+// itself can show it.
+
 // workFit is the share of the waits' variance that the uncached tokens must
 // explain, for a run without hits to show what a token costs.
 const workFit = 0.6
@@ -17,21 +21,25 @@ func (u reuse) timeLost(groups [][]request) (lost time.Duration, shown bool) {
 		var hits []request
 		var misses []miss
 		for _, r := range calls {
-			at, missed := slices.BinarySearchFunc(u.misses, r.row, func(m miss, row int32) int { return cmp.Compare(m.row, row) })
+			at, missed := slices.BinarySearchFunc(u.misses, r.index, func(m miss, index int32) int {
+				return cmp.Compare(m.index, index)
+			})
 			if missed {
 				misses = append(misses, u.misses[at])
-			} else if u.hit[r.row] {
+			} else if u.hit[r.index] {
 				hits = append(hits, r)
 			}
 		}
 		if len(misses) == 0 {
 			continue
 		}
-		fit := fitLine(thin(calls), func(r request) (x, y float64) { return float64(uncachedTokens(r)), float64(r.wait()) })
+		fit := fitLine(subsample(calls), func(r request) (x, y float64) {
+			return float64(uncachedTokens(r)), float64(r.wait())
+		})
 		switch {
 		case len(hits) > 0:
 			lost = plus(lost, lostAgainst(sampleOf(hits, request.wait).median(), misses))
-		case len(calls) >= leastEquals && fit.slope > 0 && fit.explained >= workFit:
+		case len(calls) >= leastPeers && fit.slope > 0 && fit.explained >= workFit:
 			for _, m := range misses {
 				lost = plus(lost, lostByFit(fit, m))
 			}
@@ -42,7 +50,8 @@ func (u reuse) timeLost(groups [][]request) (lost time.Duration, shown bool) {
 	return lost, true
 }
 
-// lostAgainst lets the quick misses offset the slow ones, so that noise adds up to nothing.
+// lostAgainst returns how much longer the misses waited than as many hits. The quick
+// ones offset the slow ones, so that noise adds up to nothing.
 func lostAgainst(hit time.Duration, misses []miss) time.Duration {
 	var waited time.Duration
 	for _, m := range misses {
@@ -58,7 +67,7 @@ func lostByFit(fit line, m miss) time.Duration {
 		// Later tokens cost more than earlier ones, as they do for attention. So the
 		// repeated ones took as long as a prompt of just that size would.
 		return time.Duration(min(max(fit.intercept+fit.slope*float64(m.tokens), 0), float64(m.wait())))
-	case fit.intercept > 2*fit.doubt:
+	case fit.intercept > 2*fit.interceptError:
 		// There is a fixed wait, which a hit would have had too.
 		return scale(max(m.wait()-time.Duration(fit.intercept), 0), m.share())
 	}

@@ -108,7 +108,7 @@ func TestSlowerDecoding(t *testing.T) {
 	expect(t, &s, "slowing", "streaming 100 tokens went from 1.00 s to 5.00 s")
 }
 
-// conversation draws weighed calls of 10,000 tokens, each of which continues the
+// conversation draws calls with prompts of 10,000 tokens, each of which continues the
 // one before. Those that wait over 100 ms get nothing from the cache, and that break.
 func conversation(promptBreak span.Prompt, waits ...int64) (*testkit.Sketch, []testkit.Drawn) {
 	s, calls := inARow(waits...)
@@ -130,12 +130,14 @@ func conversation(promptBreak span.Prompt, waits ...int64) (*testkit.Sketch, []t
 func TestCacheMissNamesItsCause(t *testing.T) {
 	for phrase, prompt := range map[string]span.Prompt{
 		"the system prompt changed, about 1.3 kB into it": {Break: work.BreakSystem, BreakAt: maybe.Of(1280)},
-		"the tools changed (search was moved)":            {Break: work.BreakTools, BreakTool: "search", BreakChange: "moved"},
-		"message 3 of the history changed":                {Break: "message 3"},
-		"the model changed":                               {Break: work.BreakModel},
-		"it had expired":                                  {Break: work.BreakExpired},
-		"the server itself missed":                        {Break: work.BreakServer},
-		"no cache marker":                                 {Unmarked: true},
+		"the tools changed (search was moved)": {
+			Break: work.BreakTools, BreakTool: "search", BreakChange: "moved",
+		},
+		"message 3 of the history changed": {Break: "message 3"},
+		"the model changed":                {Break: work.BreakModel},
+		"it had expired":                   {Break: work.BreakExpired},
+		"the server itself missed":         {Break: work.BreakServer},
+		"no cache marker":                  {Unmarked: true},
 	} {
 		s, _ := conversation(prompt, 900, 100, 900, 100, 900)
 		expect(t, s, "cache-miss", phrase, "2 of 5 calls", "20,000 tokens were paid for again, which lost about 1.60 s")
@@ -185,7 +187,9 @@ func TestHeavyPromptNamesTheToolsThatWereNeverUsed(t *testing.T) {
 	s, calls := inARow(500, 500, 500)
 	for _, call := range calls {
 		call.Detail.Prompt = &span.Prompt{Bytes: maybe.Of(55_000), Parts: []span.PromptPart{
-			{Part: work.PartTools, Name: "read", Bytes: 6000}, {Part: work.PartTools, Name: "deploy", Bytes: 30_000}, {Part: work.PartSystem, Bytes: 19_000},
+			{Part: work.PartTools, Name: "read", Bytes: 6000},
+			{Part: work.PartTools, Name: "deploy", Bytes: 30_000},
+			{Part: work.PartSystem, Bytes: 19_000},
 		}}
 	}
 	expect(t, s, "heavy-prompt", "tool definitions: 36.0 kB of 55.0 kB", "never used: deploy (30.0 kB)")
@@ -225,7 +229,8 @@ func TestATinyTreeNeedsNoIgnores(t *testing.T) {
 func underRun(startUp, tool int64) (s *testkit.Sketch, command testkit.Drawn) {
 	s = &testkit.Sketch{}
 	command = s.Command(startUp + tool + 2000)
-	asker, answerer := command.Proxied("m", startUp, startUp+1000, 1), command.Proxied("m", startUp+1000+tool, startUp+tool+2000, 0)
+	asker := command.Proxied("m", startUp, startUp+1000, 1)
+	answerer := command.Proxied("m", startUp+1000+tool, startUp+tool+2000, 0)
 	command.Inferred("Bash", asker, answerer)
 	return s, command
 }
@@ -297,7 +302,9 @@ func TestStakesDoNotOverflow(t *testing.T) {
 		call.Detail.LongestGap, call.Detail.ReasoningTokens = maybe.Of(int64(math.MaxInt64)), call.Detail.OutputTokens
 	}
 	found := findings.Of(timeline.Analyze(s.Spans), false)
-	testkit.Equal(t, len(found) > 1, true)
+	if len(found) < 2 {
+		t.Errorf("found only %v", idsOf(found))
+	}
 	for _, f := range found {
 		if f.Stake <= 0 || strings.Contains(f.Text, " -") {
 			t.Errorf("%+v", f)

@@ -8,9 +8,13 @@ import (
 	"github.com/stagebar/stagebar/internal/words"
 )
 
+// Peers take about the same time for the same work. One that takes many times as long,
+// with no more to read or to write, met trouble in the server or the network. The wait
+// and the stream depend on different work, so each is compared by itself.
+
 const (
-	// leastEquals is how many calls it takes to know what is usual.
-	leastEquals = 4
+	// leastPeers is how many calls it takes to know what is usual.
+	leastPeers = 4
 	// An outlier takes outlierFactor times the usual, and at least leastExcess more. It
 	// also takes scatterFactor times as long as the slower of the others do, and as its
 	// own amount of work would suggest.
@@ -21,40 +25,41 @@ const (
 	rareShare = 0.25
 )
 
-// yardstick measures one part of a call, and says how much work went into it.
-type yardstick struct {
+// callPart is the wait or the stream of a call.
+type callPart struct {
 	length func(request) time.Duration
-	work   []func(request) int64
+	work   []func(request) int64 // the sizes that would justify a greater length
 	name   func(request) string
 }
 
-var yardsticks = []yardstick{
+var callParts = []callPart{
 	{request.wait, []func(request) int64{request.uncached, request.awaited}, request.waitName},
-	{flowing, []func(request) int64{request.output}, func(request) string { return "the stream" }},
+	{streamWithoutGap, []func(request) int64{request.output}, func(request) string { return "the stream" }},
 }
 
-// flowing returns the length of a stream without its longest silence, which is stall's matter.
-func flowing(r request) time.Duration { return max(r.stream()-longestGap(r), 0) }
+// streamWithoutGap returns the length of a stream without its longest silence, which is left to stall.
+func streamWithoutGap(r request) time.Duration { return max(r.stream()-longestGap(r), 0) }
 
-// outlier speaks where a few calls were far slower than their equals.
+// outlier reports where a few calls were far slower than their peers.
 func (s subject) outlier() Finding {
 	return s.bestOfPeers(func(peers []request) (best Finding) {
-		if len(peers) < leastEquals || peers[0].Stage != work.Wire {
+		if len(peers) < leastPeers || peers[0].Stage != work.Wire {
 			return Finding{}
 		}
-		for _, y := range yardsticks {
-			best = larger(best, s.outliersBy(y, peers))
+		for _, part := range callParts {
+			best = larger(best, s.outliersBy(part, peers))
 		}
 		return best
 	})
 }
 
-func (s subject) outliersBy(y yardstick, peers []request) Finding {
-	lengths := sampleOf(peers, y.length)
+func (s subject) outliersBy(part callPart, peers []request) Finding {
+	lengths := sampleOf(peers, part.length)
 	usual := lengths.median()
-	limit := max(scale(usual, outlierFactor), scale(lengths.quantile(1-rareShare), scatterFactor), plus(usual, leastExcess))
-	usualWork := make([]int64, len(y.work))
-	for i, work := range y.work {
+	limit := max(scale(usual, outlierFactor), scale(lengths.quantile(1-rareShare), scatterFactor),
+		plus(usual, leastExcess))
+	usualWork := make([]int64, len(part.work))
+	for i, work := range part.work {
 		usualWork[i] = sampleOf(peers, work).median()
 	}
 
@@ -62,39 +67,41 @@ func (s subject) outliersBy(y yardstick, peers []request) Finding {
 	var lost time.Duration
 	var worst request
 	for _, r := range peers {
-		if y.length(r) < limit {
+		if part.length(r) < limit {
 			continue
 		}
-		if r.Kind == work.ModelCall && r.output() == 0 && (r.isWhole() || y.length(r) != r.wait()) {
-			continue // For all we know, its reply was that much longer.
+		includesGeneration := r.isWhole() || part.length(r) != r.wait()
+		if r.Kind == work.ModelCall && r.output() == 0 && includesGeneration {
+			continue // The size of its reply is unknown, and may have been that much larger.
 		}
 		moreWork := 1.0
-		for i, work := range y.work {
+		for i, work := range part.work {
 			moreWork = max(moreWork, ratio(work(r), max(usualWork[i], 1)))
 		}
-		if y.length(r) < scale(usual, scatterFactor*moreWork) {
+		if part.length(r) < scale(usual, scatterFactor*moreWork) {
 			continue
 		}
 		outliers++
-		lost = plus(lost, y.length(r)-usual)
-		if outliers == 1 || y.length(r) > y.length(worst) {
+		lost = plus(lost, part.length(r)-usual)
+		if outliers == 1 || part.length(r) > part.length(worst) {
 			worst = r
 		}
 	}
-	if !s.matters(s.onTheWall(lost)) {
+	if !s.matters(s.wallTime(lost)) {
 		return Finding{}
 	}
 	f := Finding{
-		Stake: s.onTheWall(lost),
+		Stake: s.wallTime(lost),
 		Text: fmt.Sprintf("One of %s to %s was far slower than its equals: in %s %s took %s, against the usual %s.",
-			words.Count(len(peers), "call"), worst.target(), s.place(worst), y.name(worst), words.Time(y.length(worst)), words.Time(usual)),
+			words.Count(len(peers), "call"), worst.target(), s.place(worst),
+			part.name(worst), words.Time(part.length(worst)), words.Time(usual)),
 		Next:   "look at the server or the network at that moment; a timeout with a retry bounds such a wait",
 		NotYet: "change the request: its equals were quick",
 	}
 	switch {
 	case outliers > 1:
 		f.Text += fmt.Sprintf(" It and %d more like it lost %s.", outliers-1, words.Time(lost))
-	case worst.row == peers[0].row:
+	case worst.index == peers[0].index:
 		f.Next = "it was the first, so see whether the server had to start or to load the model, and keep it warm"
 	}
 	return f

@@ -11,7 +11,6 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
-	"github.com/stagebar/stagebar/internal/testkit"
 )
 
 // runsOfEach is the number of seeded runs for each cause. Healthy runs get five times as many.
@@ -31,9 +30,9 @@ func plantQueue(streamed bool) func(*world) {
 	}
 }
 
-func plantCacheMiss(weighed bool) func(*world) {
+func plantCacheMiss(promptsSeen bool) func(*world) {
 	return func(w *world) {
-		w.caches, w.weighed, w.calls = true, weighed, max(w.calls, 4)
+		w.caches, w.promptsSeen, w.calls = true, promptsSeen, max(w.calls, 4)
 		w.prefill = scaled(w.usualCall(), between(w.Rand, 0.8, 3)) / time.Duration(w.prompt)
 		often := between(w.Rand, 0.5, 1.2)
 		w.change = func(c *modelCall, _ int, _ float64) {
@@ -90,10 +89,13 @@ var causes = []struct {
 	{"the system prompt changes", "cache-miss", plantCacheMiss(true)},
 	{"the cache misses, in a trace", "cache-miss", plantCacheMiss(false)},
 	{"unused tools fill the prompt", "heavy-prompt", func(w *world) {
-		w.caches, w.weighed, w.prompt = false, true, between[int64](w.Rand, 20_000, 60_000)
+		w.caches, w.promptsSeen, w.prompt = false, true, between[int64](w.Rand, 20_000, 60_000)
 		w.prefill = scaled(w.usualCall(), between(w.Rand, 1.0, 3)) / time.Duration(w.prompt)
 		w.change = func(c *modelCall, _ int, _ float64) {
-			c.parts = []span.PromptPart{{Part: work.PartTools, Name: "idle", Bytes: 3 * w.prompt}, {Part: work.PartUser, Bytes: 4*c.input - 3*w.prompt}}
+			c.parts = []span.PromptPart{
+				{Part: work.PartTools, Name: "idle", Bytes: 3 * w.prompt},
+				{Part: work.PartUser, Bytes: 4*c.input - 3*w.prompt},
+			}
 		}
 	}},
 	{"calls are refused and retried", "retries", func(w *world) {
@@ -107,7 +109,9 @@ var causes = []struct {
 	{"tools run in turn", "serial", func(w *world) {
 		w.tools = func() []toolCall {
 			length := w.usualCall()
-			return []toolCall{{"a", w.noisy(length), work.Tool}, {"b", w.noisy(length), work.Tool}, {"c", w.noisy(length), work.Tool}}
+			return []toolCall{
+				{"a", w.noisy(length), work.Tool}, {"b", w.noisy(length), work.Tool}, {"c", w.noisy(length), work.Tool},
+			}
 		}
 	}},
 	{"one tool is slow", "slow-tool", func(w *world) {
@@ -136,6 +140,7 @@ func idsOf(found []findings.Finding) (ids []string) {
 
 // Run this with -v for the table.
 func TestTheTopFindingNamesThePlantedCause(t *testing.T) {
+	t.Parallel()
 	for _, cause := range causes {
 		named, instead := 0, map[string]int{}
 		for seed := range uint64(runsOfEach) {
@@ -156,6 +161,7 @@ func TestTheTopFindingNamesThePlantedCause(t *testing.T) {
 }
 
 func TestHealthyRunsRaiseNoAlarm(t *testing.T) {
+	t.Parallel()
 	const runs = 5 * runsOfEach
 	alarms := map[string]int{}
 	alarmed := 0
@@ -174,6 +180,7 @@ func TestHealthyRunsRaiseNoAlarm(t *testing.T) {
 }
 
 func TestQueueingCountsTheSlots(t *testing.T) {
+	t.Parallel()
 	for _, streamed := range []bool{true, false} {
 		right := 0
 		for seed := range uint64(runsOfEach) {
@@ -185,7 +192,9 @@ func TestQueueingCountsTheSlots(t *testing.T) {
 			}
 		}
 		t.Logf("streamed %v: the slots are right in %d of %d", streamed, right, runsOfEach)
-		testkit.Equal(t, 100*right >= 90*runsOfEach, true)
+		if 100*right < 90*runsOfEach {
+			t.Errorf("streamed %v: %d of %d is under 90%%", streamed, right, runsOfEach)
+		}
 	}
 }
 

@@ -26,7 +26,7 @@ func (s subject) rank(matches []match) []Finding {
 		}
 	}
 	hasCause := slices.ContainsFunc(shown, func(m match) bool {
-		return slices.ContainsFunc(slices.Collect(maps.Keys(m.explains)), m.canExplain) && s.holds(m.Stake, notableShare)
+		return slices.ContainsFunc(slices.Collect(maps.Keys(m.explains)), m.canExplain) && s.hasShare(m.Stake, notableShare)
 	})
 	slices.SortStableFunc(shown, func(a, b match) int {
 		switch {
@@ -50,7 +50,7 @@ func (s subject) replaces(cause, effect match) bool {
 	if !cause.canExplain(effect.id) {
 		return false
 	}
-	return cause.Stake >= effect.Stake/2 || effect.general && s.holds(cause.Stake, notableShare)
+	return cause.Stake >= effect.Stake/2 || effect.general && s.hasShare(cause.Stake, notableShare)
 }
 
 func (m match) canExplain(id string) bool {

@@ -8,11 +8,14 @@ import (
 	"github.com/stagebar/stagebar/internal/words"
 )
 
+// A reasoning token takes as long to generate as any other. So reasoning has the same
+// share of a call's generation as of its output tokens.
+
 // leastReasoning is how many reasoning tokens a call must average. Fewer take
 // too little time to explain a slow call, whatever their share.
 const leastReasoning = 50
 
-// reasoning speaks where most of what the models generate is reasoning.
+// reasoning reports where most of what the models generate is reasoning.
 func (s subject) reasoning() Finding {
 	var calls, reasoning, output int64
 	var spent time.Duration
@@ -37,8 +40,8 @@ func (s subject) reasoning() Finding {
 		}
 		spent = plus(spent, scale(generating, ratio(thought, all)))
 	}
-	stake := s.onTheWall(spent)
-	if ratio(reasoning, output) < ownsShare || reasoning < calls*leastReasoning || !s.holds(stake, largeShare) {
+	stake := s.wallTime(spent)
+	if ratio(reasoning, output) < ownsShare || reasoning < calls*leastReasoning || !s.hasShare(stake, largeShare) {
 		return Finding{}
 	}
 	return Finding{

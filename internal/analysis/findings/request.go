@@ -2,8 +2,6 @@ package findings
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
@@ -13,19 +11,22 @@ import (
 
 // request is a call as its server saw it: from when it was sent, after any time
 // in the client's queue and on a new connection.
+//
+//	Start            sent          firstOutput        End
+//	  |- queue, dial -|---- wait ----|---- stream ----|
 type request struct {
 	*timeline.Call
 	sent int64
 	// firstOutput is when the reply began to be of use. For a whole reply that is its end.
 	firstOutput int64
-	row         int32 // its place among the run's calls
+	index       int32 // in Timeline.Calls
 	load        int32 // the requests at the server once this one was sent
 }
 
-func newRequest(calls []timeline.Call, row int) request {
-	c := &calls[row]
+func newRequest(calls []timeline.Call, index int) request {
+	c := &calls[index]
 	before := c.Facts().Until(work.Send).Or(c.Facts().Phases[work.Queue]).N()
-	r := request{Call: c, row: int32(row), sent: c.Start + min(before, int64(c.Length())), firstOutput: c.End}
+	r := request{Call: c, index: int32(index), sent: c.Start + min(before, int64(c.Length())), firstOutput: c.End}
 	if !r.isWhole() {
 		first := c.Facts().Until(work.FirstToken).Or(c.Facts().Until(work.FirstByte)).N()
 		r.firstOutput = max(c.Start+min(first, int64(c.Length())), r.sent)
@@ -76,111 +77,14 @@ func (r request) awaited() int64 {
 // target names what was called.
 func (r request) target() string { return cmp.Or(r.Facts().Model, r.Callee()) }
 
-// requestsByServer groups the requests by server, in the order in which they were
-// sent. That is nearer than their starts to the order of arrival.
-func requestsByServer(calls []timeline.Call) (servers [][]request) {
-	wasSent := func(c timeline.Call) bool { return c.Kind.IsRequest() && c.InFlight > 0 }
-	counts := map[string]int{}
-	for _, c := range calls {
-		if wasSent(c) {
-			counts[c.Facts().Server]++
+// requestsOf returns some of the calls as requests. It counts them first, since
+// growing a slice of a million would take several times the memory.
+func requestsOf(calls []timeline.Call, keep func(timeline.Call) bool) []request {
+	requests := make([]request, 0, count(calls, keep))
+	for i, c := range calls {
+		if keep(c) {
+			requests = append(requests, newRequest(calls, i))
 		}
 	}
-	byServer := map[string][]request{}
-	for server, count := range counts {
-		byServer[server] = make([]request, 0, count)
-	}
-	for row, c := range calls {
-		if wasSent(c) {
-			byServer[c.Facts().Server] = append(byServer[c.Facts().Server], newRequest(calls, row))
-		}
-	}
-	for _, server := range slices.Sorted(maps.Keys(byServer)) {
-		requests := byServer[server]
-		slices.SortFunc(requests, func(a, b request) int { return cmp.Or(cmp.Compare(a.sent, b.sent), cmp.Compare(a.row, b.row)) })
-		countLoads(requests)
-		servers = append(servers, requests)
-	}
-	return servers
-}
-
-// countLoads sets the load of requests that are in the order of sending.
-func countLoads(requests []request) {
-	ends := make([]int64, len(requests))
-	for i, r := range requests {
-		ends[i] = max(r.End, r.sent+r.Slop()+1) // However short it is, a request counts itself.
-	}
-	slices.Sort(ends)
-	ended := 0
-	for i := range requests {
-		for ended < i && ends[ended] <= requests[i].sent+requests[i].Slop() {
-			ended++
-		}
-		requests[i].load = int32(i + 1 - ended)
-	}
-}
-
-func peakLoad(requests []request) (peak int32) {
-	for _, r := range requests {
-		peak = max(peak, r.load)
-	}
-	return peak
-}
-
-// groupPeers returns the sets of finished requests whose waits can be compared:
-// those to one model at one server. The wait for a whole reply includes its
-// generation, so such calls are peers only if they also have one name.
-func groupPeers(servers [][]request) (groups [][]request) {
-	type likeness struct {
-		model, name string
-		whole       bool
-	}
-	for _, requests := range servers {
-		var kinds []likeness // in the order in which they first came
-		members := map[likeness][]int32{}
-		for i, r := range requests {
-			if r.Has(span.Failed | span.Unfinished) {
-				continue
-			}
-			key := likeness{model: r.Facts().Model, whole: r.isWhole()}
-			if key.whole {
-				key.name = r.Name
-			}
-			if members[key] == nil {
-				kinds = append(kinds, key)
-			}
-			members[key] = append(members[key], int32(i))
-		}
-		for _, key := range kinds {
-			groups = append(groups, pick(requests, members[key]))
-		}
-	}
-	return groups
-}
-
-// pick returns the requests at some places, which are in order. It copies none if that is all of them.
-func pick(requests []request, places []int32) []request {
-	if len(places) == len(requests) {
-		return requests
-	}
-	picked := make([]request, len(places))
-	for i, place := range places {
-		picked[i] = requests[place]
-	}
-	return picked
-}
-
-// bestOfPeers tries a rule on each set of peers, and returns what has most at stake.
-func (s subject) bestOfPeers(rule func(peers []request) Finding) (best Finding) {
-	for _, peers := range s.peers {
-		var total time.Duration
-		for _, r := range peers {
-			total = plus(total, r.Length())
-		}
-		// This also keeps the work small where a run has thousands of such sets.
-		if s.matters(s.onTheWall(total)) {
-			best = larger(best, rule(peers))
-		}
-	}
-	return best
+	return requests
 }

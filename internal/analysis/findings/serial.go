@@ -11,6 +11,14 @@ import (
 	"github.com/stagebar/stagebar/internal/words"
 )
 
+// A loop of model, tool, model is serial by need: each step takes the result of the
+// last. But tools that one reply asked for cannot need each other's results. Started
+// together, they would take only as long as the longest:
+//
+//	model  |---|             |---|
+//	a          |----|
+//	b               |--------|       b waited for a
+
 // ifSlowestToolCanOverlap holds where the slowest tool is among those to overlap,
 // which is easier than to speed it up.
 const ifSlowestToolCanOverlap condition = "the slowest tool can overlap"
@@ -28,8 +36,8 @@ func (l loop) isSerial() bool { return l.calls > 1 && !l.overlaps }
 
 // loops returns the loop of each turn.
 func (s subject) loops() []loop {
-	// A tool that holds a sub-agent stands for the calls in it, but its own
-	// plain requests are just that tool at work.
+	// Of a tool that runs a sub-agent, the calls inside it count instead. Of a tool
+	// that only makes HTTP requests, the tool counts.
 	holders := map[int32]bool{}
 	for _, c := range s.Calls {
 		if c.Within != span.None && c.Kind != work.HTTPCall {
@@ -38,7 +46,9 @@ func (s subject) loops() []loop {
 	}
 	loops := make([]loop, len(s.Turns))
 	for _, c := range s.Calls {
-		if c.Within != span.None && c.Kind == work.HTTPCall || holders[c.Index] || c.Stage == work.Wait || c.Silent {
+		isPartOfTool := c.Within != span.None && c.Kind == work.HTTPCall
+		ownsNoActiveTime := c.Stage == work.Wait || c.Silent
+		if isPartOfTool || holders[c.Index] || ownsNoActiveTime {
 			continue
 		}
 		l := &loops[c.Turn]
@@ -57,8 +67,7 @@ func (s subject) loops() []loop {
 	return loops
 }
 
-// serial speaks where calls ran one after another that might have run together.
-// An agent's loop of model, tool, model is serial by need, and gets no word.
+// serial reports where calls ran one after another that might have run together.
 func (s subject) serial() Finding {
 	loops := s.loops()
 	var turns, serialTurns int
@@ -89,15 +98,16 @@ func (s subject) serial() Finding {
 	}
 
 	tools, saving := s.toOverlap(loops)
-	f.Stake = s.onTheWall(saving)
+	f.Stake = s.wallTime(saving)
 	switch {
 	case s.matters(f.Stake):
-		f.Next = fmt.Sprintf("overlap %s, to save about %s; check first that they share no state", words.List(tools, 4), words.Time(saving))
-		s.weighAgainstModel(&f)
+		f.Next = fmt.Sprintf("overlap %s, to save about %s; check first that they share no state",
+			words.List(tools, 4), words.Time(saving))
+		s.compareWithModel(&f)
 		if tool, _ := s.slowestTool(); slices.Contains(tools, tool.Name) {
 			f.meets = append(f.meets, ifSlowestToolCanOverlap)
 		}
-	case s.matters(s.onTheWall(plainSaving)):
+	case s.matters(s.wallTime(plainSaving)):
 		// Nothing tells what plain requests need of each other, so no saving is claimed.
 		f.Stake = 0
 		f.Text += " If each needed the one before, the loop is serial by need."
@@ -125,26 +135,4 @@ func (s subject) toOverlap(loops []loop) (tools []string, saving time.Duration) 
 		}
 	})
 	return tools, saving
-}
-
-// overlapPays speaks where calls that ran together saved time.
-func (s subject) overlapPays() Finding {
-	var calls, wall time.Duration
-	var peak int32
-	for _, turn := range s.Turns {
-		if turn.Peak > 1 {
-			calls = plus(calls, max(turn.CallTime, 0))
-			wall = plus(wall, turn.Wall())
-			peak = max(peak, turn.Peak)
-		}
-	}
-	if !s.matters(calls - wall) {
-		return Finding{}
-	}
-	return Finding{
-		Stake:  calls - wall,
-		Text:   fmt.Sprintf("With up to %d in flight in one turn, %s of calls took %s of wall time.", peak, words.Time(calls), words.Time(wall)),
-		Next:   "keep this shape",
-		NotYet: "rewrite the agent",
-	}
 }

@@ -3,17 +3,8 @@ package findings_test
 import (
 	"testing"
 
-	"github.com/stagebar/stagebar/internal/analysis/findings"
-	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
-
-func ids(s *testkit.Sketch) (ids []string) {
-	for _, f := range findings.Of(timeline.Analyze(s.Spans), false) {
-		ids = append(ids, f.ID)
-	}
-	return ids
-}
 
 func TestHealthChecksAreNoCause(t *testing.T) {
 	s := &testkit.Sketch{}
@@ -23,7 +14,7 @@ func TestHealthChecksAreNoCause(t *testing.T) {
 			s.Trace().Child("POST /chat", second*1000+100, second*1000+2100).Model("m", second*1000+100, second*1000+2100)
 		}
 	}
-	testkit.Equal(t, ids(s), []string{"wire-bound"})
+	expect(t, s, "wire-bound")
 }
 
 // wholeReplies draws 24 calls that are not streamed, with replies of very different lengths.
@@ -39,9 +30,9 @@ func wholeReplies(length func(call, tokens int64) int64) *testkit.Sketch {
 }
 
 func TestCausesShowInRepliesThatAreNotStreamed(t *testing.T) {
-	testkit.Equal(t, ids(wholeReplies(func(_, tokens int64) int64 { return 300 + 10*tokens })), []string{"wire-bound"})
-	testkit.Equal(t, ids(wholeReplies(func(call, tokens int64) int64 { return 300 + (10+call/12*20)*tokens })), []string{"slowing"})
-	testkit.Equal(t, ids(wholeReplies(func(call, tokens int64) int64 {
+	expect(t, wholeReplies(func(_, tokens int64) int64 { return 300 + 10*tokens }), "wire-bound")
+	expect(t, wholeReplies(func(call, tokens int64) int64 { return 300 + (10+call/12*20)*tokens }), "slowing")
+	expect(t, wholeReplies(func(call, tokens int64) int64 {
 		return 300 + 10*tokens + map[int64]int64{7: 20_000}[call]
-	})), []string{"outlier"})
+	}), "outlier")
 }

@@ -24,7 +24,7 @@ type world struct {
 	reply               int64
 	tool                time.Duration
 	streamed, caches    bool
-	weighed             bool // the requests were seen, as through the transport
+	promptsSeen         bool // the requests were seen, as through the transport
 	slots               int  // 0 for no limit
 
 	// change plants a cause in a call. progress runs from 0 to 1 over the run.
@@ -62,9 +62,10 @@ func healthyWorld(seed uint64) *world {
 	r := rand.New(rand.NewPCG(seed, 16))
 	w := &world{
 		Rand: r, users: 1, turns: between(r, 1, 4), calls: between(r, 6, 20), scatter: between(r, 0.05, 0.35),
-		base: between(r, 100*ms, 900*ms), perToken: between(r, 4*ms, 20*ms), prefill: between(r, time.Microsecond, 10*time.Microsecond),
-		prompt: between[int64](r, 5000, 12000), growth: between[int64](r, 50, 400), reply: between[int64](r, 30, 150),
-		streamed: r.IntN(4) > 0, caches: r.IntN(2) > 0, weighed: r.IntN(2) > 0,
+		base: between(r, 100*ms, 900*ms), perToken: between(r, 4*ms, 20*ms),
+		prefill: between(r, time.Microsecond, 10*time.Microsecond),
+		prompt:  between[int64](r, 5000, 12000), growth: between[int64](r, 50, 400), reply: between[int64](r, 30, 150),
+		streamed: r.IntN(4) > 0, caches: r.IntN(2) > 0, promptsSeen: r.IntN(2) > 0,
 	}
 	if r.IntN(3) == 0 {
 		w.users, w.turns, w.calls = between(r, 3, 12), between(r, 3, 8), between(r, 2, 5)
@@ -133,17 +134,23 @@ func (w *world) add(u *user, s *span.Span, length time.Duration) *span.Span {
 func (w *world) step(u *user) {
 	if u.call == 0 {
 		id := uint64(len(w.spans) + 1)
-		u.root, u.last = &span.Span{ID: id, Trace: span.TraceID{byte(id), byte(id >> 8), byte(id >> 16)}, Name: "turn", Start: u.now}, nil
+		trace := span.TraceID{byte(id), byte(id >> 8), byte(id >> 16)}
+		u.root, u.last = &span.Span{ID: id, Trace: trace, Name: "turn", Start: u.now}, nil
 		w.spans = append(w.spans, u.root)
 	}
-	c := modelCall{input: w.prompt + int64(u.call)*w.growth, output: int64(w.noisy(time.Duration(w.reply))), continues: u.last != nil}
+	c := modelCall{
+		input: w.prompt + int64(u.call)*w.growth, output: int64(w.noisy(time.Duration(w.reply))),
+		continues: u.last != nil,
+	}
 	if w.caches {
 		c.cached = c.input - w.growth
 	}
 	w.change(&c, w.made, float64(w.made)/float64(w.total()))
 	w.made++
 	if c.backoff > 0 {
-		w.add(u, &span.Span{Stage: work.Wire, Kind: work.ModelCall, Flags: span.Measured | span.Failed, Detail: newDetail("429")}, 30*ms)
+		refused := &span.Span{Stage: work.Wire, Kind: work.ModelCall, Flags: span.Measured | span.Failed}
+		refused.Detail = newDetail("429")
+		w.add(u, refused, 30*ms)
 		u.now += int64(c.backoff)
 	}
 	u.last = w.serve(u, c)
@@ -165,7 +172,8 @@ func (w *world) step(u *user) {
 
 func newDetail(errorType string) *span.Detail {
 	phases := &span.Phases{work.Queue: maybe.Of(0), work.Send: maybe.Of(0)}
-	return &span.Detail{Phases: phases, Size: &span.Size{}, Counts: &span.Counts{}, Labels: &span.Labels{Model: "m", Server: "s", Error: errorType}}
+	labels := &span.Labels{Model: "m", Server: "s", Error: errorType}
+	return &span.Detail{Phases: phases, Size: &span.Size{}, Counts: &span.Counts{}, Labels: labels}
 }
 
 func (w *world) serve(u *user, c modelCall) *span.Span {
@@ -187,11 +195,12 @@ func (w *world) serve(u *user, c modelCall) *span.Span {
 	}
 
 	d := newDetail("")
-	d.InputTokens, d.OutputTokens, d.ReasoningTokens = maybe.Of(c.input), maybe.Of(c.output+c.reasoning), maybe.Of(c.reasoning)
+	d.InputTokens, d.OutputTokens = maybe.Of(c.input), maybe.Of(c.output+c.reasoning)
+	d.ReasoningTokens = maybe.Of(c.reasoning)
 	if w.caches {
 		d.CachedTokens = maybe.Of(c.cached)
 	}
-	if w.weighed {
+	if w.promptsSeen {
 		d.Prompt = &span.Prompt{Bytes: maybe.Of(4 * c.input), Reused: maybe.Of(0), Parts: c.parts, Break: c.promptBreak}
 		if c.continues {
 			d.Prompt.Continues = u.last.ID
@@ -204,7 +213,8 @@ func (w *world) serve(u *user, c modelCall) *span.Span {
 	d.Phases[work.FirstByte] = maybe.Of(wait + stream)
 	if w.streamed {
 		s.Flags = span.Measured | span.Streamed
-		d.Phases[work.FirstByte], d.Phases[work.FirstToken], d.Phases[work.Stream] = maybe.Of(wait/2), maybe.Of(wait-wait/2), maybe.Of(stream)
+		d.Phases[work.FirstByte], d.Phases[work.FirstToken] = maybe.Of(wait/2), maybe.Of(wait-wait/2)
+		d.Phases[work.Stream] = maybe.Of(stream)
 		d.LongestGap = maybe.Of(max(c.silence, w.noisy(4*perToken)))
 	}
 	return w.add(u, s, wait+stream)

@@ -9,7 +9,11 @@ import (
 // A server with n slots works on n requests at once, and starts the next when one
 // of those ends. The client sees every end, so for any n it can work out how long
 // each request would have been held back. If taking that off leaves all of them
-// with about the same wait, the server has n slots.
+// with about the same wait, the server has n slots. With two:
+//
+//	a   |=======|
+//	b    |==========|
+//	c     |.....=======|   held back (.) until a ends
 
 const (
 	// mostSlots is the largest number of slots that is tried.
@@ -22,9 +26,9 @@ const (
 	manyHeld = 8
 	// The share of the waits' scatter that a fit may leave unexplained. A few whole
 	// replies of different lengths easily line up by chance, so they get the least.
-	leewayOfMany     = 0.5
-	leewayOfFew      = 0.25
-	leewayOfFewWhole = 0.1
+	toleranceOfMany     = 0.5
+	toleranceOfFew      = 0.25
+	toleranceOfFewWhole = 0.1
 )
 
 // slotQueue is what a number of slots makes of some requests.
@@ -42,6 +46,7 @@ func fitSlots(peers []request) (best slotQueue, fits bool) {
 	window := aroundPeak(peers)
 	// Requests that are sent together arrive in any order. The order of their first
 	// outputs then tells which got a slot first.
+	asSent := func(requests []request) []request { return requests }
 	orders := []func([]request) []request{asSent, asAnswered}
 	var bestOrder func([]request) []request
 	for _, order := range orders {
@@ -66,8 +71,6 @@ func aroundPeak(peers []request) []request {
 	return peers[first:min(first+fitWindow, len(peers))]
 }
 
-func asSent(requests []request) []request { return requests }
-
 // asAnswered reorders each burst by its first outputs.
 func asAnswered(requests []request) []request {
 	requests = slices.Clone(requests)
@@ -75,7 +78,9 @@ func asAnswered(requests []request) []request {
 		for next < len(requests) && requests[next].sent-requests[first].sent <= int64(noise) {
 			next++
 		}
-		slices.SortStableFunc(requests[first:next], func(a, b request) int { return cmp.Compare(a.firstOutput, b.firstOutput) })
+		slices.SortStableFunc(requests[first:next], func(a, b request) int {
+			return cmp.Compare(a.firstOutput, b.firstOutput)
+		})
 	}
 	return requests
 }
@@ -130,18 +135,18 @@ func trySlots(requests []request, slots int) (q slotQueue, plausible bool) {
 	}
 	q.unexplained = left / max(scatter, 1)
 	slower := sampleOf(held, request.wait).median()-noise > scale(q.usual, heldGrowth)
-	return q, slower && ratio(tooSoon, q.held) <= notableShare && q.unexplained <= leeway(held, free)
+	return q, slower && ratio(tooSoon, q.held) <= notableShare && q.unexplained <= tolerance(held, free)
 }
 
-// leeway returns how much a fit may leave unexplained, or less than 0 where no fit would convince.
-func leeway(held, free []request) float64 {
+// tolerance returns how much a fit may leave unexplained, or less than 0 where no fit would convince.
+func tolerance(held, free []request) float64 {
 	switch {
 	case len(held) >= manyHeld:
-		return leewayOfMany
+		return toleranceOfMany
 	case !held[0].isWhole():
-		return leewayOfFew
+		return toleranceOfFew
 	case len(held) == 1 || hasMoreWork(held, free):
 		return -1 // Such a call may just have had more to do.
 	}
-	return leewayOfFewWhole
+	return toleranceOfFewWhole
 }

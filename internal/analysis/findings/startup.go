@@ -11,11 +11,15 @@ import (
 	"github.com/stagebar/stagebar/internal/words"
 )
 
+// Under stagebar run, the time from the command's start to its first model call is the
+// start-up. No prompt or model can change it. Programs that ran and ended in it are
+// measured causes. Those that began in it and stayed running are only suspects.
+
 // slowStartUp is how long a start-up must be where no process explains it.
 // Runtimes such as Node take a good part of that by themselves.
 const slowStartUp = time.Second
 
-// startUp speaks where the command took long to make its first model call.
+// startUp reports where the command took long to make its first model call.
 func (s subject) startUp() Finding {
 	at := slices.IndexFunc(s.Owners, func(o timeline.Owner) bool { return o.Name == work.OwnerStartUp })
 	if at < 0 || !s.sawModel() {
@@ -24,10 +28,14 @@ func (s subject) startUp() Finding {
 	whole, charged := s.Owners[at].Time, s.process.InStartUp
 	processes := slices.Clone(s.Processes)
 	slices.SortStableFunc(processes, func(a, b timeline.Process) int { return cmp.Compare(b.InStartUp, a.InStartUp) })
-	processes = slices.DeleteFunc(processes, func(p timeline.Process) bool { return ratio(p.InStartUp, whole) < notableShare })
+	processes = slices.DeleteFunc(processes, func(p timeline.Process) bool {
+		return ratio(p.InStartUp, whole) < notableShare
+	})
 	explained := len(processes) > 0 && processes[0].InStartUp >= leastProcessTime
 	stake := whole - charged
-	if !s.holds(stake, notableShare) || stake < slowStartUp && (!explained || charged > 0) {
+	// Where slow-process has a part of the start-up, it has already named the program.
+	namesProcess := explained && charged == 0
+	if !s.hasShare(stake, notableShare) || stake < slowStartUp && !namesProcess {
 		return Finding{}
 	}
 
@@ -36,7 +44,7 @@ func (s subject) startUp() Finding {
 		Text:  fmt.Sprintf("The start-up, before the first model call, takes %s.", s.ofActive(whole)),
 		Next:  "it seems to be the agent's own work: try it without plugins or extensions, or keep one session open",
 	}
-	s.weighAgainstModel(&f)
+	s.compareWithModel(&f)
 	var ran []string
 	for _, p := range processes {
 		name := p.Name
@@ -49,11 +57,12 @@ func (s subject) startUp() Finding {
 		f.Text += fmt.Sprintf(" In it ran %s.", words.List(ran, 3))
 	}
 	if suspects := s.suspects(); len(suspects) > 0 {
-		f.Text += fmt.Sprintf(" Suspects, which began in it and stayed running as MCP servers do: %s.", words.List(suspects, 3))
+		f.Text += fmt.Sprintf(" Suspects, which began in it and stayed running as MCP servers do: %s.",
+			words.List(suspects, 3))
 		f.Next = "turn the suspects off in the agent's settings, one at a time, and run again"
 	}
-	if explained && processes[0].InStartUp > whole/3 && charged == 0 {
-		f.Next = s.processCure(processes[0])
+	if namesProcess && processes[0].InStartUp > whole/3 {
+		f.Next = s.processAdvice(processes[0])
 	}
 	return f
 }

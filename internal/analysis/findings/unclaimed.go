@@ -10,22 +10,29 @@ import (
 	"github.com/stagebar/stagebar/internal/words"
 )
 
+// Active time that no span puts in a stage is "other". The start-up and the processes
+// that were seen explain some of it. The rest is work that nobody measured, so all
+// that can be said is where it lies, and how to measure it.
+
 // unclaimedShare is the share of the active time in no stage from which that is worth saying.
 const unclaimedShare = 0.3
 
-// unclaimed speaks where much of the run is in no stage, and no other rule can name it.
+// unclaimed reports where much of the run is in no stage, and no other rule can name it.
 func (s subject) unclaimed() Finding {
 	other, holders := s.unexplained()
 	// Where nothing arrived from a command, the report has better advice.
 	nothingArrived := s.underRun() && len(s.Turns) == 0
-	if !s.matters(other) || !s.holds(other, unclaimedShare) || nothingArrived {
+	if !s.matters(other) || !s.hasShare(other, unclaimedShare) || nothingArrived {
 		return Finding{}
 	}
 	f := Finding{
-		Stake:  other,
-		Text:   fmt.Sprintf("No stage owns %s.", s.ofActive(other)),
-		Next:   "instrument the longest gaps: " + s.longestGaps(other) + "; or, for an agent that you cannot edit, let stagebar run name its processes",
-		NotYet: s.unlessModelUnseen("blame the model"),
+		Stake: other,
+		Text:  fmt.Sprintf("No stage owns %s.", s.ofActive(other)),
+		Next: "instrument the longest gaps: " + s.longestGaps(other) +
+			"; or, for an agent that you cannot edit, let stagebar run name its processes",
+	}
+	if s.sawModel() {
+		f.NotYet = "blame the model"
 	}
 	if !s.underRun() {
 		return f
@@ -34,7 +41,8 @@ func (s subject) unclaimed() Finding {
 	if len(holders) > 1 || !strings.HasPrefix(holders[0], work.OwnerUnknown) {
 		f.Text += fmt.Sprintf(" It is in %s.", words.List(holders, 3))
 	}
-	f.Next = "that is the agent's own work, or something that it waits for: see whether it changes without plugins, or in a smaller folder"
+	f.Next = "that is the agent's own work, or something that it waits for: " +
+		"see whether it changes without plugins, or in a smaller folder"
 	switch {
 	case !s.sawModel():
 		f.Next = "no model call was seen, and they may be in this time: measure them with --proxy auto or --proxy VAR=URL"
@@ -58,7 +66,7 @@ func (s subject) unexplained() (total time.Duration, holders []string) {
 			own -= process.Time
 		}
 		total += own
-		if s.holds(own, leastShare) {
+		if s.hasShare(own, leastShare) {
 			holders = append(holders, fmt.Sprintf("%s (%s)", owner.Name, words.Time(own)))
 		}
 	}

@@ -8,22 +8,25 @@ import (
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
-// Beside a mock that answers at once, any walk owns the run. There is something
-// to win only from one of these on.
+// Finding files (walk) and reading them into a prompt (pack) take a time that grows
+// with the working tree. Where they own the run, no change to the model can help much.
+
+// Beside a mock that answers at once, even a tiny walk owns the run. So it must
+// also reach one of these.
 const (
 	leastLocalTime  = 100 * time.Millisecond
 	leastLocalFiles = 100
 	leastLocalBytes = 100_000
 )
 
-// localBound speaks where finding and reading files takes most of the run.
+// localBound reports where finding and reading files takes most of the run.
 func (s subject) localBound() Finding {
 	walk, pack := s.Rows.Get(work.Walk.String()), s.Rows.Get(work.Pack.String())
 	both := s.Rows.Get("walk_pack") // Other tools' files time the two as one.
 	local := plus(plus(walk.Time, pack.Time), both.Time)
 	worthIt := local >= leastLocalTime || walk.Files.N() >= leastLocalFiles ||
 		max(walk.Bytes.N(), pack.Bytes.N(), both.Bytes.N()) >= leastLocalBytes
-	if !worthIt || !s.holds(local, ownsShare) {
+	if !worthIt || !s.hasShare(local, ownsShare) {
 		return Finding{}
 	}
 	f := Finding{
@@ -34,7 +37,7 @@ func (s subject) localBound() Finding {
 	}
 	// Only an agent that packs its own prompt has suffixes and a cap to set.
 	if s.underRun() || s.anyCall(func(c timeline.Call) bool { return c.Stage == work.Walk || c.Stage == work.Pack }) {
-		f.Next = s.treeCure()
+		f.Next = s.treeAdvice()
 	}
 	return f
 }

@@ -3,14 +3,18 @@ package findings
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
 )
+
+// The whole prompt is sent with every call. A part of it is worth cutting if it fills a
+// large prompt, or if it defines tools that are never called. It costs tokens in any case,
+// and time where it is not cached.
 
 const (
 	// Tools that were never used are worth a word from leastUnusedBytes on, if they
@@ -18,17 +22,17 @@ const (
 	leastUnusedBytes = 8_000
 	unusedShare      = 0.25
 	leastSends       = 2
-	// Any other part is, where it is half of a prompt of heavyBytes.
+	// Any other part is worth it where it is half of a prompt of at least heavyBytes.
 	heavyBytes = 64_000
 )
 
-// partNames and partCures are by the part of a prompt.
+// What each part of a prompt is called in the text, and how to make it smaller.
 var (
 	partNames = map[string]string{
 		work.PartTools: "tool definitions", work.PartSystem: "the system prompt", work.PartUser: "the user's messages",
 		work.PartAssistant: "the model's own replies", work.PartToolResult: "tool results",
 	}
-	partCures = map[string]string{
+	partAdvice = map[string]string{
 		work.PartTools:      "turn off the tools and MCP servers that this work does not need",
 		work.PartSystem:     "shorten the system prompt, and the instruction files that go into it",
 		work.PartUser:       "send fewer files, or smaller ones",
@@ -41,51 +45,52 @@ var (
 // for the first token is the wire's largest phase.
 const ifPromptDelaysFirstToken condition = "the prompt delays the first token"
 
-// heavyPrompt speaks where one part fills a large prompt, or tools are sent that nobody uses.
+// heavyPrompt reports where one part fills a large prompt, or tools are sent that nobody uses.
 func (s subject) heavyPrompt() Finding {
-	var weighed []request
-	for i, c := range s.Calls {
-		if c.Facts().Prompt != nil && len(c.Facts().Prompt.Parts) > 0 && !c.Has(span.Failed) {
-			weighed = append(weighed, newRequest(s.Calls, i))
-		}
-	}
-	if len(weighed) == 0 {
+	requests := requestsOf(s.Calls, func(c timeline.Call) bool {
+		return c.Facts().Prompt != nil && len(c.Facts().Prompt.Parts) > 0 && !c.Has(span.Failed)
+	})
+	if len(requests) == 0 {
 		return Finding{}
 	}
-	largest := slices.MaxFunc(weighed, func(a, b request) int { return cmp.Compare(promptBytes(a), promptBytes(b)) })
+	largest := slices.MaxFunc(requests, func(a, b request) int { return cmp.Compare(promptBytes(a), promptBytes(b)) })
 	size := promptBytes(largest)
-	part, partSize := heaviest(largest, func(p span.PromptPart) (string, bool) { return p.Part, true })
-	unused, unusedSize, sends := s.unusedTools(weighed, largest)
+	part, partSize := largestPart(largest, func(p span.PromptPart) (string, bool) { return p.Part, true })
+	unused, unusedSize, sends := s.unusedTools(requests, largest)
 	manyUnused := unusedSize >= leastUnusedBytes && ratio(unusedSize, size) >= unusedShare && sends >= leastSends
 	onePart := size >= heavyBytes && ratio(partSize, size) >= ownsShare
 	if !manyUnused && !onePart {
 		return Finding{}
 	}
 
-	f := Finding{Next: partCures[part]}
-	f.Text = fmt.Sprintf("The largest part of the prompt is %s: %s of %s.", cmp.Or(partNames[part], part), words.Bytes(partSize), words.Bytes(size))
-	tool, toolSize := heaviest(largest, func(p span.PromptPart) (string, bool) { return p.Name, p.Part == work.PartToolResult })
+	f := Finding{Next: partAdvice[part]}
+	f.Text = fmt.Sprintf("The largest part of the prompt is %s: %s of %s.",
+		cmp.Or(partNames[part], part), words.Bytes(partSize), words.Bytes(size))
+	tool, toolSize := largestPart(largest, func(p span.PromptPart) (string, bool) {
+		return p.Name, p.Part == work.PartToolResult
+	})
 	if part == work.PartToolResult && tool != "" {
 		f.Text += fmt.Sprintf(" Those of %s are %s.", tool, words.Bytes(toolSize))
 	}
 	if len(unused) > 0 && sends >= leastSends && (manyUnused || part == work.PartTools) {
-		f.Text += fmt.Sprintf(" Sent on all %d calls with tools and never used: %s (%s).", sends, words.List(unused, 3), words.Bytes(unusedSize))
+		f.Text += fmt.Sprintf(" Sent on all %d calls with tools and never used: %s (%s).",
+			sends, words.List(unused, 3), words.Bytes(unusedSize))
 	}
-	spare := partSize
+	removable := partSize
 	if !onePart {
-		spare, f.Next = unusedSize, partCures[work.PartTools]
+		removable, f.Next = unusedSize, partAdvice[work.PartTools]
 	}
 
 	// A part costs at most its share of the wait, and next to none once it is cached.
 	var atMost time.Duration
 	var input, cached int64
-	for _, r := range weighed {
+	for _, r := range requests {
 		input, cached = plus(input, r.input()), plus(cached, r.Facts().CachedTokens.N())
 		if r.Facts().CachedTokens.N() <= r.input()/2 {
-			atMost = plus(atMost, scale(r.wait(), ratio(spare, size)))
+			atMost = plus(atMost, scale(r.wait(), ratio(removable, size)))
 		}
 	}
-	f.Stake = s.onTheWall(atMost)
+	f.Stake = s.wallTime(atMost)
 	if cached > input/2 {
 		f.Text += " Most of it came from the cache, so it costs room more than time."
 	} else if phase, _ := s.largestPhase(); phase == work.FirstToken {
@@ -96,33 +101,28 @@ func (s subject) heavyPrompt() Finding {
 
 func promptBytes(r request) int64 { return r.Facts().Prompt.Bytes.N() }
 
-// heaviest adds up the chosen parts of a prompt by some key, and returns the largest sum.
-func heaviest(r request, keyOf func(span.PromptPart) (key string, chosen bool)) (key string, size int64) {
+// largestPart adds up the chosen parts of a prompt by some key, and returns the largest sum.
+func largestPart(r request, keyOf func(span.PromptPart) (key string, chosen bool)) (key string, size int64) {
 	sizes := map[string]int64{}
 	for _, part := range r.Facts().Prompt.Parts {
 		if key, chosen := keyOf(part); chosen {
 			sizes[key] = plus(sizes[key], part.Bytes)
 		}
 	}
-	for _, candidate := range slices.Sorted(maps.Keys(sizes)) {
-		if sizes[candidate] > size {
-			key, size = candidate, sizes[candidate]
-		}
-	}
-	return key, size
+	return largestOf(sizes)
 }
 
 // unusedTools returns the tools that every call with tools defined and that never
 // ran, the largest first, with their size and the number of those calls. Side
 // calls, as for a title, define no tools.
-func (s subject) unusedTools(weighed []request, largest request) (unused []string, size int64, sends int) {
+func (s subject) unusedTools(requests []request, largest request) (unused []string, size int64, sends int) {
 	used, defined := map[string]bool{}, map[string]int{}
 	for _, c := range s.Calls {
 		if c.Kind == work.ToolCall {
 			used[c.Name] = true
 		}
 	}
-	for _, r := range weighed {
+	for _, r := range requests {
 		hasTools := false
 		for _, part := range r.Facts().Prompt.Parts {
 			switch part.Part {

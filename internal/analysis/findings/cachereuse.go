@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"strings"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
@@ -9,28 +10,32 @@ import (
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
+// To tell a miss from a new conversation, one must know which call a call continues.
+// Where the requests were seen, their prompts say so, and where they differ. Traces and
+// logs have only token counts, so there it is guessed (conversations.go).
+
 const (
-	// leastCached is the smallest prompt that most servers cache. Some need
-	// sureCached, which therefore counts where we cannot see the request.
+	// leastCached is the smallest prompt that most servers cache, in tokens. Some cache
+	// only from sureCached on, so that is the limit where the request was not seen.
 	leastCached = 1024
 	sureCached  = 4096
 	// shortestCacheLife is how long any provider keeps a prompt after its last use.
 	shortestCacheLife = 5 * time.Minute
-	// nextPromptGrowth is how much larger than the last call of a turn the first of
-	// the next can be, and still be taken for the same conversation.
-	nextPromptGrowth = 1.5
+	// bytesPerToken is a rough figure, to judge the size of a miss where the
+	// server counts no tokens. It is never shown.
+	bytesPerToken = 4
 	// causeUnmarked is the cause of a miss that no break explains: the server
 	// caches only up to a marker, and the request has none.
 	causeUnmarked = "unmarked"
 )
 
-// reuse sorts a run's model calls by whether they got their prompt from the cache.
+// reuse classifies a run's model calls by whether they got their prompt from the cache.
 // A call that starts a conversation is neither a hit nor a miss.
 type reuse struct {
 	calls  int
 	worked int64  // the tokens that did not come from the cache
-	hit    []bool // by row
-	misses []miss // by row
+	hit    []bool // by index
+	misses []miss // by index
 }
 
 // miss is a call that had to send through the model what an earlier one already had.
@@ -55,12 +60,12 @@ func promptTokens(r request) int64 {
 
 func uncachedTokens(r request) int64 { return max(promptTokens(r)-r.Facts().CachedTokens.N(), 0) }
 
-// wasWeighed reports whether the call's request was read, so that we know which one it continues.
-func wasWeighed(r request) bool { return r.Facts().Prompt != nil && r.Facts().Prompt.Bytes.N() > 0 }
+// hasPrompt reports whether the call's request body was read, so that we know which one it continues.
+func hasPrompt(r request) bool { return r.Facts().Prompt != nil && r.Facts().Prompt.Bytes.N() > 0 }
 
 func findReuse(t *timeline.Timeline) (u reuse) {
 	u.hit = make([]bool, len(t.Calls))
-	weighed := map[uint64]int{} // rows, by span id
+	withPrompt := map[uint64]int{} // indexes, by span id
 	guesses := conversations{byLoop: map[loopKey]lastCall{}, byModel: map[string]request{}, tools: map[loopKey]int{}}
 	for i, c := range t.Calls {
 		if c.Kind == work.ToolCall && len(guesses.byLoop) > 0 {
@@ -70,33 +75,34 @@ func findReuse(t *timeline.Timeline) (u reuse) {
 			continue
 		}
 		r := newRequest(t.Calls, i)
-		if wasWeighed(r) {
-			weighed[r.ID] = i
+		if hasPrompt(r) {
+			withPrompt[r.ID] = i
 		}
 		if c.Has(span.Failed | span.Unfinished) {
 			continue
 		}
 		u.calls++
 		u.worked = plus(u.worked, uncachedTokens(r))
-		if wasWeighed(r) {
-			earlier, continues := weighed[r.Facts().Prompt.Continues]
+		if hasPrompt(r) {
+			earlier, continues := withPrompt[r.Facts().Prompt.Continues]
 			if continues {
-				u.judgeWeighed(r, newRequest(t.Calls, earlier))
+				u.classifyByPrompt(r, newRequest(t.Calls, earlier))
 			}
 		} else if r.Facts().CachedTokens.Known() && r.input() >= sureCached {
 			earlier, held := guesses.follow(r)
-			u.judgeByTokens(r, earlier, held)
+			u.classifyByTokens(r, earlier, held)
 		}
 	}
 	return u
 }
 
-// judgeWeighed sorts a call whose request was compared with the one that it continues.
-func (u *reuse) judgeWeighed(r, earlier request) {
+// classifyByPrompt classifies a call whose request was compared with the one that it continues.
+func (u *reuse) classifyByPrompt(r, earlier request) {
 	facts, prompt := r.Facts(), r.Facts().Prompt
 	m := miss{request: r, cause: causeOf(prompt.Break), pause: time.Duration(max(r.Start-earlier.End, 0))}
 	reusable := min(promptTokens(earlier), promptTokens(r))
-	// Servers that only imitate the format cache without markers, so it takes the server's own zero.
+	// Some servers of the same API cache without markers. So missing markers are
+	// the cause only if the server itself counts no cached tokens.
 	cachesNothing := prompt.Unmarked && facts.CachedTokens == maybe.Of(0) && reusable >= leastCached
 	if cachesNothing && (m.cause == "" || m.cause == work.BreakServer || m.cause == work.BreakExpired) {
 		m.cause = causeUnmarked
@@ -111,70 +117,27 @@ func (u *reuse) judgeWeighed(r, earlier request) {
 	case m.cause != "" && ratio(m.tokens, reusable) >= notableShare:
 		u.misses = append(u.misses, m)
 	case facts.CachedTokens.N() > reusable/2:
-		u.hit[r.row] = true
+		u.hit[r.index] = true
 	}
 }
 
-// judgeByTokens sorts a call of which only the server's counts are known. held is
+// classifyByTokens classifies a call of which only the server's counts are known. held is
 // how many of its tokens the cache should have had.
-func (u *reuse) judgeByTokens(r, earlier request, held int64) {
+func (u *reuse) classifyByTokens(r, earlier request, held int64) {
 	cached := r.Facts().CachedTokens.N()
 	switch {
-	case held < sureCached:
+	case held < sureCached: // Too little to be sure that the server would cache it.
 	case cached < held/2:
 		u.misses = append(u.misses, miss{request: r, tokens: held - cached, pause: time.Duration(r.Start - earlier.End)})
 	default:
-		u.hit[r.row] = true
+		u.hit[r.index] = true
 	}
 }
 
-// conversations guesses which call continues which, for traces and logs, which
-// have no requests. A wrong guess would be a false alarm, so it guesses seldom.
-type conversations struct {
-	byLoop  map[loopKey]lastCall
-	byModel map[string]request
-	tools   map[loopKey]int // how many have started so far, under no model
-}
-
-// loopKey tells apart the loops of turns, of sub-agents and of models.
-type loopKey struct {
-	turn, within int32
-	model        string
-}
-
-type lastCall struct {
-	request
-	toolsBefore int
-}
-
-// follow returns the call that r seems to continue, and how many tokens of that
-// the cache should hold. They are none where r seems to start afresh.
-func (c conversations) follow(r request) (earlier request, held int64) {
-	key := loopKey{r.Turn, r.Within, r.target()}
-	tools := c.tools[loopKey{turn: r.Turn, within: r.Within}]
-	last, sameLoop := c.byLoop[key]
-	c.byLoop[key] = lastCall{r, tools}
-	earlier = last.request
-	if r.Within == span.None {
-		if !sameLoop {
-			earlier = c.byModel[key.model]
-		}
-		c.byModel[key.model] = r
+// causeOf returns a break without the number that a message's has.
+func causeOf(promptBreak string) string {
+	if strings.HasPrefix(promptBreak, work.BreakMessage) {
+		return work.BreakMessage
 	}
-	if earlier.Call == nil || earlier.End > r.Start+r.Slop() || r.input() < earlier.input() {
-		return request{}, 0
-	}
-	// An agent that has run a tool sends all that it sent before, and the result.
-	if sameLoop && tools > last.toolsBefore {
-		return earlier, earlier.input()
-	}
-	if r.input() > scale(earlier.input(), nextPromptGrowth) {
-		return request{}, 0
-	}
-	// Otherwise we count only on a prompt that the server said was in its cache.
-	held = plus(earlier.Facts().CachedTokens.N(), earlier.Facts().CacheWriteTokens.N())
-	if held < earlier.input()/2 {
-		return request{}, 0
-	}
-	return earlier, min(held, earlier.input())
+	return promptBreak
 }

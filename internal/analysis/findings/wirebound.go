@@ -10,30 +10,17 @@ import (
 	"github.com/stagebar/stagebar/internal/words"
 )
 
-// phaseCures says what to look at where a phase is long.
-var phaseCures = [...]string{
-	work.Queue:      "the client's own limit on calls or connections",
-	work.DNS:        "the resolver, and whether connections are reused",
-	work.Connect:    "the network, and whether connections are reused",
-	work.TLS:        "whether connections are reused",
-	work.Send:       "the size of the prompt, and the uplink",
-	work.FirstToken: "the size of the prompt, its caching, and the server's load",
-	work.Stream:     "the length of the reply, and the speed of decoding",
-	work.Backoff:    "the status that caused the retries",
-}
-
-// measureCalls is the advice where an input lacks what only the bytes of a call show.
-const measureCalls = "run the agent under stagebar run --proxy auto, or give a Go agent otelocc's transport"
+// A call's time on the wire is a row of phases, and each has its own usual causes.
+// So where no rule knows better, the largest phase says where to look.
 
 // wellCached is the share of the input from the cache that leaves little to win in the prompt.
 const wellCached = 0.75
 
-// wireBound is the general finding for a run that mostly waits for its servers.
-// The rules that know a cause replace it.
+// wireBound reports where a run mostly waits for its servers.
 func (s subject) wireBound() Finding {
 	wire := s.Rows.Stage(work.Wire)
 	// The client itself loses the time in its queue and in backoff.
-	if !s.holds(wire-s.Rows.Phase(work.Queue)-s.Rows.Phase(work.Backoff), ownsShare) {
+	if !s.hasShare(wire-s.Rows.Phase(work.Queue)-s.Rows.Phase(work.Backoff), ownsShare) {
 		return Finding{}
 	}
 	f := Finding{Stake: wire, Text: fmt.Sprintf("The wire owns %s.", s.ofActive(wire))}
@@ -50,13 +37,13 @@ func (s subject) wireBound() Finding {
 		f.Next = "look at the server's work: in a reply that is not streamed, first byte includes all of it"
 	case phase == work.FirstToken:
 		f.Text += fmt.Sprintf(" Its largest part is the wait for the first token, with %s.", words.Time(length))
-		f.Next = "look at " + phaseCures[phase]
+		f.Next = "look at " + phaseAdvice[phase]
 		if tokens := s.Usage(); ratio(tokens.CachedTokens.N(), tokens.InputTokens.N()) >= wellCached {
 			f.Next = "the prompt mostly comes from the cache already, so try a quicker model or server, or fewer calls"
 		}
 	default:
 		f.Text += fmt.Sprintf(" Its largest phase is %s, with %s.", phase, words.Time(length))
-		f.Next = "look at " + phaseCures[phase]
+		f.Next = "look at " + phaseAdvice[phase]
 	}
 	return f
 }

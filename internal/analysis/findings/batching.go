@@ -1,0 +1,66 @@
+package findings
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// A server that batches its requests, or shares its capacity with other clients, has no
+// fixed number of slots. Each request just waits longer, the more are in flight.
+
+const (
+	// loadGrowth is how many times longer the wait must be under a heavy load.
+	loadGrowth = 1.5
+	// leastLoaded is how many calls each side needs for its median to mean much.
+	leastLoaded = 8
+)
+
+// slowerUnderLoad looks for a wait that grows with the load, and not with the work.
+func (s subject) slowerUnderLoad(peers []request) Finding {
+	some := subsample(peers)
+	light, heavy, grows := splitByLoad(some)
+	if !grows {
+		return Finding{}
+	}
+	// A server that slows down half-way keeps more calls in flight from then on,
+	// with no queue. So the load must also tell within its first or last third.
+	if _, slowed := findTrend(some, request.wait); slowed {
+		_, _, early := splitByLoad(some[:len(some)/3])
+		_, _, late := splitByLoad(some[len(some)-len(some)/3:])
+		if !early && !late {
+			return Finding{}
+		}
+	}
+	usual := sampleOf(light, request.wait).median()
+	var lost time.Duration
+	for _, r := range heavy {
+		lost = plus(lost, max(r.wait()-usual, 0))
+	}
+	lost = scale(lost, ratio(len(peers), len(some)))
+	text := fmt.Sprintf("The wait for %s grows with occupancy: %s with up to %d in flight, %s with up to %d.",
+		peers[0].waitName(), words.Time(usual), peakLoad(light),
+		words.Time(sampleOf(heavy, request.wait).median()), peakLoad(heavy))
+	return s.queueFinding(lost, text, "look at the server's queue, and how many requests it serves at once")
+}
+
+// splitByLoad parts the requests at half of the peak load, and reports whether
+// the heavy side waited clearly longer for the same work.
+func splitByLoad(peers []request) (light, heavy []request, grows bool) {
+	half := peakLoad(peers) / 2
+	for _, r := range peers {
+		if r.load > half {
+			heavy = append(heavy, r)
+		} else {
+			light = append(light, r)
+		}
+	}
+	if len(light) < leastLoaded || len(heavy) < leastLoaded {
+		return light, heavy, false
+	}
+	usual, loaded := sampleOf(light, request.wait), sampleOf(heavy, request.wait)
+	longer := loaded.median()-noise > scale(usual.median(), loadGrowth)
+	apart := loaded.median() > scale(usual.quantile(0.9), quartileGap)
+	return light, heavy, longer && apart && !hasMoreWork(heavy, light)
+}

@@ -1,0 +1,30 @@
+package findings
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// searchers are the programs whose time grows with the working tree.
+var searchers = []string{"git", "rg", "grep", "find", "fd", "ag", "ugrep", "bfs"}
+
+// notOfTheTree are git's subcommands that mostly wait for the network, or for hooks.
+var notOfTheTree = []string{"git clone", "git fetch", "git pull", "git push", "git commit"}
+
+func scansTree(process string) bool {
+	return slices.Contains(searchers, program(process)) && !slices.Contains(notOfTheTree, process)
+}
+
+// treeAdvice is the next step where the size of the working tree is the likely cause.
+func (s subject) treeAdvice() string {
+	if len(s.LargeFolders) == 0 {
+		return "look for large folders in the working tree that are not ignored, or start the agent in a smaller one"
+	}
+	folders := make([]string, len(s.LargeFolders))
+	for i, folder := range s.LargeFolders {
+		folders[i] = fmt.Sprintf("%s holds %s", folder.Name, words.Count(folder.Files, "file"))
+	}
+	return words.List(folders, 3) + " that git does not ignore: add what the agent does not need to .gitignore"
+}
