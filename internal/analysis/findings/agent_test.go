@@ -134,7 +134,7 @@ func TestEachFindingComesOnlyWhereItShould(t *testing.T) {
 			staggered(3, func(i int) { a.tool(ctx, fmt.Sprint("tool", i), time.Duration(1+i*i)*200*ms) })
 			a.model(ctx)
 		}, "slow-tool overlap-pays", []string{"keep this shape", "buy a faster model"}},
-		{"calls together on a server with room", slow, false, models(6), "overlap-pays wire-bound", nil},
+		{"calls together on a server with room", slow, false, models(6), "wire-bound overlap-pays", nil},
 		{"the server queues", mock.Config{FirstToken: time.Second, Slots: 2}, false, models(5),
 			"queueing", []string{"have 2 slots", "server's queue", "blame decoding"}},
 		{"the server queues a burst in another order", longStreams, false, func(ctx context.Context, a agent) {
@@ -142,7 +142,7 @@ func TestEachFindingComesOnlyWhereItShould(t *testing.T) {
 		}, "queueing", []string{"have 2 slots", "3 of 5 calls waited"}},
 		{"calls together that differ in length", fast, false, func(ctx context.Context, a agent) {
 			staggered(5, func(i int) { a.plain(ctx, "ask", []time.Duration{900, 310, 1400, 470, 730}[i]*ms) })
-		}, "overlap-pays wire-bound", nil},
+		}, "wire-bound overlap-pays", nil},
 		{"the mock queues", mock.Config{FirstToken: time.Second, Slots: 2}, true, models(5), "overlap-pays", nil},
 		{"the client queues", slow, true, func(ctx context.Context, a agent) {
 			a.base.MaxConnsPerHost = 1
@@ -153,7 +153,7 @@ func TestEachFindingComesOnlyWhereItShould(t *testing.T) {
 		}, "errors-bloom", []string{"cap the calls in flight at 3", "retry harder"}},
 		{"errors at any load", fast, false, func(ctx context.Context, a agent) {
 			staggered(12, func(i int) { a.post(ctx, "/", []string{"broken", "{}", "{}"}[i%3]) })
-		}, "overlap-pays wire-bound", nil},
+		}, "wire-bound overlap-pays", nil},
 		{"retries", mock.Config{FirstToken: 100 * ms, RejectAbove: 1}, false, func(ctx context.Context, a agent) {
 			go func() { // Someone else has the server for a while.
 				res, _ := (&http.Client{Transport: a.base}).Post("http://mock/", "", strings.NewReader(`{"delay_s":0.8}`))

@@ -71,7 +71,8 @@ func (s subject) overloadAt(requests []request) Finding {
 		return Finding{}
 	}
 	return Finding{
-		Stake: max(scale(s.active, ratio(len(failures), len(requests))), 1),
+		Stake:  s.timeOfFailures(failures),
+		severe: ratio(len(failures), len(requests)) >= notableShare,
 		Text: fmt.Sprintf("Errors rise with occupancy: %d of %s failed with up to %d in flight, and %d of %d above that.",
 			lightFailed, words.Count(light, "call"), safe, heavyFailed, heavy),
 		Next:   fmt.Sprintf("cap the calls in flight at %d, and add jitter", safe),

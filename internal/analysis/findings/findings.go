@@ -14,9 +14,13 @@ type Finding struct {
 	Text   string // the evidence
 	Next   string // what to try
 	NotYet string // what not to do yet, if anything
-	Stake  time.Duration
+	// Stake is the part of the run's active time that went on what the finding names.
+	Stake time.Duration
 
-	meets []condition // which of its row's conditions hold in this run
+	// severe marks a finding that many calls failed. A refusal takes next to no time,
+	// so the stake does not show how much that matters.
+	severe bool
+	meets  []condition // which of its row's conditions hold in this run
 }
 
 // Of returns what the run shows, the most important first. mock says that its

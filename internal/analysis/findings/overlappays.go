@@ -8,7 +8,8 @@ import (
 )
 
 // Where the calls of a turn add up to more than the turn's length, they ran together,
-// and the difference is time that the agent has already saved.
+// and the difference is time that the agent has already saved. That is no cost, so the
+// finding has no stake, and stands below all that have one.
 
 // overlapPays reports where calls that ran together saved time.
 func (s subject) overlapPays() Finding {
@@ -25,7 +26,6 @@ func (s subject) overlapPays() Finding {
 		return Finding{}
 	}
 	return Finding{
-		Stake: calls - wall,
 		Text: fmt.Sprintf("With up to %d in flight in one turn, %s of calls took %s of wall time.",
 			peak, words.Time(calls), words.Time(wall)),
 		Next:   "keep this shape",

@@ -2,7 +2,6 @@ package findings
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 )
 
@@ -12,45 +11,46 @@ type match struct {
 	row
 }
 
-// rank leaves out the findings that another explains, and puts the rest in order of their stakes.
+// rank leaves out the findings that another explains, and puts the rest in order.
 func (s subject) rank(matches []match) []Finding {
-	var shown []match
+	var first, last []Finding
 	for _, m := range matches {
-		cause := slices.IndexFunc(matches, func(cause match) bool { return s.replaces(cause, m) })
 		switch {
-		case cause < 0:
-			shown = append(shown, m)
+		case !slices.ContainsFunc(matches, func(cause match) bool { return s.replaces(cause, m) }):
+			first = append(first, m.Finding)
 		case m.kept:
-			m.Stake = min(m.Stake, matches[cause].Stake) // It must not outrank its cause.
-			shown = append(shown, m)
+			last = append(last, m.Finding)
 		}
 	}
-	hasCause := slices.ContainsFunc(shown, func(m match) bool {
-		return slices.ContainsFunc(slices.Collect(maps.Keys(m.explains)), m.canExplain) && s.hasShare(m.Stake, notableShare)
-	})
-	slices.SortStableFunc(shown, func(a, b match) int {
-		switch {
-		case hasCause && a.praise:
-			return +1
-		case hasCause && b.praise:
-			return -1
-		}
-		return cmp.Compare(b.Stake, a.Stake)
-	})
-	var found []Finding
-	for _, m := range shown {
-		found = append(found, m.Finding)
+	slices.SortStableFunc(first, byImportance)
+	return append(first, last...)
+}
+
+// byImportance puts a severe finding first, and otherwise the larger stake.
+func byImportance(a, b Finding) int {
+	switch {
+	case a.severe && !b.severe:
+		return -1
+	case b.severe && !a.severe:
+		return +1
 	}
-	return found
+	return cmp.Compare(b.Stake, a.Stake)
+}
+
+// larger returns the more important of two findings, either of which may be empty.
+func larger(a, b Finding) Finding {
+	if a.empty() || !b.empty() && byImportance(b, a) < 0 {
+		return b
+	}
+	return a
 }
 
 // replaces reports whether cause says better what effect says. A small cause
 // does not, since most of the effect's time is then still to be explained.
 func (s subject) replaces(cause, effect match) bool {
-	if !cause.canExplain(effect.id) {
-		return false
-	}
-	return cause.Stake >= effect.Stake/2 || effect.general && s.hasShare(cause.Stake, notableShare)
+	coversHalf := cause.Stake >= effect.Stake/2
+	notable := cause.severe || s.hasShare(cause.Stake, notableShare)
+	return cause.canExplain(effect.id) && (coversHalf || effect.general && notable)
 }
 
 func (m match) canExplain(id string) bool {

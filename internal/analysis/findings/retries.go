@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
@@ -19,47 +20,52 @@ import (
 
 // retries reports where failed attempts, and the sleeps after them, take much of the run.
 func (s subject) retries() Finding {
-	var failed, all time.Duration
-	var attempts, handshakes int
-	causes := map[string]bool{}
-	for _, c := range s.Calls {
-		if c.Stage != work.Wire {
-			continue
-		}
-		length := c.Length()
-		if c.Has(span.HoldsBackoff) {
-			length = 0 // All of it is in the backoff already.
-		}
-		all = plus(all, length)
-		// A client that cannot open its WebSocket tries again, or falls back to HTTP.
-		isHandshake := c.Name == names.CallHandshake && c.Has(span.Failed)
-		if isHandshake {
-			handshakes++
-		}
-		if c.Has(span.Retried) || isHandshake {
-			failed = plus(failed, length)
-			attempts++
-			causes[c.ErrorType()] = true
-		}
-	}
-	backoff := s.Rows.Phase(work.Backoff)
-	stake := backoff + scale(s.Rows.Stage(work.Wire)-backoff, ratio(failed, all))
-	if attempts == 0 || !s.hasShare(stake, largeShare) {
+	attempts := requestsOf(s.Calls, isFailedAttempt)
+	stake := s.timeOfFailures(attempts)
+	if !s.hasShare(stake, largeShare) {
 		return Finding{}
 	}
+	causes := map[string]bool{}
+	for _, r := range attempts {
+		causes[r.ErrorType()] = true
+	}
+	handshakes := count(attempts, func(r request) bool { return isFailedHandshake(*r.Call) })
 	f := Finding{
 		Stake: stake,
 		Text: fmt.Sprintf("%s and %s of backoff took %s.",
-			words.Count(attempts, "failed attempt"), words.Time(backoff), s.ofActive(stake)),
+			words.Count(len(attempts), "failed attempt"), words.Time(s.Rows.Phase(work.Backoff)), s.ofActive(stake)),
 		Next:   "look at what caused them: " + words.List(slices.Sorted(maps.Keys(causes)), 3),
 		NotYet: "blame decoding",
 	}
 	switch {
-	case handshakes == attempts:
+	case handshakes == len(attempts):
 		f.Text = fmt.Sprintf("%s took %s.", words.Count(handshakes, "failed "+names.CallHandshake), s.ofActive(stake))
 		f.Next = "see whether a proxy or a firewall blocks WebSockets, or set the agent to use plain HTTP"
 	case len(causes) == 1 && causes[names.ErrorOther]:
 		f.Next = "these spans do not say what caused them: " + measureCalls
 	}
 	return f
+}
+
+func isFailedAttempt(c timeline.Call) bool {
+	return c.Stage == work.Wire && (c.Has(span.Retried) || isFailedHandshake(c))
+}
+
+// A client that cannot open its WebSocket tries again, or falls back to HTTP.
+func isFailedHandshake(c timeline.Call) bool {
+	return c.Name == names.CallHandshake && c.Has(span.Failed)
+}
+
+// timeOfFailures returns the stake of some failed requests, with the sleeps after them.
+// The timeline has only the sum of all sleeps, so each failed attempt gets an equal part.
+func (s subject) timeOfFailures(failures []request) time.Duration {
+	var callTime time.Duration
+	for _, r := range failures {
+		if !r.Has(span.HoldsBackoff) { // All of such a span is in the backoff already.
+			callTime = plus(callTime, r.Length())
+		}
+	}
+	attempts := count(failures, func(r request) bool { return isFailedAttempt(*r.Call) })
+	backoff := scale(s.Rows.Phase(work.Backoff), ratio(attempts, count(s.Calls, isFailedAttempt)))
+	return min(plus(s.wallTime(callTime), backoff), s.active)
 }

@@ -15,9 +15,8 @@ type row struct {
 	// fromRows marks a rule that needs only the stages' times, and no spans.
 	fromRows bool
 	// kept marks a finding that is still worth reading once another explains its time.
+	// It then comes last.
 	kept bool
-	// praise marks a finding that names no fault, and so never stands above a cause.
-	praise bool
 }
 
 // explains has the ids of the findings that one can be the cause of, each with
@@ -36,7 +35,7 @@ var table = []row{
 	{id: "unclaimed", rule: subject.unclaimed, general: true},
 	{id: "serial", rule: subject.serial,
 		explains: explains{"wire-bound": ifOutweighsModel, "slow-tool": ifSlowestToolCanOverlap}},
-	{id: "overlap-pays", rule: subject.overlapPays, general: true, praise: true},
+	{id: "overlap-pays", rule: subject.overlapPays, general: true},
 	{id: "slow-process", rule: subject.slowProcess,
 		explains: explains{"wire-bound": ifOutweighsModel, "local-bound": always}},
 	{id: "slow-tool", rule: subject.slowTool,

@@ -36,21 +36,8 @@ func (l loop) isSerial() bool { return l.calls > 1 && !l.overlaps }
 
 // loops returns the loop of each turn.
 func (s subject) loops() []loop {
-	// Of a tool that runs a sub-agent, the calls inside it count instead. Of a tool
-	// that only makes HTTP requests, the tool counts.
-	holders := map[int32]bool{}
-	for _, c := range s.Calls {
-		if c.Within != span.None && c.Kind != work.HTTPCall {
-			holders[c.Within] = true
-		}
-	}
 	loops := make([]loop, len(s.Turns))
-	for _, c := range s.Calls {
-		isPartOfTool := c.Within != span.None && c.Kind == work.HTTPCall
-		ownsNoActiveTime := c.Stage == work.Wait || c.Silent
-		if isPartOfTool || holders[c.Index] || ownsNoActiveTime {
-			continue
-		}
+	for c := range activeCalls(s.Calls) {
 		l := &loops[c.Turn]
 		l.overlaps = l.overlaps || s.Turns[c.Turn].Peak > 1 || l.lastEnd > c.Start+c.Slop()
 		l.lastEnd = max(l.lastEnd, c.End)
@@ -108,7 +95,7 @@ func (s subject) serial() Finding {
 			f.meets = append(f.meets, ifSlowestToolCanOverlap)
 		}
 	case s.matters(s.wallTime(plainSaving)):
-		// Nothing tells what plain requests need of each other, so no saving is claimed.
+		// Nothing tells what plain requests need of each other, so none is known to have waited needlessly.
 		f.Stake = 0
 		f.Text += " If each needed the one before, the loop is serial by need."
 		f.Next = "if some did not, see what stagebar whatif --overlap NAME,NAME would save"

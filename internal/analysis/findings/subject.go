@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -14,31 +15,48 @@ import (
 // subject is the run that the rules read, with what several rules need to know of it.
 type subject struct {
 	*timeline.Timeline
-	active time.Duration
-	mock   bool // the server's delays are made up
-	// overlap is the wall time that a unit of a call's time stands for: 1 in a
-	// serial run, and 0.25 where four calls ran at once throughout.
-	overlap float64
+	active  time.Duration
+	mock    bool        // the server's delays are made up
 	servers [][]request // by server, in the order of sending
 	peers   [][]request // the requests that can be compared; see groupPeers
 	// process is the slow process, if there is one. The rules for tools and for the
 	// start-up leave out the time that it is charged with.
 	process timeline.Process
+
+	wallPerCallTime float64 // see wallTime
 }
 
 func newSubject(t *timeline.Timeline, mock bool) subject {
 	s := subject{Timeline: t, active: t.Rows.Active() - t.Chores, mock: mock}
-	var callTime float64
-	for _, c := range t.Calls {
-		if c.Within == span.None {
-			callTime += float64(c.Length())
-		}
-	}
-	s.overlap = min(1, float64(s.active)/max(callTime, 1))
+	s.wallPerCallTime = wallPerCallTime(t.Calls)
 	s.process = s.slowestProcess()
 	s.servers = requestsByServer(t.Calls)
 	s.peers = groupPeers(s.servers)
 	return s
+}
+
+// activeCalls yields the calls that own active time, by start. Of a tool that runs a
+// sub-agent, the calls inside it count instead. Of a tool that only makes HTTP
+// requests, the tool counts.
+func activeCalls(calls []timeline.Call) iter.Seq[timeline.Call] {
+	runsSubAgent := map[int32]bool{}
+	for _, c := range calls {
+		if c.Within != span.None && c.Kind != work.HTTPCall {
+			runsSubAgent[c.Within] = true
+		}
+	}
+	return func(yield func(timeline.Call) bool) {
+		for _, c := range calls {
+			isPartOfTool := c.Within != span.None && c.Kind == work.HTTPCall
+			ownsNoActiveTime := c.Stage == work.Wait || c.Silent
+			if isPartOfTool || runsSubAgent[c.Index] || ownsNoActiveTime {
+				continue
+			}
+			if !yield(c) {
+				return
+			}
+		}
+	}
 }
 
 // place says where to find a call: by its number among those of its kind, and its start.
