@@ -12,10 +12,11 @@ import (
 func TestExamples(t *testing.T) {
 	testkit.Isolate()
 	bin := t.TempDir()
-	if out, err := exec.Command("go", "build", "-o", bin, "./serial", "./overlap", "./existing").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-o", bin, "./serial", "./overlap", "./existing")
+	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	for name, c := range map[string]struct{ teeth, says string }{
+	for name, c := range map[string]struct{ inFlight, says string }{
 		"serial":   {"1,0,1,0,1,0,1,0", "overlap tool_search and tool_fetch"},
 		"overlap":  {"1,0,1,2,1,0,1,0", "keep this shape"},
 		"existing": {"1,0", "85 B, 1 file"},
@@ -27,7 +28,7 @@ func TestExamples(t *testing.T) {
 			testkit.Must(t, err)
 			testkit.Has(t, string(out), c.says)
 			run := testkit.Folder{T: t, Dir: filepath.Join(cmd.Dir, "stagebar-out")}
-			testkit.Equal(t, strings.Join(run.Table("occupancy.csv").Column("in_flight"), ","), c.teeth)
+			testkit.Equal(t, strings.Join(run.Table("occupancy.csv").Column("in_flight"), ","), c.inFlight)
 		})
 	}
 }

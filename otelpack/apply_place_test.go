@@ -43,8 +43,9 @@ func TestAHeadingTellsEqualPlacesApart(t *testing.T) {
 			testkit.Equal(t, strings.Count(above, "\n")+1, c.wantLine)
 		})
 	}
-	_, err := apply(t, files{"f": golang}, "diff --git a/f b/f\nindex 1..2 100644\n"+fileHeader+"@@ -10 +10 @@ func Add(\n-\tx\n+\ty\n")
-	testkit.Equal(t, errors.Is(err, otelpack.ErrAmbiguous), true)
+	_, err := apply(t, files{"f": golang},
+		"diff --git a/f b/f\nindex 1..2 100644\n"+fileHeader+"@@ -10 +10 @@ func Add(\n-\tx\n+\ty\n")
+	wantError(t, err, otelpack.ErrAmbiguous)
 }
 
 func TestRefusalsCanBeToldApart(t *testing.T) {
@@ -90,12 +91,12 @@ func TestALongHunkOnEqualLines(t *testing.T) {
 	content, diff := longHunk()
 	root := testkit.Write(t, t.TempDir(), "f", content)
 	_, err := otelpack.Apply(t.Context(), root, []byte(diff))
-	testkit.Equal(t, errors.Is(err, otelpack.ErrStale), true)
+	wantError(t, err, otelpack.ErrStale)
 
 	ctx, cancel := context.WithTimeout(t.Context(), 0)
 	defer cancel()
 	_, err = otelpack.Apply(ctx, root, []byte(diff))
-	testkit.Equal(t, errors.Is(err, context.DeadlineExceeded), true)
+	wantError(t, err, context.DeadlineExceeded)
 }
 
 func BenchmarkALongHunkOnEqualLines(b *testing.B) {

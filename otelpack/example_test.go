@@ -15,7 +15,8 @@ import (
 
 func exampleTree() string {
 	root, err := os.MkdirTemp("", "example")
-	for name, content := range map[string]string{".gitignore": "*.log\n", "debug.log": "noise\n", "main.go": "package main\n"} {
+	contents := map[string]string{".gitignore": "*.log\n", "debug.log": "noise\n", "main.go": "package main\n"}
+	for name, content := range contents {
 		if err == nil {
 			err = os.WriteFile(filepath.Join(root, name), []byte(content), 0o600)
 		}
@@ -56,7 +57,8 @@ func ExamplePack() {
 	defer os.RemoveAll(root)
 	tree, _ := otelpack.Walk(context.Background(), root)
 
-	packed, err := otelpack.Pack(context.Background(), os.Stdout, tree, otelpack.WithSuffixes(".go"), otelpack.WithCap(1000))
+	packed, err := otelpack.Pack(context.Background(), os.Stdout, tree,
+		otelpack.WithSuffixes(".go"), otelpack.WithCap(1000))
 	fmt.Println(packed.Bytes, err)
 	// Output:
 	// ==> main.go <==

@@ -48,12 +48,14 @@ func TestApplyKeepsModesAndStaysInside(t *testing.T) {
 	testkit.Must(t, os.Symlink(filepath.Join(outside, "f.txt"), filepath.Join(root, "f.txt")))
 
 	for _, path := range []string{"link/f.txt", "f.txt", "../" + filepath.Base(outside) + "/f.txt", outside + "/f.txt"} {
-		_, err := otelpack.Apply(t.Context(), root, []byte(change(path, "a", "b")))
-		testkit.Equal(t, err != nil, true)
+		if _, err := otelpack.Apply(t.Context(), root, []byte(change(path, "a", "b"))); err == nil {
+			t.Errorf("a change to %s, outside the root, was not refused", path)
+		}
 	}
 	testkit.Equal(t, snapshot(t, outside), map[string]string{"f.txt": "a\n"})
 
-	_, err := otelpack.Apply(t.Context(), root, []byte(change("run.sh", "a", "b")+"diff --git a/plain b/plain\nold mode 100644\nnew mode 100755\n"))
+	diff := change("run.sh", "a", "b") + "diff --git a/plain b/plain\nold mode 100644\nnew mode 100755\n"
+	_, err := otelpack.Apply(t.Context(), root, []byte(diff))
 	testkit.Must(t, err)
 	for name, want := range map[string]os.FileMode{"run.sh": 0o775, "plain": 0o750} {
 		info, err := os.Stat(filepath.Join(root, name))

@@ -1,7 +1,6 @@
 package otelpack_test
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -42,14 +41,16 @@ func outcomes(packed otelpack.Packed) (all []string) {
 func TestEveryCapGivesAPrefixOfWholeCharacters(t *testing.T) {
 	tree := treeOf(t, "a.txt", "añ€😀\n", "b/c.txt", "", "b/é.txt", "😀😀😀\n", "d.txt", "end\n")
 	whole, _ := pack(t, tree, otelpack.WithCap(0))
-	testkit.Equal(t, whole, "==> a.txt <==\nañ€😀\n==> b/c.txt <==\n==> b/é.txt <==\n😀😀😀\n==> d.txt <==\nend\n")
+	testkit.Equal(t, whole,
+		"==> a.txt <==\nañ€😀\n==> b/c.txt <==\n==> b/é.txt <==\n😀😀😀\n==> d.txt <==\nend\n")
 	for limit := 1; limit <= len(whole); limit++ {
 		prompt, packed := pack(t, tree, otelpack.WithCap(int64(limit)))
 		var sum int64
 		for _, f := range packed.Files {
 			sum += f.PackedBytes
 		}
-		if len(prompt) > limit || len(prompt) < limit-22 || !utf8.ValidString(prompt) || !strings.HasPrefix(whole, prompt) || sum != packed.Bytes {
+		fillsCap := limit-22 <= len(prompt) && len(prompt) <= limit
+		if !fillsCap || !utf8.ValidString(prompt) || !strings.HasPrefix(whole, prompt) || sum != packed.Bytes {
 			t.Errorf("a cap of %d gave %q, and its files add up to %d", limit, prompt, sum)
 		}
 	}
@@ -61,18 +62,22 @@ func TestWhatIsText(t *testing.T) {
 	for pad := 7996; pad <= 8001; pad++ { // A character lies across the sniffed prefix, and later across chunks.
 		long := strings.Repeat("a", pad) + strings.Repeat("😀", 50_000) + "\n"
 		prompt, _ := pack(t, treeOf(t, "f", long))
-		testkit.Equal(t, prompt == "==> f <==\n"+long, true)
+		if want := "==> f <==\n" + long; prompt != want {
+			t.Errorf("after %d ASCII bytes, the text was changed: %d bytes, want %d", pad, len(prompt), len(want))
+		}
 	}
-	prompt, packed := pack(t, treeOf(t, "be", "\xfe\xff\x00h\x00\xe9", "bin", "a\x00b", "bom", "\uFEFFhé", "latin", "caf\xe9 noir",
-		"le", "\xff\xfe"+strings.Repeat("h\x00", 9000), "noise", "\x81\x82\x83\xf5\xf6a"))
-	testkit.Equal(t, prompt, "==> be <==\nhé\n==> bom <==\nhé\n==> latin <==\ncaf\uFFFD noir\n==> le <==\n"+strings.Repeat("h", 9000)+"\n")
+	prompt, packed := pack(t, treeOf(t, "be", "\xfe\xff\x00h\x00\xe9", "bin", "a\x00b", "bom", "\uFEFFhé",
+		"latin", "caf\xe9 noir", "le", "\xff\xfe"+strings.Repeat("h\x00", 9000), "noise", "\x81\x82\x83\xf5\xf6a"))
+	testkit.Equal(t, prompt,
+		"==> be <==\nhé\n==> bom <==\nhé\n==> latin <==\ncaf\uFFFD noir\n==> le <==\n"+strings.Repeat("h", 9000)+"\n")
 	testkit.Equal(t, []string{packed.Files[1].Reason, packed.Files[5].Reason}, []string{"binary", "binary"})
 }
 
 func TestSecretsAndSuffixes(t *testing.T) {
 	const key = "-----BEGIN OPENSSH PRIVATE KEY-----\nCANARY"
-	tree := treeOf(t, ".env.local", "CANARY", "a/.aws/config", "CANARY", "a/Credentials.JSON", "CANARY", "credentials.go", "package a",
-		"db_secrets.yml", "CANARY", "prod.tfvars.json", "CANARY", "deploy", "# old\n"+key, "gcp.json", `{"private_key": "`+key+`"}`, "server.KEY", "CANARY", "x.GO", "package x")
+	tree := treeOf(t, ".env.local", "CANARY", "a/.aws/config", "CANARY", "a/Credentials.JSON", "CANARY",
+		"credentials.go", "package a", "db_secrets.yml", "CANARY", "prod.tfvars.json", "CANARY",
+		"deploy", "# old\n"+key, "gcp.json", `{"private_key": "`+key+`"}`, "server.KEY", "CANARY", "x.GO", "package x")
 	prompt, packed := pack(t, tree)
 	testkit.Lacks(t, prompt, "CANARY")
 	testkit.Equal(t, strings.Count(strings.Join(outcomes(packed), ","), "skipped may hold secrets"), 8)
@@ -106,15 +111,17 @@ func TestPackErrors(t *testing.T) {
 	reader, writer := io.Pipe()
 	_ = reader.Close()
 	_, err = otelpack.Pack(t.Context(), writer, tree)
-	testkit.Equal(t, errors.Is(err, io.ErrClosedPipe), true)
+	wantError(t, err, io.ErrClosedPipe)
 }
 
 func TestEachStageIsASpanWithItsCounts(t *testing.T) {
-	agent, root := testkit.NewAgent(t), testkit.Write(t, t.TempDir(), "CANARY.txt", "a\n", "b.txt", strings.Repeat("words\n", 100_000))
+	agent := testkit.NewAgent(t)
+	root := testkit.Write(t, t.TempDir(), "CANARY.txt", "a\n", "b.txt", strings.Repeat("words\n", 100_000))
 	traces, metrics := otelpack.WithTracerProvider(agent.Traces), otelpack.WithMeterProvider(agent.Metrics)
 	tree, err := otelpack.Walk(t.Context(), root, traces, metrics, otelpack.WithSizes())
 	testkit.Must(t, err)
-	_, packed := pack(t, tree, traces, otelpack.WithCap(400_000), otelpack.WithTokenCounter(func(text string) (int, error) { return len(text), nil }))
+	countBytes := func(text string) (int, error) { return len(text), nil }
+	_, packed := pack(t, tree, traces, otelpack.WithCap(400_000), otelpack.WithTokenCounter(countBytes))
 	testkit.Equal(t, packed.Tokens, packed.Bytes)
 	stale := change("CANARY.txt", "CANARY", "b")
 	_, err = otelpack.Apply(t.Context(), root, []byte(stale), traces)
@@ -122,8 +129,10 @@ func TestEachStageIsASpanWithItsCounts(t *testing.T) {
 
 	testkit.Equal(t, agent.Metric("stagebar.stage.duration", "walk"), 1)
 	run := agent.Finish()
-	testkit.Equal(t, run.Summary("stages.[walk.bytes,pack.bytes,apply.bytes]"), fmt.Sprintf("[600002,400000,%d]", len(stale)))
-	testkit.Has(t, run.Text("trace.jsonl"), `"name":"count_tokens"`, `stagebar.files","value":{"intValue":"2"}`, "stagebar.bytes_read", "error.type")
+	testkit.Equal(t, run.Summary("stages.[walk.bytes,pack.bytes,apply.bytes]"),
+		fmt.Sprintf("[600002,400000,%d]", len(stale)))
+	testkit.Has(t, run.Text("trace.jsonl"),
+		`"name":"count_tokens"`, `stagebar.files","value":{"intValue":"2"}`, "stagebar.bytes_read", "error.type")
 	testkit.Lacks(t, run.Text("trace.jsonl"), "CANARY")
 }
 
@@ -138,7 +147,8 @@ func TestStartNestsAndLeavesUnknownBytesUnknown(t *testing.T) {
 		outer.SetError(nil)
 		outer.End()
 		outer.End()
-		testkit.Equal(t, agent.Finish().Summary("[wall_ms,active_ms,stages.pack,passes.errors]"), `[1001,1,{"ms":1,"bytes":null},0]`)
+		testkit.Equal(t, agent.Finish().Summary("[wall_ms,active_ms,stages.pack,passes.errors]"),
+			`[1001,1,{"ms":1,"bytes":null},0]`)
 	})
 }
 

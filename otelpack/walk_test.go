@@ -23,9 +23,17 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
+func wantError(t testing.TB, got, want error) {
+	t.Helper()
+	if !errors.Is(got, want) {
+		t.Errorf("got the error %v, want %v", got, want)
+	}
+}
+
 func git(t testing.TB, dir string, args ...string) string {
 	t.Helper()
-	out, err := exec.Command("git", append([]string{"-C", dir, "-c", "user.name=t", "-c", "user.email=t@example.com"}, args...)...).Output()
+	options := []string{"-C", dir, "-c", "user.name=t", "-c", "user.email=t@example.com"}
+	out, err := exec.Command("git", append(options, args...)...).Output()
 	if err != nil {
 		t.Fatal("git", args, err)
 	}
@@ -65,6 +73,7 @@ func sameAsGit(t *testing.T, root string) {
 }
 
 func TestIgnoreCasesAgreeWithGit(t *testing.T) {
+	t.Parallel()
 	var cases []struct {
 		Name  string
 		Rules map[string]string
@@ -86,6 +95,7 @@ func TestIgnoreCasesAgreeWithGit(t *testing.T) {
 }
 
 func TestRandomReposAgreeWithGit(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(60) {
 		r := rand.New(rand.NewPCG(seed, 3))
 		pick := func(from ...string) string { return from[r.IntN(len(from))] }
@@ -97,7 +107,8 @@ func TestRandomReposAgreeWithGit(t *testing.T) {
 		}
 		rules := func() (text string) {
 			for range 1 + r.IntN(4) {
-				text += pick("", "", "!") + pick("", "", "/", "**/", "a/", "*/") + pick("*.log", "x*", "a", "b", "*", "?.go", "[xy].*", "**") + pick("", "", "/") + "\n"
+				text += pick("", "", "!") + pick("", "", "/", "**/", "a/", "*/") +
+					pick("*.log", "x*", "a", "b", "*", "?.go", "[xy].*", "**") + pick("", "", "/") + "\n"
 			}
 			return text
 		}
@@ -121,7 +132,8 @@ func TestRandomReposAgreeWithGit(t *testing.T) {
 
 func TestARootThatIsIgnoredIsWalked(t *testing.T) {
 	for rules, want := range map[string][]string{"build/\n*.log\n": {"a.go"}, "*\n": {"a.go", "b.log"}} {
-		got, _ := walk(t, filepath.Join(newRepo(t, ".gitignore", rules, "build/[x]/a.go", "", "build/[x]/b.log", ""), "build", "[x]"))
+		repo := newRepo(t, ".gitignore", rules, "build/[x]/a.go", "", "build/[x]/b.log", "")
+		got, _ := walk(t, filepath.Join(repo, "build", "[x]"))
 		testkit.Equal(t, got, want)
 	}
 }
@@ -137,18 +149,27 @@ func TestLinkedWorkTreesAndNestedRepositories(t *testing.T) {
 }
 
 func TestEachSkipHasItsRule(t *testing.T) {
-	root := newRepo(t, ".gitignore", "# logs\n*.log\n", "a.log", "", "node_modules/m/i.js", "", "dist/app.js", "", "docs/a.md", "", "gen/a.go", "",
-		".stagebarignore", "!dist/\r\ndocs/\r\n", ".cursorignore", "*.snap", "a.snap", "", "out/report.txt", "", "old/report.txt", "", "old/.stagebar.lock", "")
-	opts := []otelpack.WalkOption{otelpack.WithIgnorePatterns("/gen"), otelpack.WithIgnoreFiles(".cursorignore"), otelpack.WithoutPaths(filepath.Join(root, "out"))}
+	root := newRepo(t, ".gitignore", "# logs\n*.log\n", "a.log", "",
+		"node_modules/m/i.js", "", "dist/app.js", "", "docs/a.md", "", "gen/a.go", "",
+		".stagebarignore", "!dist/\r\ndocs/\r\n", ".cursorignore", "*.snap", "a.snap", "",
+		"out/report.txt", "", "old/report.txt", "", "old/.stagebar.lock", "")
+	opts := []otelpack.WalkOption{
+		otelpack.WithIgnorePatterns("/gen"),
+		otelpack.WithIgnoreFiles(".cursorignore"),
+		otelpack.WithoutPaths(filepath.Join(root, "out")),
+	}
 	paths, skipped := walk(t, root, opts...)
 	testkit.Equal(t, paths, []string{".cursorignore", ".gitignore", ".stagebarignore", "dist/app.js"})
 	testkit.Equal(t, skipped, map[string]string{
-		".git/": "built-in: .git", "a.log": ".gitignore:2: *.log", "a.snap": ".cursorignore:1: *.snap", "docs/": ".stagebarignore:2: docs/",
-		"gen/": "ignore option: /gen", "node_modules/": "built-in: node_modules/",
+		".git/": "built-in: .git", "a.log": ".gitignore:2: *.log", "a.snap": ".cursorignore:1: *.snap",
+		"docs/": ".stagebarignore:2: docs/",
+		"gen/":  "ignore option: /gen", "node_modules/": "built-in: node_modules/",
 	})
 
 	paths, skipped = walk(t, root, append(opts, otelpack.WithIgnores(false))...)
-	testkit.Equal(t, []any{len(paths), len(skipped), slices.Contains(paths, "node_modules/m/i.js")}, []any{9, 1, true})
+	if len(paths) != 9 || len(skipped) != 1 || !slices.Contains(paths, "node_modules/m/i.js") {
+		t.Errorf("without ignores it walked %v, and skipped %v", paths, skipped)
+	}
 }
 
 func TestTheDigestFollowsTheRulesAlone(t *testing.T) {
@@ -158,20 +179,25 @@ func TestTheDigestFollowsTheRulesAlone(t *testing.T) {
 		return tree.Rules
 	}
 	testkit.Equal(t, digest("*.log\n"), digest("# why\r\n\r\n*.log\r\n"))
-	testkit.Equal(t, digest("*.log\n") == digest("*.tmp\n"), false)
+	if logs := digest("*.log\n"); logs == digest("*.tmp\n") {
+		t.Errorf("different rules have the same digest, %s", logs)
+	}
 }
 
 func TestWalkErrorsNameTheCause(t *testing.T) {
 	root := testkit.Write(t, t.TempDir(), "a/b.txt", "")
-	for want, opt := range map[string]otelpack.WalkOption{"nowhere": otelpack.WithIgnoreFiles("nowhere"), "[a": otelpack.WithIgnorePatterns("[a")} {
+	for want, opt := range map[string]otelpack.WalkOption{
+		"nowhere": otelpack.WithIgnoreFiles("nowhere"),
+		"[a":      otelpack.WithIgnorePatterns("[a"),
+	} {
 		if _, err := otelpack.Walk(t.Context(), root, opt); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q in it", err, want)
 		}
 	}
 	_, err := otelpack.Walk(t.Context(), filepath.Join(root, "missing"))
-	testkit.Equal(t, errors.Is(err, os.ErrNotExist), true)
+	wantError(t, err, os.ErrNotExist)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, err = otelpack.Walk(ctx, root)
-	testkit.Equal(t, errors.Is(err, context.Canceled), true)
+	wantError(t, err, context.Canceled)
 }

@@ -35,7 +35,9 @@ func (s *stage) wantWhole(t *testing.T, run testkit.Folder, output string) {
 	testkit.Equal(t, calls.Where("kind", "tool").Column("name"), asked)
 
 	owners := run.Table("owners.csv")
-	testkit.Equal(t, len(owners.Where("owner", "(start-up)")) > 0, true)
+	if len(owners.Where("owner", "(start-up)")) == 0 {
+		t.Errorf("no start-up among the owners %v", owners.Column("owner"))
+	}
 	testkit.Lacks(t, strings.Join(owners.Column("process"), "\n")+"\n", s.name+"\n", "node\n", "sh -c", "sleep")
 	// The script's own clock leaves out the start of its shell, so ours may show more.
 	var seen float64
@@ -58,7 +60,9 @@ func TestAKnownAgentNeedsNoSetUp(t *testing.T) {
 			s.wantWhole(t, run, output)
 			testkit.Has(t, output, "for this run of", "a proxy to 127.0.0.1")
 			testkit.Has(t, run.Text("trace.jsonl"), "stagebar.wire.proxied")
-			testkit.Equal(t, len(run.Table("calls.csv").Where("kind", "tool").Where("inferred", "false")) > 0, true)
+			if tools := run.Table("calls.csv").Where("kind", "tool"); len(tools.Where("inferred", "false")) == 0 {
+				t.Errorf("the agent timed none of its %d tool calls", len(tools))
+			}
 			testkit.Has(t, collector.Text(), "check.sh")
 			testkit.Lacks(t, collector.Text(), "CANARY")
 		})
@@ -74,7 +78,8 @@ func TestTheProxyAloneNamesTheTools(t *testing.T) {
 			if a.name == "codex" {
 				script += ` -c openai_base_url="$CODEX_TEST_URL"`
 			}
-			run, output := s.measure(append([]string{"--proxy", s.fill.Replace(a.baseURL), "--", "sh", "-c", script, "sh"}, s.commandLine()...)...)
+			args := []string{"--proxy", s.fill.Replace(a.baseURL), "--", "sh", "-c", script, "sh"}
+			run, output := s.measure(append(args, s.commandLine()...)...)
 			s.wantWhole(t, run, output)
 			testkit.Equal(t, run.Table("calls.csv").Where("kind", "tool").Where("inferred", "false"), nil)
 		})
@@ -107,8 +112,10 @@ func named(name string) agent {
 func TestAHookAndAnMCPServerAreToldApart(t *testing.T) {
 	s := newStage(t, named("claude"))
 	testkit.Write(t, s.work, "greet.sh", "sleep 1", "server.js", mcpServer)
-	s.write(".claude/settings.json", `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "sh greet.sh"}]}]}}`)
-	s.args = append(slices.Clip(s.args), "--mcp-config", `{"mcpServers": {"idle": {"command": "node", "args": ["server.js"]}}}`)
+	s.write(".claude/settings.json",
+		`{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "sh greet.sh"}]}]}}`)
+	s.args = append(slices.Clip(s.args), "--mcp-config",
+		`{"mcpServers": {"idle": {"command": "node", "args": ["server.js"]}}}`)
 	run, output := s.measure(append([]string{"--proxy", "auto", "--"}, s.commandLine()...)...)
 	s.wantWhole(t, run, output)
 

@@ -48,7 +48,8 @@ func runTests(m *testing.M) error {
 }
 
 func runIsolated() error {
-	installs, err := filepath.Abs(cmp.Or(os.Getenv(installVariable), filepath.Join(testkit.Root(), ".ci", "bin", "agents")))
+	defaultInstalls := filepath.Join(testkit.Root(), ".ci", "bin", "agents")
+	installs, err := filepath.Abs(cmp.Or(os.Getenv(installVariable), defaultInstalls))
 	for _, a := range agents {
 		err = cmp.Or(err, a.install(filepath.Join(installs, a.name)))
 	}
@@ -56,12 +57,15 @@ func runIsolated() error {
 	scratch, scratchErr := os.MkdirTemp("", "stagebar-agents")
 	defer os.RemoveAll(scratch)
 	binary := filepath.Join(scratch, "stagebar")
-	if err := cmp.Or(err, nodeErr, scratchErr, show(exec.Command("go", "build", "-o", binary, "../../cmd/stagebar"))); err != nil {
+	buildErr := show(exec.Command("go", "build", "-o", binary, "../../cmd/stagebar"))
+	if err := cmp.Or(err, nodeErr, scratchErr, buildErr); err != nil {
 		return err
 	}
 
 	tests := exec.Command(os.Args[0], os.Args[1:]...)
-	tests.Env = []string{"PATH=" + filepath.Dir(node) + ":/usr/bin:/bin", installVariable + "=" + installs, binaryVariable + "=" + binary}
+	tests.Env = []string{
+		"PATH=" + filepath.Dir(node) + ":/usr/bin:/bin", installVariable + "=" + installs, binaryVariable + "=" + binary,
+	}
 	tests.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
 	if os.Getuid() != 0 { // Anyone may make a network namespace within a user namespace.
 		tests.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
@@ -84,7 +88,8 @@ func (a agent) install(dir string) error {
 	if gjson.GetBytes(manifest, "version").Str == a.version {
 		return nil
 	}
-	return show(exec.Command("npm", "install", "--prefix", dir, "--no-audit", "--no-fund", "--silent", a.npmPackage+"@"+a.version))
+	return show(exec.Command("npm", "install", "--prefix", dir, "--no-audit", "--no-fund", "--silent",
+		a.npmPackage+"@"+a.version))
 }
 
 // raiseLoopback fails unless loopback is the only interface that is up.

@@ -97,8 +97,8 @@ func writeMessages(w http.ResponseWriter, r reply) {
 		send("content_block_delta", fmt.Sprintf(`"index":%d,"delta":%s`, index, delta))
 		send("content_block_stop", fmt.Sprintf(`"index":%d`, index))
 	}
-	send("message_start", fmt.Sprintf(`"message":{"id":"msg_%s","type":"message","role":"assistant","model":"scripted","content":[],`+
-		`"usage":{"input_tokens":%d,"output_tokens":1}}`, r.id, inputTokens))
+	send("message_start", fmt.Sprintf(`"message":{"id":"msg_%s","type":"message","role":"assistant",`+
+		`"model":"scripted","content":[],"usage":{"input_tokens":%d,"output_tokens":1}}`, r.id, inputTokens))
 	block(0, `{"type":"text","text":""}`, fmt.Sprintf(`{"type":"text_delta","text":%q}`, r.text))
 	reason := "end_turn"
 	for i, tool := range r.tools {
@@ -111,9 +111,12 @@ func writeMessages(w http.ResponseWriter, r reply) {
 }
 
 func writeResponses(w http.ResponseWriter, r reply) {
-	items := []string{fmt.Sprintf(`{"type":"message","id":"msg_%s","role":"assistant","content":[{"type":"output_text","text":%q}]}`, r.id, r.text)}
+	items := []string{fmt.Sprintf(
+		`{"type":"message","id":"msg_%s","role":"assistant","content":[{"type":"output_text","text":%q}]}`,
+		r.id, r.text)}
 	for i, tool := range r.tools {
-		items = append(items, fmt.Sprintf(`{"type":"custom_tool_call","call_id":"call_%s_%d","name":%q,"input":%q}`, r.id, i, tool.name, tool.input))
+		items = append(items, fmt.Sprintf(
+			`{"type":"custom_tool_call","call_id":"call_%s_%d","name":%q,"input":%q}`, r.id, i, tool.name, tool.input))
 	}
 	send := eventWriter(w)
 	send("response.created", fmt.Sprintf(`"response":{"id":"resp_%s"}`, r.id))

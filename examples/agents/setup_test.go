@@ -76,7 +76,8 @@ features = { apps = false, plugins = false, remote_plugin = false, api_key_model
 	name: "opencode", npmPackage: "opencode-ai", version: "1.19.5",
 	args: []string{"run", "--model", "anthropic/claude-sonnet-4-5", prompt},
 	env: []string{
-		"ANTHROPIC_API_KEY=" + key, "npm_config_offline=true", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1",
+		"ANTHROPIC_API_KEY=" + key, "npm_config_offline=true",
+		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1",
 		"OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
 	},
 	files:   []string{".config/opencode/opencode.json", `{"share": "disabled"}`},
@@ -146,7 +147,8 @@ func (s *stage) start(commandLine ...string) string {
 	cmd := exec.CommandContext(ctx, commandLine[0], commandLine[1:]...)
 	cmd.Dir, cmd.WaitDelay = s.work, time.Second
 	cmd.Env = append([]string{
-		"HOME=" + filepath.Join(s.root, "home"), "PATH=" + os.Getenv("PATH"), "PWD=" + s.work, "SHELL=/bin/bash", "LANG=C.UTF-8",
+		"HOME=" + filepath.Join(s.root, "home"), "PATH=" + os.Getenv("PATH"), "PWD=" + s.work,
+		"SHELL=/bin/bash", "LANG=C.UTF-8",
 		"DO_NOT_TRACK=1", "AWS_EC2_METADATA_DISABLED=true", "METADATA_SERVER_DETECTION=none", s.fill.Replace(s.baseURL),
 	}, s.env...)
 	out, err := cmd.CombinedOutput()

@@ -22,8 +22,12 @@ func bedrock(url string, client *http.Client) *bedrockruntime.Client {
 }
 
 var (
-	converseMessages = []types.Message{{Role: types.ConversationRoleUser, Content: []types.ContentBlock{&types.ContentBlockMemberText{Value: prompt}}}}
-	invokeBody       = []byte(`{"anthropic_version":"bedrock-2023-05-31","messages":[{"role":"user","content":"` + prompt + `"}]}`)
+	converseMessages = []types.Message{{
+		Role:    types.ConversationRoleUser,
+		Content: []types.ContentBlock{&types.ContentBlockMemberText{Value: prompt}},
+	}}
+	invokeBody = []byte(`{"anthropic_version":"bedrock-2023-05-31",` +
+		`"messages":[{"role":"user","content":"` + prompt + `"}]}`)
 )
 
 // invoked is the part of Anthropic's reply, or of one of its events, that has the usage.
@@ -38,14 +42,18 @@ type invoked struct {
 func TestBedrockTokensEqualTheSDKs(t *testing.T) {
 	checkTokens(t, map[string]call{
 		"converse": func(ctx context.Context, url string, client *http.Client) (int64, int64, error) {
-			reply, err := bedrock(url, client).Converse(ctx, &bedrockruntime.ConverseInput{ModelId: new(model), Messages: converseMessages})
+			reply, err := bedrock(url, client).Converse(ctx, &bedrockruntime.ConverseInput{
+				ModelId: new(model), Messages: converseMessages,
+			})
 			if err != nil {
 				return 0, 0, err
 			}
 			return int64(*reply.Usage.InputTokens), int64(*reply.Usage.OutputTokens), nil
 		},
 		"converse stream": func(ctx context.Context, url string, client *http.Client) (input, output int64, err error) {
-			reply, err := bedrock(url, client).ConverseStream(ctx, &bedrockruntime.ConverseStreamInput{ModelId: new(model), Messages: converseMessages})
+			reply, err := bedrock(url, client).ConverseStream(ctx, &bedrockruntime.ConverseStreamInput{
+				ModelId: new(model), Messages: converseMessages,
+			})
 			if err != nil {
 				return 0, 0, err
 			}
@@ -59,7 +67,9 @@ func TestBedrockTokensEqualTheSDKs(t *testing.T) {
 			return input, output, stream.Err()
 		},
 		"invoke": func(ctx context.Context, url string, client *http.Client) (int64, int64, error) {
-			reply, err := bedrock(url, client).InvokeModel(ctx, &bedrockruntime.InvokeModelInput{ModelId: new(model), Body: invokeBody})
+			reply, err := bedrock(url, client).InvokeModel(ctx, &bedrockruntime.InvokeModelInput{
+				ModelId: new(model), Body: invokeBody,
+			})
 			if err != nil {
 				return 0, 0, err
 			}

@@ -18,9 +18,10 @@ import (
 // flight, and must not hold the only slot.
 func TestAnMCPListenerIsNotInFlight(t *testing.T) {
 	tools := mcp.NewServer(&mcp.Implementation{Name: "tools"}, nil)
-	mcp.AddTool(tools, &mcp.Tool{Name: "echo"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, struct{}, error) {
+	echo := func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, struct{}, error) {
 		return nil, struct{}{}, nil
-	})
+	}
+	mcp.AddTool(tools, &mcp.Tool{Name: "echo"}, echo)
 	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return tools }, nil)
 	var listeners atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -34,7 +35,8 @@ func TestAnMCPListenerIsNotInFlight(t *testing.T) {
 
 	agent := testkit.NewAgent(t)
 	client := &http.Client{Transport: otelocc.NewTransport(nil,
-		otelocc.WithTracerProvider(agent.Traces), otelocc.WithMeterProvider(agent.Metrics), otelocc.WithLimiter(otelocc.NewLimiter(1)))}
+		otelocc.WithTracerProvider(agent.Traces), otelocc.WithMeterProvider(agent.Metrics),
+		otelocc.WithLimiter(otelocc.NewLimiter(1)))}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "agent"}, nil).

@@ -36,7 +36,8 @@ func openAI(url string, client *http.Client) *openai.Client {
 }
 
 func claude(url string, client *http.Client) *anthropic.Client {
-	return new(anthropic.NewClient(anthropicoption.WithBaseURL(url), anthropicoption.WithAPIKey(key), anthropicoption.WithHTTPClient(client)))
+	return new(anthropic.NewClient(
+		anthropicoption.WithBaseURL(url), anthropicoption.WithAPIKey(key), anthropicoption.WithHTTPClient(client)))
 }
 
 func gemini(ctx context.Context, url string, client *http.Client) (*genai.Client, error) {
@@ -46,9 +47,16 @@ func gemini(ctx context.Context, url string, client *http.Client) (*genai.Client
 }
 
 var (
-	chatParams     = openai.ChatCompletionNewParams{Model: model, Messages: []openai.ChatCompletionMessageParamUnion{openai.UserMessage(prompt)}}
-	responseParams = responses.ResponseNewParams{Model: model, Input: responses.ResponseNewParamsInputUnion{OfString: openai.String(prompt)}}
-	messageParams  = anthropic.MessageNewParams{Model: model, MaxTokens: 100, Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(prompt))}}
+	chatParams = openai.ChatCompletionNewParams{
+		Model: model, Messages: []openai.ChatCompletionMessageParamUnion{openai.UserMessage(prompt)},
+	}
+	responseParams = responses.ResponseNewParams{
+		Model: model, Input: responses.ResponseNewParamsInputUnion{OfString: openai.String(prompt)},
+	}
+	messageParams = anthropic.MessageNewParams{
+		Model: model, MaxTokens: 100,
+		Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(prompt))},
+	}
 )
 
 var calls = map[string]call{
@@ -154,8 +162,12 @@ func checkTokens(t *testing.T, calls map[string]call) {
 			row := run.Table("calls.csv").Only(t)
 			row.Want(t, "kind", "model", "status", "ok", "model", model, "streamed", fmt.Sprint(streamed),
 				"input_tokens", fmt.Sprint(input), "output_tokens", fmt.Sprint(output))
-			testkit.Equal(t, row["first_token_ms"] != "", streamed)
-			testkit.Equal(t, row["prompt_bytes"] != "", true)
+			if first := row["first_token_ms"]; (first != "") != streamed {
+				t.Errorf("first_token_ms is %q, and streamed is %v", first, streamed)
+			}
+			if row["prompt_bytes"] == "" {
+				t.Errorf("no prompt_bytes in %v", row)
+			}
 			testkit.Lacks(t, run.Text("trace.jsonl"), "CANARY")
 		})
 	}

@@ -32,7 +32,8 @@ func newFleet(t *testing.T) *fleet {
 	f := &fleet{t: t, collectors: [2]*stack{first, place(t, first.bin)}}
 	config := strings.ReplaceAll(testkit.Read(t, "prometheus.yaml"), "15s", "250ms")
 	for port, name := range map[string]string{"8889": "STAGEBAR_PROMETHEUS", "8888": "STAGEBAR_OWN"} {
-		config = strings.ReplaceAll(config, "collector:"+port, fmt.Sprintf("%q, %q", first.env[name], f.collectors[1].env[name]))
+		config = strings.ReplaceAll(config, "collector:"+port,
+			fmt.Sprintf("%q, %q", first.env[name], f.collectors[1].env[name]))
 	}
 	for _, s := range f.collectors {
 		s.collector("examples/stack/collector/config.yaml")
@@ -55,11 +56,15 @@ func (f *fleet) sendTurn(tests time.Duration) string {
 	trace, begin := fmt.Sprintf("%032x", f.turns), time.Now().Add(-time.Hour)
 	send := func(id, parent int, name string, start, end time.Duration) {
 		operation, _, _ := strings.Cut(name, " ")
-		body := fmt.Sprintf(`{"resourceSpans":[{"resource":{"attributes":[{"key":"service.name","value":{"stringValue":"shop"}}]},
-			"scopeSpans":[{"spans":[{"traceId":%q,"spanId":"%016x","parentSpanId":"%016x","name":%q,"startTimeUnixNano":"%d","endTimeUnixNano":"%d",
-			"attributes":[{"key":"gen_ai.operation.name","value":{"stringValue":%q}},{"key":"gen_ai.request.model","value":{"stringValue":"sonnet"}}]}]}]}]}`,
+		body := fmt.Sprintf(`{"resourceSpans":[{
+			"resource":{"attributes":[{"key":"service.name","value":{"stringValue":"shop"}}]},
+			"scopeSpans":[{"spans":[{"traceId":%q,"spanId":"%016x","parentSpanId":"%016x","name":%q,
+			"startTimeUnixNano":"%d","endTimeUnixNano":"%d",
+			"attributes":[{"key":"gen_ai.operation.name","value":{"stringValue":%q}},
+			{"key":"gen_ai.request.model","value":{"stringValue":"sonnet"}}]}]}]}]}`,
 			trace, id, parent, name, begin.Add(start).UnixNano(), begin.Add(end).UnixNano(), operation)
-		res, err := http.Post(f.collectors[f.turns%2].url("OTLP_HTTP")+"/v1/traces", "application/json", strings.NewReader(body))
+		url := f.collectors[f.turns%2].url("OTLP_HTTP") + "/v1/traces"
+		res, err := http.Post(url, "application/json", strings.NewReader(body))
 		testkit.Must(f.t, err)
 		testkit.Must(f.t, res.Body.Close())
 		testkit.Equal(f.t, res.StatusCode, http.StatusOK)
@@ -81,14 +86,17 @@ func (f *fleet) values(query, job string) map[string]float64 {
 	found := map[string]float64{}
 	for _, series := range f.ask("query", query).Get("result").Array() {
 		if labels := series.Get("metric"); labels.Get("job").Str == job {
-			found[strings.TrimSpace(labels.Get("stagebar_stage").Str+" "+labels.Get("stagebar_owner").Str)] = series.Get("value.1").Float()
+			name := strings.TrimSpace(labels.Get("stagebar_stage").Str + " " + labels.Get("stagebar_owner").Str)
+			found[name] = series.Get("value.1").Float()
 		}
 	}
 	return found
 }
 
 func (f *fleet) await(metric, job string, want float64) {
-	testkit.Eventually(f.t, fmt.Sprint(metric, " of ", want), func() bool { return f.values("sum by (job) ("+metric+")", job)[""] == want })
+	testkit.Eventually(f.t, fmt.Sprint(metric, " of ", want), func() bool {
+		return f.values("sum by (job) ("+metric+")", job)[""] == want
+	})
 }
 
 // model answers at once, but gives its first token only after 400 ms. It says
@@ -100,7 +108,8 @@ func model(w http.ResponseWriter, r *http.Request) {
 	_ = http.NewResponseController(w).Flush()
 	time.Sleep(400 * time.Millisecond)
 	fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"hi"},"finish_reason":"stop"}]}`+"\n\n",
-		`data: {"choices":[],"usage":{"prompt_tokens":1000,"completion_tokens":1,"prompt_tokens_details":{"cached_tokens":800}}}`+"\n\ndata: [DONE]\n\n")
+		`data: {"choices":[],"usage":{"prompt_tokens":1000,"completion_tokens":1,`+
+			`"prompt_tokens_details":{"cached_tokens":800}}}`+"\n\ndata: [DONE]\n\n")
 }
 
 var commentedQuery = regexp.MustCompile(`(?m)^# ([^:,.\n]+).*\n([a-z].*)$`)
@@ -110,7 +119,8 @@ func TestFleetAnswersTheManualsQueries(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(model))
 	defer server.Close()
 	const callsAtOnce = 3
-	_, prompt, endAgent := f.collectors[0].startAgent(t, "agent", server.URL+"/v1/chat/completions", callsAtOnce, "OTEL_SERVICE_NAME=go")
+	_, prompt, endAgent := f.collectors[0].startAgent(t, "agent", server.URL+"/v1/chat/completions", callsAtOnce,
+		"OTEL_SERVICE_NAME=go")
 	defer endAgent()
 
 	// A rate needs a first sample of each series.
@@ -131,7 +141,8 @@ func TestFleetAnswersTheManualsQueries(t *testing.T) {
 	fmt.Fprintln(prompt)
 	f.await("stagebar_turn_duration_seconds_count", "shop", 22)
 	f.await("stagebar_call_time_to_first_token_seconds_count", "go", 2*callsAtOnce)
-	testkit.Equal(t, f.values("sum by (job, stagebar_stage) (stagebar_stage_time_seconds_total) > 0", "shop"), map[string]float64{"wire": 33, "other": 11, "tool": 86})
+	testkit.Equal(t, f.values("sum by (job, stagebar_stage) (stagebar_stage_time_seconds_total) > 0", "shop"),
+		map[string]float64{"wire": 33, "other": 11, "tool": 86})
 
 	// The manual's 5 minutes become the time since the first samples.
 	window := time.Since(began).Round(time.Millisecond)
@@ -141,8 +152,12 @@ func TestFleetAnswersTheManualsQueries(t *testing.T) {
 		want      map[string]float64
 		tolerance float64 // Prometheus extrapolates a rate to the edges of its range.
 	}{
-		"The stacked bar over time":              {"shop", map[string]float64{"wire": perSecond(30), "other": perSecond(10), "tool": perSecond(85)}, 0.2},
-		"The top owners":                         {"shop", map[string]float64{"wire sonnet": perSecond(30), "other turn": perSecond(10), "tool tests": perSecond(85)}, 0.2},
+		"The stacked bar over time": {"shop", map[string]float64{
+			"wire": perSecond(30), "other": perSecond(10), "tool": perSecond(85),
+		}, 0.2},
+		"The top owners": {"shop", map[string]float64{
+			"wire sonnet": perSecond(30), "other turn": perSecond(10), "tool tests": perSecond(85),
+		}, 0.2},
 		"A typical turn":                         {"shop", map[string]float64{"": 2.5}, 0.2},  // in the bucket from 2 to 3
 		"A slow turn":                            {"shop", map[string]float64{"": 37.5}, 0.2}, // from 30 to 45
 		"Occupancy":                              {"shop", map[string]float64{"": 2}, 0.01},
@@ -163,7 +178,9 @@ func TestFleetAnswersTheManualsQueries(t *testing.T) {
 				t.Errorf("%s: %q is %v, want %v", query[1], series, got, want)
 			}
 		}
-		testkit.Equal(t, len(check.want) > 0, true)
+		if len(check.want) == 0 {
+			t.Errorf("the manual's query %q has no check", query[1])
+		}
 	}
 
 	testkit.Has(t, f.ask("query_exemplars", `stagebar_turn_duration_seconds_bucket{le=~"45(.0)?"}`).Raw, slowTrace)

@@ -111,7 +111,8 @@ func configs(paths ...string) (args []string) {
 
 // collector starts one with the repository's config, and any more.
 func (s *stack) collector(more ...string) (stop func()) {
-	return s.serve("collector", append(configs("collector-config.yaml"), configs(more...)...), "OTLP_GRPC", "OTLP_HTTP", "PROMETHEUS")
+	return s.serve("collector", append(configs("collector-config.yaml"), configs(more...)...),
+		"OTLP_GRPC", "OTLP_HTTP", "PROMETHEUS")
 }
 
 func get(t *testing.T, url string) string {

@@ -113,7 +113,10 @@ func TestRealStack(t *testing.T) {
 		spans := s.awaitSpans(t, id, 6)
 		root := spans.Get(`#(operationName=="fix the bug").spanID`).Str
 		for _, stage := range []string{"walk", "pack", "wire", "apply"} {
-			testkit.Equal(t, []any{root != "", spans.Get(`#(operationName=="` + stage + `").references.0.spanID`).Str}, []any{true, root})
+			parent := spans.Get(`#(operationName=="` + stage + `").references.0.spanID`).Str
+			if root == "" || parent != root {
+				t.Errorf("the parent of %s is %q, and the root is %q", stage, parent, root)
+			}
 		}
 	})
 	t.Run("the CSV from Jaeger equals the local one", func(t *testing.T) {
@@ -121,7 +124,9 @@ func TestRealStack(t *testing.T) {
 		s.sameTables(t, "stagebar-out", s.url("JAEGER_UI"), "--service", "unknown_service:existing")
 	})
 	t.Run("the CSV from the Collector's file equals the local one", func(t *testing.T) {
-		testkit.Eventually(t, "the file", func() bool { return strings.HasSuffix(testkit.Read(t, s.env["STAGEBAR_TRACE_FILE"]), "\n") })
+		testkit.Eventually(t, "the file", func() bool {
+			return strings.HasSuffix(testkit.Read(t, s.env["STAGEBAR_TRACE_FILE"]), "\n")
+		})
 		s.sameTables(t, "stagebar-out", s.env["STAGEBAR_TRACE_FILE"])
 	})
 
@@ -138,7 +143,8 @@ func TestRealStack(t *testing.T) {
 
 	t.Run("occupancy sums over two processes", func(t *testing.T) {
 		_, first, endFirst := s.startAgent(t, "first", server.URL, 2)
-		_, second, endSecond := s.startAgent(t, "second", server.URL, 3, "OTEL_EXPORTER_OTLP_ENDPOINT="+s.url("OTLP_GRPC"), "OTEL_EXPORTER_OTLP_PROTOCOL=grpc")
+		_, second, endSecond := s.startAgent(t, "second", server.URL, 3,
+			"OTEL_EXPORTER_OTLP_ENDPOINT="+s.url("OTLP_GRPC"), "OTEL_EXPORTER_OTLP_PROTOCOL=grpc")
 		fmt.Fprintln(io.MultiWriter(first, second))
 		sumsTo := func(want int) {
 			testkit.Eventually(t, fmt.Sprint("an occupancy of ", want), func() bool {

@@ -41,7 +41,9 @@ func (f *File) rewrite(ctx context.Context, content string) (string, error) {
 	if len(edits) == 0 && len(f.Hunks) > 0 && f.Old == f.New {
 		return "", fmt.Errorf("hunk %d changes nothing", len(f.Hunks))
 	}
-	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end)) })
+	slices.SortStableFunc(edits, func(a, b edit) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end))
+	})
 
 	if n := len(d.lines); d.endsBare && len(edits) > 0 && edits[len(edits)-1].start == n {
 		d.lines[n-1].hasCR = d.usesCRLF(n) // It is last no more, and needs an ending.

@@ -21,7 +21,8 @@ func (p *parser) readNames() {
 		// A header with no hunks, such as a rename's, may come before another file's names.
 		last := &p.files[len(p.files)-1]
 		if last.named && strings.HasSuffix(named.New, last.New) ||
-			last.prefixed && (last.Old == "" && strings.HasSuffix(named.New, "/"+last.New) || last.New == "" && strings.HasSuffix(named.Old, "/"+last.Old)) {
+			last.prefixed && (last.Old == "" && strings.HasSuffix(named.New, "/"+last.New) ||
+				last.New == "" && strings.HasSuffix(named.Old, "/"+last.Old)) {
 			return
 		}
 		if !last.named && (last.Old+last.New == "" || last.mentions(named.Old) || last.mentions(named.New)) {

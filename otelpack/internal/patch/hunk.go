@@ -75,7 +75,8 @@ func (p *parser) isTrailingContext(end int, fenced, expected bool) bool {
 
 // isSentence knows the prose that a model may put right after a hunk.
 func isSentence(line string) bool {
-	return line[0] >= 'A' && line[0] <= 'Z' && strings.ContainsAny(line[len(line)-1:], ".:!") || strings.HasPrefix(line, "*** ")
+	return line[0] >= 'A' && line[0] <= 'Z' && strings.ContainsAny(line[len(line)-1:], ".:!") ||
+		strings.HasPrefix(line, "*** ")
 }
 
 func number(digits string) int {

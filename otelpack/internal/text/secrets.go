@@ -20,7 +20,9 @@ var (
 	// Names with these words are secret as data files, though not as source code.
 	secretWords    = regexp.MustCompile(`(^|[._-])(credentials|secrets?|service[-_]?account)($|[._-])|^\.?token\.`)
 	secretStems    = []string{"credentials", "secret", "account", "token"}
-	dataExtensions = []string{"", ".json", ".yaml", ".yml", ".toml", ".ini", ".xml", ".csv", ".txt", ".properties", ".conf"}
+	dataExtensions = []string{
+		"", ".json", ".yaml", ".yml", ".toml", ".ini", ".xml", ".csv", ".txt", ".properties", ".conf",
+	}
 	// A copy of a secret file is one too.
 	copyExtensions = []string{".local", ".backup", ".bak", ".old", ".json"}
 	secretPlaces   = []string{"/.ssh/", "/.gnupg/", "/.aws/", "/.kube/config", "/.docker/config.json"}
@@ -46,7 +48,8 @@ func isSecretName(name string) bool {
 
 // hasSecretWord spares most names the slow regular expression.
 func hasSecretWord(name string) bool {
-	return slices.ContainsFunc(secretStems, func(stem string) bool { return strings.Contains(name, stem) }) && secretWords.MatchString(name)
+	return slices.ContainsFunc(secretStems, func(stem string) bool { return strings.Contains(name, stem) }) &&
+		secretWords.MatchString(name)
 }
 
 // isPrivateKey knows a key by a line of its own, or by its field in a cloud key
@@ -55,4 +58,5 @@ func isPrivateKey(head []byte) bool {
 	return bytes.Contains(head, []byte("PRIVATE KEY")) && privateKey.Match(head)
 }
 
-var privateKey = regexp.MustCompile(`(?m)^\s*-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*$|"private_key":\s*"-----BEGIN `)
+var privateKey = regexp.MustCompile(
+	`(?m)^\s*-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*$|"private_key":\s*"-----BEGIN `)

@@ -83,7 +83,8 @@ func Walk(ctx context.Context, root string, opts Options) (*Listing, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot walk %s: %w", root, Cause(err))
 	}
-	w := &walker{ctx: ctx, root: strings.TrimSuffix(resolved, string(filepath.Separator)) + string(filepath.Separator), sizes: opts.Sizes}
+	const separator = string(filepath.Separator)
+	w := &walker{ctx: ctx, root: strings.TrimSuffix(resolved, separator) + separator, sizes: opts.Sizes}
 	for _, path := range opts.Hidden {
 		path, err := resolve(path)
 		if err == nil && strings.HasPrefix(path, w.root) {
