@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/presets"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/proxy"
@@ -37,7 +38,7 @@ func runCommand(c console) *cobra.Command {
 spans on loopback. When it ends, the report goes to standard error, and the exit
 status is CMD's. An endpoint that you had set still gets its telemetry.
 
-claude, codex, gemini and opencode get their own telemetry turned on, for this
+` + agents.Commands() + ` get their own telemetry turned on, for this
 run alone. --proxy also reads the model calls of any agent: their times, tokens,
 prompt sizes and tools. A base URL can change an agent's behaviour, so it is
 never set unless you ask.`,
@@ -81,7 +82,7 @@ func (f *runFlags) addSetting(text string) error {
 
 // plan reads the flags and the agent's own settings, and changes nothing.
 func (f *runFlags) plan(c console, args []string) (capture.Config, otlpenv.Targets, error) {
-	config := capture.Config{Processes: !f.noProcesses, Prompts: !f.noPrompts, Warn: c.say}
+	config := capture.Config{Processes: !f.noProcesses, Traits: agents.Processes(), Prompts: !f.noPrompts, Warn: c.say}
 	targets, err := readTargets(f.otlp)
 	if err != nil {
 		return config, targets, err
@@ -108,7 +109,9 @@ func (f *runFlags) plan(c console, args []string) (capture.Config, otlpenv.Targe
 		return config, targets, exitError{exit.Code, err}
 	}
 	config.AutoProxy = auto
-	config.Preset = presets.Read(args, presets.Options{Telemetry: !f.noPresets, Proxy: auto, Given: config.Routes})
+	config.Preset = presets.Read(args, presets.Options{
+		Agents: agents.Presets(), Telemetry: !f.noPresets, Proxy: auto, Given: config.Routes,
+	})
 	config.Routes = config.Preset.Given
 	return config, targets, nil
 }
@@ -121,6 +124,8 @@ func (f *runFlags) run(ctx context.Context, c console, args []string) error {
 	for _, warning := range config.Preset.Warnings {
 		c.say(warning)
 	}
+	// The user's rules come first, and so win.
+	f.encoder.Rules = append(f.encoder.Rules, config.Preset.Tools.Rules()...)
 	routes := slices.Concat(config.Routes, config.Preset.Routes)
 	config.Deck, err = f.tapes.open(routes)
 	if err != nil {

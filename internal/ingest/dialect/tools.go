@@ -1,6 +1,9 @@
 package dialect
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -8,6 +11,9 @@ import (
 
 // wellKnownTools are the built-in tools of coding agents that do the work of a
 // stage, in lower case. Claude Code's "Read" and opencode's "read" are one row.
+//
+// The library needs them to read spans where no agent's preset or log is at hand: in the
+// Collector, in a stored trace, and of a tool that was only inferred from a reply.
 var wellKnownTools = map[string]work.Stage{
 	"glob": work.Walk, "grep": work.Walk, "ls": work.Walk, "list": work.Walk,
 	"list_dir": work.Walk, "list_directory": work.Walk, "list_files": work.Walk,
@@ -33,4 +39,18 @@ func ToolStage(name string) work.Stage {
 		return stage
 	}
 	return work.Tool
+}
+
+// Tools gives the stage of each of one agent's tools whose name is not well known.
+type Tools map[string]work.Stage
+
+// Stage returns the stage of any of that agent's tools.
+func (t Tools) Stage(name string) work.Stage { return cmp.Or(t[name], ToolStage(name)) }
+
+// Rules returns the rules that write these stages on the agent's spans.
+func (t Tools) Rules() (rules Rules) {
+	for _, name := range slices.Sorted(maps.Keys(t)) {
+		rules = append(rules, Rule{pattern: name, stage: t[name]})
+	}
+	return rules
 }

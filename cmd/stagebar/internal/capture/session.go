@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/presets"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/processes"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/proxy"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/receiver"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/tape"
@@ -38,6 +39,8 @@ type Config struct {
 	Collectors Collectors
 	// Processes says whether to follow the programs that the command starts.
 	Processes bool
+	// Traits tell an agent's hooks and its own programs among those.
+	Traits processes.Traits
 	// Prompts says whether the proxies weigh each prompt.
 	Prompts bool
 	Warn    func(string)

@@ -37,7 +37,7 @@ func (s *Session) startWatchers() (w watchers) {
 	}
 	if s.config.Processes {
 		var err error
-		w.processes, err = processes.New()
+		w.processes, err = processes.New(s.config.Traits)
 		if err != nil {
 			s.evidence.blind = fmt.Sprintf("The command's processes are not seen: %v.", err)
 		}

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/codec"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/jaeger"
@@ -87,7 +88,7 @@ func (l *loader) filesIn(ctx context.Context, dir string) ([]string, error) {
 	}
 	found, err := l.readLogsIn(ctx, dir)
 	if err == nil && found == 0 {
-		err = fmt.Errorf("%w, and no log of Claude Code or Codex", noRun)
+		err = fmt.Errorf("%w, and no log of %s", noRun, agents.WithLogs())
 		if len(l.unread) > 0 {
 			err = fmt.Errorf("%w that can be read: %s", err, words.List(l.unread, mostUnread))
 		}
@@ -153,13 +154,13 @@ func decompress(in *bufio.Reader) (io.ReadCloser, error) {
 // headOf returns the start of a file, by which to tell its format, and the whole of it to read.
 func headOf(in *bufio.Reader) (head []byte, whole *bufio.Reader) {
 	head, _ = in.Peek(headSize) // A read error comes again with the next read.
-	if len(head) < headSize || head[0] != '{' || agentlog.Is(head) {
+	if len(head) < headSize || head[0] != '{' || logFormat(head) != nil {
 		return head, in
 	}
 	var taken bytes.Buffer
 	short := agentlog.Head(io.TeeReader(io.LimitReader(in, codec.MaxDocument), &taken), headSize)
 	whole = bufio.NewReaderSize(io.MultiReader(&taken, in), headSize)
-	if agentlog.Is(short) {
+	if logFormat(short) != nil {
 		return short, whole
 	}
 	head, _ = whole.Peek(headSize)
@@ -173,11 +174,11 @@ func (l *loader) readFile(ctx context.Context, name string) error {
 	}
 	defer closeFile()
 	head, in := headOf(in)
-	switch {
+	switch format := logFormat(head); {
 	case codec.IsProto(head):
 		return l.readSpans(name, head, func(consume codec.Consumer) error { return codec.ReadProto(in, consume) })
-	case agentlog.Is(head):
-		return cmp.Or(l.readLog(ctx, name, head, in), l.readSubAgentLogs(ctx, name))
+	case format != nil:
+		return cmp.Or(l.readLog(ctx, name, format, in), l.readSubAgentLogs(ctx, name, format))
 	case codec.IsJSON(head):
 		return l.readSpans(name, head, func(consume codec.Consumer) error { return codec.ReadJSON(ctx, in, consume) })
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -21,6 +22,9 @@ var logSuffixes = []string{".jsonl", ".jsonl.gz", ".jsonl.zst"}
 
 // mostUnread is how many files that could not be read are named.
 const mostUnread = 3
+
+// logFormat returns the format of a file that starts with head, or nil if it is no agent's log.
+func logFormat(head []byte) *agentlog.Format { return agentlog.Recognize(head, agents.Logs()) }
 
 // readLogsIn reads the agents' logs in a folder, at any depth, and returns how many there
 // are. It passes over all other files, and notes those that it cannot read.
@@ -55,10 +59,11 @@ func (l *loader) readIfLog(ctx context.Context, path string) (isLog bool, err er
 	}
 	defer closeFile()
 	head, in := headOf(in)
-	if !agentlog.Is(head) {
+	format := logFormat(head)
+	if format == nil {
 		return false, nil
 	}
-	return true, l.readLog(ctx, path, head, in)
+	return true, l.readLog(ctx, path, format, in)
 }
 
 // noteUnread names the files on standard error. The report, which gets shared, only counts them.
@@ -71,19 +76,21 @@ func (l *loader) noteUnread() []string {
 }
 
 // readLog reads one log, unless another of the inputs has led to it already.
-func (l *loader) readLog(ctx context.Context, name string, head []byte, in *bufio.Reader) error {
+func (l *loader) readLog(ctx context.Context, name string, format *agentlog.Format, in *bufio.Reader) error {
 	name = filepath.Clean(name)
 	if l.logsRead[name] {
 		return nil
 	}
 	l.logsRead[name], l.hasTraces = true, true
-	return l.logs.Read(ctx, head, in)
+	return l.logs.Read(ctx, format, in)
 }
 
-// readSubAgentLogs reads the logs that Claude Code keeps beside SESSION.jsonl, in
-// SESSION/subagents.
-func (l *loader) readSubAgentLogs(ctx context.Context, session string) error {
-	dir := filepath.Join(strings.TrimSuffix(session, ".jsonl"), "subagents")
+// readSubAgentLogs reads the logs that an agent keeps beside a session's own, if it does.
+func (l *loader) readSubAgentLogs(ctx context.Context, session string, format *agentlog.Format) error {
+	if format.SubAgentFolder == nil {
+		return nil
+	}
+	dir := format.SubAgentFolder(session)
 	if !isDir(dir) {
 		return nil
 	}

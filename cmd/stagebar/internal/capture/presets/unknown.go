@@ -7,7 +7,7 @@ import (
 
 // unknown is any other command. It may take its base URL from anywhere, so a variable
 // that is not set says nothing of its server, and only those that are set are proxied.
-var unknown = agent{title: "the command", baseURLs: usualBaseURLs, client: curlLike}
+var unknown = Agent{Title: "the command", BaseURLs: usualBaseURLs, Client: CurlLike}
 
 // usualVariables are where the providers' SDKs, and LiteLLM and LangChain, look for a base URL.
 var usualVariables = []string{
@@ -21,11 +21,12 @@ func usualBaseURLs(p *Preset) error {
 	var errs []error
 	for _, name := range usualVariables {
 		if value := os.Getenv(name); value != "" {
-			errs = append(errs, p.proxyVariable(name, value))
+			errs = append(errs, p.ProxyVariable(name, value))
 		}
 	}
 	if len(errs) == 0 {
-		return errors.New("no usual variable, such as OPENAI_BASE_URL or ANTHROPIC_BASE_URL, is set; name its own with --proxy VAR=URL")
+		return errors.New("no usual variable, such as OPENAI_BASE_URL or ANTHROPIC_BASE_URL, is set; " +
+			"name its own with --proxy VAR=URL")
 	}
 	if len(p.Routes) > 0 && errors.Join(errs...) != nil {
 		p.Warnings = append(p.Warnings, "--proxy auto passes over a variable: "+errors.Join(errs...).Error())

@@ -35,7 +35,7 @@ var (
 	shells   = strings.Fields("sh bash dash zsh ksh ash fish csh tcsh")
 	fetchers = strings.Fields("npx pnpx bunx uvx")
 	wrappers = strings.Fields(`env nice nohup timeout time stdbuf setsid sudo doas ionice taskset chrt flock xargs
-		unshare bwrap tini dumb-init cross-env codex-linux-sandbox
+		unshare bwrap tini dumb-init cross-env
 		pyenv pyenv-exec rbenv rbenv-exec nodenv nodenv-exec goenv goenv-exec asdf mise volta-shim`)
 	// These are fetchers under one subcommand, and do work of their own under the others.
 	fetchingSubcommands = []string{
@@ -91,7 +91,7 @@ var (
 
 // identify names the program with that command line. comm is the kernel's short
 // name for it, which for a script that was run directly is the script's.
-func identify(args []string, comm string) program {
+func (t Traits) identify(args []string, comm string) program {
 	if len(args) == 0 || args[0] == "" {
 		return program{kind: wrapper} // There is nothing to call it by.
 	}
@@ -104,7 +104,7 @@ func identify(args []string, comm string) program {
 			return program{name: name, kind: wrapper}
 		}
 		// The script may itself be well known: "node /usr/bin/npm test".
-		p := identify(script, path.Base(script[0]))
+		p := t.identify(script, path.Base(script[0]))
 		p.interpreter = family
 		return p
 	}
@@ -112,7 +112,7 @@ func identify(args []string, comm string) program {
 	switch {
 	case family == "sh":
 		p.kind = shell
-	case slices.Contains(wrappers, name), args[0] == "/proc/self/exe": // Codex starts its tools through itself.
+	case t.isWrapper(name), args[0] == "/proc/self/exe": // Codex starts its tools through itself.
 		p.kind = wrapper
 	case slices.Contains(fetchers, name), slices.Contains(fetchingSubcommands, name):
 		p.kind = fetcher

@@ -8,10 +8,14 @@ import (
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
+var traits = Traits{
+	HookVariables: []string{"AGENT_HOOK"}, Wrappers: []string{"agent-sandbox"}, Aliases: []string{"rg", "exe"},
+}
+
 // named identifies a command line whose arguments are parted by "|".
 func named(line string) program {
 	args := strings.Split(line, "|")
-	return identify(withoutTitle(args, "", args[0]), path.Base(args[0]))
+	return traits.identify(traits.withoutTitle(args, "", args[0]), path.Base(args[0]))
 }
 
 func TestANameHasNoArgumentButASubcommandOrAScript(t *testing.T) {
@@ -58,16 +62,17 @@ func TestATitleIsNoName(t *testing.T) {
 		{"awk|SECRET", "awk", "/bin/mawk", "awk"},
 		{"/bin/sh|./test.sh", "test.sh", "/bin/dash", "test.sh"},
 	} {
-		testkit.Equal(t, identify(withoutTitle(strings.Split(c.line, "|"), c.comm, c.executable), c.comm).name, c.want)
+		testkit.Equal(t, traits.identify(traits.withoutTitle(strings.Split(c.line, "|"), c.comm, c.executable), c.comm).name, c.want)
 	}
-	testkit.Equal(t, withoutTitle(nil, "git", ""), []string{"git"})
+	testkit.Equal(t, traits.withoutTitle(nil, "git", ""), []string{"git"})
 }
 
 func TestShellsAndLaunchersAreKnown(t *testing.T) {
 	for line, want := range map[string]kind{
 		"/bin/bash|-lc|./SECRET.sh": shell, "-zsh": shell, "sh|-s|SECRET": shell, "env|A=b|x": wrapper, "timeout|5|x": wrapper,
 		"bash|/h/.pyenv/shims/python3|x.py": wrapper, "bash|/h/libexec/pyenv|exec|x": wrapper,
-		"/proc/self/exe|x": wrapper, "node|/usr/bin/npx|x": fetcher, "npm|exec|SECRET": fetcher, "uv|run|x": fetcher,
+		"/proc/self/exe|x": wrapper, "agent-sandbox|x": wrapper,
+		"node|/usr/bin/npx|x": fetcher, "npm|exec|SECRET": fetcher, "uv|run|x": fetcher,
 	} {
 		testkit.Equal(t, named(line).kind, want)
 		testkit.Lacks(t, named(line).name, "SECRET")
@@ -89,7 +94,7 @@ func FuzzIdentify(f *testing.F) {
 	f.Add("node|--x|/usr/bin/npm|run", "node")
 	f.Add("a b/c", "a b")
 	f.Fuzz(func(t *testing.T, line, comm string) {
-		if p := identify(withoutTitle(strings.Split(line, "|"), comm, "/bin/node"), comm); len(p.name) > maxName {
+		if p := traits.identify(traits.withoutTitle(strings.Split(line, "|"), comm, "/bin/node"), comm); len(p.name) > maxName {
 			t.Errorf("the name is %d bytes long", len(p.name))
 		}
 	})

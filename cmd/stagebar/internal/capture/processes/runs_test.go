@@ -91,7 +91,7 @@ func (p *pretend) stdio() (in, out string) {
 // watch follows the first process through its life, and returns the runs below it.
 func watch(work Work, all ...pretend) []Run {
 	m := &machine{all: all, now: at(0)}
-	w := newWatcher(m)
+	w := newWatcher(m, traits)
 	w.last = m.now
 	w.begin(0, m.now)
 	for m.now = m.now.Add(Interval); m.now.Before(at(all[0].to)); m.now = m.now.Add(Interval) {

@@ -19,13 +19,13 @@ import (
 func TestRealProgramsAreFollowed(t *testing.T) {
 	for name, hasCounter := range map[string]bool{"by the newest id": true, "by listing": false} {
 		t.Run(name, func(t *testing.T) {
-			w, err := New()
+			w, err := New(traits)
 			testkit.Must(t, err)
 			if !hasCounter {
 				w.system.close()
 				w.system.(*proc).loadavg = nil
 			}
-			cmd := exec.Command("sh", "-c", "GEMINI_PROJECT_DIR=. sh hook.sh SECRET; (env sh tool.sh; :); :")
+			cmd := exec.Command("sh", "-c", "AGENT_HOOK=. sh hook.sh SECRET; (env sh tool.sh; :); :")
 			cmd.Dir = testkit.Write(t, t.TempDir(), "hook.sh", "echo; read line", "tool.sh", "echo; head -n 1")
 			cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
 			stdin, _ := cmd.StdinPipe()
@@ -116,7 +116,7 @@ func BenchmarkWatching(b *testing.B) {
 		testkit.Must(b, exec.Command("sh", "-c", agent).Run())
 		bare += time.Since(began)
 
-		w, err := New()
+		w, err := New(traits)
 		testkit.Must(b, err)
 		cmd, began, before := exec.Command("sh", "-c", agent), time.Now(), ownCPU()
 		testkit.Must(b, cmd.Start())

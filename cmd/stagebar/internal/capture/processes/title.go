@@ -8,13 +8,10 @@ import (
 // maxComm is how much of a name the kernel keeps.
 const maxComm = 15
 
-// aliases are names under which an agent runs its own executable as another program.
-var aliases = strings.Fields("rg ugrep bfs apply_patch exe")
-
 // withoutTitle returns a command line that can be trusted for a name. A program may write
 // any text over its own, as "node --title" and Perl's $0 do, and over comm as well. So the
 // first word stands only if we know it, or if the executable's path bears it out.
-func withoutTitle(args []string, comm, executable string) []string {
+func (t Traits) withoutTitle(args []string, comm, executable string) []string {
 	if len(args) == 0 { // It is in the midst of exec or exit.
 		args = []string{comm}
 	}
@@ -31,14 +28,14 @@ func withoutTitle(args []string, comm, executable string) []string {
 	_, runsScripts := inlineFlags[fileFamily]
 	// A link gives a program another name, which the kernel then has too.
 	isLink := !runsScripts && name[:min(len(name), maxComm)] == comm
-	if executable == "" || isLink || isWellKnown(family) {
+	if executable == "" || isLink || t.isWellKnown(family) {
 		return args
 	}
 	return []string{fileName}
 }
 
-func isWellKnown(family string) bool {
+func (t Traits) isWellKnown(family string) bool {
 	_, interprets := inlineFlags[family]
 	return interprets || subcommands[family] != "" ||
-		slices.Contains(wrappers, family) || slices.Contains(fetchers, family) || slices.Contains(aliases, family)
+		t.isWrapper(family) || slices.Contains(fetchers, family) || slices.Contains(t.Aliases, family)
 }

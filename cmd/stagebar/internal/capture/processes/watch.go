@@ -23,9 +23,6 @@ const (
 	cpuTick = 10 * time.Millisecond
 )
 
-// hookVariables are what Claude Code and Gemini CLI add to the environment of a hook.
-var hookVariables = []string{"CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"}
-
 // status is one look at a process.
 type status struct {
 	parent int
@@ -77,6 +74,7 @@ type live struct {
 type Watcher struct {
 	mu            sync.Mutex // for [Watcher.SoFar], against a look
 	system        system
+	traits        Traits
 	tree          Tree
 	live          map[int]*live
 	count         int
@@ -88,16 +86,16 @@ type Watcher struct {
 
 // New returns a watcher, or an error that says why processes cannot be seen here.
 // It is to be called before the command starts.
-func New() (*Watcher, error) {
+func New(traits Traits) (*Watcher, error) {
 	system, err := openSystem()
 	if err != nil {
 		return nil, err
 	}
-	return newWatcher(system), nil
+	return newWatcher(system, traits), nil
 }
 
-func newWatcher(system system) *Watcher {
-	return &Watcher{system: system, live: map[int]*live{}, last: clock.Now(), stop: make(chan struct{})}
+func newWatcher(system system, traits Traits) *Watcher {
+	return &Watcher{system: system, traits: traits, live: map[int]*live{}, last: clock.Now(), stop: make(chan struct{})}
 }
 
 // Watch follows the command with that id until [Watcher.Stop].
@@ -129,7 +127,7 @@ func (w *Watcher) begin(pid int, now time.Time) {
 		return
 	}
 	w.stdin, w.stdout = handle.stdio()
-	w.withinHook = handle.hasVariable(hookVariables)
+	w.withinHook = handle.hasVariable(w.traits.HookVariables)
 	root := &live{process: &process{Period: Period{Start: w.last}, seen: w.last}, handle: handle, read: w.last}
 	w.tree.root, w.live[pid] = root.process, root
 	w.update(root, status, now)
@@ -272,7 +270,7 @@ func (w *Watcher) name(p *live, status status) {
 		if len(args) == 0 && p.named && !p.forked {
 			return
 		}
-		p.program, p.args = identify(withoutTitle(args, status.comm, p.executable()), status.comm), args
+		p.program, p.args = w.traits.identify(w.traits.withoutTitle(args, status.comm, p.executable()), status.comm), args
 	}
 	p.image, p.forked, p.named = status.image, status.forked, len(p.args) > 0
 	if p.parent == nil {
@@ -280,7 +278,7 @@ func (w *Watcher) name(p *live, status status) {
 	}
 	if !p.forked {
 		p.relaunched = p.named && sameCommand(p.parent.program, p.program, p.parent.args, p.args)
-		p.hook = p.parent.hook || !w.withinHook && p.hasVariable(hookVariables)
+		p.hook = p.parent.hook || !w.withinHook && p.hasVariable(w.traits.HookVariables)
 	}
 	if p.parent.sharesStdio || p.parent.process == w.tree.root {
 		in, out := p.stdio()

@@ -1,15 +1,15 @@
-// Package agentlog reads the logs that Claude Code and Codex keep of their own
-// sessions. JSON Lines go in, and spans come out: a trace for each turn, with its
-// model calls, tools, sub-agents and waits.
+// Package agentlog reads the logs that agents keep of their own sessions. JSON Lines
+// go in, and spans come out: a trace for each turn, with its model calls, tools,
+// sub-agents and waits. What one agent's lines mean is a [Format], in its folder below
+// package agents.
 //
 // The logs hold prompts and code. Only times, counts, ids and the names of models
-// and tools are taken from them. Neither format is stable, so a line that is not
+// and tools are taken from them. No format is stable, so a line that is not
 // understood is counted and passed over.
 package agentlog
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -23,52 +23,11 @@ import (
 	"github.com/stagebar/stagebar/internal/words"
 )
 
-// format is one agent's kind of log.
-type format struct {
-	// recognizes is given a line, which may be cut short.
-	recognizes func(line gjson.Result) bool
-	newParser  func(*Reader) parser
-}
-
-var formats = []format{
-	{isCodexLine, newCodexParser},
-	{isClaudeLine, newClaudeParser},
-}
-
-// parser follows one file, and hands each turn to the reader as it ends.
-type parser interface {
-	// read reports whether the line is of a kind that it knows.
-	read(line gjson.Result) bool
-	finish()
-}
-
-// linesToRecognize allows for some lines of a new kind at the top of a log.
-const linesToRecognize = 50
-
-// Is reports whether a file that starts with head is an agent's log.
-func Is(head []byte) bool { return formatOf(head) != nil }
-
-func formatOf(head []byte) *format {
-	looked := 0
-	for line := range bytes.Lines(head) {
-		for i := range formats {
-			if line[0] == '{' && formats[i].recognizes(gjson.ParseBytes(line)) {
-				return &formats[i]
-			}
-		}
-		looked++
-		if looked == linesToRecognize {
-			break
-		}
-	}
-	return nil
-}
-
 // Reader reads any number of logs as one set, since a sub-agent has a file of its
 // own. Its spans are complete only after [Reader.Finish].
 type Reader struct {
 	out       output
-	subAgents []*turn             // They wait until every turn that may have started them is known.
+	subAgents []*Turn             // They wait until every turn that may have started them is known.
 	placed    map[string][]*place // by session
 
 	files, skipped int
@@ -81,9 +40,9 @@ func NewReader(consume func(ptrace.Traces) error) *Reader {
 	return &Reader{out: output{consume: consume}, placed: map[string][]*place{}}
 }
 
-// Read reads one log. Head is its start, for which [Is] must be true.
-func (r *Reader) Read(ctx context.Context, head []byte, in *bufio.Reader) error {
-	p := formatOf(head).newParser(r)
+// Read reads one log.
+func (r *Reader) Read(ctx context.Context, format *Format, in *bufio.Reader) error {
+	p := format.NewParser(Log{r, format})
 	r.files++
 	lines := lineReader{in: in}
 	for ctx.Err() == nil && r.out.err == nil {
@@ -91,14 +50,14 @@ func (r *Reader) Read(ctx context.Context, head []byte, in *bufio.Reader) error 
 		isLast := err != nil
 		valid := gjson.Valid(line)
 		switch {
-		case valid && p.read(gjson.Parse(line)):
+		case valid && p.Read(gjson.Parse(line)):
 		case strings.TrimSpace(line) == "":
 		case isLast && !valid: // The agent is writing it now, or was killed.
 		default:
 			r.skipped++
 		}
 		if isLast {
-			p.finish()
+			p.Finish()
 			if errors.Is(err, io.EOF) {
 				break
 			}

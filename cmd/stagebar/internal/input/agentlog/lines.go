@@ -101,8 +101,8 @@ func (r *lineReader) cut() {
 	}
 }
 
-// stamp returns a line's time in Unix nanoseconds, or 0 if it has no real one.
-func stamp(line gjson.Result) int64 {
+// Timestamp returns a line's time in Unix nanoseconds, or 0 if it has no real one.
+func Timestamp(line gjson.Result) int64 {
 	at, err := time.Parse(time.RFC3339Nano, line.Get("timestamp").Str)
 	if err != nil || at.Year() < 2000 || at.Year() > 2100 {
 		return 0
@@ -110,8 +110,8 @@ func stamp(line gjson.Result) int64 {
 	return at.UnixNano()
 }
 
-// count returns a number of zero or more, or unknown.
-func count(value gjson.Result) maybe.Int {
+// Count returns a number of zero or more, or unknown.
+func Count(value gjson.Result) maybe.Int {
 	if value.Type != gjson.Number || value.Num > math.MaxUint32 {
 		return maybe.Int{}
 	}
@@ -120,9 +120,9 @@ func count(value gjson.Result) maybe.Int {
 
 var identifier = regexp.MustCompile(`^[\w.:/@\[\]-]{1,128}$`)
 
-// name returns the name of a model or a tool, or an id. A model can put any text
+// Name returns the name of a model or a tool, or an id. A model can put any text
 // where a tool's name belongs, so all but an identifier gives nothing.
-func name(value gjson.Result) string {
+func Name(value gjson.Result) string {
 	if !identifier.MatchString(value.Str) {
 		return ""
 	}

@@ -11,7 +11,6 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
-	"github.com/stagebar/stagebar/internal/ingest/dialect"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
@@ -66,9 +65,9 @@ func spanID(key, kind string, number int) pcommon.SpanID {
 }
 
 // write makes the spans of a turn, under a parent if it is a sub-agent's.
-func (o *output) write(t *turn, trace pcommon.TraceID, parent pcommon.SpanID) *place {
+func (o *output) write(t *Turn, trace pcommon.TraceID, parent pcommon.SpanID) *place {
 	add := func(name string, id, parent pcommon.SpanID, start, end int64) ptrace.Span {
-		span := o.newSpan(t.service)
+		span := o.newSpan(t.format.Service)
 		span.SetName(name)
 		span.SetTraceID(trace)
 		span.SetSpanID(id)
@@ -77,27 +76,28 @@ func (o *output) write(t *turn, trace pcommon.TraceID, parent pcommon.SpanID) *p
 		span.SetEndTimestamp(pcommon.Timestamp(end))
 		return span
 	}
-	p := &place{trace: trace, root: host{id: spanID(t.key, "turn", 0), start: t.start, end: t.end}}
+	p := &place{trace: trace, root: host{id: spanID(t.Key, "turn", 0), start: t.Start, end: t.End}}
 	rootName := "turn"
-	if t.isSubAgent {
+	if t.IsSubAgent {
 		rootName = "sub-agent"
 	}
-	add(rootName, p.root.id, parent, t.start, t.end).Attributes().PutStr(string(semconv.GenAIConversationIDKey), t.session)
+	root := add(rootName, p.root.id, parent, t.Start, t.End)
+	root.Attributes().PutStr(string(semconv.GenAIConversationIDKey), t.Session)
 
-	for i, r := range t.replies {
-		r.describe(add("chat", spanID(t.key, "reply", i), p.root.id, r.start, r.end))
+	for i, r := range t.Replies {
+		r.describe(add("chat", spanID(t.Key, "reply", i), p.root.id, r.Start, r.End))
 	}
 	for i, call := range t.tools {
-		id, end := spanID(t.key, "tool", i), cmp.Or(call.end, t.end)
-		call.describe(add(names.SpanTool+" "+call.name, id, p.root.id, call.start, end))
-		if call.approved > call.start {
-			wait := add("approval", spanID(t.key, "wait", i), id, call.start, call.approved)
+		id, end := spanID(t.Key, "tool", i), cmp.Or(call.End, t.End)
+		call.describe(add(names.SpanTool+" "+call.Name, id, p.root.id, call.Start, end), t.format.Tools.Stage(call.Name))
+		if call.Approved > call.Start {
+			wait := add("approval", spanID(t.Key, "wait", i), id, call.Start, call.Approved)
 			wait.Attributes().PutStr(string(names.StageKey), work.Wait.String())
 		}
-		if call.agentID != "" || slices.Contains(delegating, call.name) {
+		if call.AgentID != "" || slices.Contains(t.format.SubAgentTools, call.Name) {
 			// A log that is still being written ends before a running sub-agent's does.
-			end = cmp.Or(call.end, call.start+longestLaunch)
-			p.tools, p.root.end = append(p.tools, host{id, call.start, end, call.agentID}), max(p.root.end, end)
+			end = cmp.Or(call.End, call.Start+longestLaunch)
+			p.tools, p.root.end = append(p.tools, host{id, call.Start, end, call.AgentID}), max(p.root.end, end)
 		}
 	}
 	return p
@@ -106,7 +106,7 @@ func (o *output) write(t *turn, trace pcommon.TraceID, parent pcommon.SpanID) *p
 // longestLaunch is how long after its tool was asked for a sub-agent may begin.
 const longestLaunch = int64(time.Minute)
 
-func (r *reply) describe(span ptrace.Span) {
+func (r *Reply) describe(span ptrace.Span) {
 	attrs := span.Attributes()
 	span.SetKind(ptrace.SpanKindClient)
 	attrs.PutStr(string(semconv.GenAIOperationNameKey), "chat")
@@ -114,32 +114,32 @@ func (r *reply) describe(span ptrace.Span) {
 	for figure, value := range r.Each {
 		attrs.PutInt(string(figure.Attribute), value)
 	}
-	if r.model != "" {
-		attrs.PutStr(string(semconv.GenAIRequestModelKey), r.model)
+	if r.Model != "" {
+		attrs.PutStr(string(semconv.GenAIRequestModelKey), r.Model)
 	}
-	if r.attempt > 0 {
-		attrs.PutInt(string(names.AttemptKey), int64(r.attempt))
+	if r.Attempt > 0 {
+		attrs.PutInt(string(names.AttemptKey), int64(r.Attempt))
 	}
-	if r.errorType != "" {
-		attrs.PutStr(string(semconv.ErrorTypeKey), r.errorType)
+	if r.ErrorType != "" {
+		attrs.PutStr(string(semconv.ErrorTypeKey), r.ErrorType)
 		span.Status().SetCode(ptrace.StatusCodeError)
 		return
 	}
 	asked := attrs.PutEmptySlice(string(names.ToolsAskedKey))
-	for _, toolName := range r.asked {
+	for _, toolName := range r.Asked {
 		asked.AppendEmpty().SetStr(toolName)
 	}
 }
 
-func (t *tool) describe(span ptrace.Span) {
+func (t *Tool) describe(span ptrace.Span, stage work.Stage) {
 	attrs := span.Attributes()
 	attrs.PutStr(string(semconv.GenAIOperationNameKey), names.SpanTool)
-	attrs.PutStr(string(semconv.GenAIToolNameKey), t.name)
-	attrs.PutStr(string(names.StageKey), dialect.ToolStage(t.name).String())
-	if t.end == 0 {
+	attrs.PutStr(string(semconv.GenAIToolNameKey), t.Name)
+	attrs.PutStr(string(names.StageKey), stage.String())
+	if t.End == 0 {
 		attrs.PutBool(string(names.UnfinishedKey), true)
 	}
-	if t.failed {
+	if t.Failed {
 		span.Status().SetCode(ptrace.StatusCodeError)
 	}
 }

@@ -24,21 +24,18 @@ type host struct {
 	agentID    string
 }
 
-// delegating are the tools that start a sub-agent, or wait for one.
-var delegating = []string{"Agent", "Task", "TaskOutput", "spawn_agent", "wait_agent", "wait"}
-
 // add takes a turn that has ended.
-func (r *Reader) add(t *turn) {
-	for _, call := range t.replies {
+func (r *Reader) add(t *Turn) {
+	for _, call := range t.Replies {
 		if call.InputTokens.Known() && !call.OutputTokens.Known() {
 			r.uncounted++
 		}
 	}
-	if t.isSubAgent {
+	if t.IsSubAgent {
 		r.subAgents = append(r.subAgents, t)
 		return
 	}
-	r.remember(t.session, r.out.write(t, traceID(t.key), pcommon.SpanID{}))
+	r.remember(t.Session, r.out.write(t, traceID(t.Key), pcommon.SpanID{}))
 }
 
 func (r *Reader) remember(session string, p *place) {
@@ -55,12 +52,12 @@ func begunBy(places []*place, at int64) int {
 // parent's log was not given is a turn of its own.
 func (r *Reader) placeSubAgents() {
 	// By start, since a sub-agent can start others.
-	slices.SortStableFunc(r.subAgents, func(a, b *turn) int { return cmp.Compare(a.start, b.start) })
+	slices.SortStableFunc(r.subAgents, func(a, b *Turn) int { return cmp.Compare(a.Start, b.Start) })
 	for _, sub := range r.subAgents {
 		trace, parent := r.findParent(sub)
 		p := r.out.write(sub, trace, parent)
-		if len(p.tools) > 0 || sub.session != sub.parent {
-			r.remember(sub.session, p)
+		if len(p.tools) > 0 || sub.Session != sub.Parent {
+			r.remember(sub.Session, p)
 		}
 	}
 	r.subAgents = nil
@@ -71,25 +68,25 @@ const maxCandidates = 256
 
 // findParent prefers the tool whose result names the sub-agent, then the tool whose
 // times are nearest, and then the turn itself.
-func (r *Reader) findParent(sub *turn) (trace pcommon.TraceID, parent pcommon.SpanID) {
-	trace = traceID(sub.key)
+func (r *Reader) findParent(sub *Turn) (trace pcommon.TraceID, parent pcommon.SpanID) {
+	trace = traceID(sub.Key)
 	nearest := int64(math.MaxInt64)
-	places := r.placed[sub.parent]
-	begun := begunBy(places, sub.start)
+	places := r.placed[sub.Parent]
+	begun := begunBy(places, sub.Start)
 	for _, p := range places[max(begun-maxCandidates, 0):begun] {
-		if p.root.end < sub.start {
+		if p.root.end < sub.Start {
 			continue
 		}
 		if parent.IsEmpty() {
 			trace, parent = p.trace, p.root.id
 		}
-		before := sort.Search(len(p.tools), func(i int) bool { return p.tools[i].start > sub.end })
+		before := sort.Search(len(p.tools), func(i int) bool { return p.tools[i].start > sub.End })
 		for _, tool := range p.tools[max(before-maxCandidates, 0):before] {
-			if tool.agentID != "" && tool.agentID == sub.agentID {
+			if tool.agentID != "" && tool.agentID == sub.AgentID {
 				return p.trace, tool.id
 			}
-			distance := max(tool.start-sub.start, sub.start-tool.start) + max(tool.end-sub.end, sub.end-tool.end)
-			if tool.agentID == "" && tool.end >= sub.start && distance < nearest {
+			distance := max(tool.start-sub.Start, sub.Start-tool.start) + max(tool.end-sub.End, sub.End-tool.end)
+			if tool.agentID == "" && tool.end >= sub.Start && distance < nearest {
 				trace, parent, nearest = p.trace, tool.id, distance
 			}
 		}

@@ -9,141 +9,151 @@ import (
 	"github.com/stagebar/stagebar/internal/names"
 )
 
-// turn is the work for one prompt, of the main agent or of a sub-agent. Times
+// Turn is the work for one prompt, of the main agent or of a sub-agent. Times
 // are in Unix nanoseconds.
-type turn struct {
-	service    string
-	session    string // under which its sub-agents look for it
-	key        string // the same in every copy of the log, so that a copy counts once
-	start, end int64
-	replies    []reply
-	tools      []tool
+type Turn struct {
+	format     *Format
+	Session    string // under which its sub-agents look for it
+	Key        string // the same in every copy of the log, so that a copy counts once
+	Start, End int64
+	Replies    []Reply
+	tools      []Tool
 
-	isSubAgent bool
-	parent     string // the session that started the sub-agent
-	agentID    string // as the result of the tool that started it names it
+	IsSubAgent bool
+	Parent     string // the session that started the sub-agent
+	AgentID    string // as the result of the tool that started it names it
 }
 
-// reply is one model call.
-type reply struct {
-	start, end int64
-	model      string
-	errorType  string
-	attempt    int // from 1; 0 if no attempt failed before it
-	asked      []string
+// Reply is one model call.
+type Reply struct {
+	Start, End int64
+	Model      string
+	ErrorType  string
+	Attempt    int // from 1; 0 if no attempt failed before it
+	Asked      []string
 	work.Usage
 }
 
-// tool is one tool call.
-type tool struct {
-	start, end int64 // end is 0 until its result comes
-	approved   int64 // until when it waited for a person, if it did
-	name       string
-	agentID    string // of the sub-agent that it started, if it says
-	failed     bool
+// Tool is one tool call.
+type Tool struct {
+	Start, End int64 // End is 0 until its result comes
+	Approved   int64 // until when it waited for a person, if it did
+	Name       string
+	AgentID    string // of the sub-agent that it started, if it says
+	Failed     bool
 }
 
-// conversation is what the two agents' logs have in common: a prompt opens a
-// turn, in which replies and the results of tools alternate.
-type conversation struct {
-	reader  *Reader
-	turn    *turn
+// Conversation is what all agents' logs have in common: a prompt opens a turn, in which
+// replies and the results of tools alternate. A [Parser] tells it what each line says.
+type Conversation struct {
+	log Log
+	// Turn is the one under way, or nil.
+	Turn    *Turn
 	pending map[string]int // the tools that have no result yet, by call id
-	// ready is when the agent last had all that it needed to send a request. For
+	// Ready is when the agent last had all that it needed to send a request. For
 	// want of a better time, the next model call starts then.
-	ready int64
+	Ready int64
 }
 
-// begin ends the turn under way, and opens the next.
-func (c *conversation) begin(next turn) {
-	c.finish()
-	next.end = next.start
-	c.turn, c.ready, c.pending = &next, next.start, map[string]int{}
+// Begin ends the turn under way, and opens the next.
+func (c *Conversation) Begin(next Turn) {
+	c.Finish()
+	next.format, next.End = c.log.format, next.Start
+	c.Turn, c.Ready, c.pending = &next, next.Start, map[string]int{}
 }
 
-func (c *conversation) finish() {
-	if c.turn != nil && len(c.turn.replies) > 0 {
-		c.reader.add(c.turn)
+// Finish ends the turn under way. One without a model call is dropped.
+func (c *Conversation) Finish() {
+	if c.Turn != nil && len(c.Turn.Replies) > 0 {
+		c.log.reader.add(c.Turn)
 	}
-	c.turn = nil
+	c.Turn = nil
 }
 
-// reach notes that the turn went on until then.
-func (c *conversation) reach(at int64) { c.turn.end = max(c.turn.end, at) }
+// Reach notes that the turn went on until then.
+func (c *Conversation) Reach(at int64) { c.Turn.End = max(c.Turn.End, at) }
 
-// lastReply returns nil before the turn's first.
-func (c *conversation) lastReply() *reply {
-	if c.turn == nil || len(c.turn.replies) == 0 {
+// LastReply returns nil before the turn's first.
+func (c *Conversation) LastReply() *Reply {
+	if c.Turn == nil || len(c.Turn.Replies) == 0 {
 		return nil
 	}
-	return &c.turn.replies[len(c.turn.replies)-1]
+	return &c.Turn.Replies[len(c.Turn.Replies)-1]
 }
 
-// isAnswered reports whether the last reply was a final answer.
-func (c *conversation) isAnswered() bool {
-	last := c.lastReply()
-	return last != nil && len(last.asked) == 0
+// IsAnswered reports whether the last reply was a final answer.
+func (c *Conversation) IsAnswered() bool {
+	last := c.LastReply()
+	return last != nil && len(last.Asked) == 0
 }
 
-// addReply adds a model call, of which something is seen at a time.
-func (c *conversation) addReply(model string, at int64) *reply {
-	next := reply{start: c.ready, end: at, model: model}
-	if last := c.lastReply(); last != nil {
-		next.start = max(next.start, last.end)
+// AddReply adds a model call, of which something is seen at a time.
+func (c *Conversation) AddReply(model string, at int64) *Reply {
+	next := Reply{Start: c.Ready, End: at, Model: model}
+	if last := c.LastReply(); last != nil {
+		next.Start = max(next.Start, last.End)
 	}
-	next.start = min(next.start, at)
-	c.turn.replies = append(c.turn.replies, next)
-	c.reach(at)
-	return c.lastReply()
+	next.Start = min(next.Start, at)
+	c.Turn.Replies = append(c.Turn.Replies, next)
+	c.Reach(at)
+	return c.LastReply()
 }
 
-// extendReply notes that the last reply went on until then.
-func (c *conversation) extendReply(at int64) {
-	last := c.lastReply()
-	last.end = max(last.end, at)
-	c.reach(at)
+// ExtendReply notes that the last reply went on until then.
+func (c *Conversation) ExtendReply(at int64) {
+	last := c.LastReply()
+	last.End = max(last.End, at)
+	c.Reach(at)
 }
 
-// ask notes that the last reply asked for a tool.
-func (c *conversation) ask(callID, toolName string, at int64) {
+// Ask notes that the last reply asked for a tool.
+func (c *Conversation) Ask(callID, toolName string, at int64) {
 	if _, isRepeated := c.pending[callID]; isRepeated {
 		return
 	}
 	toolName = cmp.Or(toolName, work.Tool.String())
-	last := c.lastReply()
-	last.asked = append(last.asked, toolName)
-	c.pending[strings.Clone(callID)] = len(c.turn.tools)
-	c.turn.tools = append(c.turn.tools, tool{start: at, name: toolName})
+	last := c.LastReply()
+	last.Asked = append(last.Asked, toolName)
+	c.pending[strings.Clone(callID)] = len(c.Turn.tools)
+	c.Turn.tools = append(c.Turn.tools, Tool{Start: at, Name: toolName})
 }
 
-// answer ends a tool call and returns it, or nil if no such call is pending.
-func (c *conversation) answer(callID string, at int64) *tool {
+// Answer ends a tool call and returns it, or nil if no such call is pending.
+func (c *Conversation) Answer(callID string, at int64) *Tool {
 	index, ok := c.pending[callID]
-	if !ok || c.turn == nil {
+	if !ok || c.Turn == nil {
 		return nil
 	}
 	delete(c.pending, callID)
-	t := &c.turn.tools[index]
-	t.end, c.ready = max(at, t.start), max(c.ready, at)
-	c.reach(at)
+	t := &c.Turn.tools[index]
+	t.End, c.Ready = max(at, t.Start), max(c.Ready, at)
+	c.Reach(at)
 	return t
 }
 
-// interrupt ends the turn, which a person has stopped. If it was waiting for the
-// model, that call has left no other trace.
-func (c *conversation) interrupt(model string, at int64) {
-	if c.turn == nil {
-		return
+// MayIncludeApproval notes, for the report, that the log does not show how much of a tool's
+// time was a wait for a person's approval. A tool that asks a question is all wait anyway.
+func (c *Conversation) MayIncludeApproval(t *Tool) {
+	if c.log.format.Tools.Stage(t.Name) != work.Wait {
+		c.log.reader.unsureTools++
 	}
-	last := c.lastReply()
-	awaitsModel := len(c.pending) == 0 && (last == nil || len(last.asked) > 0 || last.errorType != "")
-	if awaitsModel && at-c.ready > quickestCall {
-		c.addReply(model, at).errorType = names.ErrorCanceled
-	}
-	c.reach(at)
-	c.finish()
 }
 
-// quickestCall is less than any model takes to answer, and more than lies between
+// Interrupt ends the turn, which a person has stopped. If it was waiting for the
+// model, that call has left no other trace.
+func (c *Conversation) Interrupt(model string, at int64) {
+	if c.Turn == nil {
+		return
+	}
+	last := c.LastReply()
+	awaitsModel := len(c.pending) == 0 && (last == nil || len(last.Asked) > 0 || last.ErrorType != "")
+	if awaitsModel && at-c.Ready > QuickestCall {
+		c.AddReply(model, at).ErrorType = names.ErrorCanceled
+	}
+	c.Reach(at)
+	c.Finish()
+}
+
+// QuickestCall is less than any model takes to answer, and more than lies between
 // two lines that are written together.
-const quickestCall = int64(50 * time.Millisecond)
+const QuickestCall = int64(50 * time.Millisecond)

@@ -1,4 +1,4 @@
-package agentlog_test
+package codex_test
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/internal/agenttest"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
@@ -16,7 +17,7 @@ func codexLine(at int, kind, payload string) string {
 func event(at int, kind string) string { return codexLine(at, "event_msg", `"type":"`+kind+`"`) }
 
 func item(at int, kind, more string) string {
-	return codexLine(at, "response_item", fmt.Sprintf(`"type":%q,%s,"content":%q`, kind, more, secret))
+	return codexLine(at, "response_item", fmt.Sprintf(`"type":%q,%s,"content":%q`, kind, more, agenttest.Secret))
 }
 
 func tokenCount(at, total, last int) string {
@@ -30,7 +31,7 @@ func codexSession(recent bool) string {
 		return codexLine(at, "token_usage_record", fmt.Sprintf(`"usage":{"input_tokens":%d,"output_tokens":7}`, input))
 	}
 	lines := []string{
-		codexLine(0, "session_meta", `"id":"main","cwd":"`+secret+`"`),
+		codexLine(0, "session_meta", `"id":"main","cwd":"`+agenttest.Secret+`"`),
 		event(0, "task_started"), item(10, "message", `"role":"user"`), event(10, "user_message"),
 		codexLine(10, "turn_context", `"model":"m","approval_policy":"never"`),
 		item(400, "reasoning", `"id":"r"`), item(700, "function_call", `"call_id":"c1","name":"wait_agent"`), record(705, 100),
@@ -38,40 +39,46 @@ func codexSession(recent bool) string {
 		item(3500, "web_search_call", `"status":"completed"`), item(4000, "message", `"role":"assistant"`), record(4000, 200),
 		tokenCount(4000, 300, 200), event(4000, "task_complete"),
 	}
-	return log(slices.DeleteFunc(lines, func(line string) bool {
+	return agenttest.Log(slices.DeleteFunc(lines, func(line string) bool {
 		return !recent && (strings.Contains(line, "token_usage_record") || strings.Contains(line, "task_"))
 	})...)
 }
 
 func TestCodexCountsEachReplyOnce(t *testing.T) {
 	for _, recent := range []bool{true, false} {
-		r := read(t, codexSession(recent))
-		testkit.Equal(t, r.calls(), []string{"m 10-700 100/7", "wait_agent 700-3000", "m 3000-4000 200/7"})
-		testkit.Equal(t, []any{len(r.Turns), r.notes}, []any{1, ""})
+		r := agenttest.Read(t, codexSession(recent))
+		testkit.Equal(t, r.Described(), []string{"m 10-700 100/7", "wait_agent 700-3000", "m 3000-4000 200/7"})
+		testkit.Equal(t, []any{len(r.Turns), r.Notes}, []any{1, ""})
 	}
 }
 
 func TestCodexWithNoEventForAPrompt(t *testing.T) {
 	user, assistant := `"role":"user"`, `"role":"assistant"`
-	r := read(t, log(item(0, "message", user), item(500, "message", assistant), item(9000, "message", user), item(9700, "message", assistant)))
-	testkit.Equal(t, []any{r.calls(), len(r.Turns)}, []any{[]string{"chat 0-500", "chat 9000-9700"}, 2})
+	r := agenttest.Read(t, agenttest.Log(item(0, "message", user), item(500, "message", assistant), item(9000, "message", user), item(9700, "message", assistant)))
+	testkit.Equal(t, []any{r.Described(), len(r.Turns)}, []any{[]string{"chat 0-500", "chat 9000-9700"}, 2})
 }
 
 func TestCodexWithOnlyRunningTotals(t *testing.T) {
-	r := read(t, strings.ReplaceAll(codexSession(false), "last_token_usage", "other"))
-	testkit.Equal(t, r.calls(), []string{"m 10-700 100/", "wait_agent 700-3000", "m 3000-4000 200/"})
+	r := agenttest.Read(t, strings.ReplaceAll(codexSession(false), "last_token_usage", "other"))
+	testkit.Equal(t, r.Described(), []string{"m 10-700 100/", "wait_agent 700-3000", "m 3000-4000 200/"})
 }
 
 func TestASubAgentsCopyOfItsParentIsLeftOut(t *testing.T) {
 	const answer = `"role":"assistant"`
 	for _, copied := range [][2]int{{800, 801}, {0, 700}} { // stamped anew, or with its old times
-		sub := log(
+		sub := agenttest.Log(
 			codexLine(800, "session_meta", `"id":"sub","parent_thread_id":"main"`), codexLine(800, "session_meta", `"id":"main"`),
 			event(copied[0], "task_started"), item(copied[1], "message", answer), tokenCount(copied[1], 100, 100),
 			event(900, "task_started"), codexLine(900, "turn_context", `"model":"small"`),
 			item(2900, "message", answer), tokenCount(2900, 150, 50), event(2900, "task_complete"))
-		r := read(t, sub, codexSession(true))
-		testkit.Equal(t, r.calls(), []string{"m 10-700 100/7", "wait_agent 700-3000", "small 900-2900 in wait_agent 700 50/7", "m 3000-4000 200/7"})
+		r := agenttest.Read(t, sub, codexSession(true))
+		testkit.Equal(t, r.Described(), []string{"m 10-700 100/7", "wait_agent 700-3000", "small 900-2900 in wait_agent 700 50/7", "m 3000-4000 200/7"})
 		testkit.Equal(t, len(r.Turns), 1)
 	}
+}
+
+func FuzzLog(f *testing.F) {
+	f.Add(codexSession(true))
+	f.Add(codexSession(false))
+	agenttest.Fuzz(f)
 }

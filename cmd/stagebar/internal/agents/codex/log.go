@@ -1,0 +1,208 @@
+package codex
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/work"
+)
+
+// lineKinds are the kinds of line that Codex writes. Only the first five matter.
+var lineKinds = strings.Fields(`session_meta turn_context event_msg response_item token_usage_record
+	compacted world_state inter_agent_communication inter_agent_communication_metadata`)
+
+func recognizes(line gjson.Result) bool {
+	return slices.Contains(lineKinds, line.Get("type").Str) && line.Get("payload").Exists()
+}
+
+// parser reads a rollout file, which is one thread. A
+// reply has a line for each item, stamped at the item's end.
+type parser struct {
+	agentlog.Conversation
+	thread, parent string
+	created        int64
+	isFork         bool
+	model          string
+	mayAsk         bool // a tool can need a person's approval
+
+	// Later versions mark each turn and each reply's usage with a line of its own.
+	marksTurns, recordsUsage bool
+	total                    work.Usage // of the thread, at the last token_count
+
+	hasItems bool // a line of the last reply has come, and not only its usage
+	answered bool // something for the model came after the last reply
+}
+
+func newParser(log agentlog.Log) agentlog.Parser { return &parser{Conversation: log.NewConversation()} }
+
+func (p *parser) Read(line gjson.Result) bool {
+	kind, payload, at := line.Get("type").Str, line.Get("payload"), agentlog.Timestamp(line)
+	if at == 0 {
+		return false
+	}
+	switch kind {
+	case "session_meta":
+		p.session(payload, at)
+	case "turn_context":
+		p.model = cmp.Or(agentlog.Name(payload.Get("model")), p.model)
+		p.mayAsk = payload.Get("approval_policy").Str != "never" &&
+			payload.Get("sandbox_policy.type").Str != "danger-full-access"
+	case "event_msg":
+		p.event(payload, at)
+	case "response_item":
+		p.item(payload, at)
+	case "token_usage_record":
+		p.recordsUsage = true
+		p.model = cmp.Or(agentlog.Name(payload.Get("model")), p.model)
+		p.used(readUsage(payload.Get("usage")), at)
+	}
+	return slices.Contains(lineKinds, kind)
+}
+
+func (p *parser) session(meta gjson.Result, at int64) {
+	id := agentlog.Name(meta.Get("id"))
+	if p.created != 0 { // A fork copies its parent's first line too.
+		p.isFork = p.isFork || id != p.thread
+		return
+	}
+	p.thread, p.created = id, cmp.Or(agentlog.Timestamp(meta), at)
+	p.parent = cmp.Or(agentlog.Name(meta.Get("parent_thread_id")),
+		agentlog.Name(meta.Get("source.subagent.thread_spawn.parent_thread_id")))
+	p.isFork = p.parent != "" || meta.Get("forked_from_id").Str != ""
+}
+
+func (p *parser) event(event gjson.Result, at int64) {
+	switch event.Get("type").Str {
+	case "task_started", "turn_started":
+		p.marksTurns = true
+		p.prompt(at)
+	case "user_message":
+		if !p.marksTurns {
+			p.prompt(at)
+		}
+	case "task_complete", "turn_complete":
+		if p.Turn != nil {
+			p.Reach(at)
+		}
+		p.Finish()
+	case "turn_aborted":
+		p.dropCopy()
+		p.Interrupt(p.model, at)
+	case "token_count":
+		p.tokenCount(event.Get("info"), at)
+	}
+}
+
+func (p *parser) prompt(at int64) {
+	p.Finish()
+	p.Begin(agentlog.Turn{
+		Session: p.thread, Key: p.thread + strconv.FormatInt(at, 10), Start: at,
+		IsSubAgent: p.parent != "", Parent: p.parent,
+	})
+}
+
+func (p *parser) Finish() {
+	p.dropCopy()
+	p.Conversation.Finish()
+}
+
+// dropCopy forgets a turn that a fork or a sub-agent has copied from its parent.
+// Such a turn has its old times or, in other versions, all the time of the copying.
+func (p *parser) dropCopy() {
+	t := p.Turn
+	if t == nil || !p.isFork {
+		return
+	}
+	hasOldTimes := t.Start < p.created
+	isTooQuick := t.End-t.Start < agentlog.QuickestCall*int64(len(t.Replies))
+	if hasOldTimes || isTooQuick {
+		p.Turn = nil
+	}
+}
+
+func (p *parser) item(item gjson.Result, at int64) {
+	kind, callID := item.Get("type").Str, item.Get("call_id").Str
+	switch {
+	case strings.HasSuffix(kind, "_output"):
+		t := p.Answer(callID, at)
+		if t != nil && p.mayAsk {
+			p.MayIncludeApproval(t)
+		}
+		p.answered = true
+	case kind == "message" && item.Get("role").Str == "user" && !p.marksTurns && p.IsAnswered():
+		p.prompt(at)
+	case kind == "agent_message", kind == "message" && item.Get("role").Str != "assistant":
+		p.Ready, p.answered = max(p.Ready, at), true
+	case kind == "message", kind == "reasoning", strings.HasSuffix(kind, "_call"):
+		p.output(at)
+		// A call with no id, such as a search of the web, is run by the server.
+		if callID != "" {
+			p.Ask(callID, cmp.Or(agentlog.Name(item.Get("name")), agentlog.Name(item.Get("type"))), at)
+		}
+	}
+}
+
+// output reads an item of a reply.
+func (p *parser) output(at int64) {
+	if p.Turn == nil { // Nothing marked the turn's start but the prompt itself.
+		p.prompt(min(cmp.Or(p.Ready, at), at))
+	}
+	if last := p.LastReply(); last == nil || p.answered || p.hasItems && last.InputTokens.Known() {
+		p.AddReply(p.model, at)
+	}
+	p.hasItems, p.answered = true, false
+	p.ExtendReply(at)
+}
+
+// tokenCount reads the event that all versions write. It is repeated whenever the
+// rate limits change, and can come after the reply's tools have run.
+func (p *parser) tokenCount(info gjson.Result, at int64) {
+	total, last := readUsage(info.Get("total_token_usage")), readUsage(info.Get("last_token_usage"))
+	if p.recordsUsage || total.InputTokens.Known() && total == p.total {
+		return
+	}
+	if !last.InputTokens.Known() {
+		last = total.Combine(p.total, growth)
+	}
+	if total.InputTokens.Known() {
+		p.total = total
+	}
+	p.used(last, at)
+}
+
+// used gives a reply its tokens. They may come before its items, or without any.
+func (p *parser) used(tokens work.Usage, at int64) {
+	if p.Turn == nil || tokens.InputTokens.N() == 0 {
+		return
+	}
+	last := p.LastReply()
+	if last == nil || last.InputTokens.Known() {
+		last = p.AddReply(p.model, at)
+		p.hasItems, p.answered = false, false
+	}
+	last.Usage = tokens
+}
+
+func readUsage(counts gjson.Result) work.Usage {
+	return work.Usage{
+		InputTokens:      agentlog.Count(counts.Get("input_tokens")),
+		OutputTokens:     agentlog.Count(counts.Get("output_tokens")),
+		CachedTokens:     agentlog.Count(counts.Get("cached_input_tokens")),
+		CacheWriteTokens: agentlog.Count(counts.Get("cache_write_input_tokens")),
+		ReasoningTokens:  agentlog.Count(counts.Get("reasoning_output_tokens")),
+	}
+}
+
+// growth returns how much a running total has grown.
+func growth(now, before maybe.Int) maybe.Int {
+	if !now.Known() {
+		return now
+	}
+	return maybe.Of(now.N() - before.N())
+}

@@ -1,0 +1,63 @@
+package agentlog
+
+import (
+	"bytes"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/stagebar/stagebar/internal/ingest/dialect"
+)
+
+// Format is one agent's kind of log.
+type Format struct {
+	// Title is what messages call the agent, and Service is the service.name of its spans.
+	Title, Service string
+	// Recognizes reports whether a line is from such a log. The line may be cut short.
+	Recognizes func(line gjson.Result) bool
+	NewParser  func(Log) Parser
+	// Tools are those that do the work of a stage, under names that are not well known.
+	Tools dialect.Tools
+	// SubAgentTools start a sub-agent, or wait for one.
+	SubAgentTools []string
+	// SubAgentFolder returns where the logs of a session's sub-agents are, given the path of
+	// its own. It is nil if the path does not tell.
+	SubAgentFolder func(path string) string
+}
+
+// Parser follows one log, and tells its conversations what each line says.
+type Parser interface {
+	// Read reports whether the line is of a kind that it knows.
+	Read(line gjson.Result) bool
+	// Finish ends the turns that are under way at the end of the log.
+	Finish()
+}
+
+// Log is one log while it is read.
+type Log struct {
+	reader *Reader
+	format *Format
+}
+
+// NewConversation returns a conversation of the main agent, or of one sub-agent.
+func (l Log) NewConversation() Conversation { return Conversation{log: l} }
+
+// linesToRecognize allows for some lines of a new kind at the top of a log.
+const linesToRecognize = 50
+
+// Recognize returns the format of a file that starts with head, or nil if it is no log.
+// Of two formats that recognize one line, the first wins.
+func Recognize(head []byte, formats []*Format) *Format {
+	looked := 0
+	for line := range bytes.Lines(head) {
+		for _, format := range formats {
+			if line[0] == '{' && format.Recognizes(gjson.ParseBytes(line)) {
+				return format
+			}
+		}
+		looked++
+		if looked == linesToRecognize {
+			break
+		}
+	}
+	return nil
+}
