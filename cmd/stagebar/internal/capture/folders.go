@@ -2,7 +2,6 @@ package capture
 
 import (
 	"context"
-	"regexp"
 	"strings"
 	"time"
 
@@ -22,20 +21,16 @@ const (
 	longestLook = 3 * time.Second
 )
 
-var (
-	searchProgram = regexp.MustCompile(`^(git|rg|grep|ugrep|ag|find|bfs|fd|tree|du)( |$)`)
-	searchTool    = regexp.MustCompile(`(?i)glob|grep|search|find|list|^ls$`)
-)
-
+// searchedLong reports whether a pass's searches took long enough to look for a cause.
 func searchedLong(runs []processes.Run, spans []*span.Span) bool {
 	var total time.Duration
 	for _, run := range runs {
-		if !run.Helper && searchProgram.MatchString(run.Name) {
+		if !run.Helper && work.IsSearchProgram(run.Name) {
 			total += run.Length()
 		}
 	}
 	for _, s := range spans {
-		if s.Kind == work.ToolCall && (s.Stage == work.Walk || searchTool.MatchString(s.Name)) {
+		if s.Kind == work.ToolCall && work.IsSearchTool(s.Stage) {
 			total += time.Duration(s.Closes() - s.Start)
 		}
 	}
