@@ -46,8 +46,8 @@ func tapeFlags(cmd *cobra.Command) *tapeOptions {
 	return o
 }
 
-// open returns the deck for the proxies in routes. It must be closed.
-func (o *tapeOptions) open(routes []proxy.Route) (tape.Deck, error) {
+// open returns what the proxies in routes are to do with a tape. It must be closed.
+func (o *tapeOptions) open(routes []proxy.Route) (tape.Mode, error) {
 	switch {
 	case o.record != "" && o.replay != "":
 		return nil, usageError("choose --record or --replay")

@@ -35,7 +35,7 @@ type Config struct {
 	// AutoProxy says that the preset was asked to find some.
 	AutoProxy bool
 	// Deck records or replays what passes the proxies. The session closes it.
-	Deck       tape.Deck
+	Deck       tape.Mode
 	Collectors Collectors
 	// Processes says whether to follow the programs that the command starts.
 	Processes bool
@@ -56,7 +56,7 @@ type Session struct {
 	relays   []*relay.Queue
 	servers  []*http.Server
 	network  *http.Transport
-	upstream http.RoundTripper // the network, or the deck in front of it
+	upstream http.RoundTripper // the network, or the tape in front of it
 	close    func() error
 
 	pipeline *recorder.Pipeline

@@ -35,7 +35,7 @@ func (d *digests) add(word string) {
 // chain makes a hash depend on the order of its parts. The factor is FNV's 64-bit prime.
 func chain(before, next uint64) uint64 { return (before<<7|before>>57)*1099511628211 ^ next }
 
-// hashWithout hashes a word, with one and the same mark for the fields that are left out.
+// hashWithout hashes a word, with one placeholder for the fields that are left out.
 func hashWithout(word string, leaveOut func(field string) bool) (hash uint64) {
 	for field := range fieldsOf(word) {
 		if leaveOut(field) {

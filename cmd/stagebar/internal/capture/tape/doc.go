@@ -1,10 +1,12 @@
 // Package tape keeps a model's replies with their timing, and serves them again, so that
 // a real agent can do the same work twice.
 //
-// A [Recorder] and a [Player] each take the place of the proxy's transport, beneath the
-// measuring. A tape holds replies, and of each request only where it stood: its route,
-// its model and its place in the conversation.
+// A [Recording] and a [Player] each stand in for the proxy's transport, beneath the
+// measuring. A tape holds replies, but no request: of that it keeps only a fingerprint,
+// with its route, its model, its step in the conversation and hashes of its text.
 //
-//	request --> cue -----------------------------> tape --> the reply to the request that it repeats
-//	reply   --> decompress --> blank the echoes -->
+//	record   request --> fingerprint -------------------------------+--> tape
+//	         reply   --> decompress --> scrub keys and quotations --+
+//
+//	replay   request --> fingerprint --> match on the tape --> the reply, at its recorded pace
 package tape

@@ -12,7 +12,7 @@ import (
 	"slices"
 )
 
-// A tape is one file of JSON lines: a label, and then a line for each reply. Lines are
+// A tape is one file of JSON lines: a header, and then a line for each reply. Lines are
 // only ever appended, so a kill can spoil the last one alone.
 
 const (
@@ -22,12 +22,12 @@ const (
 	magic = `{"stagebar_tape":`
 	// maxTape is the largest tape, all of which is held in memory to be played.
 	maxTape = 1 << 30
-	// unfinished stands in the label for the number of lines, until the recording ends.
+	// unfinished stands in the header for the number of lines, until the recording ends.
 	unfinished = -1
 )
 
-// label is a tape's first line.
-type label struct {
+// fileHeader is a tape's first line.
+type fileHeader struct {
 	Format int `json:"stagebar_tape"`
 	// Lines tells a finished tape that was cut from one whose recording was killed.
 	Lines int `json:"lines"`
@@ -38,10 +38,10 @@ type label struct {
 }
 
 // encode gives the same length for any number of lines, so that it can be written over.
-func (l label) encode() []byte {
-	folders, _ := json.Marshal(l.Folders) // Strings cannot fail.
-	trees, _ := json.Marshal(l.Trees)
-	return fmt.Appendf(nil, "%s%d,\"lines\":%10d,\"folders\":%s,\"trees\":%s}\n", magic, l.Format, l.Lines, folders, trees)
+func (h fileHeader) encode() []byte {
+	folders, _ := json.Marshal(h.Folders) // Strings cannot fail.
+	trees, _ := json.Marshal(h.Trees)
+	return fmt.Appendf(nil, "%s%d,\"lines\":%10d,\"folders\":%s,\"trees\":%s}\n", magic, h.Format, h.Lines, folders, trees)
 }
 
 // line is a reply, with a checksum of its text.
@@ -51,56 +51,56 @@ type line struct {
 }
 
 // read returns a tape's replies, in the order of their requests.
-func read(from io.Reader) (label, []*reply, error) {
+func read(from io.Reader) (fileHeader, []*reply, error) {
 	in := bufio.NewReader(io.LimitReader(from, maxTape))
-	l, err := readLabel(in)
+	h, err := readHeader(in)
 	if err != nil {
-		return l, nil, err
+		return h, nil, err
 	}
 	replies, lines := map[int]*reply{}, 0
 	for {
 		text, err := in.ReadBytes('\n')
 		if err != nil && !errors.Is(err, io.EOF) {
-			return l, nil, err
+			return h, nil, err
 		}
-		if errors.Is(err, io.EOF) && (len(text) == 0 || l.Lines == unfinished) {
+		if errors.Is(err, io.EOF) && (len(text) == 0 || h.Lines == unfinished) {
 			break // A kill leaves a last line without its end.
 		}
 		r, ok := decodeLine(text)
 		if !ok {
-			return l, nil, fmt.Errorf("it is damaged at line %d", lines+2)
+			return h, nil, fmt.Errorf("it is damaged at line %d", lines+2)
 		}
 		lines++
-		r.Cue.hideKeys()
+		r.Fingerprint.hideKeys()
 		if first := replies[r.Number]; first != nil {
 			first.Chunks, first.Ending, first.EndAt = append(first.Chunks, r.Chunks...), r.Ending, r.EndAt
 		} else {
 			replies[r.Number] = r
 		}
 	}
-	if l.Lines != unfinished && l.Lines != lines {
-		return l, nil, fmt.Errorf("it is damaged: it has %d lines of replies, and had %d", lines, l.Lines)
+	if h.Lines != unfinished && h.Lines != lines {
+		return h, nil, fmt.Errorf("it is damaged: it has %d lines of replies, and had %d", lines, h.Lines)
 	}
-	return l, slices.SortedFunc(maps.Values(replies), func(a, b *reply) int { return a.Number - b.Number }), nil
+	return h, slices.SortedFunc(maps.Values(replies), func(a, b *reply) int { return a.Number - b.Number }), nil
 }
 
-func readLabel(in *bufio.Reader) (l label, err error) {
+func readHeader(in *bufio.Reader) (h fileHeader, err error) {
 	head, err := in.Peek(len(magic))
 	if err != nil && !errors.Is(err, io.EOF) {
-		return l, err
+		return h, err
 	}
 	if !bytes.Equal(head, []byte(magic)) {
-		return l, errors.New("it is no tape, or its start is damaged")
+		return h, errors.New("it is no tape, or its start is damaged")
 	}
-	text, _ := in.ReadBytes('\n') // Half a label does not parse.
-	err = json.Unmarshal(text, &l)
+	text, _ := in.ReadBytes('\n') // Half a header does not parse.
+	err = json.Unmarshal(text, &h)
 	switch {
-	case l.Format > format:
-		return l, fmt.Errorf("it has format %d, and this stagebar reads format %d: upgrade", l.Format, format)
-	case err != nil || l.Format < 1 || len(l.Folders) == 0:
-		return l, errors.New("it is damaged at line 1")
+	case h.Format > format:
+		return h, fmt.Errorf("it has format %d, and this stagebar reads format %d: upgrade", h.Format, format)
+	case err != nil || h.Format < 1 || len(h.Folders) == 0:
+		return h, errors.New("it is damaged at line 1")
 	}
-	return l, nil
+	return h, nil
 }
 
 func decodeLine(text []byte) (r *reply, ok bool) {

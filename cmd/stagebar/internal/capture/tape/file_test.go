@@ -29,14 +29,14 @@ func TestATapeOfFormat1Plays(t *testing.T) {
 
 func TestAKilledRecordingKeepsItsWholeReplies(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "tape")
-	recorder, err := Record(path)
+	recording, err := Record(path)
 	testkit.Must(t, err)
-	defer recorder.Close()
-	recorder.BeginPass(true)
+	defer recording.Close()
+	recording.BeginPass(true)
 	for range 3 {
-		timeChunks(t, recorder.Transport(slowModel("ab", nil)))
+		timeChunks(t, recording.Transport(slowModel("ab", nil)))
 	}
-	recorder.saving.Wait()
+	recording.saving.Wait()
 	text := testkit.Read(t, path)
 	for cut := strings.IndexByte(text, '\n') + 1; cut <= len(text); cut++ {
 		_, replies, err := read(strings.NewReader(text[:cut]))
@@ -73,13 +73,13 @@ func TestRecordingSparesOtherFiles(t *testing.T) {
 
 	path := filepath.Join(dir, "tape")
 	for calls := range 2 {
-		recorder, err := Record(path)
+		recording, err := Record(path)
 		testkit.Must(t, err)
-		recorder.BeginPass(true)
+		recording.BeginPass(true)
 		for range calls {
-			timeChunks(t, recorder.Transport(slowModel("a", nil)))
+			timeChunks(t, recording.Transport(slowModel("a", nil)))
 		}
-		_, err = recorder.EndPass(true)
+		_, err = recording.EndPass(true)
 		testkit.Must(t, err)
 		testkit.Equal(t, testkit.Read(t, path) == old, calls == 0)
 	}
@@ -130,12 +130,12 @@ func FuzzTape(f *testing.F) {
 	pattern := folderPattern("/src")
 	f.Fuzz(func(t *testing.T, data []byte, cut int) {
 		_, _, _ = read(bytes.NewReader(data))
-		cueOf("POST", "/", data)
+		fingerprintOf("POST", "/", data)
 		cut = min(max(cut, 0), len(data))
 		chunks := []chunk{newChunk(0, data[:cut]), newChunk(1, data[cut:])}
 		mentions(&reply{Chunks: chunks}, pattern)
-		b := blanker{request: data[:cut], refused: cut%2 == 0}
-		testkit.Equal(t, joined(b.blank(chunks)), joined(b.blank([]chunk{newChunk(0, data)})))
+		b := scrubber{request: data[:cut], refused: cut%2 == 0}
+		testkit.Equal(t, joined(b.scrub(chunks)), joined(b.scrub([]chunk{newChunk(0, data)})))
 
 		var messages [2][]string
 		for i, pieces := range [][][]byte{{data}, {data[:cut], data[cut:]}} {
@@ -175,9 +175,9 @@ func TestAGoodTapeOutlivesARecordingThatFails(t *testing.T) {
 				}))
 				defer upstream.Close()
 			}
-			recorder, err := Record(filepath.Join(dir, "tape"))
+			recording, err := Record(filepath.Join(dir, "tape"))
 			testkit.Must(t, err)
-			note, err := through(t, endingSo{recorder, c.succeeded}, upstream.URL, func(base string) {
+			note, err := through(t, endingSo{recording, c.succeeded}, upstream.URL, func(base string) {
 				post(t, base+"/v1/messages", chat("m", "a"))
 				post(t, base+"/v1/messages", chat("m", "b"))
 			})
@@ -189,30 +189,30 @@ func TestAGoodTapeOutlivesARecordingThatFails(t *testing.T) {
 	}
 }
 
-// endingSo is a deck whose command ends well or badly.
+// endingSo is a mode whose command ends well or badly.
 type endingSo struct {
-	Deck
+	Mode
 	succeeded bool
 }
 
-func (d endingSo) EndPass(bool) (string, error) { return d.Deck.EndPass(d.succeeded) }
+func (d endingSo) EndPass(bool) (string, error) { return d.Mode.EndPass(d.succeeded) }
 
 func TestATapeIsWholeWhoeverElseTouchesItsFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "sub", "tape")
-	var recorders [2]*Recorder
-	for i := range recorders {
+	var recordings [2]*Recording
+	for i := range recordings {
 		var err error
-		recorders[i], err = Record(path)
+		recordings[i], err = Record(path)
 		testkit.Must(t, err)
-		recorders[i].BeginPass(true)
+		recordings[i].BeginPass(true)
 	}
 	for range 3 {
-		timeChunks(t, recorders[0].Transport(slowModel("first", nil)))
-		timeChunks(t, recorders[1].Transport(slowModel("2", nil)))
+		timeChunks(t, recordings[0].Transport(slowModel("first", nil)))
+		timeChunks(t, recordings[1].Transport(slowModel("2", nil)))
 	}
 	testkit.Must(t, os.RemoveAll(filepath.Dir(path))) // as git clean does
 	for i, want := range []string{"200 first", "200 2"} {
-		_, err := recorders[i].EndPass(true)
+		_, err := recordings[i].EndPass(true)
 		testkit.Must(t, err)
 		mustReplay(t, path, func(base string) {
 			for range 3 {
@@ -262,9 +262,9 @@ func TestATapeFromASubfolderTouchesNoOtherTree(t *testing.T) {
 
 func TestASideCallThatStillWaitsSpoilsNoRecording(t *testing.T) {
 	var o outcome
-	call := cueOf("POST", "/v1/messages", []byte("{}"))
-	o.add(&reply{Number: 1, Cue: call, Status: 200})
-	o.add(&reply{Number: 2, Cue: call, Ending: abandoned})
+	call := fingerprintOf("POST", "/v1/messages", []byte("{}"))
+	o.add(&reply{Number: 1, Fingerprint: call, Status: 200})
+	o.add(&reply{Number: 2, Fingerprint: call, Ending: abandoned})
 	if !o.lastAnswered {
 		t.Error("the recording counts as refused")
 	}

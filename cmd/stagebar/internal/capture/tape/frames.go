@@ -18,7 +18,8 @@ const (
 )
 
 var opCodes = map[messageKind]ws.OpCode{
-	textMessage: ws.OpText, binaryMessage: ws.OpBinary, closeMessage: ws.OpClose, pingMessage: ws.OpPing, pongMessage: ws.OpPong,
+	textMessage: ws.OpText, binaryMessage: ws.OpBinary,
+	closeMessage: ws.OpClose, pingMessage: ws.OpPing, pongMessage: ws.OpPong,
 }
 
 func kindOf(code ws.OpCode) messageKind {

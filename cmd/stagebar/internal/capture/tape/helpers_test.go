@@ -17,17 +17,17 @@ import (
 const key = "sk-CANARY-0123456789"
 
 // through runs one pass of agent behind a proxy to upstream.
-func through(t *testing.T, deck Deck, upstream string, agent func(base string)) (note string, err error) {
+func through(t *testing.T, mode Mode, upstream string, agent func(base string)) (note string, err error) {
 	t.Helper()
 	target, err := url.Parse(upstream)
 	testkit.Must(t, err)
 	transport := proxy.NewTransport(proxy.Network{})
 	defer transport.CloseIdleConnections()
-	front := httptest.NewServer(proxy.Handler(target, deck.Transport(transport)))
+	front := httptest.NewServer(proxy.Handler(target, mode.Transport(transport)))
 	defer front.Close()
-	deck.BeginPass(true)
+	mode.BeginPass(true)
 	agent(front.URL)
-	return deck.EndPass(true)
+	return mode.EndPass(true)
 }
 
 // record returns the path of a tape of agent's talk with model, which is then stopped.
@@ -36,11 +36,11 @@ func record(t *testing.T, model http.HandlerFunc, agent func(base string)) strin
 	server := httptest.NewServer(model)
 	defer server.Close()
 	path := filepath.Join(t.TempDir(), "tape")
-	recorder, err := Record(path)
+	recording, err := Record(path)
 	testkit.Must(t, err)
-	_, err = through(t, recorder, server.URL, agent)
+	_, err = through(t, recording, server.URL, agent)
 	testkit.Must(t, err)
-	testkit.Must(t, recorder.Close())
+	testkit.Must(t, recording.Close())
 	return path
 }
 

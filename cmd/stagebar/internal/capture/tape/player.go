@@ -23,13 +23,14 @@ type Player struct {
 	replies    []*reply
 	pace       float64
 
-	mu     sync.Mutex
-	places map[place]*rivals
+	mu        sync.Mutex
+	positions map[position]*candidates
 	// early has the replies that came before their request was whole, by route.
-	early  map[place]*queue
-	all    queue
-	played playedSet
-	left   error // where the agent first left the tape in this pass
+	// A server that is over its rate limit may refuse an upload half-way.
+	early    map[position]*queue
+	all      queue
+	played   playedSet
+	diverged error // where the agent first left the tape in this pass
 }
 
 // Play reads and checks the tape at path. Its delays will be multiplied by pace.
@@ -40,9 +41,9 @@ func Play(path string, pace float64) (*Player, error) {
 	}
 	defer file.Close()
 	digest := sha256.New()
-	l, replies, err := read(io.TeeReader(file, digest))
+	h, replies, err := read(io.TeeReader(file, digest))
 	if err == nil {
-		err = checkTrees(l, replies)
+		err = checkTrees(h, replies)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot replay the tape %s: %w", path, err)
@@ -58,19 +59,19 @@ func (p *Player) Name() string { return p.name }
 func (p *Player) BeginPass(bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.places, p.early, p.all = map[place]*rivals{}, map[place]*queue{}, queue{replies: p.replies}
-	p.played, p.left = playedSet{}, nil
+	p.positions, p.early, p.all = map[position]*candidates{}, map[position]*queue{}, queue{replies: p.replies}
+	p.played, p.diverged = playedSet{}, nil
 	for _, r := range p.replies {
-		at := r.Cue.place
-		if r.Cue.Partial {
+		at := r.Fingerprint.position
+		if r.Fingerprint.Partial {
 			p.early[at] = cmp.Or(p.early[at], &queue{})
 			p.early[at].replies = append(p.early[at].replies, r)
 			continue
 		}
-		if p.places[at] == nil {
-			p.places[at] = newRivals()
+		if p.positions[at] == nil {
+			p.positions[at] = newCandidates()
 		}
-		p.places[at].add(r)
+		p.positions[at].add(r)
 	}
 }
 
@@ -78,11 +79,11 @@ func (p *Player) BeginPass(bool) {
 func (p *Player) EndPass(bool) (note string, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.left == nil && len(p.played) < len(p.replies) {
+	if p.diverged == nil && len(p.played) < len(p.replies) {
 		note = fmt.Sprintf("the agent made only %d of the %s on the tape; the first that it left out is %s",
-			len(p.played), words.Count(len(p.replies), "request"), p.all.first(p.played).Cue.place)
+			len(p.played), words.Count(len(p.replies), "request"), p.all.first(p.played).Fingerprint.position)
 	}
-	return note, p.left
+	return note, p.diverged
 }
 
 // Close does nothing.
@@ -92,50 +93,50 @@ func (p *Player) Close() error { return nil }
 func (p *Player) Transport(http.RoundTripper) http.RoundTripper { return roundTripFunc(p.roundTrip) }
 
 // find takes the reply for a request off the tape. Its error says where the agent left it.
-func (p *Player) find(c cue) (*reply, error) {
+func (p *Player) find(f fingerprint) (*reply, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var found *reply
-	if rivals := p.places[c.place]; rivals != nil {
+	if there := p.positions[f.position]; there != nil {
 		var err error
-		if found, err = rivals.find(&c, p.played); err != nil {
-			return nil, p.leave(fmt.Sprintf("it asked for %s, and differs too much from each of the recorded requests there "+
-				"to tell which reply is its own", c.place))
+		if found, err = there.find(&f, p.played); err != nil {
+			return nil, p.diverge(fmt.Sprintf("it asked for %s, and differs too much from each of the recorded requests there "+
+				"to tell which reply is its own", f.position))
 		}
 	}
 	// A reply that came before its request was whole fits any on its route, when its turn comes.
-	if early := p.early[c.route()]; early != nil {
+	if early := p.early[f.route()]; early != nil {
 		if r := early.first(p.played); r != nil && (found == nil || r.Number < found.Number) {
 			found = r
 		}
 	}
 	if found == nil {
 		reason := "the tape has no more"
-		if next := p.all.first(p.played); next != nil && next.Cue.place == c.place {
+		if next := p.all.first(p.played); next != nil && next.Fingerprint.position == f.position {
 			reason = "the replies that are left there are to other requests"
 		} else if next != nil {
-			reason = "the next on the tape is " + next.Cue.String()
+			reason = "the next on the tape is " + next.Fingerprint.String()
 		}
-		return nil, p.leave(fmt.Sprintf("it asked for %s, and %s", c.place, reason))
+		return nil, p.diverge(fmt.Sprintf("it asked for %s, and %s", f.position, reason))
 	}
 	p.played[found] = true
 	return found, nil
 }
 
-// leave notes that the agent has left the tape. The caller holds the lock.
-func (p *Player) leave(how string) error {
+// diverge notes that the agent has left the tape. The caller holds the lock.
+func (p *Player) diverge(how string) error {
 	err := fmt.Errorf("the agent left the tape %s after %d of its %s: %s", p.path, len(p.played), words.Count(len(p.replies), "request"), how)
-	if p.left == nil {
-		p.left = err
+	if p.diverged == nil {
+		p.diverged = err
 	}
 	return err
 }
 
-// fail is leave for a caller without the lock.
+// fail is diverge for a caller without the lock.
 func (p *Player) fail(how string) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.leave(how)
+	return p.diverge(how)
 }
 
 // refusal returns an error in the shape that the providers share. SDKs do not retry its status.
@@ -167,7 +168,7 @@ func (p *Player) awaitHangUp(ctx context.Context, s schedule, r *reply) error {
 	if err := sleep(ctx, max(r.EndAt-time.Since(s.start), 0)+hangUpWait); err != nil {
 		return err
 	}
-	return p.fail(fmt.Sprintf("it waited for the rest of %s, which it had abandoned in the recording", r.Cue.place))
+	return p.fail(fmt.Sprintf("it waited for the rest of %s, which it had abandoned in the recording", r.Fingerprint.position))
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -23,10 +23,12 @@ func (p *Player) roundTrip(req *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	request, _ := decodeRequest(req.Method, req.URL.Path, req.Header.Get("Content-Encoding"), body) // What cannot be read has only a route.
-	r, err := p.find(request.cue)
+	// What cannot be read has only a route.
+	request, _ := decodeRequest(req.Method, req.URL.Path, req.Header.Get("Content-Encoding"), body)
+	r, err := p.find(request.fingerprint)
 	if err != nil {
-		res := newResponse(req, http.StatusBadRequest, http.Header{"Content-Type": {"application/json"}, "X-Should-Retry": {"false"}})
+		header := http.Header{"Content-Type": {"application/json"}, "X-Should-Retry": {"false"}}
+		res := newResponse(req, http.StatusBadRequest, header)
 		text := refusal(err)
 		setLength(res, len(text))
 		res.Body = io.NopCloser(bytes.NewReader(text))
@@ -44,7 +46,7 @@ func (p *Player) roundTrip(req *http.Request) (*http.Response, error) {
 		res.Body = p.acceptSocket(res, s, r)
 		return res, nil
 	}
-	// Blanking may have changed the length. A reply that was cut short had not reached it.
+	// Scrubbing may have changed the length. A reply that was cut short had not reached it.
 	if r.Header.Get("Content-Length") != "" && req.Method != http.MethodHead {
 		res.Header.Del("Content-Length")
 		if r.Ending == whole {

@@ -58,12 +58,12 @@ func (p *Player) acceptSocket(res *http.Response, s schedule, handshake *reply) 
 func (s *playedSocket) Read(p []byte) (int, error) { return s.out.Read(p) }
 
 func (s *playedSocket) Write(p []byte) (int, error) {
-	defer contain.Panic(s.giveUp)
+	defer contain.Panic(s.failPass)
 	return len(p), s.fromAgent.feed(p)
 }
 
-// giveUp fails the pass after a panic, which on a socket's goroutines would end the program.
-func (s *playedSocket) giveUp() {
+// failPass fails the pass after a panic, which on a socket's goroutines would end the program.
+func (s *playedSocket) failPass() {
 	_ = s.player.fail(errFault.Error())
 	_ = s.Close()
 }
@@ -87,7 +87,7 @@ func (s *playedSocket) answer(kind messageKind, data []byte) {
 		_ = s.Close()
 	default:
 		timing := s.player.newSchedule()
-		r, err := s.player.find(cueOf(socketMessage, s.path, data))
+		r, err := s.player.find(fingerprintOf(socketMessage, s.path, data))
 		if err != nil {
 			r = &reply{Chunks: []chunk{newChunk(0, refusal(err))}}
 		}
@@ -106,7 +106,7 @@ func (s *playedSocket) send(kind messageKind, data []byte) {
 
 func (s *playedSocket) play() {
 	defer s.Close()
-	defer contain.Panic(s.giveUp)
+	defer contain.Panic(s.failPass)
 	for {
 		select {
 		case <-s.ctx.Done():

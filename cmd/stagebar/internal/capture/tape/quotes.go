@@ -17,12 +17,12 @@ import (
 
 // serversWords are the words of the messages that agents act on.
 var serversWords = setOf(`a after again allowed an and api are at available balance be been beta block budget but by
-	can cannot capacity content context could count credit current error exceed exceeded exceeds expected failed field fit for
-	found from has have header however image in input invalid is key large later length less limit limits long low many
+	can cannot capacity content context could count credit current error exceed exceeded exceeds expected failed field
+	fit for found from has have header however image in input invalid is key large later length less limit limits long low many
 	max max_tokens maximum message messages model must no not number of on or output overloaded per permission please
-	prompt quota rate reached reduce request requested requests required response retry s seconds server service signature size
-	support supported than that the thinking this time to token tokens too tool tool_result tool_use try type unavailable
-	unsupported usage value was window with you your`)
+	prompt quota rate reached reduce request requested requests required response retry s seconds server service
+	signature size support supported than that the thinking this time to token tokens too tool tool_result tool_use
+	try type unavailable unsupported usage value was window with you your`)
 
 func setOf(words string) map[string]bool {
 	set := map[string]bool{}
@@ -40,13 +40,13 @@ var codeKeys = []string{"type", "code", "status", "reason", "__type", "@type"}
 
 var errorCode = regexp.MustCompile(`^[\w./#:-]{1,80}$`)
 
-// span is the bytes of a body from start to end.
-type span struct{ start, end int }
+// byteRange is the bytes of a body from start to end.
+type byteRange struct{ start, end int }
 
 // errorTexts returns the parts of a body in which a server may have quoted the request.
-func errorTexts(body []byte, refused bool) (texts []span) {
+func errorTexts(body []byte, refused bool) (texts []byteRange) {
 	if start := bytes.TrimLeft(body, " \t\r\n["); refused && !bytes.HasPrefix(start, []byte("{")) {
-		return []span{{0, len(body)}} // It is plain text, or a page.
+		return []byteRange{{0, len(body)}} // It is plain text, or a page.
 	}
 	for at, document := range documents(body) {
 		holders := []gjson.Result{document.Get("error"), document.Get("response.error")}
@@ -55,7 +55,7 @@ func errorTexts(body []byte, refused bool) (texts []span) {
 		}
 		for _, holder := range holders {
 			for text := range stringsIn(holder) {
-				texts = append(texts, span{at + text.Index, min(at+text.Index+len(text.Raw), len(body))})
+				texts = append(texts, byteRange{at + text.Index, min(at+text.Index+len(text.Raw), len(body))})
 			}
 		}
 	}
@@ -82,7 +82,7 @@ func stringsIn(value gjson.Result) iter.Seq[gjson.Result] {
 
 // withoutQuotes returns the edits that overwrite what texts of body quote from request.
 // Each keeps its length, since a binary stream gives that of each event.
-func withoutQuotes(body []byte, texts []span, request []byte) (edits []edit) {
+func withoutQuotes(body []byte, texts []byteRange, request []byte) (edits []edit) {
 	if len(texts) == 0 {
 		return nil
 	}
@@ -101,10 +101,13 @@ func withoutQuotes(body []byte, texts []span, request []byte) (edits []edit) {
 		isServers := func(i int) bool { return serversWords[strings.ToLower(string(within[words[i].start:words[i].end]))] }
 		for i, word := range words {
 			// A quotation that was cut short ends in a part of a word. A count beside one is the server's.
-			isCut := bytes.HasPrefix(within[word.end:], []byte("...")) || bytes.HasSuffix(within[:word.start], []byte("...")) ||
-				isQuoted(i-1) && !isServers(i-1) && countDigits(string(within[word.start:word.end])) < word.end-word.start
-			if (isQuoted(i) || isCut || !ordinaryWord.Match(within[word.start:word.end])) && !isServers(i) {
-				edits = append(edits, edit{text.start + word.start, text.start + word.end, strings.Repeat("x", word.end-word.start)})
+			letters, ellipsis := within[word.start:word.end], []byte("...")
+			atEllipsis := bytes.HasPrefix(within[word.end:], ellipsis) || bytes.HasSuffix(within[:word.start], ellipsis)
+			isCount := countDigits(string(letters)) == len(letters)
+			followsQuotation := isQuoted(i-1) && !isServers(i-1) && !isCount
+			mayBeKey := !ordinaryWord.Match(letters)
+			if (isQuoted(i) || atEllipsis || followsQuotation || mayBeKey) && !isServers(i) {
+				edits = append(edits, edit{text.start + word.start, text.start + word.end, strings.Repeat("x", len(letters))})
 			}
 		}
 	}
@@ -131,8 +134,8 @@ func wordsSaidIn(request []byte) map[string]bool {
 }
 
 // wordsIn yields the runs of letters and digits in text, which may have JSON's escapes.
-func wordsIn(text []byte) iter.Seq[span] {
-	return func(yield func(span) bool) {
+func wordsIn(text []byte) iter.Seq[byteRange] {
+	return func(yield func(byteRange) bool) {
 		start := 0
 		for at := 0; at <= len(text); {
 			length, isLetter := 1, false
@@ -140,7 +143,7 @@ func wordsIn(text []byte) iter.Seq[span] {
 				length, isLetter = firstCharacter(text[at:])
 			}
 			if !isLetter {
-				if at > start && !yield(span{start, at}) {
+				if at > start && !yield(byteRange{start, at}) {
 					return
 				}
 				start = at + length

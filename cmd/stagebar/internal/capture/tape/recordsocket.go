@@ -17,24 +17,24 @@ var lastEvents = []string{"response.completed", "response.failed", "response.inc
 // server sends until the next one is its reply.
 type socketTap struct {
 	io.ReadWriteCloser
-	recorder  *Recorder
+	recording *Recording
 	handshake *http.Request
 
 	mu       sync.Mutex
 	up, down frames
-	current  *take // nil once the recording of this socket is over
-	answered bool  // the current request has had its last event
-	unsaved  *take // whole, and not yet written; only Read and fromServer use it
+	current  *exchange // nil once the recording of this socket is over
+	answered bool      // the current request has had its last event
+	unsaved  *exchange // whole, and not yet written; only Read and fromServer use it
 }
 
 // tapSocket returns the body of a 101 reply, with its messages recorded.
-func (r *Recorder) tapSocket(req *http.Request, res *http.Response, handshake *take) io.ReadCloser {
+func (r *Recording) tapSocket(req *http.Request, res *http.Response, handshake *exchange) io.ReadCloser {
 	conn, writable := res.Body.(io.ReadWriteCloser)
 	if !writable || !isWebSocket(res.Header) {
 		r.attempt(req.URL.Path, func() error { return errors.New("it switched to a protocol that is not WebSocket") })
 		return res.Body
 	}
-	s := &socketTap{ReadWriteCloser: conn, recorder: r, handshake: req, current: handshake, unsaved: handshake}
+	s := &socketTap{ReadWriteCloser: conn, recording: r, handshake: req, current: handshake, unsaved: handshake}
 	s.up.deliver, s.down.deliver = s.fromAgent, s.fromServer
 	return s
 }
@@ -77,7 +77,7 @@ func (s *socketTap) feed(direction *frames, p []byte) {
 	if s.current == nil {
 		return
 	}
-	if !s.recorder.attempt(s.handshake.URL.Path, func() error { return direction.feed(p) }) {
+	if !s.recording.attempt(s.handshake.URL.Path, func() error { return direction.feed(p) }) {
 		s.stop(abandoned)
 	}
 }
@@ -105,7 +105,7 @@ func (s *socketTap) fromAgent(kind messageKind, data []byte) {
 		s.stop(abandoned)
 	default:
 		s.stop(whole)
-		s.current, s.answered = s.recorder.begin(socketMessage, s.handshake), false
+		s.current, s.answered = s.recording.begin(socketMessage, s.handshake), false
 		if s.current != nil {
 			s.current.sent(data, true)
 		}

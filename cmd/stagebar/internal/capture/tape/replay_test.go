@@ -90,15 +90,15 @@ func TestLeavingTheTape(t *testing.T) {
 
 func TestOnlyTheFirstMeasuredPassIsRecorded(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "tape")
-	recorder, err := Record(path)
+	recording, err := Record(path)
 	testkit.Must(t, err)
 	for i, measured := range []bool{false, true, true} {
-		recorder.BeginPass(measured)
-		timeChunks(t, recorder.Transport(slowModel(fmt.Sprint(i), nil)))
-		_, err := recorder.EndPass(true)
+		recording.BeginPass(measured)
+		timeChunks(t, recording.Transport(slowModel(fmt.Sprint(i), nil)))
+		_, err := recording.EndPass(true)
 		testkit.Must(t, err)
 	}
-	testkit.Must(t, recorder.Close())
+	testkit.Must(t, recording.Close())
 	mustReplay(t, path, func(base string) { testkit.Equal(t, post(t, base+"/v1/messages", "{}"), "200 1") })
 }
 
@@ -146,11 +146,11 @@ func TestEachChunkComesAtItsTimeTimesThePace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const s = time.Second
 		path := filepath.Join(t.TempDir(), "tape")
-		recorder, err := Record(path)
+		recording, err := Record(path)
 		testkit.Must(t, err)
-		recorder.BeginPass(true)
-		recorded := timeChunks(t, recorder.Transport(slowModel("ab", []time.Duration{2 * s, 6 * s, 2 * s, 4 * s})))
-		testkit.Must(t, recorder.Close())
+		recording.BeginPass(true)
+		recorded := timeChunks(t, recording.Transport(slowModel("ab", []time.Duration{2 * s, 6 * s, 2 * s, 4 * s})))
+		testkit.Must(t, recording.Close())
 		testkit.Equal(t, recorded, []time.Duration{2 * s, 8 * s, 10 * s, 14 * s})
 
 		for pace, want := range map[float64][]time.Duration{1: recorded, 0.5: {s, 4 * s, 5 * s, 7 * s}, 0: {0, 0, 0, 0}} {
@@ -164,8 +164,8 @@ func TestEachChunkComesAtItsTimeTimesThePace(t *testing.T) {
 
 func TestAnAbandonedReplyIsNotPassedOffAsWhole(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := cueOf(http.MethodPost, "/v1/messages", []byte("{}"))
-		player := &Player{replies: []*reply{{Cue: c, Status: 200, Chunks: []chunk{{Text: "a"}}, Ending: abandoned, EndAt: time.Minute}}}
+		c := fingerprintOf(http.MethodPost, "/v1/messages", []byte("{}"))
+		player := &Player{replies: []*reply{{Fingerprint: c, Status: 200, Chunks: []chunk{{Text: "a"}}, Ending: abandoned, EndAt: time.Minute}}}
 		player.BeginPass(true)
 		testkit.Equal(t, timeChunks(t, player.Transport(nil)), []time.Duration{0, 0, time.Minute + hangUpWait})
 		_, err := player.EndPass(true)
@@ -174,8 +174,8 @@ func TestAnAbandonedReplyIsNotPassedOffAsWhole(t *testing.T) {
 }
 
 func TestAReplyThatCameBeforeItsRequestFitsAnyOnItsRoute(t *testing.T) {
-	c := cueOf(http.MethodPost, "/v1/messages", []byte(chat("m", "hi")))
-	player := &Player{replies: []*reply{{Number: 1, Cue: cue{place: c.route(), Partial: true}, Status: 429}, {Number: 2, Cue: c, Status: 200}}}
+	c := fingerprintOf(http.MethodPost, "/v1/messages", []byte(chat("m", "hi")))
+	player := &Player{replies: []*reply{{Number: 1, Fingerprint: fingerprint{position: c.route(), Partial: true}, Status: 429}, {Number: 2, Fingerprint: c, Status: 200}}}
 	player.BeginPass(true)
 	for _, want := range []int{429, 200} {
 		r, err := player.find(c)
@@ -184,7 +184,7 @@ func TestAReplyThatCameBeforeItsRequestFitsAnyOnItsRoute(t *testing.T) {
 	}
 }
 
-// Eight calls stand in one place, and come in another order, with other noise, when replayed.
+// Eight calls have one position, and come in another order, with other noise, when replayed.
 func TestEachParallelCallGetsItsOwnReplyOrNone(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	noise := func(count int, word func() string) (text string) {
@@ -247,14 +247,14 @@ func BenchmarkFind(b *testing.B) {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			player := &Player{}
 			for i := range size {
-				c := cueOf(http.MethodPost, "/v1/messages", []byte(chat("m", fmt.Sprint("item ", i))))
-				player.replies = append(player.replies, &reply{Number: i, Cue: c})
+				c := fingerprintOf(http.MethodPost, "/v1/messages", []byte(chat("m", fmt.Sprint("item ", i))))
+				player.replies = append(player.replies, &reply{Number: i, Fingerprint: c})
 			}
 			for i := 0; b.Loop(); i++ {
 				if i%size == 0 {
 					player.BeginPass(true)
 				}
-				_, err := player.find(player.replies[i%size].Cue)
+				_, err := player.find(player.replies[i%size].Fingerprint)
 				testkit.Must(b, err)
 			}
 		})

@@ -14,15 +14,16 @@ const maxBody = 64 << 20
 type reply struct {
 	// Number is its rank among the requests. Replies are written as they end, which may
 	// be in another order. On a socket more may follow, under the same number.
-	Number   int           `json:"number"`
-	Cue      cue           `json:"cue"`
-	Status   int           `json:"status,omitempty"`
-	Header   http.Header   `json:"header,omitempty"`
-	HeaderAt time.Duration `json:"header_ns,omitempty"`
-	Chunks   []chunk       `json:"chunks,omitempty"`
-	Trailer  http.Header   `json:"trailer,omitempty"`
-	Ending   ending        `json:"ending,omitempty"`
-	EndAt    time.Duration `json:"end_ns"`
+	Number int `json:"number"`
+	// Fingerprint is that of its request. Stored tapes fix its key.
+	Fingerprint fingerprint   `json:"cue"`
+	Status      int           `json:"status,omitempty"`
+	Header      http.Header   `json:"header,omitempty"`
+	HeaderAt    time.Duration `json:"header_ns,omitempty"`
+	Chunks      []chunk       `json:"chunks,omitempty"`
+	Trailer     http.Header   `json:"trailer,omitempty"`
+	Ending      ending        `json:"ending,omitempty"`
+	EndAt       time.Duration `json:"end_ns"`
 }
 
 // ending says how a reply ended, if not in the usual way.
@@ -65,5 +66,5 @@ func joined(chunks []chunk) (body []byte) {
 
 // onSocket reports whether its chunks are messages, each whole in itself.
 func (r *reply) onSocket() bool {
-	return r.Cue.Method == socketMessage || r.Status == http.StatusSwitchingProtocols
+	return r.Fingerprint.Method == socketMessage || r.Status == http.StatusSwitchingProtocols
 }

@@ -38,11 +38,14 @@ func (s *sketch) distance(other *sketch) (d int) {
 }
 
 // isClearlyNearer reports whether s is nearer to a than to b by more than noise could make it.
-// Each word in which a and b differ votes for one of them. Either all vote for a, which
-// is much like s, or a's lead is no smaller than all that sets s apart from it.
+// Noise is what sets s apart even from a, such as the timings in a tool's output.
 func (s *sketch) isClearlyNearer(a, b *sketch) bool {
 	noise, lead := s.distance(a), s.distance(b)-s.distance(a)
-	return lead > 0 && (lead >= noise || lead == a.distance(b) && noise < unrelated)
+	outweighsNoise := lead >= noise
+	// Two tasks may differ in one file's name alone, which any noise would outweigh. It is
+	// enough that s sides with a on every word in which a and b differ.
+	agreesOnAll := lead == a.distance(b) && noise < unrelated
+	return lead > 0 && (outweighsNoise || agreesOnAll)
 }
 
 func (s sketch) MarshalText() ([]byte, error) {

@@ -38,13 +38,14 @@ func repositoriesAround(folders []string) (trees []string) {
 	return trees
 }
 
-// checkTrees refuses a tape whose tool calls would work on another tree than this one.
-func checkTrees(l label, replies []*reply) error {
+// checkTrees refuses a tape whose tool calls would work on another tree than this one. A model
+// often gives absolute paths, so a replay in a copy of the project would edit the original.
+func checkTrees(h fileHeader, replies []*reply) error {
 	here, err := workingFolders()
-	if err != nil || here[len(here)-1] == l.Folders[len(l.Folders)-1] {
+	if err != nil || here[len(here)-1] == h.Folders[len(h.Folders)-1] {
 		return err
 	}
-	for _, tree := range otherTrees(l, here) {
+	for _, tree := range otherTrees(h, here) {
 		pattern := folderPattern(spellings(tree)...)
 		if slices.ContainsFunc(replies, func(r *reply) bool { return mentions(r, pattern) }) {
 			return fmt.Errorf("its replies name %s, where it was recorded, so the agent would work on that tree: "+
@@ -60,19 +61,19 @@ func checkTrees(l label, replies []*reply) error {
 //
 //	/work/shop/scripts    recorded, so the tree is /work/shop
 //	/tmp/copy/scripts     here
-func otherTrees(l label, here []string) []string {
+func otherTrees(h fileHeader, here []string) []string {
 	var trees []string
-	for _, recorded := range l.Folders {
+	for _, recorded := range h.Folders {
 		trees = append(trees, recorded)
 		// A repository around both is ours only if it is as many steps out from here, as a
 		// home folder is. From a worktree within it, a main checkout is one step further.
-		for i, tree := range around(recorded, l.Trees) {
+		for i, tree := range around(recorded, h.Trees) {
 			isOurs := func(folder string) bool { return slices.Index(around(folder, nil), tree) == i }
 			if !slices.ContainsFunc(here, isOurs) {
 				trees = append(trees, tree)
 			}
 		}
-		if len(l.Trees) > 0 {
+		if len(h.Trees) > 0 {
 			continue
 		}
 		for copied := here[len(here)-1]; filepath.Base(recorded) == filepath.Base(copied) && copied != filepath.Dir(copied); {
@@ -89,7 +90,8 @@ func otherTrees(l label, here []string) []string {
 // around returns the repositories that hold a folder, the innermost first: those that are
 // there now, and those that were noted.
 func around(folder string, noted []string) []string {
-	trees := slices.DeleteFunc(append(repositoriesAround([]string{folder}), noted...), func(tree string) bool { return !holds(tree, folder) })
+	trees := append(repositoriesAround([]string{folder}), noted...)
+	trees = slices.DeleteFunc(trees, func(tree string) bool { return !holds(tree, folder) })
 	slices.SortFunc(trees, func(a, b string) int { return len(b) - len(a) })
 	return slices.Compact(trees)
 }

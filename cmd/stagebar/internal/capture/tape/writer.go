@@ -19,13 +19,13 @@ type writer struct {
 	path        string // where the tape is to be
 	file        *os.File
 	isTemporary bool
-	label       label
+	header      fileHeader
 	lines       int
 	size        int64
 }
 
 // create starts a tape for path. Any file there but a tape is refused.
-func create(path string, l label) (*writer, error) {
+func create(path string, h fileHeader) (*writer, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func create(path string, l label) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{path: path, label: l}
+	w := &writer{path: path, header: h}
 	if !taken {
 		_ = os.Remove(path) // It is missing, or empty.
 		w.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
@@ -52,7 +52,7 @@ func create(path string, l label) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return w, w.write(l.encode())
+	return w, w.write(h.encode())
 }
 
 // newDraft makes a file beside path, from where it can take path's place in one step.
@@ -114,9 +114,9 @@ func (w *writer) add(r *reply) error {
 // finish completes the tape, and returns the file that it is in. It takes the place of
 // another tape only if it is to replace one.
 func (w *writer) finish(replace bool) (path string, err error) {
-	w.label.Lines = w.lines
-	_, err = w.file.WriteAt(w.label.encode(), 0)
-	err = cmp.Or(err, w.file.Truncate(w.size), w.bringBack(), w.file.Close()) // A failed write may have left half a line.
+	w.header.Lines = w.lines
+	_, err = w.file.WriteAt(w.header.encode(), 0)
+	err = cmp.Or(err, w.file.Truncate(w.size), w.ensureNamed(), w.file.Close()) // A failed write may have left half a line.
 	if path = w.file.Name(); err != nil || path == w.path {
 		return path, err
 	}
@@ -126,9 +126,9 @@ func (w *writer) finish(replace bool) (path string, err error) {
 	return w.path, os.Rename(path, w.path)
 }
 
-// bringBack copies the tape to a new draft, unless its file is still in its place. That may
+// ensureNamed copies the tape to a new draft, unless its file is still in its place. That may
 // have been lost to the agent's "git clean", or to another recording that finished first.
-func (w *writer) bringBack() error {
+func (w *writer) ensureNamed() error {
 	open, err := w.file.Stat()
 	if named, namedErr := os.Stat(w.path); err != nil || namedErr == nil && os.SameFile(open, named) {
 		return err

@@ -21,61 +21,62 @@ import (
 	"github.com/stagebar/stagebar/internal/words"
 )
 
-// Recorder writes the replies of the first measured pass to a tape. It passes every
+// Recording writes the replies of the first measured pass to a tape. It passes every
 // byte on unchanged. If it cannot keep a reply, that costs the tape and not the request.
-type Recorder struct {
+type Recording struct {
 	path   string
 	saving sync.WaitGroup
 
-	mu        sync.Mutex
-	tape      *writer // nil once it is finished
-	recording bool
-	requests  int
-	open      map[*take]struct{}
-	failure   error // the first
-	outcome   outcome
+	mu       sync.Mutex
+	tape     *writer // nil once it is finished
+	isActive bool    // the recorded pass is under way
+	requests int
+	open     map[*exchange]struct{}
+	failure  error // the first
+	outcome  outcome
 }
 
 // Record starts a tape at path. Once it has ended well, it replaces a tape that is there.
 // It replaces no other file.
-func Record(path string) (*Recorder, error) {
+func Record(path string) (*Recording, error) {
 	folders, err := workingFolders()
 	if err != nil {
 		return nil, err
 	}
-	tape, err := create(path, label{Format: format, Lines: unfinished, Folders: folders, Trees: repositoriesAround(folders)})
+	header := fileHeader{Format: format, Lines: unfinished, Folders: folders, Trees: repositoriesAround(folders)}
+	tape, err := create(path, header)
 	if err != nil {
 		return nil, fmt.Errorf("cannot record to %s: %w", path, err)
 	}
-	return &Recorder{path: path, tape: tape, open: map[*take]struct{}{}}, nil
+	return &Recording{path: path, tape: tape, open: map[*exchange]struct{}{}}, nil
 }
 
 // BeginPass starts the recording, if this is the first measured pass.
-func (r *Recorder) BeginPass(measured bool) {
+func (r *Recording) BeginPass(measured bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.recording = measured && r.tape != nil
+	r.isActive = measured && r.tape != nil
 }
 
 // EndPass finishes the tape, with the replies that were still on their way as far as they had come.
-func (r *Recorder) EndPass(succeeded bool) (note string, err error) {
+func (r *Recording) EndPass(succeeded bool) (note string, err error) {
 	if !r.stopRecording() {
 		return "", nil
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	flaw := r.flaw(succeeded)
-	aside, err := r.finish(flaw == "")
-	oldStays := fmt.Sprintf("%s, so the tape %s stays as it was", flaw, r.path)
+	defect := r.defect(succeeded)
+	draft, err := r.finish(defect == "")
+	oldStays := fmt.Sprintf("%s, so the tape %s stays as it was", defect, r.path)
 	switch err = cmp.Or(r.failure, err); {
-	case err != nil && aside == "":
+	case err != nil && draft == "":
 		return "", fmt.Errorf("the tape %s is not whole: %w", r.path, err)
 	case r.requests == 0:
 		return "no request came through the proxy, so nothing was recorded to " + r.path, nil
-	case aside == "":
+	case draft == "":
 		return fmt.Sprintf("recorded the replies to %s in %s", words.Count(r.requests, "request"), r.path), nil
 	case r.outcome.anyAnswered:
-		oldStays += "; this recording is in " + aside
+		oldStays += "; this recording is in " + draft
 	}
 	if !succeeded { // The status is the command's.
 		return oldStays, nil
@@ -84,20 +85,20 @@ func (r *Recorder) EndPass(succeeded bool) (note string, err error) {
 }
 
 // stopRecording waits until the tape has every reply, and reports whether it was recording.
-func (r *Recorder) stopRecording() (wasRecording bool) {
+func (r *Recording) stopRecording() (wasRecording bool) {
 	r.mu.Lock()
-	wasRecording, r.recording = r.recording, false
+	wasRecording, r.isActive = r.isActive, false
 	open := slices.Collect(maps.Keys(r.open))
 	r.mu.Unlock()
-	for _, t := range open {
-		t.end(abandoned)
+	for _, e := range open {
+		e.end(abandoned)
 	}
 	r.saving.Wait()
 	return wasRecording
 }
 
-// flaw says why the recording is not to replace a tape, or nothing.
-func (r *Recorder) flaw(succeeded bool) string {
+// defect says why the recording is not to replace a tape, or nothing.
+func (r *Recording) defect(succeeded bool) string {
 	switch {
 	case r.failure != nil:
 		return fmt.Sprintf("the recording is not whole (%v)", r.failure)
@@ -111,7 +112,7 @@ func (r *Recorder) flaw(succeeded bool) string {
 
 // finish closes the tape. If an old one stays, it returns the file that the new one went
 // to, and removes that if no request got an answer. The caller holds the lock.
-func (r *Recorder) finish(replace bool) (aside string, err error) {
+func (r *Recording) finish(replace bool) (draft string, err error) {
 	tape := r.tape
 	r.tape = nil
 	path, err := tape.finish(replace)
@@ -125,7 +126,7 @@ func (r *Recorder) finish(replace bool) (aside string, err error) {
 }
 
 // Close finishes a tape whose pass never ended.
-func (r *Recorder) Close() (err error) {
+func (r *Recording) Close() (err error) {
 	r.stopRecording()
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -135,7 +136,8 @@ func (r *Recorder) Close() (err error) {
 	return err
 }
 
-// outcome is how the server took the recorded requests.
+// outcome is how the server answered the recorded requests. A recording that ends in a refusal,
+// as when the key has expired, must not replace a good tape.
 type outcome struct {
 	anyAnswered, lastAnswered bool
 	// The last is the latest model call. Only without one is it any request, since
@@ -149,41 +151,43 @@ func (o *outcome) add(r *reply) {
 		return // An agent may well exit while a side call still waits.
 	}
 	answered := r.Status < http.StatusBadRequest && r.Ending != unreachable && r.Ending != broken
-	isCall := r.Cue.Method == socketMessage || modelapi.RouteOf(r.Cue.Path).API != ""
+	isCall := r.Fingerprint.Method == socketMessage || modelapi.RouteOf(r.Fingerprint.Path).API != ""
 	o.anyAnswered = o.anyAnswered || answered
-	if isCall && !o.lastIsCall || isCall == o.lastIsCall && r.Number > o.last {
+	isFirstCall := isCall && !o.lastIsCall
+	isLaterOfItsKind := isCall == o.lastIsCall && r.Number > o.last
+	if isFirstCall || isLaterOfItsKind {
 		o.last, o.lastIsCall, o.lastAnswered = r.Number, isCall, answered
 	}
 }
 
 // begin starts to keep the reply to a request. It returns nil outside the recorded pass.
-func (r *Recorder) begin(method string, req *http.Request) *take {
-	t := newTake(r, method, req)
+func (r *Recording) begin(method string, req *http.Request) *exchange {
+	e := newExchange(r, method, req)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.recording {
+	if !r.isActive {
 		return nil
 	}
 	r.requests++
-	t.reply.Number, r.open[t] = r.requests, struct{}{}
-	return t
+	e.reply.Number, r.open[e] = r.requests, struct{}{}
+	return e
 }
 
-func (r *Recorder) add(reply *reply) error {
+func (r *Recording) add(reply *reply) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.outcome.add(reply)
 	return r.tape.add(reply)
 }
 
-func (r *Recorder) forget(t *take) {
+func (r *Recording) forget(e *exchange) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.open, t)
+	delete(r.open, e)
 }
 
 // attempt runs a step of the recording, and notes its failure or its panic.
-func (r *Recorder) attempt(path string, step func() error) (succeeded bool) {
+func (r *Recording) attempt(path string, step func() error) (succeeded bool) {
 	fail := func(err error) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -200,10 +204,10 @@ func (r *Recorder) attempt(path string, step func() error) (succeeded bool) {
 var errFault = errors.New("stagebar has a fault")
 
 // Transport returns upstream, with its replies recorded.
-func (r *Recorder) Transport(upstream http.RoundTripper) http.RoundTripper {
+func (r *Recording) Transport(upstream http.RoundTripper) http.RoundTripper {
 	return roundTripFunc(func(req *http.Request) (*http.Response, error) {
-		t := r.begin(req.Method, req)
-		if t == nil {
+		e := r.begin(req.Method, req)
+		if e == nil {
 			return upstream.RoundTrip(req)
 		}
 		var connected atomic.Bool
@@ -211,26 +215,26 @@ func (r *Recorder) Transport(upstream http.RoundTripper) http.RoundTripper {
 			GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
 		}))
 		if req.Body == nil || req.Body == http.NoBody {
-			t.sent(nil, true)
+			e.sent(nil, true)
 		} else {
-			out.Body = requestTap{req.Body, t}
+			out.Body = requestTap{req.Body, e}
 		}
 
 		res, err := upstream.RoundTrip(out)
 		switch {
 		case err != nil && !connected.Load() && req.Context().Err() == nil:
-			t.end(unreachable)
+			e.end(unreachable)
 		case err != nil:
-			t.end(whoHungUp(req))
+			e.end(whoHungUp(req))
 		case res.StatusCode == http.StatusSwitchingProtocols:
-			t.answered(res)
-			res.Body = r.tapSocket(req, res, t)
+			e.answered(res)
+			res.Body = r.tapSocket(req, res, e)
 		case res.Body == http.NoBody:
-			t.answered(res)
-			t.end(whole)
+			e.answered(res)
+			e.end(whole)
 		default:
-			t.answered(res)
-			res.Body = &replyTap{ReadCloser: res.Body, request: req, response: res, take: t}
+			e.answered(res)
+			res.Body = &replyTap{ReadCloser: res.Body, request: req, response: res, exchange: e}
 		}
 		return res, err
 	})
@@ -247,44 +251,44 @@ func isWebSocket(header http.Header) bool {
 	return strings.EqualFold(header.Get("Upgrade"), "websocket")
 }
 
-// requestTap shows a request's bytes to its take.
+// requestTap shows a request's bytes to its exchange.
 type requestTap struct {
 	io.ReadCloser
-	take *take
+	exchange *exchange
 }
 
 func (b requestTap) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	b.take.sent(p[:n], errors.Is(err, io.EOF))
+	b.exchange.sent(p[:n], errors.Is(err, io.EOF))
 	return n, err
 }
 
-// replyTap shows a reply's bytes to its take. It is saved at Close.
+// replyTap shows a reply's bytes to its exchange. It is saved at Close.
 type replyTap struct {
 	io.ReadCloser
 	request  *http.Request
 	response *http.Response
-	take     *take
+	exchange *exchange
 	read     int64
 }
 
 func (b *replyTap) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	if n > 0 {
-		b.take.received(p[:n], "")
+		b.exchange.received(p[:n], "")
 	}
 	b.read += int64(n)
 	// HTTP/2 tells of the end in a later read, by when the agent may have left.
 	if err == io.EOF || b.read == b.response.ContentLength && len(b.response.Trailer) == 0 {
-		b.take.trailed(b.response.Trailer)
-		b.take.stop(whole)
+		b.exchange.trailed(b.response.Trailer)
+		b.exchange.stop(whole)
 	} else if err != nil {
-		b.take.stop(whoHungUp(b.request))
+		b.exchange.stop(whoHungUp(b.request))
 	}
 	return n, err
 }
 
 func (b *replyTap) Close() error {
-	b.take.end(abandoned)
+	b.exchange.end(abandoned)
 	return b.ReadCloser.Close()
 }

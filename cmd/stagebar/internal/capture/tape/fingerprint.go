@@ -15,11 +15,12 @@ import (
 // socketMessage is the method of a request that is a message on a WebSocket.
 const socketMessage = "WS"
 
-// cue is what a tape knows of a request. An agent never sends the same bytes twice, since
-// it adds dates and ids. So a request must stand in the same place as a recorded one,
-// and of several in one place, it takes the reply of the one that it repeats (rivals.go).
-type cue struct {
-	place
+// fingerprint is what a tape keeps of a request, to know it again by. A hash of its bytes
+// would not do: an agent adds dates and ids, so it never sends the same bytes twice. A new
+// request must have the position of a recorded one. Where several have that position, as the
+// calls of parallel sub-agents do, the hashes of their texts decide (match.go).
+type fingerprint struct {
+	position
 	// Partial says that the server answered before the request was whole. Only the
 	// route is known.
 	Partial bool `json:"partial,omitempty"`
@@ -33,42 +34,43 @@ type cue struct {
 
 // The parts of a request, each of which is sketched by itself.
 const (
-	setupPart   = iota // all but the messages, and the ids in its path
-	openingPart        // the messages before the model's first answer
-	answerPart         // its last answer
-	newsPart           // what follows that
-	middlePart         // the rest of the history, which is long, and so has only digests
+	setupPart    = iota // all but the messages, and the ids in its path
+	openingPart         // the messages before the model's first answer
+	answerPart          // its last answer
+	newInputPart        // what follows that, such as tools' results
+	middlePart          // the rest of the history, which is long, and so has only digests
 	parts
 )
 
-// place is where a request stands.
-type place struct {
+// position is where a request stands in its conversation. A rerun does not change it.
+type position struct {
 	Method   string `json:"method"`
 	Path     string `json:"path"`
 	Model    string `json:"model,omitempty"`
 	Streamed bool   `json:"streamed,omitempty"`
 	// Tools tells the agent's own first call from a side call, such as one for a title.
 	Tools bool `json:"tools,omitempty"`
-	// Answers counts the model's turns in the history. Other messages come and go with
-	// the machine and the day.
+	// Answers counts the model's turns in the history. A count of all messages would not hold
+	// on a rerun, since agents add reminders that depend on the machine and the day.
 	Answers int `json:"answers,omitempty"`
 	// After is the reply that a request continues, where the server keeps the history.
 	After string `json:"after,omitempty"`
 }
 
-// routeOf returns the place of a request of which nothing more is known. Its path may hold a key.
-func routeOf(method, path string) place { return place{Method: method, Path: redact.Path(path)} }
+// routeOf returns the position of a request of which nothing more is known. Its path may hold a key.
+func routeOf(method, path string) position { return position{Method: method, Path: redact.Path(path)} }
 
-// hideKeys brings the cue of a tape that kept whole paths into the form of [cueOf].
-func (c *cue) hideKeys() {
-	if c.Digests == nil {
-		c.sketch(setupPart, idsIn(c.Path))
-		c.Path = redact.Path(c.Path)
+// hideKeys is for a tape without digests. Those have each path whole, with any key or id in
+// it, and would match nothing that [fingerprintOf] returns.
+func (f *fingerprint) hideKeys() {
+	if f.Digests == nil {
+		f.sketch(setupPart, idsIn(f.Path))
+		f.Path = redact.Path(f.Path)
 	}
 }
 
-// idsIn returns the segments of a path that its place leaves out, as words. A poll differs
-// from the next one only by those.
+// idsIn returns the segments of a path that its position leaves out, as words. Polls for two
+// jobs, as in GET /v1/responses/ID, differ only by those.
 func idsIn(path string) (ids string) {
 	for segment := range strings.SplitSeq(path, "/") {
 		if redact.Path(segment) != segment {
@@ -78,9 +80,9 @@ func idsIn(path string) (ids string) {
 	return ids
 }
 
-func (p place) route() place { return place{Method: p.Method, Path: p.Path} }
+func (p position) route() position { return position{Method: p.Method, Path: p.Path} }
 
-func (p place) String() string {
+func (p position) String() string {
 	text := p.Method + " " + p.Path
 	if p.Model != "" {
 		text += " for " + p.Model
@@ -100,32 +102,32 @@ func (p place) String() string {
 	return text
 }
 
-// cueOf reads a request in any of the providers' formats, which differ here only in the
+// fingerprintOf reads a request in any of the providers' formats, which differ here only in the
 // names of a few fields. Any other request has just its route, and a sketch.
-func cueOf(method, path string, body []byte) cue {
-	c := cue{place: routeOf(method, path), Digests: new([parts]digests)}
-	c.add(setupPart, idsIn(path))
+func fingerprintOf(method, path string, body []byte) fingerprint {
+	f := fingerprint{position: routeOf(method, path), Digests: new([parts]digests)}
+	f.add(setupPart, idsIn(path))
 	if !isJSON(body) {
-		c.add(setupPart, string(body))
-		return c
+		f.add(setupPart, string(body))
+		return f
 	}
 	var messages []gjson.Result
 
 	field := func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "model":
-			c.Model = value.Str
+			f.Model = value.Str
 		case "stream":
-			c.Streamed = value.Bool()
+			f.Streamed = value.Bool()
 		case "previous_response_id", "previous_interaction_id":
-			c.After = value.Str
+			f.After = value.Str
 		case "messages", "contents", "input":
 			messages = value.Array()
 		case "tools", "toolConfig":
-			c.Tools = c.Tools || len(value.Array()) > 0
-			c.add(setupPart, value.Raw)
+			f.Tools = f.Tools || len(value.Array()) > 0
+			f.add(setupPart, value.Raw)
 		default:
-			c.add(setupPart, value.Raw)
+			f.add(setupPart, value.Raw)
 		}
 		return true
 	}
@@ -137,8 +139,8 @@ func cueOf(method, path string, body []byte) cue {
 		}
 		return field(key, value)
 	})
-	c.readHistory(messages)
-	return c
+	f.readHistory(messages)
+	return f
 }
 
 // maxDepth is the deepest JSON that is read. gjson recurses, and a stack that overflows ends the program.
@@ -146,30 +148,34 @@ const maxDepth = 500
 
 func isJSON(body []byte) bool { return jsonscan.Depth(body) <= maxDepth && gjson.ValidBytes(body) }
 
-func (c *cue) readHistory(messages []gjson.Result) {
+// readHistory counts the model's turns, and divides the messages into parts:
+//
+//	system  user | model  result  model  result | model  | result  user
+//	   opening   |            middle            | answer |  new input
+func (f *fingerprint) readHistory(messages []gjson.Result) {
 	answerStart, answerEnd := 0, 0 // of the model's last turn, which may be several items
 	for i, message := range messages {
 		switch {
 		case fromModel(message):
-			if c.Answers == 0 || answerEnd < i {
-				c.Answers++
+			if f.Answers == 0 || answerEnd < i {
+				f.Answers++
 				answerStart = i
 			}
 			answerEnd = i + 1
-		case c.Answers == 0:
-			c.add(openingPart, message.Raw)
+		case f.Answers == 0:
+			f.add(openingPart, message.Raw)
 		}
 	}
 	if first := slices.IndexFunc(messages, fromModel); first >= 0 {
 		for _, message := range messages[first:answerStart] {
-			c.digest(middlePart, message.Raw)
+			f.digest(middlePart, message.Raw)
 		}
 	}
-	for i := answerStart; i < len(messages) && c.Answers > 0; i++ {
+	for i := answerStart; i < len(messages) && f.Answers > 0; i++ {
 		if i < answerEnd {
-			c.add(answerPart, messages[i].Raw)
+			f.add(answerPart, messages[i].Raw)
 		} else {
-			c.add(newsPart, messages[i].Raw)
+			f.add(newInputPart, messages[i].Raw)
 		}
 	}
 }
@@ -180,18 +186,18 @@ func fromModel(message gjson.Result) bool {
 	return kind == "assistant" || kind == "model" || kind == "reasoning" || strings.HasSuffix(kind, "_call")
 }
 
-func (c *cue) add(part int, text string) {
-	c.digest(part, text)
-	c.sketch(part, text)
+func (f *fingerprint) add(part int, text string) {
+	f.digest(part, text)
+	f.sketch(part, text)
 }
 
-func (c *cue) digest(part int, text string) {
+func (f *fingerprint) digest(part int, text string) {
 	for word := range strings.FieldsFuncSeq(text, endsWord) {
-		c.Digests[part].add(word)
+		f.Digests[part].add(word)
 	}
 }
 
-func (c *cue) sketch(part int, text string) {
+func (f *fingerprint) sketch(part int, text string) {
 	flipped := map[string]bool{} // A second flip would undo the first.
 	for word := range strings.FieldsFuncSeq(text, endsWord) {
 		if flipped[word] {
@@ -199,9 +205,9 @@ func (c *cue) sketch(part int, text string) {
 		}
 		flipped[word] = true
 		if looksLikeID(word) {
-			c.IDs[part].flip(word)
+			f.IDs[part].flip(word)
 		} else {
-			c.Sketches[part].flip(word)
+			f.Sketches[part].flip(word)
 		}
 	}
 }

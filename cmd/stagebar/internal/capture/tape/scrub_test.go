@@ -18,7 +18,7 @@ import (
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
-func TestEchoesAreBlankedWhereverTheChunksAreCut(t *testing.T) {
+func TestEchoesAreScrubbedWhereverTheChunksAreCut(t *testing.T) {
 	for body, want := range map[string]string{
 		`event: a` + "\n" + `data: {"type":"a","response":{"id":"r","instructions":"CANARY","tools":[{"name":"CANARY"}],"user":null}}` + "\n\n": `event: a` + "\n" + `data: {"type":"a","response":{"id":"r","instructions":"","tools":[],"user":null}}` + "\n\n",
 
@@ -34,7 +34,7 @@ func TestEchoesAreBlankedWhereverTheChunksAreCut(t *testing.T) {
 	} {
 		for cut := range len(body) {
 			chunks := []chunk{newChunk(1, []byte(body[:cut])), newChunk(2, []byte(body[cut:]))}
-			testkit.Equal(t, string(joined(blanker{secrets: []string{"CANARY-key"}}.blank(chunks))), want)
+			testkit.Equal(t, string(joined(scrubber{secrets: []string{"CANARY-key"}}.scrub(chunks))), want)
 		}
 	}
 }

@@ -2,8 +2,8 @@ package tape
 
 import "net/http"
 
-// Deck records or plays a tape through the passes of a run.
-type Deck interface {
+// Mode is what a run does with a tape through its passes: record one, replay one, or neither.
+type Mode interface {
 	// Transport returns what the proxies are to use in place of upstream.
 	Transport(upstream http.RoundTripper) http.RoundTripper
 	// BeginPass is called before the command starts. A warm-up is not measured.
@@ -14,8 +14,8 @@ type Deck interface {
 	Close() error
 }
 
-// None is the deck of a run that has no tape.
-var None Deck = none{}
+// None is the mode of a run that has no tape.
+var None Mode = none{}
 
 type none struct{}
 

@@ -31,9 +31,9 @@ var (
 	// accountName matches the headers that say who paid.
 	accountName = regexp.MustCompile(`(?i)organization|project|account|user`)
 	// actedOn matches the headers that a client reads: HTTP's own, limits, clocks and ids.
-	actedOn = regexp.MustCompile(`(?i)^(?:content-(?:type|length|encoding)|cache-control|connection|upgrade|trailer|date|vary|allow|` +
-		`sec-websocket-.*|server-timing|grpc-status|mcp-.*|x-amzn-errortype|openai-model|x-codex-.*|x-models-etag)$|` +
-		`retry|rate-?limit|request-?id`)
+	actedOn = regexp.MustCompile(`(?i)^(?:content-(?:type|length|encoding)|cache-control|connection|upgrade|trailer|` +
+		`date|vary|allow|sec-websocket-.*|server-timing|grpc-status|mcp-.*|x-amzn-errortype|openai-model|` +
+		`x-codex-.*|x-models-etag)$|retry|rate-?limit|request-?id`)
 	// saysLittle matches a value that is a number or one short word.
 	saysLittle = regexp.MustCompile(`^(?:[\d.]{1,16}|[a-z]{1,12})$`)
 )
@@ -57,7 +57,8 @@ func secretsOf(req *http.Request) (secrets []string) {
 				continue
 			}
 			// The words of "Bearer KEY", and of "name=KEY; other=KEY".
-			for word := range strings.FieldsFuncSeq(strings.Join(values, " "), func(c rune) bool { return c == ' ' || c == ';' }) {
+			endsValue := func(c rune) bool { return c == ' ' || c == ';' }
+			for word := range strings.FieldsFuncSeq(strings.Join(values, " "), endsValue) {
 				if name == "Cookie" {
 					_, word, _ = strings.Cut(word, "=")
 				}
@@ -70,8 +71,8 @@ func secretsOf(req *http.Request) (secrets []string) {
 	return secrets
 }
 
-// blankHeader returns the headers that may be kept.
-func blankHeader(header http.Header, secrets []string) http.Header {
+// scrubHeader returns the headers that may be kept.
+func scrubHeader(header http.Header, secrets []string) http.Header {
 	kept := http.Header{}
 	for name, values := range header {
 		text := strings.Join(values, " ")
@@ -87,25 +88,25 @@ func blankHeader(header http.Header, secrets []string) http.Header {
 	return kept
 }
 
-// blank decompresses a reply, and takes the request's text and keys out of it.
-func (r *reply) blank(secrets []string, request []byte) (err error) {
-	r.Header, r.Trailer = blankHeader(r.Header, secrets), blankHeader(r.Trailer, secrets)
-	b := blanker{secrets: secrets, request: request, refused: r.Status >= http.StatusBadRequest}
+// scrub decompresses a reply, and takes the request's text and keys out of it.
+func (r *reply) scrub(secrets []string, request []byte) (err error) {
+	r.Header, r.Trailer = scrubHeader(r.Header, secrets), scrubHeader(r.Trailer, secrets)
+	b := scrubber{secrets: secrets, request: request, refused: r.Status >= http.StatusBadRequest}
 	if r.onSocket() {
 		for i, message := range r.Chunks {
-			r.Chunks[i] = newChunk(message.At, joined(b.blank([]chunk{message})))
+			r.Chunks[i] = newChunk(message.At, joined(b.scrub([]chunk{message})))
 			r.Chunks[i].Kind = message.Kind
 		}
 		return nil
 	}
 	r.Chunks, err = decompress(r.Header.Get("Content-Encoding"), r.Chunks)
 	r.Header.Del("Content-Encoding")
-	r.Chunks = b.blank(r.Chunks)
+	r.Chunks = b.scrub(r.Chunks)
 	return err
 }
 
-// blanker is what a reply must not repeat.
-type blanker struct {
+// scrubber is what a reply must not repeat.
+type scrubber struct {
 	secrets []string
 	request []byte
 	refused bool // the whole body is an error
@@ -117,8 +118,8 @@ type edit struct {
 	with       string
 }
 
-// blank takes the request's text and keys out of a body, wherever its chunks are cut.
-func (b blanker) blank(chunks []chunk) []chunk {
+// scrub takes the request's text and keys out of a body, wherever its chunks are cut.
+func (b scrubber) scrub(chunks []chunk) []chunk {
 	body := joined(chunks)
 	var edits []edit
 	for at, document := range documents(body) {
