@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"os"
 	"slices"
 	"strconv"
@@ -15,7 +14,7 @@ import (
 const maxNotedRules = 1000
 
 // noted returns the settings that run notes by itself, so that diff can show what else changed.
-func (o *tapeOptions) noted(_ context.Context, routes []proxy.Route) map[string]string {
+func (o *tapeOptions) noted(routes []proxy.Route) map[string]string {
 	noted := map[string]string{names.NotedPrefix + names.NotedIgnoreRules: strings.Join(ignoreRules(), "\n")}
 	var servers []string
 	for _, route := range routes {

@@ -49,7 +49,9 @@ never set unless you ask.`,
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // What follows the command is the command's.
-	f := &runFlags{recording: recordingFlags(cmd, "stagebar-out"), runs: 1, encoder: recorder.Encoder{Settings: map[string]string{}}}
+	f := &runFlags{
+		recording: recordingFlags(cmd, "stagebar-out"), runs: 1, encoder: recorder.Encoder{Settings: map[string]string{}},
+	}
 	// These are parsed later, since a flag's own error would quote a URL's key.
 	flags.StringArrayVar(&f.proxies, "proxy", nil,
 		"put a measuring proxy before URL, and set VAR to it (`VAR=URL`); repeatable; \"auto\" finds them")
@@ -60,7 +62,8 @@ never set unless you ask.`,
 	countFlag(cmd, &f.warmup, "warmup", 0, "times to run it first, unrecorded")
 	flags.StringVar(&f.prepare, "prepare", "", "run the shell command `CMD` before each pass, untimed")
 	f.tapes = tapeFlags(cmd)
-	flags.Var(value{kind: "KEY=VALUE", set: f.addSetting}, "setting", "record a variable of the experiment, for diff; repeatable")
+	flags.Var(value{kind: "KEY=VALUE", set: f.addSetting}, "setting",
+		"record a variable of the experiment, for diff; repeatable")
 	stageFlag(cmd, &f.encoder.Rules)
 	keepContent := keepContentFlag(cmd)
 
@@ -92,10 +95,9 @@ func (f *runFlags) plan(c console, args []string) (capture.Config, otlpenv.Targe
 		return config, targets, usageError("%w", err)
 	}
 
-	auto := false
 	for _, text := range f.proxies {
 		if strings.EqualFold(text, "auto") {
-			auto = true
+			config.AutoProxy = true
 			continue
 		}
 		route, err := proxy.Parse(text)
@@ -108,9 +110,8 @@ func (f *runFlags) plan(c console, args []string) (capture.Config, otlpenv.Targe
 	if exit, err := config.Child.Check(); err != nil {
 		return config, targets, exitError{exit.Code, err}
 	}
-	config.AutoProxy = auto
 	config.Preset = presets.Read(args, presets.Options{
-		Agents: agents.Presets(), Telemetry: !f.noPresets, Proxy: auto, Given: config.Routes,
+		Agents: agents.Presets(), Telemetry: !f.noPresets, Proxy: config.AutoProxy, Given: config.Routes,
 	})
 	config.Routes = config.Preset.Given
 	return config, targets, nil
@@ -146,7 +147,7 @@ func (f *runFlags) run(ctx context.Context, c console, args []string) error {
 		p.finish(session.WarmUp())
 	}
 	if p.mayGoOn() {
-		maps.Copy(f.encoder.Settings, f.tapes.noted(ctx, routes))
+		maps.Copy(f.encoder.Settings, f.tapes.noted(routes))
 		if config.Preset.Agent != "" {
 			f.encoder.Settings[names.NotedPrefix+names.NotedAgent] = config.Preset.Agent
 		}

@@ -46,7 +46,7 @@ func (p *passes) measure(ctx context.Context, c console, session *capture.Sessio
 		for ready := true; ready; ready = p.prepareNext() {
 			p.finish(session.Measure(ctx, p.done-p.warmup+1))
 		}
-		_ = session.Close() // The last spans must be in before the run is saved. Its error keeps.
+		_ = session.Close() // The last spans must be in before the run is saved. run asks again for the error.
 		session.AddLargeFolders(ctx)
 		pipeline.Recorder.SetNotes(session.Notes()...)
 		return nil
@@ -68,7 +68,8 @@ func (p *passes) measure(ctx context.Context, c console, session *capture.Sessio
 // outcome returns the error that gives the exit status, unless Ctrl-C ends the program first.
 func (p *passes) outcome(c console) error {
 	if all := p.warmup + p.runs; p.done < all && p.exit.Code != 0 {
-		c.say(fmt.Sprintf("the command ended with status %d, so the repeats stopped after %d of %d", p.exit.Code, p.done, all))
+		c.say(fmt.Sprintf("the command ended with status %d, so the repeats stopped after %d of %d",
+			p.exit.Code, p.done, all))
 	}
 	if p.exit.CtrlC {
 		capture.RaiseInterrupt()

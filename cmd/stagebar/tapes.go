@@ -56,7 +56,8 @@ func (o *tapeOptions) open(routes []proxy.Route) (tape.Mode, error) {
 	case o.record == "" && o.replay == "":
 		return tape.None, nil
 	case len(routes) == 0:
-		return nil, usageError("a tape needs a proxy, and there is none: give --proxy VAR=URL, or --proxy auto for a known agent")
+		return nil, usageError("a tape needs a proxy, and there is none: " +
+			"give --proxy VAR=URL, or --proxy auto for a known agent")
 	case o.record != "":
 		return tape.Record(o.record)
 	}

@@ -73,7 +73,10 @@ func describe(traces ptrace.Traces) string {
 	for _, flag := range []struct {
 		span.Flags
 		name string
-	}{{span.Embeds, "embeds"}, {span.Agent, "agent"}, {span.TellsUsage, "tells"}, {span.OmitsReasoning, "omits"}, {span.Failed, "failed"}} {
+	}{
+		{span.Embeds, "embeds"}, {span.Agent, "agent"}, {span.TellsUsage, "tells"}, {span.OmitsReasoning, "omits"},
+		{span.Failed, "failed"},
+	} {
 		if s.Has(flag.Flags) {
 			parts = append(parts, flag.name)
 		}
@@ -96,8 +99,9 @@ func TestProducers(t *testing.T) {
 		used  = "gen_ai.usage.input_tokens=100 gen_ai.usage.output_tokens=7 "
 	)
 	for _, c := range []struct{ what, service, name, attributes, want string }{
-		{"the conventions", "", "chat m", chat + used + "gen_ai.usage.cache_read.input_tokens=60 gen_ai.usage.cache_write.input_tokens=5 " +
-			"gen_ai.usage.reasoning.output_tokens=2 gen_ai.response.time_to_first_chunk=0.4",
+		{"the conventions", "", "chat m",
+			chat + used + "gen_ai.usage.cache_read.input_tokens=60 gen_ai.usage.cache_write.input_tokens=5 " +
+				"gen_ai.usage.reasoning.output_tokens=2 gen_ai.response.time_to_first_chunk=0.4",
 			"model wire m in=100 out=7 cached=60 written=5 thought=2 token=400"},
 		{"an operation of its own", "", "x", "gen_ai.operation.name=ponder " + model + used, "model wire m in=100 out=7"},
 		{"an operation of its own with no usage", "", "x", "gen_ai.operation.name=ponder " + model, ""},
@@ -107,62 +111,80 @@ func TestProducers(t *testing.T) {
 		{"counting tokens", "", "messages.countTokens", model + used, ""},
 		{"an agent that repeats a total", "", "a", "gen_ai.operation.name=invoke_agent " + model + used, "agent"},
 		{"an agent from before operations", "", "a", "gen_ai.agent.name=a " + model + used, "agent"},
-		{"a cache that is larger than the input", "", "c", chat + used + "gen_ai.usage.cache_read_input_tokens=900", "model wire m in=1000 out=7 cached=900"},
-		{"a total with room for the cache", "", "c", chat + used + "gen_ai.usage.cache_read_input_tokens=60 gen_ai.usage.total_tokens=167",
+		{"a cache that is larger than the input", "", "c", chat + used + "gen_ai.usage.cache_read_input_tokens=900",
+			"model wire m in=1000 out=7 cached=900"},
+		{"a total with room for the cache", "", "c",
+			chat + used + "gen_ai.usage.cache_read_input_tokens=60 gen_ai.usage.total_tokens=167",
 			"model wire m in=160 out=7 cached=60"},
-		{"a total with none", "", "c", chat + used + "gen_ai.usage.cache_read_input_tokens=60 gen_ai.usage.total_tokens=107", "model wire m in=100 out=7 cached=60"},
+		{"a total with none", "", "c", chat + used + "gen_ai.usage.cache_read_input_tokens=60 " +
+			"gen_ai.usage.total_tokens=107", "model wire m in=100 out=7 cached=60"},
 		{"a final answer", "", "c", chat + `gen_ai.response.finish_reasons=["stop"]`, "model wire m asked=0"},
 		{"a request for tools", "", "c", chat + `gen_ai.response.finish_reasons=["tool_calls"]`, "model wire m asked=1"},
 		{"Gemini's STOP, which may be either", "", "c", chat + `gen_ai.response.finish_reasons=["STOP"]`, "model wire m"},
-		{"a tool called read in any program", "", "execute_tool read", "gen_ai.operation.name=execute_tool", "tool tool read"},
+		{"a tool called read in any program", "", "execute_tool read",
+			"gen_ai.operation.name=execute_tool", "tool tool read"},
 
 		{"Strands, in milliseconds", "", "chat", chat + "gen_ai.server.time_to_first_token=400", "model wire m token=400"},
 		{"the same name, in seconds", "", "chat", chat + "gen_ai.server.time_to_first_token=0.4", "model wire m token=400"},
-		{"vLLM", "", "llm_request", "gen_ai.usage.prompt_tokens=100 gen_ai.latency.time_to_first_token=0.4", "model wire in=100 token=400"},
+		{"vLLM", "", "llm_request", "gen_ai.usage.prompt_tokens=100 gen_ai.latency.time_to_first_token=0.4",
+			"model wire in=100 token=400"},
 		{"LiteLLM's embeddings", "", "litellm_request", "gen_ai.operation.name=aembedding " + model, "model wire m embeds"},
 		{"Semantic Kernel", "", "chat.completions m", "gen_ai.operation.name=chat.completions " + model +
 			"gen_ai.response.prompt_tokens=16 gen_ai.response.completion_tokens=28", "model wire m in=16 out=28"},
 		{"Spring AI, whose counts are text", "", "chat m", chat + `gen_ai.usage.input_tokens="100"`, "model wire m in=100"},
-		{"Spring AI's tool", "", "tool_call w", "gen_ai.operation.name=framework spring.ai.kind=tool_call spring.ai.tool.definition.name=w", "tool tool w"},
+		{"Spring AI's tool", "", "tool_call w",
+			"gen_ai.operation.name=framework spring.ai.kind=tool_call spring.ai.tool.definition.name=w", "tool tool w"},
 		{"Eino", "", "OpenAIChatModel", "runinfo.component=ChatModel " + model + "gen_ai.usage.prompt_tokens=100 " +
 			"gen_ai.chat_completions.streaming_time_to_first_token=0.4", "model wire m in=100 token=400"},
 		{"Eino's node that passes a reply on", "", "Lambda", "runinfo.component=Lambda " + model + used, ""},
 		{"Eino's tool", "", "x", "runinfo.component=Tool runinfo.name=search", "tool tool search"},
-		{"OpenInference", "", "x", "openinference.span.kind=LLM llm.model_name=m llm.token_count.prompt=100 llm.token_count.completion=7 " +
-			"llm.token_count.prompt_details.cache_read=60 llm.token_count.completion_details.reasoning=2", "model wire m in=100 out=7 cached=60 thought=2"},
+		{"OpenInference", "", "x",
+			"openinference.span.kind=LLM llm.model_name=m llm.token_count.prompt=100 llm.token_count.completion=7 " +
+				"llm.token_count.prompt_details.cache_read=60 llm.token_count.completion_details.reasoning=2",
+			"model wire m in=100 out=7 cached=60 thought=2"},
 		{"OpenLLMetry", "", "openai.chat", "llm.request.type=chat " + model, "model wire m"},
 		{"OpenLLMetry's tool", "", "x.tool", "traceloop.span.kind=tool traceloop.entity.name=x", "tool tool x"},
-		{"LangSmith", "", "ChatOpenAI", chat + used + "langsmith.span.kind=llm gen_ai.usage.input_token_details={'cache_read':60} " +
-			"gen_ai.usage.output_token_details={'reasoning':2}", "model wire m in=100 out=7 cached=60 thought=2"},
+		{"LangSmith", "", "ChatOpenAI",
+			chat + used + "langsmith.span.kind=llm gen_ai.usage.input_token_details={'cache_read':60} " +
+				"gen_ai.usage.output_token_details={'reasoning':2}", "model wire m in=100 out=7 cached=60 thought=2"},
 		{"LangSmith's template", "", "ChatPromptTemplate", chat + "langsmith.span.kind=prompt", ""},
 		{"Langfuse", "", "g", "langfuse.observation.type=generation langfuse.observation.model.name=m " +
 			`langfuse.observation.usage_details={"input":40,"input_cached_tokens":30,"output":7} ` +
 			"langfuse.observation.completion_start_time=2026-01-01T00:00:00.4Z", "model wire m in=70 out=7 cached=30 token=400"},
 		{"Langfuse, in OpenAI's form", "", "g", "langfuse.observation.type=generation " +
-			`langfuse.observation.usage_details={"prompt_tokens":40,"prompt_tokens_details":{"cached_tokens":30}}`, "model wire in=40 cached=30"},
+			`langfuse.observation.usage_details={"prompt_tokens":40,"prompt_tokens_details":{"cached_tokens":30}}`,
+			"model wire in=40 cached=30"},
 		{"Genkit, whose counts are in the reply", "", "x", "genkit:metadata:subtype=model genkit:name=googleai/m " +
-			`genkit:output={"message":"secret","usage":{"inputTokens":42,"outputTokens":17,"thoughtsTokens":3,"totalTokens":62}}`,
+			`genkit:output={"message":"secret","usage":{"inputTokens":42,"outputTokens":17,"thoughtsTokens":3,` +
+			`"totalTokens":62}}`,
 			"model wire googleai/m in=42 out=20 thought=3"},
 		{"Genkit's tool", "", "x", "genkit:metadata:subtype=tool genkit:name=w", "tool tool w"},
 		{"Monocle's tool", "", "x", "span.type=agentic.tool.invocation entity.1.name=w", "tool tool w"},
 
-		{"the AI SDK", "", "s", "ai.operationId=ai.streamText.doStream ai.model.id=m ai.model.provider=openai.chat ai.usage.inputTokens=100 " +
-			"ai.usage.cachedInputTokens=60 ai.response.msToFirstChunk=400", "model wire m in=100 cached=60 token=400"},
-		{"opencode, whose first chunk is no token", "opencode", "s", "ai.operationId=ai.streamText.doStream ai.response.msToFirstChunk=100", "model wire byte=100"},
+		{"the AI SDK", "", "s",
+			"ai.operationId=ai.streamText.doStream ai.model.id=m ai.model.provider=openai.chat ai.usage.inputTokens=100 " +
+				"ai.usage.cachedInputTokens=60 ai.response.msToFirstChunk=400", "model wire m in=100 cached=60 token=400"},
+		{"opencode, whose first chunk is no token", "opencode", "s",
+			"ai.operationId=ai.streamText.doStream ai.response.msToFirstChunk=100", "model wire byte=100"},
 		{"opencode's tool", "opencode", "t", "ai.operationId=ai.toolCall ai.toolCall.name=glob", "tool walk glob"},
 		{"opencode's slow permission", "opencode", "Permission.ask", "", "wait"},
-		{"Claude Code", "", "claude_code.llm_request", "model=m input_tokens=900 cache_read_tokens=10 cache_creation_tokens=100 output_tokens=60 " +
-			"ttft_ms=115 first_content_ms=400 stop_reason=end_turn", "model wire m in=1010 out=60 cached=10 written=100 token=400 asked=0"},
+		{"Claude Code", "", "claude_code.llm_request",
+			"model=m input_tokens=900 cache_read_tokens=10 cache_creation_tokens=100 output_tokens=60 " +
+				"ttft_ms=115 first_content_ms=400 stop_reason=end_turn",
+			"model wire m in=1010 out=60 cached=10 written=100 token=400 asked=0"},
 		{"Claude Code's failure", "", "claude_code.llm_request", "success=false status_code=529", "model wire failed"},
 		{"a person's decision", "", "claude_code.tool.blocked_on_user", "source=user_temporary tool_name=Bash", "wait"},
 		{"a hook's decision", "", "claude_code.tool.blocked_on_user", "source=hook tool_name=Bash", ""},
-		{"Qwen Code", "", "qwen-code.llm_request", model + "input_tokens=100 cached_input_tokens=60 output_tokens=7 thoughts_token_count=2 ttft_ms=400",
+		{"Qwen Code", "", "qwen-code.llm_request",
+			model + "input_tokens=100 cached_input_tokens=60 output_tokens=7 thoughts_token_count=2 ttft_ms=400",
 			"model wire m in=100 out=7 cached=60 thought=2 token=400"},
 		{"Qwen Code's tool", "", "qwen-code.tool", "tool.name=read_file", "tool pack read_file"},
 		{"the step inside it", "", "qwen-code.tool.execution", "gen_ai.tool.name=read_file", ""},
-		{"Gemini CLI", "", "llm_call", "gen_ai.operation.name=llm_call gen_ai.agent.name=gemini-cli " + model + used, "model wire m in=100 out=7 omits"},
+		{"Gemini CLI", "", "llm_call", "gen_ai.operation.name=llm_call gen_ai.agent.name=gemini-cli " + model + used,
+			"model wire m in=100 out=7 omits"},
 		{"Codex's request", "", "try_run_sampling_request", "model=m", "model wire m"},
-		{"Codex's last event", "", "handle_responses", used + "codex.usage.reasoning_output_tokens=2", "in=100 out=7 thought=2 tells"},
+		{"Codex's last event", "", "handle_responses", used + "codex.usage.reasoning_output_tokens=2",
+			"in=100 out=7 thought=2 tells"},
 		{"Codex's tool", "", "exec", "tool_name=exec tool_source=direct aborted=false", "tool tool exec"},
 		{"what its script calls", "", "apply_patch", "tool_name=apply_patch tool_source=code_mode aborted=false", "apply"},
 	} {
@@ -214,14 +236,16 @@ func TestARuleMatchesASpanOrItsTool(t *testing.T) {
 // Whatever a span holds, its cache is a part of its input and its reasoning of its output.
 func FuzzRead(f *testing.F) {
 	f.Add("chat", "gen_ai.operation.name=chat gen_ai.usage.input_tokens=1 gen_ai.usage.cache_read.input_tokens=1e17")
-	f.Add("g", `langfuse.observation.type=generation langfuse.observation.usage_details={"output":1,"output_reasoning":9,"total":3}`)
+	f.Add("g", `langfuse.observation.type=generation langfuse.observation.usage_details={"output":1,`+
+		`"output_reasoning":9,"total":3}`)
 	f.Add("claude_code.llm_request", "input_tokens=-1 ttft_ms=NaN")
 	f.Fuzz(func(t *testing.T, name, attributes string) {
 		traces, _ := sketch("", name, attributes)
 		s := dialect.Read(traces).Spans[0]
 		facts := s.Facts()
-		if facts.InputTokens.Known() && facts.CachedTokens.N() > facts.InputTokens.N() && !strings.Contains(attributes, "stagebar.") ||
-			facts.OutputTokens.Known() && facts.ReasoningTokens.N() > facts.OutputTokens.N() {
+		tooMuchCache := facts.InputTokens.Known() && facts.CachedTokens.N() > facts.InputTokens.N()
+		tooMuchReasoning := facts.OutputTokens.Known() && facts.ReasoningTokens.N() > facts.OutputTokens.N()
+		if tooMuchCache && !strings.Contains(attributes, "stagebar.") || tooMuchReasoning {
 			t.Errorf("a part is larger than its whole: %+v", facts.Counts)
 		}
 	})

@@ -114,6 +114,8 @@ func showsModelCall(s *source, r *record) bool {
 	}
 	// A stream need not report its usage, and a request that failed has none.
 	firstWord, _, _ := strings.Cut(s.name, " ")
-	return hasUsage || s.has(genResponse...) || s.has(conventional.finishReason...) || operations[firstWord] == modelRole ||
-		r.Has(span.Failed) && s.otlp.Kind() == ptrace.SpanKindClient
+	hasReply := hasUsage || s.has(genResponse...) || s.has(conventional.finishReason...)
+	isNamedAsCall := operations[firstWord] == modelRole
+	isFailedRequest := r.Has(span.Failed) && s.otlp.Kind() == ptrace.SpanKindClient
+	return hasReply || isNamedAsCall || isFailedRequest
 }

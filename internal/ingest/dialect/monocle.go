@@ -15,8 +15,11 @@ func monocleUsage(s *source, r *record) {
 			return maybe.Int{}
 		}
 		u := reported{total: count("total_tokens"), Usage: work.Usage{
-			InputTokens: count("prompt_tokens"), OutputTokens: count("completion_tokens"), ReasoningTokens: count("reasoning_tokens"),
-			CachedTokens: count("cache_read_input_tokens"), CacheWriteTokens: count("cache_creation_input_tokens"),
+			InputTokens:      count("prompt_tokens"),
+			OutputTokens:     count("completion_tokens"),
+			ReasoningTokens:  count("reasoning_tokens"),
+			CachedTokens:     count("cache_read_input_tokens"),
+			CacheWriteTokens: count("cache_creation_input_tokens"),
 		}}
 		if u != (reported{}) {
 			r.Usage = u.whole()

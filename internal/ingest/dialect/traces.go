@@ -39,7 +39,9 @@ func identify(spans ptrace.ResourceSpans) (sender, service uint16) {
 	hash := func(text string) uint16 { return uint16(crc32.ChecksumIEEE([]byte(text))) }
 	name := Service(spans)
 	identity := name
-	for _, key := range []attribute.Key{semconv.TelemetrySDKLanguageKey, semconv.ProcessPIDKey, semconv.ServiceInstanceIDKey} {
+	for _, key := range []attribute.Key{
+		semconv.TelemetrySDKLanguageKey, semconv.ProcessPIDKey, semconv.ServiceInstanceIDKey,
+	} {
 		if value, ok := spans.Resource().Attributes().Get(string(key)); ok {
 			identity += "\n" + value.AsString()
 		}

@@ -152,7 +152,9 @@ func FuzzASecretGoesWhateverSurroundsIt(f *testing.F) {
 		if strings.Contains(before+after, canary) {
 			t.Skip()
 		}
-		for _, secret := range []string{"https://me:" + canary + "@host/", "https://host/?key=" + canary, "sk-" + canary + "0123"} {
+		for _, secret := range []string{
+			"https://me:" + canary + "@host/", "https://host/?key=" + canary, "sk-" + canary + "0123",
+		} {
 			text := before + " " + secret + " " + after
 			for _, cleaned := range []string{cleanName(text), cleanAttribute(key, text)} {
 				if strings.Contains(cleaned, canary) || utf8.ValidString(text) && !utf8.ValidString(cleaned) {

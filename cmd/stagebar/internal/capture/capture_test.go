@@ -35,7 +35,9 @@ func TestTheGuardKeepsWebPagesOut(t *testing.T) {
 }
 
 func TestOurServersAreExemptFromAnHTTPProxy(t *testing.T) {
-	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"} {
+	for _, name := range []string{
+		"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
+	} {
 		t.Setenv(name, "")
 	}
 	testkit.Equal(t, bypassForwardProxy(), nil)
@@ -66,7 +68,9 @@ func TestSignsOfSpansThatWereNeverSent(t *testing.T) {
 		"only the span around that call is missing": {[]*span.Span{&child, proxied(1)}, early, false},
 		"it has no spans at all":                    {nil, 0, false},
 	} {
-		p := &pass{root: trace.NewSpanContext(trace.SpanContextConfig{SpanID: trace.SpanID{7: root}}), end: time.Unix(0, int64(atExit))}
+		p := &pass{
+			root: trace.NewSpanContext(trace.SpanContextConfig{SpanID: trace.SpanID{7: root}}), end: time.Unix(0, int64(atExit)),
+		}
 		p.lastExport.Store(int64(c.lastExport))
 		if p.mayBeUnflushed(c.spans, false) != c.want {
 			t.Errorf("%s: want %v", name, c.want)

@@ -24,7 +24,8 @@ const (
 		"from somewhere else. "
 	unflushedNote = "The command may have exited before it sent its last spans, so the end of its work may be missing. " +
 		"--proxy auto or --proxy VAR=URL times model calls without them."
-	unflushedBesideProxyNote = "The command may have exited before it sent its last spans. The proxy saw its model calls all the same."
+	unflushedBesideProxyNote = "The command may have exited before it sent its last spans. " +
+		"The proxy saw its model calls all the same."
 )
 
 // evidence is what the passes showed of how well the command could be seen.
@@ -57,7 +58,8 @@ func (s *Session) Notes() (notes []string) {
 		notes = append(notes, unflushedNote)
 	}
 	if refused := s.receiver.Refused(); refused > 0 {
-		notes = append(notes, fmt.Sprintf("The receiver refused %s whole. Any spans there are missing, and are not counted as lost.",
+		notes = append(notes, fmt.Sprintf(
+			"The receiver refused %s whole. Any spans there are missing, and are not counted as lost.",
 			words.Count(refused, "request")))
 	}
 	if s.evidence.blind != "" {

@@ -33,7 +33,9 @@ func observations(stretches []terminal.Stretch, runs []processes.Run, until time
 	}
 	alike := map[observationKey]int{}
 	for _, run := range runs {
-		o := observation{name: run.Name, start: run.Start, end: run.End, attrs: processAttributes(run), isOpen: !run.End.Before(until)}
+		o := observation{
+			name: run.Name, start: run.Start, end: run.End, attrs: processAttributes(run), isOpen: !run.End.Before(until),
+		}
 		key := keyOf(o)
 		o.rank = alike[key]
 		alike[key]++

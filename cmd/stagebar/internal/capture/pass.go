@@ -77,7 +77,8 @@ func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
 	}
 	env := slices.Clone(s.env)
 	sampled := trace.ContextWithSpanContext(ctx, pass.root.WithTraceFlags(trace.FlagsSampled))
-	propagation.TraceContext{}.Inject(sampled, &envcar.Carrier{SetEnvFunc: func(name, value string) { env = append(env, name+"="+value) }})
+	setEnv := func(name, value string) { env = append(env, name+"="+value) }
+	propagation.TraceContext{}.Inject(sampled, &envcar.Carrier{SetEnvFunc: setEnv})
 
 	stopProvisional := s.keepProvisional(pass, watchers)
 	exit, err := s.config.Child.run(s.commandLine, env, watchers.follow)

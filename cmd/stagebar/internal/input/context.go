@@ -24,6 +24,7 @@ func (l *loader) context(folders []runfolder.Folder, notes []string, hasSpans bo
 	for _, folder := range folders {
 		s := folder.Summary
 		c.Unwritten += folder.Unwritten
+		// A summary that was saved while the run went on does not know of the spans lost since.
 		if s == nil || s.Running && folder.Unwritten > 0 {
 			if folder.Unwritten > 0 {
 				c.Lost.Local = c.Lost.Local.Plus(maybe.Of(folder.Unwritten))
@@ -38,7 +39,8 @@ func (l *loader) context(folders []runfolder.Folder, notes []string, hasSpans bo
 		}
 	}
 	if l.window != nil && l.window.cut {
-		c.Notes = append(c.Notes, "Work was under way at --since or --until, and only its part within that time is counted, but a request counts whole.")
+		c.Notes = append(c.Notes, "Work was under way at --since or --until, "+
+			"and only its part within that time is counted, but a request counts whole.")
 	}
 	return c
 }
@@ -60,6 +62,7 @@ func checkWhole(run *analysis.Run, saved *runfolder.Summary) {
 	fewerSpans := saved.Passes.Count <= 1 && saved.Spans.N() > int64(run.Spans)
 	if fewerPasses || fewerSpans {
 		run.Lost.Local = maybe.Int{}
-		run.Notes = append(run.Notes, fmt.Sprintf("%s has fewer spans than %s counts, so it has been cut short.", layout.FileTrace, layout.FileSummary))
+		run.Notes = append(run.Notes, fmt.Sprintf("%s has fewer spans than %s counts, so it has been cut short.",
+			layout.FileTrace, layout.FileSummary))
 	}
 }

@@ -17,7 +17,8 @@ import (
 // Whatever is read is either refused, or a run that is not empty and can be shown.
 func fuzzLoad(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
-		run, err := input.Load(t.Context(), []string{"-"}, input.Options{Stdin: bytes.NewReader(data), Warn: func(string) {}}, nil)
+		run, err := input.Load(t.Context(), []string{"-"},
+			input.Options{Stdin: bytes.NewReader(data), Warn: func(string) {}}, nil)
 		if err != nil {
 			return
 		}

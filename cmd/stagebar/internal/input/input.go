@@ -104,7 +104,9 @@ func named(input string, err error) error {
 }
 
 func (l *loader) readJaeger(ctx context.Context, address string) error {
-	request, err := jaeger.NewRequest(address, jaeger.Query{Service: l.Service, Trace: l.Trace, Since: l.Since, Until: l.Until, Limit: l.Limit})
+	request, err := jaeger.NewRequest(address, jaeger.Query{
+		Service: l.Service, Trace: l.Trace, Since: l.Since, Until: l.Until, Limit: l.Limit,
+	})
 	if err != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ func (l *loader) noteUnread() []string {
 		return nil
 	}
 	l.Warn("cannot read all of " + words.List(l.unread, mostUnread))
-	return []string{fmt.Sprintf("%s could not be read to the end, so some work may be missing.", words.Count(len(l.unread), "file"))}
+	return []string{words.Count(len(l.unread), "file") + " could not be read to the end, so some work may be missing."}
 }
 
 // readLog reads one log, unless another of the inputs has led to it already.

@@ -95,11 +95,11 @@ func Without(message string, keys ...string) string {
 
 // secretKey matches a key whose last word names a credential: "api_key" and "authToken",
 // but not "max_tokens" or "monkey".
-var secretKey = regexp.MustCompile(`(?:^|[^A-Za-z])(?i:` + secretWords + `)[_.-]?\d*$|[a-z](?:Key|Token|Secret|Password)\d*$|` +
-	`(?i:api[_-]?key|password|secret[_.-])`)
+var secretKey = regexp.MustCompile(`(?:^|[^A-Za-z])(?i:` + secretWords + `)[_.-]?\d*$|` +
+	`[a-z](?:Key|Token|Secret|Password)\d*$|(?i:api[_-]?key|password|secret[_.-])`)
 
-const secretWords = `(?:api|access|private)?(?:key|token)|secret|pass|passw(?:or)?d|passphrase|pwd|pin|otp|pat|jwt|dsn|` +
-	`auth|authorization|bearer|cookie|credentials?|signature`
+const secretWords = `(?:api|access|private)?(?:key|token)|secret|pass|passw(?:or)?d|passphrase|pwd|pin|otp|` +
+	`pat|jwt|dsn|auth|authorization|bearer|cookie|credentials?|signature`
 
 // NamesSecret reports whether the key of a setting or an attribute says that its value is a credential.
 func NamesSecret(key string) bool { return secretKey.MatchString(key) }

@@ -15,7 +15,8 @@ var keptNames = []string{
 	"Snapshot.track", "mcp__files__read_file", "codex_core::auth::refresh", "RunnableParallel<context,question>",
 	"main.(*Agent).Run", "Agent.run()", "tools/call", "grpc.health.v1.Health/Check", "查询天气", "résumé", "sk-learn",
 	"chat gpt-5.1", "chat meta-llama/Llama-3.1-8B", "execute_tool read_file", "tools/call get-weather",
-	"invoke_agent Research Agent", "spring_ai chat_client", "SELECT shop.orders", "GET /v1/users/{id}", "POST /chat http send",
+	"invoke_agent Research Agent", "spring_ai chat_client", "SELECT shop.orders", "GET /v1/users/{id}",
+	"POST /chat http send",
 	"Agent workflow", "fetch invoices", "load user config", "step 2", "redis get", "https://host/v1/models",
 }
 
@@ -57,9 +58,11 @@ func TestANameStaysIfAProgrammerCouldHaveWrittenIt(t *testing.T) {
 
 func TestThePathsOfModelsStay(t *testing.T) {
 	for _, path := range []string{
-		"/v1/chat/completions", "/v1/messages/count_tokens", "/v1internal:streamGenerateContent", "/backend-api/codex/responses",
+		"/v1/chat/completions", "/v1/messages/count_tokens", "/v1internal:streamGenerateContent",
+		"/backend-api/codex/responses",
 		"/v1beta1/projects/my-project/locations/us-central1/publishers/google/models/gemini-2.5-flash:generateContent",
-		"/model/us.anthropic.claude-3-5-sonnet-20241022-v2:0/invoke-with-response-stream", "/openai/deployments/gpt-4o/embeddings",
+		"/model/us.anthropic.claude-3-5-sonnet-20241022-v2:0/invoke-with-response-stream",
+		"/openai/deployments/gpt-4o/embeddings",
 		"/models/Qwen/Qwen3-235B-A22B", "/", "",
 	} {
 		testkit.Equal(t, redact.Path(path), path)
@@ -110,7 +113,8 @@ func TestCredentialsGoFromWhatTheUserGave(t *testing.T) {
 		testkit.Equal(t, redact.Credentials(text), want)
 	}
 	for key, want := range map[string]string{
-		"api_key": "REDACTED", "authToken": "REDACTED", "api_key_2": "REDACTED", "DB_PASSWORD": "REDACTED", "max_tokens": "x1", "monkey": "x1",
+		"api_key": "REDACTED", "authToken": "REDACTED", "api_key_2": "REDACTED", "DB_PASSWORD": "REDACTED",
+		"max_tokens": "x1", "monkey": "x1",
 	} {
 		testkit.Equal(t, redact.Setting(key, "x1"), want)
 	}
@@ -126,7 +130,9 @@ func FuzzCleaningTwiceChangesNothing(f *testing.F) {
 		f.Add(name)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for what, clean := range map[string]func(string) string{"name": redact.Name, "model": redact.Model, "URL": redact.URL} {
+		for what, clean := range map[string]func(string) string{
+			"name": redact.Name, "model": redact.Model, "URL": redact.URL,
+		} {
 			once := clean(text)
 			if twice := clean(once); twice != once || utf8.ValidString(text) && !utf8.ValidString(once) {
 				t.Errorf("as a %s, %q became %q, and then %q", what, text, once, twice)

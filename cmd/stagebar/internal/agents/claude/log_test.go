@@ -15,12 +15,14 @@ import (
 const text = `{"type":"text","text":"` + agenttest.Secret + ` and enough words to be more than three tokens"}`
 
 func prompt(at int, id string) string {
-	return fmt.Sprintf(`%d "type":"user","sessionId":"s","uuid":%q,"cwd":%q,"message":{"content":%[3]q}`, at, id, agenttest.Secret)
+	return fmt.Sprintf(`%d "type":"user","sessionId":"s","uuid":%q,"cwd":%q,"message":{"content":%[3]q}`,
+		at, id, agenttest.Secret)
 }
 
 func says(at int, messageID string, output int, block string) string {
 	return fmt.Sprintf(`%d "type":"assistant","sessionId":"s","message":{"id":%q,"model":"m","content":[%s],"usage":`+
-		`{"input_tokens":1,"cache_read_input_tokens":100,"cache_creation_input_tokens":10,"output_tokens":%d}}`, at, messageID, block, output)
+		`{"input_tokens":1,"cache_read_input_tokens":100,"cache_creation_input_tokens":10,"output_tokens":%d}}`,
+		at, messageID, block, output)
 }
 
 func uses(id, tool string) string {
@@ -28,12 +30,14 @@ func uses(id, tool string) string {
 }
 
 func result(at int, id, more string) string {
-	return fmt.Sprintf(`%d "type":"user","sessionId":"s",%s"message":{"content":[{"type":"tool_result","tool_use_id":%q,"content":%q}]}`, at, more, id, agenttest.Secret)
+	return fmt.Sprintf(`%d "type":"user","sessionId":"s",%s"message":{"content":[{"type":"tool_result",`+
+		`"tool_use_id":%q,"content":%q}]}`, at, more, id, agenttest.Secret)
 }
 
 var claudeSession = agenttest.Log(
 	prompt(0, "p1"),
-	says(500, "m1", 1, text), says(700, "m1", 2, uses("t1", "Read")), result(750, "t1", ""), says(900, "m1", 60, uses("t2", "Agent")),
+	says(500, "m1", 1, text), says(700, "m1", 2, uses("t1", "Read")), result(750, "t1", ""),
+	says(900, "m1", 60, uses("t2", "Agent")),
 	result(3000, "t2", ""),
 	says(3500, "m2", 2, text),
 	prompt(60_000, "p2"), `60001 "type":"user","sessionId":"s","isMeta":true,"message":{"content":"`+agenttest.Secret+`"}`,
@@ -48,7 +52,8 @@ func TestClaudeCodesTurns(t *testing.T) {
 		"m 60001-61000 111/20", "tool 61000-61000 unfinished",
 	})
 	testkit.Equal(t, []any{len(r.Turns), r.Rows.Active()}, []any{2, 4500 * time.Millisecond})
-	testkit.Has(t, r.Notes, "For 2 tool calls, the log cannot tell a person's approval", "does not count the output of 1 model call")
+	testkit.Has(t, r.Notes, "For 2 tool calls, the log cannot tell a person's approval",
+		"does not count the output of 1 model call")
 }
 
 func TestAResumedSessionCountsItsPastOnce(t *testing.T) {
@@ -70,7 +75,8 @@ func TestASubAgentStandsUnderItsTool(t *testing.T) {
 	testkit.Equal(t, len(agenttest.Read(t, sub).Turns), 1)
 
 	// The result's word beats the nearer times.
-	two := agenttest.Log(prompt(0, "p1"), says(900, "m1", 9, uses("t1", "Agent")), says(1000, "m1", 9, uses("t2", "Agent")),
+	two := agenttest.Log(prompt(0, "p1"), says(900, "m1", 9, uses("t1", "Agent")),
+		says(1000, "m1", 9, uses("t2", "Agent")),
 		result(910, "t1", `"toolUseResult":{"agentId":"a1"},`), result(2700, "t2", ""), says(3000, "m2", 9, text))
 	testkit.Has(t, strings.Join(agenttest.Read(t, two, sub).Described(), ", "), "m 1100-2600 in Agent 900 ")
 }
@@ -86,11 +92,13 @@ func TestAPersonsTimeIsAWait(t *testing.T) {
 	}{
 		{"Bash", began, decided("accept", "user_temporary"), 8 * time.Second, time.Second},
 		{"Bash", began, decided("accept", "hook"), 0, time.Second},
-		{"WebFetch", "", decided("accept", "user_permanent") + `"toolUseResult":{"durationMs":2000},`, 7 * time.Second, 2 * time.Second},
+		{"WebFetch", "", decided("accept", "user_permanent") + `"toolUseResult":{"durationMs":2000},`,
+			7 * time.Second, 2 * time.Second},
 		{"Bash", "", decided("reject", "user_reject"), 9 * time.Second, 0},
 		{"AskUserQuestion", "", "", 9 * time.Second, 0},
 	} {
-		r := agenttest.Read(t, agenttest.Log(prompt(0, "p"), says(1000, "m1", 9, uses("t", c.tool)), cmp.Or(c.before, `1000 "type":"progress"`), result(10_000, "t", c.more)))
+		r := agenttest.Read(t, agenttest.Log(prompt(0, "p"), says(1000, "m1", 9, uses("t", c.tool)),
+			cmp.Or(c.before, `1000 "type":"progress"`), result(10_000, "t", c.more)))
 		testkit.Equal(t, []any{r.Rows.Stage(work.Wait), r.Rows.Stage(work.Tool), r.Notes}, []any{c.wait, c.work, ""})
 	}
 }
@@ -110,7 +118,8 @@ func TestRetriesAndAnInterruption(t *testing.T) {
 
 func TestUnknownLinesAreCountedButAHalfWrittenOneIsNot(t *testing.T) {
 	text := agenttest.Log(prompt(0, "p1"), `1 "type":"new-thing"`, `2 "type":"queue-operation"`) + "not JSON\n\n" +
-		`{"type":"user","deep":` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "}\n" + agenttest.Log(says(700, "m1", 9, text)) + `{"type":"assis`
+		`{"type":"user","deep":` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "}\n" +
+		agenttest.Log(says(700, "m1", 9, text)) + `{"type":"assis`
 	r := agenttest.Read(t, text)
 	testkit.Equal(t, r.Described(), []string{"m 0-700 111/9"})
 	testkit.Equal(t, r.Notes, "Skipped 3 unknown lines in the logs.")
@@ -119,7 +128,8 @@ func TestUnknownLinesAreCountedButAHalfWrittenOneIsNot(t *testing.T) {
 func TestALongStringIsCutWhereverItsEscapesFall(t *testing.T) {
 	for padding := 190; padding < 210; padding++ {
 		long := strings.Repeat("a", padding) + strings.Repeat(`\u00e9\"\\`, 50)
-		r := agenttest.Read(t, strings.ReplaceAll(agenttest.Log(prompt(0, "p1"), says(700, "m1", 9, text)), agenttest.Secret, long))
+		r := agenttest.Read(t, strings.ReplaceAll(agenttest.Log(prompt(0, "p1"), says(700, "m1", 9, text)),
+			agenttest.Secret, long))
 		testkit.Equal(t, append(r.Described(), r.Notes), []string{"m 0-700 111/9", ""})
 	}
 }

@@ -34,7 +34,8 @@ func codexSession(recent bool) string {
 		codexLine(0, "session_meta", `"id":"main","cwd":"`+agenttest.Secret+`"`),
 		event(0, "task_started"), item(10, "message", `"role":"user"`), event(10, "user_message"),
 		codexLine(10, "turn_context", `"model":"m","approval_policy":"never"`),
-		item(400, "reasoning", `"id":"r"`), item(700, "function_call", `"call_id":"c1","name":"wait_agent"`), record(705, 100),
+		item(400, "reasoning", `"id":"r"`), item(700, "function_call", `"call_id":"c1","name":"wait_agent"`),
+		record(705, 100),
 		item(3000, "function_call_output", `"call_id":"c1"`), tokenCount(3000, 100, 100), tokenCount(3100, 100, 100),
 		item(3500, "web_search_call", `"status":"completed"`), item(4000, "message", `"role":"assistant"`), record(4000, 200),
 		tokenCount(4000, 300, 200), event(4000, "task_complete"),
@@ -54,7 +55,8 @@ func TestCodexCountsEachReplyOnce(t *testing.T) {
 
 func TestCodexWithNoEventForAPrompt(t *testing.T) {
 	user, assistant := `"role":"user"`, `"role":"assistant"`
-	r := agenttest.Read(t, agenttest.Log(item(0, "message", user), item(500, "message", assistant), item(9000, "message", user), item(9700, "message", assistant)))
+	r := agenttest.Read(t, agenttest.Log(item(0, "message", user), item(500, "message", assistant),
+		item(9000, "message", user), item(9700, "message", assistant)))
 	testkit.Equal(t, []any{r.Described(), len(r.Turns)}, []any{[]string{"chat 0-500", "chat 9000-9700"}, 2})
 }
 
@@ -67,12 +69,14 @@ func TestASubAgentsCopyOfItsParentIsLeftOut(t *testing.T) {
 	const answer = `"role":"assistant"`
 	for _, copied := range [][2]int{{800, 801}, {0, 700}} { // stamped anew, or with its old times
 		sub := agenttest.Log(
-			codexLine(800, "session_meta", `"id":"sub","parent_thread_id":"main"`), codexLine(800, "session_meta", `"id":"main"`),
+			codexLine(800, "session_meta", `"id":"sub","parent_thread_id":"main"`),
+			codexLine(800, "session_meta", `"id":"main"`),
 			event(copied[0], "task_started"), item(copied[1], "message", answer), tokenCount(copied[1], 100, 100),
 			event(900, "task_started"), codexLine(900, "turn_context", `"model":"small"`),
 			item(2900, "message", answer), tokenCount(2900, 150, 50), event(2900, "task_complete"))
 		r := agenttest.Read(t, sub, codexSession(true))
-		testkit.Equal(t, r.Described(), []string{"m 10-700 100/7", "wait_agent 700-3000", "small 900-2900 in wait_agent 700 50/7", "m 3000-4000 200/7"})
+		testkit.Equal(t, r.Described(),
+			[]string{"m 10-700 100/7", "wait_agent 700-3000", "small 900-2900 in wait_agent 700 50/7", "m 3000-4000 200/7"})
 		testkit.Equal(t, len(r.Turns), 1)
 	}
 }

@@ -29,7 +29,8 @@ func TestAProxyGetsItsOwnServerOrNone(t *testing.T) {
 		"files beat the variable": {
 			Command: "opencode run x", Env: "ANTHROPIC_BASE_URL=http://a G=http://c",
 			Files: []string{
-				opencodeUser, `{"provider":{"anthropic":{"options":{"baseURL":"http://b"}},"own":{"options":{"baseURL":"http://b"}}}}`,
+				opencodeUser, `{"provider":{"anthropic":{"options":{"baseURL":"http://b"}},` +
+					`"own":{"options":{"baseURL":"http://b"}}}}`,
 				"home/project/opencode.jsonc", `{"provider":{"anthropic":{"name":"x"},"own":{"options":{"baseURL":"{env:G}"}}},}`,
 				"home/opencode.json", `{"provider":{"above":{"options":{"baseURL":"http://d"}}}}`,
 			},
@@ -63,7 +64,8 @@ func TestTelemetryIsTurnedOnUnlessTheUserHasSaid(t *testing.T) {
 		"straight there": {Command: "opencode", Env: "OTEL_EXPORTER_OTLP_ENDPOINT=http://c"},
 		"default": {
 			Command: "opencode", Env: `OPENCODE_CONFIG_CONTENT={"share":"disabled"}`,
-			Added:     `OTEL_BSP_SCHEDULE_DELAY=10 OPENCODE_CONFIG_CONTENT={"share":"disabled","experimental":{"openTelemetry":true}}`,
+			Added: `OTEL_BSP_SCHEDULE_DELAY=10 ` +
+				`OPENCODE_CONFIG_CONTENT={"share":"disabled","experimental":{"openTelemetry":true}}`,
 			OurTraces: true, OurLogs: true,
 		},
 		"all chosen": {

@@ -39,7 +39,8 @@ var (
 		pyenv pyenv-exec rbenv rbenv-exec nodenv nodenv-exec goenv goenv-exec asdf mise volta-shim`)
 	// These are fetchers under one subcommand, and do work of their own under the others.
 	fetchingSubcommands = []string{
-		"npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx", "bun x", "uv run", "poetry run", "pipx run", "bundle exec",
+		"npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx", "bun x",
+		"uv run", "poetry run", "pipx run", "bundle exec",
 	}
 )
 

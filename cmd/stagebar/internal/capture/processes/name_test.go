@@ -62,15 +62,16 @@ func TestATitleIsNoName(t *testing.T) {
 		{"awk|SECRET", "awk", "/bin/mawk", "awk"},
 		{"/bin/sh|./test.sh", "test.sh", "/bin/dash", "test.sh"},
 	} {
-		testkit.Equal(t, traits.identify(traits.withoutTitle(strings.Split(c.line, "|"), c.comm, c.executable), c.comm).name, c.want)
+		args := traits.withoutTitle(strings.Split(c.line, "|"), c.comm, c.executable)
+		testkit.Equal(t, traits.identify(args, c.comm).name, c.want)
 	}
 	testkit.Equal(t, traits.withoutTitle(nil, "git", ""), []string{"git"})
 }
 
 func TestShellsAndLaunchersAreKnown(t *testing.T) {
 	for line, want := range map[string]kind{
-		"/bin/bash|-lc|./SECRET.sh": shell, "-zsh": shell, "sh|-s|SECRET": shell, "env|A=b|x": wrapper, "timeout|5|x": wrapper,
-		"bash|/h/.pyenv/shims/python3|x.py": wrapper, "bash|/h/libexec/pyenv|exec|x": wrapper,
+		"/bin/bash|-lc|./SECRET.sh": shell, "-zsh": shell, "sh|-s|SECRET": shell, "env|A=b|x": wrapper,
+		"timeout|5|x": wrapper, "bash|/h/.pyenv/shims/python3|x.py": wrapper, "bash|/h/libexec/pyenv|exec|x": wrapper,
 		"/proc/self/exe|x": wrapper, "agent-sandbox|x": wrapper,
 		"node|/usr/bin/npx|x": fetcher, "npm|exec|SECRET": fetcher, "uv|run|x": fetcher,
 	} {
@@ -94,7 +95,8 @@ func FuzzIdentify(f *testing.F) {
 	f.Add("node|--x|/usr/bin/npm|run", "node")
 	f.Add("a b/c", "a b")
 	f.Fuzz(func(t *testing.T, line, comm string) {
-		if p := traits.identify(traits.withoutTitle(strings.Split(line, "|"), comm, "/bin/node"), comm); len(p.name) > maxName {
+		args := traits.withoutTitle(strings.Split(line, "|"), comm, "/bin/node")
+		if p := traits.identify(args, comm); len(p.name) > maxName {
 			t.Errorf("the name is %d bytes long", len(p.name))
 		}
 	})

@@ -89,7 +89,8 @@ func (c *classifier) isAgent(child, parent *process) bool {
 		return child.Start.Before(c.Calls[0].End)
 	default:
 		// A script that fills the time is more likely the work itself, such as the tests.
-		return child.interpreter != "sh" && len(child.children) > 0 && child.Length().Seconds() >= agentShare*parent.Length().Seconds()
+		fillsTheTime := child.Length().Seconds() >= agentShare*parent.Length().Seconds()
+		return fillsTheTime && child.interpreter != "sh" && len(child.children) > 0
 	}
 }
 
@@ -141,7 +142,9 @@ func (c *classifier) isHelper(p *process) bool {
 	}
 	// Its start is known only to an interval, so a quick call may really have come before it.
 	begun := p.Start.Add(Interval)
-	next, _ := slices.BinarySearchFunc(c.Calls, begun, func(call Period, at time.Time) int { return call.Start.Compare(at) })
+	next, _ := slices.BinarySearchFunc(c.Calls, begun, func(call Period, at time.Time) int {
+		return call.Start.Compare(at)
+	})
 	for _, call := range c.Calls[next:] {
 		if call.Start.After(p.seen) {
 			break

@@ -146,13 +146,16 @@ func TestAFilterThatWaitsTakesNoTime(t *testing.T) {
 		for i := range programs {
 			programs[i].parent, programs[i].from = 1, 2000
 		}
-		return brief(watch(twoCalls, append([]pretend{{line: "agent", to: 5000}, {line: "sh|-c|x", from: 2000, to: 3600}}, programs...)...))
+		return brief(watch(twoCalls,
+			append([]pretend{{line: "agent", to: 5000}, {line: "sh|-c|x", from: 2000, to: 3600}}, programs...)...))
 	}
 	long := pretend{line: "sh|long.sh", to: 3000}
-	testkit.Equal(t, pipeline(pretend{line: "yes", to: 3000}, long, pretend{line: "grep", to: 3000}, pretend{line: "tail", to: 3010}),
+	testkit.Equal(t, pipeline(pretend{line: "yes", to: 3000}, long, pretend{line: "grep", to: 3000},
+		pretend{line: "tail", to: 3010}),
 		[]string{"long.sh 1.0"})
 	testkit.Equal(t, pipeline(long, pretend{line: "sort", to: 3200}), []string{"long.sh 1.0", "sort 0.2"})
-	testkit.Equal(t, pipeline(long, pretend{line: "jq", to: 3000, busy: between(2000, 3000)}), []string{"long.sh 1.0", "jq 1.0"})
+	testkit.Equal(t, pipeline(long, pretend{line: "jq", to: 3000, busy: between(2000, 3000)}),
+		[]string{"long.sh 1.0", "jq 1.0"})
 	testkit.Equal(t, pipeline(pretend{line: "grep", to: 3000}, pretend{line: "head", to: 3000}), []string{"grep 1.0"})
 }
 
@@ -171,18 +174,21 @@ func TestTheAgentAndItsLaunchersAreNoProcesses(t *testing.T) {
 		"the agent starting again": {"node|codex.js|exec", "codex|exec", Work{}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			runs := watch(c.work, pretend{line: c.launcher, to: 5000}, pretend{line: c.agent, from: 100, to: 4950, inherits: c.inherits}, tool)
+			runs := watch(c.work, pretend{line: c.launcher, to: 5000},
+				pretend{line: c.agent, from: 100, to: 4950, inherits: c.inherits}, tool)
 			testkit.Equal(t, brief(runs), []string{"git add 1.0"})
 		})
 	}
-	testkit.Equal(t, brief(watch(twoCalls, pretend{line: "sh|agent.sh", to: 5000}, pretend{line: "server", from: 100, to: 9000, inherits: true})),
+	testkit.Equal(t, brief(watch(twoCalls, pretend{line: "sh|agent.sh", to: 5000},
+		pretend{line: "server", from: 100, to: 9000, inherits: true})),
 		[]string{"server 4.9 helper"})
 	testkit.Equal(t, brief(watch(Work{}, pretend{line: "sh|agent.sh", to: 1000},
 		pretend{line: "sh|test.sh", to: 1000, inherits: true}, pretend{parent: 1, line: "sleep", to: 1000},
 	)), []string{"test.sh 1.0"})
 	// Where a script is itself the agent, what it runs counts, the last too.
 	testkit.Equal(t, brief(watch(twoCalls, pretend{line: "sh|agent.sh", to: 5500},
-		pretend{line: "sleep|2", from: 1800, to: 3800, inherits: true}, pretend{line: "git|add", from: 4800, to: 5500, inherits: true},
+		pretend{line: "sleep|2", from: 1800, to: 3800, inherits: true},
+		pretend{line: "git|add", from: 4800, to: 5500, inherits: true},
 	)), []string{"sleep 2.0", "git add 0.7"})
 }
 
@@ -198,11 +204,14 @@ func TestWorkBesideAModelCallIsNoHelper(t *testing.T) {
 	work := Work{Calls: []Period{between(100, 200), between(1000, 1700), between(4000, 4700)}}
 	agent, tests := pretend{line: "agent", to: 5000}, pretend{line: "sh|test.sh", from: 500, to: 3000}
 	testkit.Equal(t, brief(watch(work, agent, tests)), []string{"test.sh 2.5 helper"})
-	testkit.Equal(t, brief(watch(work, agent, pretend{line: "git|add", from: 500, to: 3000, busy: between(500, 3000)})), []string{"git add 2.5"})
-	testkit.Equal(t, brief(watch(work, agent, tests, pretend{parent: 1, line: "go|test", from: 600, to: 2900, busy: between(600, 2900)})),
+	testkit.Equal(t, brief(watch(work, agent, pretend{line: "git|add", from: 500, to: 3000, busy: between(500, 3000)})),
+		[]string{"git add 2.5"})
+	testkit.Equal(t, brief(watch(work, agent, tests,
+		pretend{parent: 1, line: "go|test", from: 600, to: 2900, busy: between(600, 2900)})),
 		[]string{"test.sh 2.5"})
 	// A quick call right after it may seem to lie within it, as its end is only an estimate.
-	testkit.Equal(t, brief(watch(Work{Calls: []Period{between(3002, 3003)}}, agent, pretend{line: "sleep", from: 500, to: 3001})),
+	testkit.Equal(t, brief(watch(Work{Calls: []Period{between(3002, 3003)}}, agent,
+		pretend{line: "sleep", from: 500, to: 3001})),
 		[]string{"sleep 2.5"})
 	work.Tools = []Period{between(400, 3100)}
 	testkit.Equal(t, brief(watch(work, agent, tests)), []string{"test.sh 2.5"})
@@ -223,7 +232,9 @@ func TestShortRunsAddUp(t *testing.T) {
 	got := map[string]float64{}
 	for _, run := range watch(Work{}, all...) {
 		got[run.Name] += 1000 * run.Length().Seconds()
-		testkit.Equal(t, run.Sampled, run.Name == "short")
+		if want := run.Name == "short"; run.Sampled != want {
+			t.Errorf("a run of %s has Sampled %v, want %v", run.Name, run.Sampled, want)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(truth)) {
 		if ratio := got[name] / truth[name]; ratio < 0.9 || ratio > 1.1 {

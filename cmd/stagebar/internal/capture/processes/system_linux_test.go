@@ -40,12 +40,15 @@ func TestRealProgramsAreFollowed(t *testing.T) {
 
 			// With a call before them all, none can be the agent.
 			runs := w.Stop().Runs(Work{Calls: []Period{between(0, 1)}})
-			var names []string
+			var names, hooks []string
 			for _, run := range runs {
 				names = append(names, run.Name)
-				testkit.Equal(t, run.Hook, run.Name == "hook.sh")
+				if run.Hook {
+					hooks = append(hooks, run.Name)
+				}
 			}
 			testkit.Equal(t, names, []string{"hook.sh", "tool.sh"})
+			testkit.Equal(t, hooks, []string{"hook.sh"})
 		})
 	}
 }
@@ -62,11 +65,14 @@ func TestStatusAgreesWithProcfs(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Equal(t, []any{got.parent, got.comm, got.forked}, []any{want.PPID, want.Comm, false})
 	testkit.Equal(t, got.started.Sub(system.(*proc).boot), time.Duration(want.Starttime)*cpuTick)
-	testkit.Equal(t, got.ownCPU <= time.Duration(want.UTime+want.STime)*cpuTick, true)
+	if later := time.Duration(want.UTime+want.STime) * cpuTick; got.ownCPU > later {
+		t.Errorf("the CPU time is %v, and procfs later gives %v", got.ownCPU, later)
+	}
 
 	threads, err := procfs.AllThreads(os.Getpid())
 	testkit.Must(t, err)
-	thread, _ := system.open(threads[slices.IndexFunc(threads, func(p procfs.Proc) bool { return p.PID != os.Getpid() })].PID)
+	other := slices.IndexFunc(threads, func(p procfs.Proc) bool { return p.PID != os.Getpid() })
+	thread, _ := system.open(threads[other].PID)
 	testkit.Equal(t, thread, nil)
 }
 

@@ -138,7 +138,8 @@ func (s script) ask(t *testing.T, client *http.Client, base string) (v view) {
 	})
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, base+"/v1/a%2Fb/messages?x=1;y", bytes.NewReader(payload(s.RequestSize)))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, base+"/v1/a%2Fb/messages?x=1;y",
+		bytes.NewReader(payload(s.RequestSize)))
 	testkit.Must(t, err)
 	encoded, _ := json.Marshal(s)
 	req.Header = http.Header{"Script": {string(encoded)}, "X-Forwarded-For": {"a"}, "User-Agent": {""}}
@@ -168,7 +169,9 @@ func (s script) ask(t *testing.T, client *http.Client, base string) (v view) {
 }
 
 func TestBothEndsSeeTheSameDirectAndProxied(t *testing.T) {
-	for _, c := range []struct{ clientHTTP2, serverHTTP2 bool }{{false, false}, {false, true}, {true, false}, {true, true}} {
+	for _, c := range []struct{ clientHTTP2, serverHTTP2 bool }{
+		{false, false}, {false, true}, {true, false}, {true, true},
+	} {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
 			t.Parallel()
 			views := make(chan view, 1)

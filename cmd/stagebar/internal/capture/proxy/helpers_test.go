@@ -57,7 +57,8 @@ func newFront(t testing.TB, upstream *httptest.Server) front {
 	testkit.Must(t, err)
 	spans := tracetest.NewSpanRecorder()
 	provider := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(Mark{}), sdktrace.WithSpanProcessor(spans))
-	server := newServer(t, Handler(target, otelocc.NewTransport(transportTo(t, upstream), otelocc.WithTracerProvider(provider))))
+	server := newServer(t, Handler(target,
+		otelocc.NewTransport(transportTo(t, upstream), otelocc.WithTracerProvider(provider))))
 	server.Config.Protocols = new(http.Protocols)
 	server.Config.Protocols.SetHTTP1(true)
 	server.Config.Protocols.SetUnencryptedHTTP2(true)

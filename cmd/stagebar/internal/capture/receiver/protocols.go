@@ -41,7 +41,8 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	if req.URL.Path == "/" { // The endpoint for traces alone has no path, so that it serves gRPC too.
 		signal = otlpenv.Traces
 	}
-	code, err := http.StatusNotFound, fmt.Errorf("its path is %.60q, and not /v1/traces, /v1/metrics or /v1/logs", req.URL.Path)
+	code := http.StatusNotFound
+	err := fmt.Errorf("its path is %.60q, and not /v1/traces, /v1/metrics or /v1/logs", req.URL.Path)
 	if _, known := relay.Methods[signal]; known {
 		code, err = r.serveSignal(w, req, signal, contentType)
 	} else {
@@ -54,7 +55,9 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 }
 
 // serveSignal answers a good request. For another it returns the status to answer with.
-func (r *Receiver) serveSignal(w http.ResponseWriter, req *http.Request, signal otlpenv.Signal, contentType string) (code int, err error) {
+func (r *Receiver) serveSignal(
+	w http.ResponseWriter, req *http.Request, signal otlpenv.Signal, contentType string,
+) (code int, err error) {
 	if req.Method != http.MethodPost {
 		return http.StatusMethodNotAllowed, errors.New("OTLP is sent by POST")
 	}

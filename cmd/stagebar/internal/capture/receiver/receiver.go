@@ -84,7 +84,9 @@ func (r *Receiver) warn(text string) {
 
 // accept takes a request, and returns the answer to it. That is empty but for a partial
 // success, and an empty answer is the same for every signal.
-func (r *Receiver) accept(signal otlpenv.Signal, body []byte, isJSON bool) (answer ptraceotlp.ExportResponse, err error) {
+func (r *Receiver) accept(
+	signal otlpenv.Signal, body []byte, isJSON bool,
+) (answer ptraceotlp.ExportResponse, err error) {
 	// gRPC calls this on a goroutine of its own, where a panic would end the run.
 	defer func() {
 		if recover() != nil {

@@ -81,15 +81,18 @@ func zipped(data []byte) []byte {
 func TestGoodSpansAreKeptBesideBadOnesInEachProtocol(t *testing.T) {
 	f, mixed := newFixture(Config{}), request(20, 1)
 	inJSON, inProtobuf := ptraceotlp.NewExportResponse(), ptraceotlp.NewExportResponse()
-	testkit.Must(t, inJSON.UnmarshalJSON(f.post("/v1/traces", relay.TypeJSON, "", encoded(mixed.MarshalJSON())).Body.Bytes()))
-	testkit.Must(t, inProtobuf.UnmarshalProto(f.post("/v1/traces", relay.TypeProtobuf, "GZIP", zipped(encoded(mixed.MarshalProto()))).Body.Bytes()))
+	testkit.Must(t, inJSON.UnmarshalJSON(f.post("/v1/traces", relay.TypeJSON, "",
+		encoded(mixed.MarshalJSON())).Body.Bytes()))
+	testkit.Must(t, inProtobuf.UnmarshalProto(f.post("/v1/traces", relay.TypeProtobuf, "GZIP",
+		zipped(encoded(mixed.MarshalProto()))).Body.Bytes()))
 
 	server := httptest.NewUnstartedServer(f)
 	server.Config.Protocols = new(http.Protocols)
 	server.Config.Protocols.SetUnencryptedHTTP2(true)
 	server.Start()
 	defer server.Close()
-	conn, err := grpc.NewClient("passthrough:///"+server.Listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	conn, err := grpc.NewClient("passthrough:///"+server.Listener.Addr().String(),
+		grpc.WithTransportCredentials(insecure.NewCredentials()))
 	testkit.Must(t, err)
 	defer conn.Close()
 	inGRPC, err := ptraceotlp.NewGRPCClient(conn).Export(t.Context(), mixed, grpc.UseCompressor("gzip"))
@@ -135,7 +138,8 @@ func TestAFloodOfEmptySpansIsRefusedCheaply(t *testing.T) {
 		return append([]byte{tag, byte(n) | 0x80, byte(n>>7) | 0x80, byte(n>>14) | 0x80, byte(n >> 21)}, inner...)
 	}
 	for contentType, body := range map[string][]byte{
-		relay.TypeJSON:     []byte(`{"resourceSpans":[{"scopeSpans":[{"spans":[` + strings.Repeat("{},", size/3) + `{}]}]}]}`),
+		relay.TypeJSON: []byte(`{"resourceSpans":[{"scopeSpans":[{"spans":[` +
+			strings.Repeat("{},", size/3) + `{}]}]}]}`),
 		relay.TypeProtobuf: nest(0x0a, nest(0x12, bytes.Repeat([]byte{0x12, 0}, size/2))),
 	} {
 		var before, after runtime.MemStats
@@ -143,8 +147,9 @@ func TestAFloodOfEmptySpansIsRefusedCheaply(t *testing.T) {
 		res := newFixture(Config{}).post("/v1/traces", contentType, "", body)
 		runtime.ReadMemStats(&after)
 		testkit.Equal(t, res.Code, http.StatusBadRequest)
-		t.Logf("%s took %d MB", contentType, (after.TotalAlloc-before.TotalAlloc)>>20)
-		testkit.Equal(t, after.TotalAlloc-before.TotalAlloc < 500e6, true)
+		if took := after.TotalAlloc - before.TotalAlloc; took >= 500e6 {
+			t.Errorf("%s took %d MB, want under 500", contentType, took/1e6)
+		}
 	}
 }
 
@@ -182,7 +187,10 @@ func FuzzReceiver(f *testing.F) {
 		res := fixture.post("/v1/traces", contentType, encoding, body)
 		testkit.Lacks(t, res.Body.String(), "stagebar failed")
 		// A request is either taken, or refused whole and counted.
-		testkit.Equal(t, res.Code == http.StatusOK, fixture.Refused() == 0)
-		testkit.Equal(t, res.Code == http.StatusOK || fixture.recorded == 0, true)
+		isTaken := res.Code == http.StatusOK && fixture.Refused() == 0
+		isRefused := res.Code != http.StatusOK && fixture.Refused() > 0 && fixture.recorded == 0
+		if !isTaken && !isRefused {
+			t.Errorf("status %d, with %d requests refused and %d spans recorded", res.Code, fixture.Refused(), fixture.recorded)
+		}
 	})
 }

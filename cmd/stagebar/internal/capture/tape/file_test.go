@@ -81,12 +81,16 @@ func TestRecordingSparesOtherFiles(t *testing.T) {
 		}
 		_, err = recording.EndPass(true)
 		testkit.Must(t, err)
-		testkit.Equal(t, testkit.Read(t, path) == old, calls == 0)
+		if isKept := testkit.Read(t, path) == old; isKept != (calls == 0) {
+			t.Errorf("after a recording of %d calls, the old tape is kept: %v", calls, isKept)
+		}
 	}
 	mustReplay(t, path, func(base string) { testkit.Equal(t, post(t, base+"/v1/messages", "{}"), "200 a") })
 	info, err := os.Stat(path)
 	testkit.Must(t, err)
-	testkit.Equal(t, info.Mode().Perm() == 0o600 || runtime.GOOS == "windows", true)
+	if runtime.GOOS != "windows" {
+		testkit.Equal(t, info.Mode().Perm(), 0o600)
+	}
 }
 
 func TestATapeThatNamesItsFolderPlaysOnlyThere(t *testing.T) {
@@ -231,11 +235,13 @@ func TestATapeFromASubfolderTouchesNoOtherTree(t *testing.T) {
 		"another subfolder of a clone": {"shop clone", "clone/docs", "ROOT/shop/src/a.js", true},
 		"a copy with no repository":    {"", "copy/scripts", "ROOT/shop/src/a.js", true},
 		"a worktree within it":         {"shop shop/w", "shop/w/scripts", "ROOT/shop/src/a.js", true},
-		"a submodule of each":          {"shop shop/scripts shop/w shop/w/scripts", "shop/w/scripts", "ROOT/shop/src/a.js", true},
-		"by way of the home folder":    {"shop clone", "clone/scripts", "cd ~/shop && make", true},
-		"its own tree":                 {"shop", "shop/docs", "ROOT/shop/src/a.js", false},
-		"a home that is a repository":  {". shop clone", "clone/scripts", "ROOT/.cache/x", false},
-		"relative paths":               {"shop clone", "clone/scripts", "../src/a.js", false},
+		"a submodule of each": {
+			"shop shop/scripts shop/w shop/w/scripts", "shop/w/scripts", "ROOT/shop/src/a.js", true,
+		},
+		"by way of the home folder":   {"shop clone", "clone/scripts", "cd ~/shop && make", true},
+		"its own tree":                {"shop", "shop/docs", "ROOT/shop/src/a.js", false},
+		"a home that is a repository": {". shop clone", "clone/scripts", "ROOT/.cache/x", false},
+		"relative paths":              {"shop clone", "clone/scripts", "../src/a.js", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			root, err := filepath.EvalSymlinks(t.TempDir())

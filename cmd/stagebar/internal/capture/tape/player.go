@@ -125,7 +125,8 @@ func (p *Player) find(f fingerprint) (*reply, error) {
 
 // diverge notes that the agent has left the tape. The caller holds the lock.
 func (p *Player) diverge(how string) error {
-	err := fmt.Errorf("the agent left the tape %s after %d of its %s: %s", p.path, len(p.played), words.Count(len(p.replies), "request"), how)
+	err := fmt.Errorf("the agent left the tape %s after %d of its %s: %s",
+		p.path, len(p.played), words.Count(len(p.replies), "request"), how)
 	if p.diverged == nil {
 		p.diverged = err
 	}
@@ -142,7 +143,8 @@ func (p *Player) fail(how string) error {
 // refusal returns an error in the shape that the providers share. SDKs do not retry its status.
 func refusal(err error) []byte {
 	message, _ := json.Marshal("stagebar: " + err.Error()) // A string cannot fail.
-	return fmt.Appendf(nil, `{"type":"error","status":%d,"error":{"type":"invalid_request_error","message":%s}}`, http.StatusBadRequest, message)
+	return fmt.Appendf(nil, `{"type":"error","status":%d,"error":{"type":"invalid_request_error","message":%s}}`,
+		http.StatusBadRequest, message)
 }
 
 // schedule times one reply. Every delay counts from the start, so that no error adds up.
@@ -168,7 +170,8 @@ func (p *Player) awaitHangUp(ctx context.Context, s schedule, r *reply) error {
 	if err := sleep(ctx, max(r.EndAt-time.Since(s.start), 0)+hangUpWait); err != nil {
 		return err
 	}
-	return p.fail(fmt.Sprintf("it waited for the rest of %s, which it had abandoned in the recording", r.Fingerprint.position))
+	return p.fail(fmt.Sprintf("it waited for the rest of %s, which it had abandoned in the recording",
+		r.Fingerprint.position))
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

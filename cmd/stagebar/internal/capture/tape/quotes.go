@@ -18,11 +18,11 @@ import (
 // serversWords are the words of the messages that agents act on.
 var serversWords = setOf(`a after again allowed an and api are at available balance be been beta block budget but by
 	can cannot capacity content context could count credit current error exceed exceeded exceeds expected failed field
-	fit for found from has have header however image in input invalid is key large later length less limit limits long low many
-	max max_tokens maximum message messages model must no not number of on or output overloaded per permission please
-	prompt quota rate reached reduce request requested requests required response retry s seconds server service
-	signature size support supported than that the thinking this time to token tokens too tool tool_result tool_use
-	try type unavailable unsupported usage value was window with you your`)
+	fit for found from has have header however image in input invalid is key large later length less
+	limit limits long low many max max_tokens maximum message messages model must no not number of on or output
+	overloaded per permission please prompt quota rate reached reduce request requested requests required response
+	retry s seconds server service signature size support supported than that the thinking this time to token tokens
+	too tool tool_result tool_use try type unavailable unsupported usage value was window with you your`)
 
 func setOf(words string) map[string]bool {
 	set := map[string]bool{}

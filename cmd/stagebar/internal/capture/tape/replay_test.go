@@ -30,7 +30,8 @@ func TestRequestsFindTheirRepliesInAnyOrderOnAnyDay(t *testing.T) {
 			chat("big", rules+" fix it", "reading a", "files of "+day),
 			chat("big", rules+" fix it", "reading b", "files of "+day),
 			chat("big", rules+" fix it", "reading a", day, "editing", day),
-			`{"model":"big","request":{"contents":[{"role":"user"},{"role":"model"},{"role":"user"},{"role":"model"},{"role":"user"},{"role":"model"}]}}`,
+			`{"model":"big","request":{"contents":[{"role":"user"},{"role":"model"},{"role":"user"},{"role":"model"},` +
+				`{"role":"user"},{"role":"model"}]}}`,
 			`{"model":"big","previous_response_id":"r1","input":"` + day + `"}`,
 			`{"model":"big","previous_response_id":"r2","input":"` + day + `"}`,
 		}
@@ -74,7 +75,8 @@ func TestLeavingTheTape(t *testing.T) {
 	})
 	for body, want := range map[string]string{
 		chat("other", "hi", "yes", "more"): "it asked for POST /v1/messages for other, at step 2",
-		chat("m", "hi"):                    "for m, at step 1 of its conversation, and the next on the tape is POST /v1/messages for m, at step 2",
+		chat("m", "hi"): "for m, at step 1 of its conversation, and the next on the tape is POST " +
+			"/v1/messages for m, at step 2",
 		chat("m", "a", "b", "c", "d", "e"): "for m, at step 3",
 	} {
 		_, err := replay(t, path, func(base string) {
@@ -165,7 +167,11 @@ func TestEachChunkComesAtItsTimeTimesThePace(t *testing.T) {
 func TestAnAbandonedReplyIsNotPassedOffAsWhole(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := fingerprintOf(http.MethodPost, "/v1/messages", []byte("{}"))
-		player := &Player{replies: []*reply{{Fingerprint: c, Status: 200, Chunks: []chunk{{Text: "a"}}, Ending: abandoned, EndAt: time.Minute}}}
+		player := &Player{
+			replies: []*reply{
+				{Fingerprint: c, Status: 200, Chunks: []chunk{{Text: "a"}}, Ending: abandoned, EndAt: time.Minute},
+			},
+		}
 		player.BeginPass(true)
 		testkit.Equal(t, timeChunks(t, player.Transport(nil)), []time.Duration{0, 0, time.Minute + hangUpWait})
 		_, err := player.EndPass(true)
@@ -175,7 +181,12 @@ func TestAnAbandonedReplyIsNotPassedOffAsWhole(t *testing.T) {
 
 func TestAReplyThatCameBeforeItsRequestFitsAnyOnItsRoute(t *testing.T) {
 	c := fingerprintOf(http.MethodPost, "/v1/messages", []byte(chat("m", "hi")))
-	player := &Player{replies: []*reply{{Number: 1, Fingerprint: fingerprint{position: c.route(), Partial: true}, Status: 429}, {Number: 2, Fingerprint: c, Status: 200}}}
+	player := &Player{
+		replies: []*reply{
+			{Number: 1, Fingerprint: fingerprint{position: c.route(), Partial: true}, Status: 429},
+			{Number: 2, Fingerprint: c, Status: 200},
+		},
+	}
 	player.BeginPass(true)
 	for _, want := range []int{429, 200} {
 		r, err := player.find(c)
@@ -203,13 +214,19 @@ func TestEachParallelCallGetsItsOwnReplyOrNone(t *testing.T) {
 		prompt    func(i int) string
 		canBeTold bool
 	}{
-		"timings before the task": {func(i int) string { return noise(60, timing) + fmt.Sprintf(" see src/mod%d.py", i) }, true},
-		"counts":                  {func(i int) string { return tasks[i] + noise(60, count) }, true},
-		"one temporary name":      {func(i int) string { return "read " + tasks[i] + " of " + tasks[i] + ".py" + noise(1, name) }, true},
-		"the order of words":      {func(i int) string { return "copy " + tasks[i] + " to " + tasks[i^1] }, true},
-		"ids that come again":     {func(i int) string { return fmt.Sprintf("550e8400-e29b-41d4-a716-44665544000%d", i) + noise(1, timing) }, true},
-		"many random words":       {func(i int) string { return tasks[i] + noise(60, name) }, false},
-		"more of them for some":   {func(i int) string { return tasks[i] + noise(5*i, name) }, false},
+		"timings before the task": {
+			func(i int) string { return noise(60, timing) + fmt.Sprintf(" see src/mod%d.py", i) }, true,
+		},
+		"counts": {func(i int) string { return tasks[i] + noise(60, count) }, true},
+		"one temporary name": {
+			func(i int) string { return "read " + tasks[i] + " of " + tasks[i] + ".py" + noise(1, name) }, true,
+		},
+		"the order of words": {func(i int) string { return "copy " + tasks[i] + " to " + tasks[i^1] }, true},
+		"ids that come again": {
+			func(i int) string { return fmt.Sprintf("550e8400-e29b-41d4-a716-44665544000%d", i) + noise(1, timing) }, true,
+		},
+		"many random words":     {func(i int) string { return tasks[i] + noise(60, name) }, false},
+		"more of them for some": {func(i int) string { return tasks[i] + noise(5*i, name) }, false},
 	} {
 		t.Run(what, func(t *testing.T) {
 			path := record(t, counting(), func(base string) {

@@ -19,19 +19,38 @@ import (
 )
 
 func TestEchoesAreScrubbedWhereverTheChunksAreCut(t *testing.T) {
-	for body, want := range map[string]string{
-		`event: a` + "\n" + `data: {"type":"a","response":{"id":"r","instructions":"CANARY","tools":[{"name":"CANARY"}],"user":null}}` + "\n\n": `event: a` + "\n" + `data: {"type":"a","response":{"id":"r","instructions":"","tools":[],"user":null}}` + "\n\n",
-
-		"data: {\"response\":\r\ndata: {\"instructions\":\"CANARY\"}}\r\n\r\n": "data: {\"response\":\r\ndata: {\"instructions\":\"\"}}\r\n\r\n",
-
-		`{"object":"response","metadata":{"a":"CANARY"},"text":{"format":{"schema":{"b":"CANARY"}}}}`: `{"object":"response","metadata":{},"text":{"format":{"schema":{}}}}`,
-		`{"output":[{"role":"user","content":"CANARY"},{"role":"assistant","content":"kept"}]}`:       `{"output":[{"role":"user","content":""},{"role":"assistant","content":"kept"}]}`,
-		`{"type":"response.custom_tool_call_input.done","input":"kept"}`:                              `{"type":"response.custom_tool_call_input.done","input":"kept"}`,
-		`{"type":"item.added","item":{"role":"user","content":["CANARY"]}}`:                           `{"type":"item.added","item":{"role":"user","content":[]}}`,
-		`{"detail":[{"msg":"kept","input":{"a":"CANARY"}}]}`:                                          `{"detail":[{"msg":"kept","input":{}}]}`,
-		`data: {"type":"a","response":{"instructions":"cut CANARY`:                                    `data: {"type":"a","response":{"instructions":""`,
-		`wrong key CANARY-key, {"user":"CANARY-key"}`:                                                 `wrong key xxxxxxxxxx, {"user":""}`,
+	for _, c := range []struct{ body, want string }{
+		{
+			"event: a\n" +
+				`data: {"type":"a","response":{"id":"r","instructions":"CANARY","tools":[{"name":"CANARY"}],"user":null}}` + "\n\n",
+			"event: a\n" +
+				`data: {"type":"a","response":{"id":"r","instructions":"","tools":[],"user":null}}` + "\n\n",
+		},
+		{
+			"data: {\"response\":\r\ndata: {\"instructions\":\"CANARY\"}}\r\n\r\n",
+			"data: {\"response\":\r\ndata: {\"instructions\":\"\"}}\r\n\r\n",
+		},
+		{
+			`{"object":"response","metadata":{"a":"CANARY"},"text":{"format":{"schema":{"b":"CANARY"}}}}`,
+			`{"object":"response","metadata":{},"text":{"format":{"schema":{}}}}`,
+		},
+		{
+			`{"output":[{"role":"user","content":"CANARY"},{"role":"assistant","content":"kept"}]}`,
+			`{"output":[{"role":"user","content":""},{"role":"assistant","content":"kept"}]}`,
+		},
+		{
+			`{"type":"response.custom_tool_call_input.done","input":"kept"}`,
+			`{"type":"response.custom_tool_call_input.done","input":"kept"}`,
+		},
+		{
+			`{"type":"item.added","item":{"role":"user","content":["CANARY"]}}`,
+			`{"type":"item.added","item":{"role":"user","content":[]}}`,
+		},
+		{`{"detail":[{"msg":"kept","input":{"a":"CANARY"}}]}`, `{"detail":[{"msg":"kept","input":{}}]}`},
+		{`data: {"type":"a","response":{"instructions":"cut CANARY`, `data: {"type":"a","response":{"instructions":""`},
+		{`wrong key CANARY-key, {"user":"CANARY-key"}`, `wrong key xxxxxxxxxx, {"user":""}`},
 	} {
+		body, want := c.body, c.want
 		for cut := range len(body) {
 			chunks := []chunk{newChunk(1, []byte(body[:cut])), newChunk(2, []byte(body[cut:]))}
 			testkit.Equal(t, string(joined(scrubber{secrets: []string{"CANARY-key"}}.scrub(chunks))), want)
@@ -72,7 +91,8 @@ func TestATapeHoldsNoRequestTextKeyOrCookie(t *testing.T) {
 		testkit.Lacks(t, testkit.Read(t, path), "CANARY")
 		testkit.Has(t, testkit.Read(t, path), "4711")
 		mustReplay(t, path, func(base string) {
-			testkit.Has(t, post(t, base+"/v1/responses?key=other", chat("m", "hi")), `200 {"instructions":"","said":"xxx`, `xxx"}`)
+			testkit.Has(t, post(t, base+"/v1/responses?key=other", chat("m", "hi")), `200 {"instructions":"","said":"xxx`,
+				`xxx"}`)
 		})
 	}
 }
@@ -98,15 +118,25 @@ func TestDecompressedChunksKeepTheirTimes(t *testing.T) {
 func TestAnErrorKeepsItsMeaningAndNoWordOfThePrompt(t *testing.T) {
 	const prompt = "my CANARY password is hunter2, 密码 and the rest is too long\nswordfish"
 	request := strings.Replace(chat("m", prompt), "{", `{"max_tokens":21333,`, 1)
-	for answer, want := range map[string]string{
-		`{"error":{"type":"invalid_request_error","message":"prompt is too long: 210000 tokens > 200000 maximum"}}`: "",
-		`{"error":{"code":"bad_input","message":"bad input: my CANARY password is hunt..."}}`:                       `{"error":{"code":"bad_input","message":"bad input: xx xxxxxx xxxxxxxx is xxxx..."}}`,
-		`{"detail":[{"msg":"near\n\u5bc6\u7801"}]}`:                                                                 `{"detail":[{"msg":"near\nxxxxxxxxxxxx"}]}`,
-		`{"error":"Incorrect API key: ab12Cd***9xYz"}`:                                                              `{"error":"Incorrect API key: xxxxxx***xxxx"}`,
-		`{"error":{"reason":"密码","message":"got 'long\\nswordfish'"}}`:                                              `{"error":{"reason":"xxxxxx","message":"got 'long\\nxxxxxxxxx'"}}`,
-		`{"error":"max_tokens exceed context limit: 188240 + 21333 > 200000"}`:                                      "",
-		`cannot parse {"content":"my CANARY`:                                                                        `cannot parse {"content":"xx xxxxxx`,
+	for _, c := range []struct{ answer, want string }{
+		{
+			`{"error":{"type":"invalid_request_error","message":"prompt is too long: 210000 tokens > 200000 maximum"}}`,
+			"",
+		},
+		{
+			`{"error":{"code":"bad_input","message":"bad input: my CANARY password is hunt..."}}`,
+			`{"error":{"code":"bad_input","message":"bad input: xx xxxxxx xxxxxxxx is xxxx..."}}`,
+		},
+		{`{"detail":[{"msg":"near\n\u5bc6\u7801"}]}`, `{"detail":[{"msg":"near\nxxxxxxxxxxxx"}]}`},
+		{`{"error":"Incorrect API key: ab12Cd***9xYz"}`, `{"error":"Incorrect API key: xxxxxx***xxxx"}`},
+		{
+			`{"error":{"reason":"密码","message":"got 'long\\nswordfish'"}}`,
+			`{"error":{"reason":"xxxxxx","message":"got 'long\\nxxxxxxxxx'"}}`,
+		},
+		{`{"error":"max_tokens exceed context limit: 188240 + 21333 > 200000"}`, ""},
+		{`cannot parse {"content":"my CANARY`, `cannot parse {"content":"xx xxxxxx`},
 	} {
+		answer, want := c.answer, c.want
 		path := record(t, func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)
 			w.WriteHeader(http.StatusBadRequest)
@@ -115,7 +145,8 @@ func TestAnErrorKeepsItsMeaningAndNoWordOfThePrompt(t *testing.T) {
 		mustReplay(t, path, func(base string) { testkit.Equal(t, post(t, base, request), "400 "+cmp.Or(want, answer)) })
 	}
 	agent := func(base string) { post(t, base, chat("m", prompt)) }
-	path := record(t, streaming(`data: {"text":"the rest"}`+"\n\n", `data: {"error":{"message":"no CANARY"}}`+"\n\n"), agent)
+	path := record(t, streaming(`data: {"text":"the rest"}`+"\n\n", `data: {"error":{"message":"no CANARY"}}`+"\n\n"),
+		agent)
 	testkit.Has(t, testkit.Read(t, path), "the rest")
 	testkit.Lacks(t, testkit.Read(t, path), "CANARY")
 }

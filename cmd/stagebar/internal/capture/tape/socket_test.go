@@ -38,7 +38,8 @@ func socketModel(w http.ResponseWriter, r *http.Request) {
 
 // socketAgent makes that many calls on one socket, and returns the last message that it got.
 func socketAgent(t *testing.T, base string, calls int) (last string) {
-	conn, _, err := websocket.Dial(t.Context(), base+"/v1/responses", &websocket.DialOptions{CompressionMode: websocket.CompressionContextTakeover})
+	conn, _, err := websocket.Dial(t.Context(), base+"/v1/responses",
+		&websocket.DialOptions{CompressionMode: websocket.CompressionContextTakeover})
 	testkit.Must(t, err)
 	defer func() { testkit.Must(t, conn.Close(websocket.StatusNormalClosure, "")) }()
 	next := func() string {

@@ -116,7 +116,8 @@ func (w *writer) add(r *reply) error {
 func (w *writer) finish(replace bool) (path string, err error) {
 	w.header.Lines = w.lines
 	_, err = w.file.WriteAt(w.header.encode(), 0)
-	err = cmp.Or(err, w.file.Truncate(w.size), w.ensureNamed(), w.file.Close()) // A failed write may have left half a line.
+	// A failed write may have left half a line.
+	err = cmp.Or(err, w.file.Truncate(w.size), w.ensureNamed(), w.file.Close())
 	if path = w.file.Name(); err != nil || path == w.path {
 		return path, err
 	}

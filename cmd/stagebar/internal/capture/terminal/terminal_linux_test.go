@@ -32,11 +32,17 @@ func TestRawModeCountsOnlyIfTheCommandSetIt(t *testing.T) {
 	restore := makeRaw(t, input)
 	device := open(input)
 	defer device.close()
-	leftRaw := device.awaitsInput()
+	if device.awaitsInput() {
+		t.Error("a terminal that was raw from the start counts as a wait")
+	}
 	restore()
-	cooked := device.awaitsInput()
+	if device.awaitsInput() {
+		t.Error("a terminal in its usual mode counts as a wait")
+	}
 	makeRaw(t, input)
-	testkit.Equal(t, []bool{leftRaw, cooked, device.awaitsInput()}, []bool{false, false, true})
+	if !device.awaitsInput() {
+		t.Error("a terminal that the command made raw does not count as a wait")
+	}
 }
 
 func TestAReaderIsSeenAndLosesNothing(t *testing.T) {
@@ -47,7 +53,9 @@ func TestAReaderIsSeenAndLosesNothing(t *testing.T) {
 	// What is typed ahead stays there through any number of looks.
 	_, _ = io.WriteString(keyboard, "first\n")
 	for range 100 {
-		testkit.Equal(t, device.awaitsInput(), false)
+		if device.awaitsInput() {
+			t.Fatal("a wait is seen before anything reads")
+		}
 	}
 	var out strings.Builder
 	reader := exec.Command("head", "-n", "2")
@@ -57,7 +65,9 @@ func TestAReaderIsSeenAndLosesNothing(t *testing.T) {
 	_, _ = io.WriteString(keyboard, "second\n")
 	testkit.Must(t, reader.Wait())
 	testkit.Equal(t, out.String(), "first\nsecond\n")
-	testkit.Equal(t, device.awaitsInput(), false)
+	if device.awaitsInput() {
+		t.Error("a wait is seen after the reader has ended")
+	}
 }
 
 func TestAStretchLastsToTheEnd(t *testing.T) {
@@ -71,6 +81,8 @@ func TestAStretchLastsToTheEnd(t *testing.T) {
 		return len(stretches) > 0
 	})
 	testkit.Equal(t, len(stretches), 1)
-	testkit.Equal(t, stretches[0].End.After(stretches[0].Start), true)
+	if s := stretches[0]; !s.End.After(s.Start) {
+		t.Errorf("the stretch lasts from %v to %v", s.Start, s.End)
+	}
 	testkit.Equal(t, Watch(strings.NewReader("")).Stop(), nil)
 }

@@ -40,7 +40,9 @@ func LargeFolders(ctx context.Context, dir string) []Folder {
 			large = append(large, Folder{path, count})
 		}
 	}
-	slices.SortFunc(large, func(a, b Folder) int { return cmp.Or(cmp.Compare(b.Files, a.Files), cmp.Compare(a.Path, b.Path)) })
+	slices.SortFunc(large, func(a, b Folder) int {
+		return cmp.Or(cmp.Compare(b.Files, a.Files), cmp.Compare(a.Path, b.Path))
+	})
 	return large[:min(len(large), mostFolders)]
 }
 

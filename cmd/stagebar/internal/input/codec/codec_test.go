@@ -35,11 +35,14 @@ func asJSON(t *testing.T, traces ptrace.Traces) string {
 }
 
 const strict = `{"resourceSpans":[{"resource":{"attributes":[{"key":"service.name","value":{"stringValue":"s"}}]},
-"scopeSpans":[{"scope":{"name":"lib","version":"1"},"spans":[{"traceId":"000102030405060708090a0b0c0d0e0f","spanId":"0001020304050607",
-"name":"\"scopeSpans\": a","kind":3,"flags":1,"startTimeUnixNano":"1700000000000000001","endTimeUnixNano":"1700000000000000002",
-"attributes":[{"key":"a","value":{"arrayValue":{"values":[{"intValue":"9007199254740993"},{"doubleValue":0.5},{"boolValue":true},{"bytesValue":"AQI="}]}}},
+"scopeSpans":[{"scope":{"name":"lib","version":"1"},"spans":[{"traceId":"000102030405060708090a0b0c0d0e0f",
+"spanId":"0001020304050607","name":"\"scopeSpans\": a","kind":3,"flags":1,
+"startTimeUnixNano":"1700000000000000001","endTimeUnixNano":"1700000000000000002",
+"attributes":[{"key":"a","value":{"arrayValue":{"values":[{"intValue":"9007199254740993"},{"doubleValue":0.5},
+{"boolValue":true},{"bytesValue":"AQI="}]}}},
 {"key":"m","value":{"kvlistValue":{"values":[{"key":"k","value":{"stringValue":"v"}}]}}}],"droppedEventsCount":0,
-"events":[{"name":"e","timeUnixNano":"5"}],"links":[{"spanId":"0001020304050607"}],"status":{"code":2,"message":"no"}}]}]}]}`
+"events":[{"name":"e","timeUnixNano":"5"}],"links":[{"spanId":"0001020304050607"}],
+"status":{"code":2,"message":"no"}}]}]}]}`
 
 func TestJSONThatIsNotQuiteOTLPGivesTheSameSpans(t *testing.T) {
 	want, err := codec.OTLPJSON([]byte(strict))
@@ -126,13 +129,17 @@ func TestTheSmallestRealSpansAreNotTooDense(t *testing.T) {
 func TestEventsSurviveEveryFormat(t *testing.T) {
 	const time = `"2026-01-01T00:00:00Z"`
 	for _, text := range []string{
-		`{"context":{"span_id":"0x1"},"start_time":` + time + `,"events":[{"name":"e","timestamp":` + time + `,"attributes":{"n":1}}]}`,
-		`{"SpanContext":{},"StartTime":` + time + `,"Events":[{"Name":"e","Time":` + time + `,"Attributes":[{"Key":"n","Value":{"Type":"INT64","Value":1}}]}]}`,
-		`{"spans":[{"spanID":"1","startTime":1,"logs":[{"timestamp":1767225600000000,"fields":[{"key":"event","value":"e"},{"key":"n","value":1}]}]}]}`,
+		`{"context":{"span_id":"0x1"},"start_time":` + time + `,"events":[{"name":"e","timestamp":` + time +
+			`,"attributes":{"n":1}}]}`,
+		`{"SpanContext":{},"StartTime":` + time + `,"Events":[{"Name":"e","Time":` + time + `,` +
+			`"Attributes":[{"Key":"n","Value":{"Type":"INT64","Value":1}}]}]}`,
+		`{"spans":[{"spanID":"1","startTime":1,"logs":[{"timestamp":1767225600000000,"fields":[{"key":"event",` +
+			`"value":"e"},{"key":"n","value":1}]}]}]}`,
 	} {
 		traces, err := readJSON(t, text)
 		testkit.Must(t, err)
-		testkit.Has(t, asJSON(t, traces), `{"timeUnixNano":"1767225600000000000","name":"e","attributes":[{"key":"n","value":{"intValue":"1"}}]}`)
+		testkit.Has(t, asJSON(t, traces),
+			`{"timeUnixNano":"1767225600000000000","name":"e","attributes":[{"key":"n","value":{"intValue":"1"}}]}`)
 	}
 }
 

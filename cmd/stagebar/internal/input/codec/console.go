@@ -11,7 +11,8 @@ import (
 
 // goConsoleSpan reads one span from Go's stdouttrace.
 func goConsoleSpan(traces ptrace.Traces, doc gjson.Result) error {
-	resource, span := newSpan(traces, cmp.Or(doc.Get("InstrumentationScope.Name").Str, doc.Get("InstrumentationLibrary.Name").Str))
+	scope := cmp.Or(doc.Get("InstrumentationScope.Name").Str, doc.Get("InstrumentationLibrary.Name").Str)
+	resource, span := newSpan(traces, scope)
 	putGoAttributes(resource, doc.Get("Resource"))
 	putGoAttributes(span.Attributes(), doc.Get("Attributes"))
 	span.SetName(doc.Get("Name").Str)
@@ -24,7 +25,8 @@ func goConsoleSpan(traces ptrace.Traces, doc gjson.Result) error {
 			putGoAttributes(addEvent(span, event.Get("Name").Str, timestamp(event.Get("Time"))), event.Get("Attributes"))
 		}
 	}
-	return setIDs(span, doc.Get("SpanContext.TraceID").Str, doc.Get("SpanContext.SpanID").Str, doc.Get("Parent.SpanID").Str)
+	return setIDs(span, doc.Get("SpanContext.TraceID").Str, doc.Get("SpanContext.SpanID").Str,
+		doc.Get("Parent.SpanID").Str)
 }
 
 // putGoAttributes reads the forms of several versions: an object, a list of

@@ -41,7 +41,8 @@ func foreignJSON(doc gjson.Result) error {
 			return unreadable(format.name, format.next)
 		}
 	}
-	return fmt.Errorf("this JSON is not a trace in OTLP's, Jaeger's or a console exporter's form; its first key is %.40q; %s",
+	return fmt.Errorf("this JSON is not a trace in OTLP's, Jaeger's or a console exporter's form; "+
+		"its first key is %.40q; %s",
 		doc.Get("@keys.0").Str, exportOTLP)
 }
 

@@ -15,7 +15,9 @@ func jaegerTrace(traces ptrace.Traces, trace gjson.Result) error {
 	processes, scopes := trace.Get("processes").Map(), map[source]ptrace.SpanSlice{}
 	return each(trace.Get("spans"), func(doc gjson.Result) error {
 		span := ptrace.NewSpan()
-		from := source{cmp.Or(doc.Get("process").Raw, processes[doc.Get("processID").Str].Raw), jaegerTags(span, doc.Get("tags"))}
+		from := source{
+			cmp.Or(doc.Get("process").Raw, processes[doc.Get("processID").Str].Raw), jaegerTags(span, doc.Get("tags")),
+		}
 		span.SetName(doc.Get("operationName").Str)
 		start := doc.Get("startTime").Int()
 		span.SetStartTimestamp(micros(start))

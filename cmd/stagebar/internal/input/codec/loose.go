@@ -48,7 +48,8 @@ func looseSpan(span ptrace.Span, doc gjson.Result) error {
 	kind, code := doc.Get("kind"), doc.Get("status.code")
 	span.SetKind(ptrace.SpanKind(kind.Int()))
 	setKind(span, strings.TrimPrefix(kind.Str, "SPAN_KIND_"))
-	setStatus(span, cmp.Or(strings.TrimPrefix(code.Str, "STATUS_CODE_"), ptrace.StatusCode(code.Int()).String()), doc.Get("status.message").Str)
+	setStatus(span, cmp.Or(strings.TrimPrefix(code.Str, "STATUS_CODE_"), ptrace.StatusCode(code.Int()).String()),
+		doc.Get("status.message").Str)
 
 	events := each(doc.Get("events"), func(event gjson.Result) error {
 		attrs := addEvent(span, event.Get("name").Str, nanos(field(event, "timeUnixNano", "time_unix_nano")))
@@ -56,14 +57,16 @@ func looseSpan(span ptrace.Span, doc gjson.Result) error {
 		return nil
 	})
 	links := each(doc.Get("links"), func(link gjson.Result) error { return looseLink(span.Links().AppendEmpty(), link) })
-	ids := setIDs(span, field(doc, "traceId", "trace_id").Str, field(doc, "spanId", "span_id").Str, field(doc, "parentSpanId", "parent_span_id").Str)
+	ids := setIDs(span, field(doc, "traceId", "trace_id").Str, field(doc, "spanId", "span_id").Str,
+		field(doc, "parentSpanId", "parent_span_id").Str)
 	return cmp.Or(ids, events, links)
 }
 
 func looseLink(link ptrace.SpanLink, doc gjson.Result) error {
 	var trace pcommon.TraceID
 	var id pcommon.SpanID
-	err := cmp.Or(parseID(trace[:], field(doc, "traceId", "trace_id").Str), parseID(id[:], field(doc, "spanId", "span_id").Str))
+	err := cmp.Or(parseID(trace[:], field(doc, "traceId", "trace_id").Str),
+		parseID(id[:], field(doc, "spanId", "span_id").Str))
 	link.SetTraceID(trace)
 	link.SetSpanID(id)
 	putKeyValues(link.Attributes(), doc.Get("attributes"))

@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	inV3     = `{"result":{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"000000000000000000000000000000ab","name":"v3","startTimeUnixNano":"1","endTimeUnixNano":"2"}]}]}]}}`
+	inV3 = `{"result":{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"000000000000000000000000000000ab",` +
+		`"name":"v3","startTimeUnixNano":"1","endTimeUnixNano":"2"}]}]}]}}`
 	inLegacy = `{"data":[{"spans":[{"traceID":"ab","spanID":"1","operationName":"legacy","startTime":1,"duration":1}]}]}`
 	noTraces = `{"error":{"httpCode":404,"message":"No traces found"}}`
 )
@@ -72,7 +73,8 @@ func TestEachGenerationOfServer(t *testing.T) {
 		{answer{404, noTraces}, missing, "?service=a", `no traces of the service "a"`},
 		{answer{404, noTraces}, page, "?service=a", `no traces of the service "a"`},
 		{missing, answer{200, `{"data":[],"total":0}`}, "?service=a", `no traces of the service "a"`},
-		{answer{500, `{"error":{"httpCode":500,"message":"storage is down"}}`}, missing, "?service=a", `status 500: "storage is down"`},
+		{answer{500, `{"error":{"httpCode":500,"message":"storage is down"}}`}, missing, "?service=a",
+			`status 500: "storage is down"`},
 		{page, page, "?service=a", "not that of a Jaeger query server"},
 		{v3, missing, "/trace/ab", "v3"},
 		{page, legacy, "/trace/ab?uiFind=x", "legacy"},
@@ -88,9 +90,11 @@ func TestEachGenerationOfServer(t *testing.T) {
 
 func TestAFlagBeatsTheURLInASearch(t *testing.T) {
 	until := time.Date(2026, 12, 25, 11, 0, 0, 0, time.UTC)
-	_, asked := fetch(t, answer{200, inV3}, missing, "/search?service=old&end=1&operation=turn&minDuration=2s&limit=7", jaeger.Query{Service: "a", Until: until})
+	_, asked := fetch(t, answer{200, inV3}, missing, "/search?service=old&end=1&operation=turn&minDuration=2s&limit=7",
+		jaeger.Query{Service: "a", Until: until})
 	testkit.Equal(t, asked, url.Values{
-		"query.service_name": {"a"}, "query.num_traces": {"7"}, "query.operation_name": {"turn"}, "query.duration_min": {"2s"},
+		"query.service_name": {"a"}, "query.num_traces": {"7"},
+		"query.operation_name": {"turn"}, "query.duration_min": {"2s"},
 		"query.start_time_min": {"2026-12-25T10:00:00Z"}, "query.start_time_max": {"2026-12-25T11:00:00Z"},
 	})
 }

@@ -36,7 +36,9 @@ func newSearch(inURL url.Values, q Query) search {
 		return otherwise
 	}
 	limit, _ := strconv.Atoi(inURL.Get("limit"))
-	s := search{service: cmp.Or(q.Service, inURL.Get("service")), limit: cmp.Or(q.Limit, limit, defaultLimit), others: inURL}
+	s := search{
+		service: cmp.Or(q.Service, inURL.Get("service")), limit: cmp.Or(q.Limit, limit, defaultLimit), others: inURL,
+	}
 	s.end = moment(q.Until, "end", time.Now())
 	s.start = moment(q.Since, "start", s.end.Add(-defaultLookback))
 	return s
@@ -83,7 +85,8 @@ func (r *Request) find(ctx context.Context) error {
 	err := either(first, second)
 	// API v3 answers an empty search with 404.
 	if isNotFound(err) || err == nil && len(r.found) == 0 {
-		return fmt.Errorf("there are no traces of the service %q in that time; try an earlier --since, and check the URL", r.search.service)
+		return fmt.Errorf("there are no traces of the service %q in that time; try an earlier --since, and check the URL",
+			r.search.service)
 	}
 	return err
 }

@@ -57,7 +57,8 @@ func Passes(text string) (passes []timeline.Rows, err error) {
 			return nil, err
 		}
 		// Dotted rows are parts of a wire row. Without one they would count for nothing.
-		if slices.ContainsFunc(pass, timeline.Row.IsPhase) && !slices.ContainsFunc(pass, func(r timeline.Row) bool { return r.Name == work.Wire.String() }) {
+		isWire := func(r timeline.Row) bool { return r.Name == work.Wire.String() }
+		if slices.ContainsFunc(pass, timeline.Row.IsPhase) && !slices.ContainsFunc(pass, isWire) {
 			return nil, errors.New("it has wire.* rows, but no wire row that they add up to")
 		}
 	}
@@ -82,7 +83,8 @@ func withoutTotal(rows timeline.Rows) (timeline.Rows, error) {
 			return others, nil
 		}
 		if name[3] == "" { // "sum" may well be a stage's name, and the others not.
-			return nil, fmt.Errorf("the row %.40q is not the sum of the others; remove it, or give the stage another name", row.Name)
+			return nil, fmt.Errorf("the row %.40q is not the sum of the others; remove it, or give the stage another name",
+				row.Name)
 		}
 	}
 	return rows, nil

@@ -15,7 +15,8 @@ import (
 func TestARowOfTotalsIsDroppedOnlyIfItAddsUp(t *testing.T) {
 	run, err := table.Read("Stage,MS\nWalk,1\nwire,2\nTotal,3\n")
 	testkit.Must(t, err)
-	testkit.Equal(t, []time.Duration{run.Rows.Wall(), run.Rows.Stage(work.Walk)}, []time.Duration{3 * time.Millisecond, time.Millisecond})
+	testkit.Equal(t, []time.Duration{run.Rows.Wall(), run.Rows.Stage(work.Walk)},
+		[]time.Duration{3 * time.Millisecond, time.Millisecond})
 
 	for text, cause := range map[string]string{
 		"stage,ms\nwalk,1\ntotal,3\n": "not the sum",
