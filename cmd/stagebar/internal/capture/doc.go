@@ -6,5 +6,6 @@
 //   - those of the programs that it starts, from package processes;
 //   - and those in which it waits for a person, from package terminal.
 //
-// Package presets says how to point a known agent at the first two.
+// Package presets says how to point a known agent at the first two, and package tape records
+// or replays what passes the proxy.
 package capture
