@@ -38,14 +38,15 @@ func Service(spans ptrace.ResourceSpans) string {
 func identify(spans ptrace.ResourceSpans) (sender, service uint16) {
 	hash := func(text string) uint16 { return uint16(crc32.ChecksumIEEE([]byte(text))) }
 	name := Service(spans)
-	identity := name
+	parts := []string{name}
 	for _, key := range []attribute.Key{
 		semconv.TelemetrySDKLanguageKey, semconv.ProcessPIDKey, semconv.ServiceInstanceIDKey,
 	} {
 		if value, ok := spans.Resource().Attributes().Get(string(key)); ok {
-			identity += "\n" + value.AsString()
+			parts = append(parts, value.AsString())
 		}
 	}
+	identity := strings.Join(parts, "\n")
 	if name == "" || strings.HasPrefix(name, "unknown_service") {
 		name = identity
 	}
