@@ -20,8 +20,8 @@ func hasNoBody(req *http.Request, res *http.Response) bool {
 		res.ProtoMajor == 2 && res.ContentLength == 0
 }
 
-// isListener reports whether res is a stream of news that nobody waits for, such
-// as the one that an MCP client keeps open.
+// isListener reports whether res is a stream of notifications, such as the one that an MCP
+// client keeps open. The agent does not wait for it, so its length is not a call's.
 func isListener(req *http.Request, res *http.Response) bool {
 	return isGET(req) && strings.HasPrefix(strings.ToLower(res.Header.Get("Content-Type")), eventStream)
 }
@@ -29,7 +29,8 @@ func isListener(req *http.Request, res *http.Response) bool {
 // watchBody arranges for the call to end with its body.
 func (x *exchange) watchBody() {
 	req, res := x.request, x.response
-	// Any other GET can look like a model's reply, but it is a stored one.
+	// A GET is read only if it polls a background call. Any other may fetch a stored reply, which
+	// looks like a model's but cost no tokens now.
 	polls := isGET(req) && x.call.Polls(path.Base(req.URL.Path))
 	if hasNoBody(req, res) || isListener(req, res) && !polls {
 		x.end(io.EOF)

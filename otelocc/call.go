@@ -22,13 +22,13 @@ import (
 
 // Call is a tool call in progress. Its methods are safe for concurrent use.
 type Call struct {
-	ctx    context.Context
-	span   trace.Span
-	meters *instrument.Meters
-	start  time.Time
-	claim  *claim
-	flew   bool
-	ended  sync.Once
+	ctx         context.Context
+	span        trace.Span
+	meters      *instrument.Meters
+	start       time.Time
+	claim       *claim
+	wasInFlight bool
+	ended       sync.Once
 
 	name      string
 	errorType atomic.Pointer[string]
@@ -65,9 +65,10 @@ func Start(ctx context.Context, name string, opts ...Option) (context.Context, *
 		}
 		queue = clock.Now().Sub(c.start)
 	}
-	c.flew = true
+	c.wasInFlight = true
 	c.meters.RecordQueue(c.ctx, work.Tool, queue)
-	c.span.SetAttributes(call.Millis(names.PhaseKey(work.Queue), queue), names.InFlightKey.Int64(c.meters.Tool.Enter(c.ctx)))
+	inFlight := c.meters.Tool.Enter(c.ctx)
+	c.span.SetAttributes(call.Millis(names.PhaseKey(work.Queue), queue), names.InFlightKey.Int64(inFlight))
 	return c.ctx, c
 }
 
@@ -85,7 +86,7 @@ func (c *Call) SetError(err error) {
 func (c *Call) End() {
 	c.ended.Do(func() {
 		end := clock.Now()
-		if c.flew {
+		if c.wasInFlight {
 			c.meters.Tool.Leave(c.ctx)
 		} else {
 			c.meters.RecordQueue(c.ctx, work.Tool, end.Sub(c.start))

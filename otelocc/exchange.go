@@ -52,7 +52,9 @@ type link struct {
 
 func (t *Transport) newExchange(req *http.Request) *exchange {
 	x := &exchange{transport: t, request: req}
-	target := call.Target{Name: nameIn(req.Context()), URL: req.URL, Attempt: statedAttempt(req.Header), Start: clock.Now()}
+	target := call.Target{
+		Name: nameIn(req.Context()), URL: req.URL, Attempt: statedAttempt(req.Header), Start: clock.Now(),
+	}
 	if req.Method == http.MethodPost {
 		target.Route = modelapi.RouteOf(req.URL.Path)
 	} else if isHandshake(req) {
@@ -62,8 +64,8 @@ func (t *Transport) newExchange(req *http.Request) *exchange {
 	return x
 }
 
-// waitForSlot returns the context in which to send the request. A listener takes
-// no slot, since its server may hold the headers back until it has news.
+// waitForSlot returns the context in which to send the request. A GET for an event stream takes
+// no slot, since its server may hold the headers back until it has an event to send.
 func (x *exchange) waitForSlot() (context.Context, error) {
 	ctx, limiter := x.call.Context(), x.transport.limiter
 	if limiter == nil || isGET(x.request) && x.request.Header.Get("Accept") == eventStream {

@@ -9,9 +9,12 @@ import (
 	"github.com/stagebar/stagebar/internal/instrument/clock"
 )
 
-// connHolders knows which call has each HTTP/1 connection. net/http hands a
-// connection on before the last call's Read returns, so the two calls would seem
-// to overlap unless the new one lands the old.
+// connHolders knows which call has each HTTP/1 connection. net/http gives a connection to the next
+// call before the last call's final Read returns. The two would seem to overlap, so the new call
+// takes the old one out of flight:
+//
+//	old call  |-----------|..| its Read returns
+//	new call              |----------|
 type connHolders struct {
 	mu     sync.Mutex
 	byConn map[net.Conn]*exchange
@@ -43,7 +46,7 @@ func (h *connHolders) forget(conn net.Conn, x *exchange) {
 	}
 }
 
-// evict lands the call that had conn before, if it is still in flight.
+// evict takes the call that had conn before out of flight.
 func (h *connHolders) evict(conn net.Conn) {
 	if !usableAsKey(conn) {
 		return
@@ -57,8 +60,8 @@ func (h *connHolders) evict(conn net.Conn) {
 	}
 }
 
-// evictClosed lands the calls whose connections have been closed. net/http closes one that
-// it cannot use again, and dials for the next call, also before the last call's Read returns.
+// evictClosed takes the calls whose connections have been closed out of flight. When net/http cannot
+// use a connection again, it closes it and dials for the next call, also before the last Read returns.
 func (h *connHolders) evictClosed() {
 	var closed []*exchange
 	h.mu.Lock()
@@ -89,6 +92,7 @@ func isClosed(conn net.Conn) bool {
 	}
 }
 
+// giveBack stops the call's clock, because its connection has been closed or given to another call.
 func (x *exchange) giveBack() {
 	x.locked(func() {
 		if x.link.held {

@@ -42,7 +42,7 @@ func (x *exchange) queueing() {
 }
 
 func (x *exchange) dialing(phase work.Phase) {
-	if phase != work.TLS { // That follows a connect.
+	if phase != work.TLS { // A handshake follows a connect, which has done this.
 		holders.evictClosed()
 	}
 	x.locked(func() {
@@ -107,7 +107,9 @@ func (x *exchange) wroteRequest() {
 // gotHeaders stamps the first byte. httptrace's hook for that fires on a 103 too.
 func (x *exchange) gotHeaders() {
 	x.locked(func() {
-		if !hasNoBody(x.request, x.response) { // A release before now was that of an earlier request by the base.
+		// A body still needs its connection. One that was given back belonged to an earlier
+		// request of this call, as when the base retries.
+		if !hasNoBody(x.request, x.response) {
 			x.link.released = time.Time{}
 		}
 		if x.link.released.IsZero() {

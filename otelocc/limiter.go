@@ -80,8 +80,10 @@ func (l *Limiter) acquire(ctx context.Context, isRequest bool) (context.Context,
 	}
 	outer, _ := ctx.Value(claimKey{l}).(*claim)
 	if outer != nil && outer.join() {
-		c.slot, c.behind = outer.slot, outer.behind
+		c.slot, c.paused = outer.slot, outer.paused
 	}
+	// A nested tool call just shares the outer slot, and so does a request within a request, as with
+	// two transports on one limiter. Any other call waits.
 	if c.slot == nil || isRequest && !outer.isRequest {
 		err = l.wait(ctx, c)
 	}
@@ -111,8 +113,8 @@ func (l *Limiter) wait(ctx context.Context, c *claim) error {
 		case l.slots <- struct{}{}:
 			l.giveSlot(c)
 			return nil
-		case c.host = <-spare:
-			c.slot, c.behind = c.host.slot, c.host
+		case c.offeredBy = <-spare:
+			c.slot, c.paused = c.offeredBy.slot, c.offeredBy
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -125,9 +127,11 @@ func (l *Limiter) wait(ctx context.Context, c *claim) error {
 
 // borrow waits for the request's turn on the slot that it has joined, or for a free one.
 func (l *Limiter) borrow(ctx context.Context, c *claim) error {
-	lent, offServer := c.lent, chan struct{}(nil)
-	if c.behind != nil && !c.behind.mayAskBack {
-		lent, offServer = nil, c.behind.offServer
+	// On the slot of a paused request, wait until the server has sent all of that reply.
+	// A nil channel blocks, which turns its case off.
+	lent, serverDone := c.lent, chan struct{}(nil)
+	if c.paused != nil && !c.paused.mayAskBack {
+		lent, serverDone = nil, c.paused.serverDone
 	}
 	for {
 		select {
@@ -136,12 +140,12 @@ func (l *Limiter) borrow(ctx context.Context, c *claim) error {
 			return nil
 		default:
 		}
-		if offServer != nil {
-			c.behind.body.readAhead()
+		if serverDone != nil {
+			c.paused.body.readAhead()
 		}
 		select {
-		case <-offServer:
-			lent, offServer = c.lent, nil
+		case <-serverDone:
+			lent, serverDone = c.lent, nil
 		case lent <- struct{}{}:
 			c.borrowed = true
 			return nil
@@ -157,5 +161,5 @@ func (l *Limiter) borrow(ctx context.Context, c *claim) error {
 
 // giveSlot gives the claim the slot that has just been taken.
 func (l *Limiter) giveSlot(c *claim) {
-	c.slot, c.behind = &slot{limiter: l, lent: make(chan struct{}, 1), users: 1}, nil
+	c.slot, c.paused = &slot{limiter: l, lent: make(chan struct{}, 1), users: 1}, nil
 }

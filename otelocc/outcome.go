@@ -20,10 +20,12 @@ func (x *exchange) judge(cause error, facts *modelapi.Facts) string {
 	if !x.call.Answered() {
 		return x.errorType(cause)
 	}
-	switch status := x.response.StatusCode; {
+	status := x.response.StatusCode
+	failedHandshake := isHandshake(x.request) && status != http.StatusSwitchingProtocols && !isRedirect(status)
+	switch {
 	case status == http.StatusUpgradeRequired && isHandshake(x.request):
 		return "" // That is how a server says to use plain HTTP.
-	case status >= http.StatusBadRequest, status != http.StatusSwitchingProtocols && isHandshake(x.request) && !isRedirect(status):
+	case status >= http.StatusBadRequest, failedHandshake:
 		return strconv.Itoa(status)
 	case facts.Error != "":
 		return facts.Error
@@ -40,8 +42,10 @@ func (x *exchange) judgeEnding(cause error, facts *modelapi.Facts) string {
 	whole := cause == io.EOF //nolint:errorlint // Only EOF itself is a clean end.
 	canceled := x.request.Context().Err() != nil
 	broken := !closed && !whole && !canceled
-	// A model was still speaking. A stream in a format that we do not know may end as it likes.
-	midStream := facts.Streamed && !facts.Finished && !facts.Abandoned && (facts.API != "" || x.call.Route.API != "" && !whole)
+	// A stream in a format that we do not know has no last event to miss. At a model's path it
+	// is unfinished only if it did not reach EOF.
+	expectsLastEvent := facts.API != "" || x.call.Route.API != "" && !whole
+	midStream := facts.Streamed && !facts.Finished && !facts.Abandoned && expectsLastEvent
 	allRead := x.call.Received() > 0 && x.call.Received() == x.response.ContentLength
 	switch {
 	case whole && facts.Cut && !facts.Finished:

@@ -11,7 +11,8 @@ import (
 // maxAhead is the most of one reply that is held for a caller who has stopped reading.
 const maxAhead = 256 << 20
 
-var errTooFarAhead = fmt.Errorf("otelocc: over %d MiB of the reply lay unread, while another request waited for its slot", maxAhead>>20)
+var errTooFarAhead = fmt.Errorf(
+	"otelocc: over %d MiB of the reply lay unread, while another request waited for its slot", maxAhead>>20)
 
 // pausableBody is a reply that holds a limiter's slot. If its caller stops reading while
 // another request waits, the rest is read into memory. The server is then done with it, so
@@ -19,9 +20,9 @@ var errTooFarAhead = fmt.Errorf("otelocc: over %d MiB of the reply lay unread, w
 type pausableBody struct {
 	body  io.ReadCloser
 	claim *claim
-	// reader has an element during each Read of body by the caller, and for good once we read ahead.
+	// reader is a lock on body. The caller holds it during each Read, and readAhead takes it for good.
 	reader chan struct{}
-	ahead  chan struct{} // closed when we do
+	ahead  chan struct{} // closed when readAhead has it
 	begin  sync.Once
 
 	mu      sync.Mutex

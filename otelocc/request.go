@@ -34,9 +34,9 @@ func statedAttempt(header http.Header) int {
 
 func isGET(req *http.Request) bool { return req.Method == http.MethodGet || req.Method == "" }
 
-// smallRequest is the size below which a body is left alone, unless it may be a
-// model's: net/http sends one that it knows to be in memory in the same packet as
-// the headers, and does not know that of ours.
+// smallRequest is the size below which a body is not wrapped, unless it may be a model's.
+// net/http sends a body that it knows to be in memory in the same packet as the headers,
+// and a wrapper would hide that from it.
 const smallRequest = 1 << 10
 
 // tapRequest shows the call the body of req as the base sends it.

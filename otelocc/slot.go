@@ -42,28 +42,29 @@ type claim struct {
 	isRequest bool
 	borrowed  bool
 	returned  sync.Once
-	host      *claim // the request that shares its slot with this call
-	// behind is that request for this call, and for those nested in it. Their requests wait
-	// until the server has sent all of its reply.
-	behind *claim
+	offeredBy *claim // the paused request that offered its slot to this call
+	// paused is the paused request on whose slot this call, or one around it, runs. A request
+	// here is not sent until the server has sent all of that one's reply.
+	paused *claim
 
 	body *pausableBody
-	// mayAskBack says that the server may keep its reply open until a later request answers it.
+	// mayAskBack is set for an MCP request. Its server may put a question to the client, and keep
+	// the reply open until a later request answers it.
 	mayAskBack bool
 	isAhead    atomic.Bool   // its reply is being read into memory
-	offServer  chan struct{} // closed once the server is done with it
+	serverDone chan struct{} // closed once the server is done with it
 	steps      atomic.Int64  // odd during a Read of the body
-	hasGuest   atomic.Bool
+	isShared   atomic.Bool
 	watchMu    sync.Mutex
 	watcher    *time.Timer
 	released   bool
 }
 
 const (
-	// lookEvery is how often a body is checked for lying unread.
-	lookEvery = 50 * time.Millisecond
-	// unreadForRequests is how long it lies so before it is read ahead for another
-	// request. That takes memory, which a reader who is only slow should not cost.
+	// checkEvery is how often a body is checked for lying unread.
+	checkEvery = 50 * time.Millisecond
+	// unreadForRequests is how long a body lies unread before it is read ahead for another request.
+	// Reading ahead takes memory, so this is long enough not to catch a reader that is only slow.
 	unreadForRequests = 2 * time.Second
 )
 
@@ -76,13 +77,15 @@ func (c *claim) watch(req *http.Request, body io.ReadCloser) io.ReadCloser {
 	if c == nil || cap(c.limiter.slots) == uncapped {
 		return body
 	}
-	c.body, c.offServer = newPausableBody(body, c), make(chan struct{})
+	c.body, c.serverDone = newPausableBody(body, c), make(chan struct{})
 	c.mayAskBack = req.Header.Get("Mcp-Session-Id") != "" || req.Header.Get("Mcp-Protocol-Version") != ""
-	c.look(-1, 0)
+	c.checkUnread(-1, 0)
 	return c.body
 }
 
-func (c *claim) look(stepsBefore int64, unread time.Duration) {
+// checkUnread checks whether the body has been read since the last check, offers the slot if it has not,
+// and schedules the next check. unread is how long the body has lain unread so far.
+func (c *claim) checkUnread(stepsBefore int64, unread time.Duration) {
 	c.watchMu.Lock()
 	defer c.watchMu.Unlock()
 	if c.released {
@@ -90,7 +93,7 @@ func (c *claim) look(stepsBefore int64, unread time.Duration) {
 	}
 	steps := c.steps.Load()
 	if steps == stepsBefore && steps%2 == 0 {
-		unread += lookEvery
+		unread += checkEvery
 		c.endLoan()
 		c.offer(c.limiter.spareForTools)
 	} else {
@@ -99,20 +102,20 @@ func (c *claim) look(stepsBefore int64, unread time.Duration) {
 	if unread >= unreadForRequests {
 		c.offer(c.limiter.spareForRequests)
 	}
-	c.watcher = time.AfterFunc(lookEvery, func() { c.look(steps, unread) })
+	c.watcher = time.AfterFunc(checkEvery, func() { c.checkUnread(steps, unread) })
 }
 
 // offer shares the slot with the first call that is waiting on spare, if there is one.
 func (c *claim) offer(spare chan *claim) {
-	if !c.hasGuest.CompareAndSwap(false, true) {
+	if !c.isShared.CompareAndSwap(false, true) {
 		return
 	}
-	c.join() // for the guest
+	c.join() // on behalf of the call that takes the offer
 	select {
 	case spare <- c:
 	default:
 		c.leave()
-		c.hasGuest.Store(false)
+		c.isShared.Store(false)
 	}
 }
 
@@ -123,16 +126,17 @@ func (c *claim) endLoan() {
 	}
 }
 
-// leaveServer notes that the request has ended. If its reply was read ahead on the slot of
-// an outer call, that slot stays taken. So the offers go on, until the caller reads again.
+// leaveServer notes that the request has ended, which usually releases the claim. The exception is
+// a reply that was read ahead on a slot borrowed from an outer call. That call keeps the slot, and
+// may still be waiting for another, so the offers go on until the caller has read or closed the body.
 func (c *claim) leaveServer() {
 	if c == nil {
 		return
 	}
-	if c.offServer != nil {
-		close(c.offServer)
+	if c.serverDone != nil {
+		close(c.serverDone)
 	}
-	if c.isAhead.Load() && c.borrowed && c.host == nil {
+	if c.isAhead.Load() && c.borrowed && c.offeredBy == nil {
 		c.endLoan()
 	} else {
 		c.release()
@@ -153,8 +157,8 @@ func (c *claim) release() {
 	if wasReleased {
 		return
 	}
-	if c.host != nil {
-		c.host.hasGuest.Store(false)
+	if c.offeredBy != nil {
+		c.offeredBy.isShared.Store(false)
 	}
 	c.endLoan()
 	c.leave()

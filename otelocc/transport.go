@@ -50,7 +50,7 @@ func NewTransport(base http.RoundTripper, opts ...TransportOption) *Transport {
 	t.calls.Providers, t.calls.OmitGenAI, t.calls.OmitPrompts = t.providers, t.omitGenAI, t.omitPrompts
 	_, standard := base.(*http.Transport)
 	t.hasHooks.Store(standard)
-	t.otelhttp = otelhttp.NewTransport(beneath{},
+	t.otelhttp = otelhttp.NewTransport(innerTransport{},
 		otelhttp.WithTracerProvider(t.providers.Traces),
 		otelhttp.WithMeterProvider(t.providers.Metrics),
 		otelhttp.WithPropagators(t.propagators))
@@ -79,8 +79,8 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			x.end(errNoResponse)
 		}
 	}()
-	// What otelhttp returns is the stand-in from beneath; x has the real outcome.
-	_, _ = t.otelhttp.RoundTrip(x.standIn(ctx)) //nolint:bodyclose // The stand-in has no body.
+	// otelhttp returns the redacted outcome. The real one is in x.
+	_, _ = t.otelhttp.RoundTrip(x.redactedRequest(ctx)) //nolint:bodyclose // The redacted response has no body.
 	returned = true
 
 	switch {

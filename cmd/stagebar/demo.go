@@ -44,7 +44,8 @@ func demoCommand(c console) *cobra.Command {
 		if err := e.page.Print(c.stdout); err != nil {
 			return err
 		}
-		c.say(fmt.Sprintf("the five runs are in %s; next, try: stagebar report %s", rec.out, filepath.Join(rec.out, "outside")))
+		next := filepath.Join(rec.out, "outside")
+		c.say(fmt.Sprintf("the five runs are in %s; next, try: stagebar report %s", rec.out, next))
 		return nil
 	}
 	cmd.AddCommand(pretendCommand())
@@ -58,9 +59,11 @@ type experiments struct {
 	page    *report.Page
 }
 
-func (e *experiments) record(ctx context.Context, name string, settings map[string]string, work func(*recorder.Pipeline) error) (demo.Named, error) {
+func (e *experiments) record(
+	ctx context.Context, name string, settings map[string]string, work func(*recorder.Pipeline) error,
+) (demo.Named, error) {
 	run, _, err := recordRun(ctx, filepath.Join(e.out, name), e.targets, recorder.Encoder{Settings: settings}, work)
-	if err == nil && run.Lost.Forward.N() > 0 { // Waiting for it again each time would only be slow.
+	if err == nil && run.Lost.Forward.N() > 0 { // The collector is down, and each later run would wait for it.
 		e.targets = otlpenv.Targets{}
 		e.say("the other runs are not forwarded; send them later with stagebar push")
 	}
@@ -79,13 +82,18 @@ func (e *experiments) ignores(ctx context.Context) error {
 	}
 	var runs [2]demo.Named
 	for i, name := range []string{"naive", "ignores"} {
-		cfg := profile.Config{Root: root, Ignores: i == 1, Cap: work.DefaultCap, Runs: defaultRuns, Warmup: 1, Say: e.say, OnStage: func(string) {}}
-		runs[i], err = e.record(ctx, name, cfg.Settings(ctx), func(p *recorder.Pipeline) error { return profile.Run(ctx, cfg, p) })
+		cfg := profile.Config{
+			Root: root, Ignores: i == 1, Cap: work.DefaultCap, Runs: defaultRuns, Warmup: 1,
+			Say: e.say, OnStage: func(string) {},
+		}
+		passes := func(p *recorder.Pipeline) error { return profile.Run(ctx, cfg, p) }
+		runs[i], err = e.record(ctx, name, cfg.Settings(ctx), passes)
 		if err != nil {
 			return err
 		}
 	}
-	e.page.Wrap("1. ", "A service with a fat node_modules, with ignores off and on. The endpoint is the mock, so this measures no model.")
+	e.page.Wrap("1. ", "A service with a fat node_modules, with ignores off and on. "+
+		"The endpoint is the mock, so this measures no model.")
 	demo.Stages(e.page, runs[0], runs[1])
 	demo.Finding(e.page, runs[0])
 	return nil

@@ -68,7 +68,8 @@ func (e *experiments) outside(ctx context.Context) error {
 		return err
 	}
 	e.page.Gap()
-	e.page.Wrap("3. ", "A pretend agent with no telemetry, measured from outside through the proxy. Its model is a pretend one too.")
+	e.page.Wrap("3. ", "A pretend agent with no telemetry, measured from outside through the proxy. "+
+		"Its model is a pretend one too.")
 	demo.Causes(e.page, run)
 	return nil
 }

@@ -58,6 +58,10 @@ func parseSize(text string) (int64, error) {
 	return int64(size), nil
 }
 
+var timeLayouts = []string{
+	time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly,
+}
+
 // parseTime reads a time, or how long before now it was. A day means its start,
 // and a time of day means today's, both in the local zone.
 func parseTime(text string, now time.Time) (time.Time, error) {
@@ -78,7 +82,7 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 		return now.Add(-ago.Abs()), nil
 	}
 	text = strings.NewReplacer(" ", "T", "/", "-").Replace(strings.ToUpper(text))
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+	for _, layout := range timeLayouts {
 		for _, day := range []string{"", today.Format(time.DateOnly) + "T"} {
 			if t, err := time.ParseInLocation(layout, day+text, now.Location()); err == nil {
 				return t, nil
@@ -116,7 +120,8 @@ func inputFlags(cmd *cobra.Command, c console) *input.Options {
 			return err
 		}}
 	}
-	flags.Var(moment(&opts.Since), "since", "only what happened from this time, or this long ago (for a search of Jaeger, 1h)")
+	flags.Var(moment(&opts.Since), "since",
+		"only what happened from this time, or this long ago (for a search of Jaeger, 1h)")
 	flags.Var(moment(&opts.Until), "until", "only what happened up to this time")
 	countFlag(cmd, &opts.Limit, "limit", 1, "take at most this many traces from Jaeger (default 100)")
 	return opts

@@ -38,7 +38,7 @@ Ollama get a reply in that format, streamed if asked, and paced by the flags.`,
 		if err != nil {
 			return usageError("--addr is %q, and not HOST:PORT", *address)
 		}
-		if host == "" { // Every interface must be asked for by name.
+		if host == "" { // Go would listen on every interface. That takes an explicit 0.0.0.0.
 			host = "127.0.0.1"
 		}
 		ctx, stop := untilInterrupt(cmd.Context())

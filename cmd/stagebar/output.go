@@ -24,10 +24,13 @@ type fileKind struct {
 var (
 	pageFile   = fileKind{"an HTML page", hasType("text/html")}
 	pngFile    = fileKind{"a PNG image", hasType("image/png")}
-	promptFile = fileKind{"a saved prompt", func(file io.Reader) bool { return bytes.HasPrefix(headOf(file), []byte("==> ")) }}
-	svgFile    = fileKind{"an SVG image", func(file io.Reader) bool {
+	promptFile = fileKind{"a saved prompt", func(file io.Reader) bool {
+		return bytes.HasPrefix(headOf(file), []byte("==> "))
+	}}
+	svgFile = fileKind{"an SVG image", func(file io.Reader) bool {
 		head := bytes.TrimSpace(headOf(file))
-		return bytes.HasPrefix(head, []byte("<svg")) || bytes.HasPrefix(head, []byte("<?xml")) && bytes.Contains(head, []byte("<svg"))
+		isXML := bytes.HasPrefix(head, []byte("<?xml"))
+		return bytes.HasPrefix(head, []byte("<svg")) || isXML && bytes.Contains(head, []byte("<svg"))
 	}}
 	cpuProfileFile = fileKind{"a CPU profile", func(file io.Reader) bool {
 		parsed, err := profile.Parse(io.LimitReader(file, maxCPUProfile))

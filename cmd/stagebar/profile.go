@@ -49,7 +49,10 @@ PACK_ROOT, PACK_IGNORES and PACK_CAP give defaults. A flag beats a variable.`,
   stagebar profile --endpoint http://localhost:8080/v1 --model qwen --cap 20kB`,
 		Args: takes(0, 1, "one folder at most; to turn ignores off, write --ignores=false"),
 	}
-	f := &profileFlags{recording: recordingFlags(cmd, "stagebar-out"), Config: profile.Config{Cap: work.DefaultCap, Runs: defaultRuns, Warmup: 1}}
+	f := &profileFlags{
+		Config:    profile.Config{Cap: work.DefaultCap, Runs: defaultRuns, Warmup: 1},
+		recording: recordingFlags(cmd, "stagebar-out"),
+	}
 	flags := cmd.Flags()
 	flags.BoolVar(&f.Ignores, "ignores", true, "follow ignore rules; --ignores=false skips only .git")
 	flags.StringArrayVar(&f.Patterns, "ignore", nil, "also ignore `PATTERN`, in gitignore syntax; repeatable")
@@ -79,7 +82,8 @@ PACK_ROOT, PACK_IGNORES and PACK_CAP give defaults. A flag beats a variable.`,
 	return cmd
 }
 
-// resolve finds what is wrong with the request before any earlier run is moved.
+// resolve completes and checks the flags. It comes before the run folder is opened, so that
+// a typing error does not move the last run to earlier/.
 func (f *profileFlags) resolve(c console, args []string, given func(flag string) bool) (err error) {
 	if err := f.readVariables(args, given); err != nil {
 		return err
@@ -112,7 +116,7 @@ func (f *profileFlags) resolve(c console, args []string, given func(flag string)
 		}
 		f.Suffixes[i] = suffix
 	}
-	for i, file := range f.IgnoreFiles { // The root's own comes first, then the working directory's.
+	for i, file := range f.IgnoreFiles { // A relative path is tried under the root, then in the working directory.
 		if _, err := os.Stat(filepath.Join(f.Root, file)); err != nil {
 			f.IgnoreFiles[i], _ = filepath.Abs(file)
 		}
@@ -138,8 +142,8 @@ func (f *profileFlags) readVariables(args []string, given func(flag string) bool
 		}
 	}
 	if text := os.Getenv("PACK_IGNORES"); text != "" && !given("ignores") {
-		spelled := strings.NewReplacer("yes", "1", "on", "1", "no", "0", "off", "0").Replace(strings.ToLower(strings.TrimSpace(text)))
-		f.Ignores, err = strconv.ParseBool(spelled)
+		asDigit := strings.NewReplacer("yes", "1", "on", "1", "no", "0", "off", "0")
+		f.Ignores, err = strconv.ParseBool(asDigit.Replace(strings.ToLower(strings.TrimSpace(text))))
 		if err != nil {
 			return usageError("PACK_IGNORES is %q: it must be 0 or 1", text)
 		}
@@ -157,7 +161,8 @@ func (f *profileFlags) run(ctx context.Context, c console) error {
 		return err
 	}
 	f.Say = c.say
-	f.OwnPaths = slices.DeleteFunc([]string{f.out, f.savePrompt, f.cpuProfile}, func(path string) bool { return path == "" })
+	written := []string{f.out, f.savePrompt, f.cpuProfile}
+	f.OwnPaths = slices.DeleteFunc(written, func(path string) bool { return path == "" })
 	if f.tokens {
 		f.CountTokens = tokens.NewCounter().Count
 	}
@@ -171,11 +176,11 @@ func (f *profileFlags) run(ctx context.Context, c console) error {
 		return err
 	}
 	defer profiler.Close()
-	settings := f.Settings(ctx)
+	encoder := recorder.Encoder{Settings: f.Settings(ctx)}
 	if err := orInterrupted(ctx, profiler.WarmUp(ctx)); err != nil {
 		return fmt.Errorf("%w (in the warm-up, so nothing was recorded, and any earlier run is still in %s)", err, f.out)
 	}
-	run, path, err := recordRun(ctx, f.out, targets, recorder.Encoder{Settings: settings}, func(p *recorder.Pipeline) error {
+	run, path, err := recordRun(ctx, f.out, targets, encoder, func(p *recorder.Pipeline) error {
 		defer done()
 		return withCPUProfile(cpu, func() error { return profiler.Record(ctx, p) })
 	})

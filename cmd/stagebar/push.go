@@ -29,7 +29,8 @@ certificates.`,
 	var endpoint string
 	otlpFlag(cmd, &endpoint)
 	opts := inputFlags(cmd, c)
-	cmd.Flags().BoolVar(&opts.KeepContent, "keep-content", false, "also send the prompts, replies and URL queries that the input has")
+	cmd.Flags().BoolVar(&opts.KeepContent, "keep-content", false,
+		"also send the prompts, replies and URL queries that the input has")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		targets, err := readTargets(endpoint)
 		if err != nil {
@@ -59,7 +60,8 @@ func push(ctx context.Context, c console, inputs []string, opts input.Options, p
 	} else if run.Bare {
 		return errNoSpans
 	}
-	spans := slices.DeleteFunc(run.Distinct(), func(s *span.Span) bool { return s.Has(span.Folder) }) // They stay here.
+	// The span of a large folder holds a path in the user's tree, so it is never sent.
+	spans := slices.DeleteFunc(run.Distinct(), func(s *span.Span) bool { return s.Has(span.Folder) })
 	ctx, stop := untilInterrupt(ctx)
 	defer stop()
 	err = spooled.Replay(ctx, spans, func(traces ptrace.Traces) error {
@@ -74,7 +76,8 @@ func push(ctx context.Context, c console, inputs []string, opts input.Options, p
 	case err != nil:
 		return fmt.Errorf("%d of %s were accepted: %w", pusher.Accepted, total, err)
 	case pusher.Rejected > 0:
-		return fmt.Errorf("%d of %s were accepted, and %d rejected: %.200q", pusher.Accepted, total, pusher.Rejected, pusher.Message)
+		return fmt.Errorf("%d of %s were accepted, and %d rejected: %.200q",
+			pusher.Accepted, total, pusher.Rejected, pusher.Message)
 	case pusher.Message != "":
 		c.say(fmt.Sprintf("the collector warns: %.200q", pusher.Message))
 	}

@@ -46,8 +46,8 @@ func orInterrupted(ctx context.Context, err error) error {
 	return err
 }
 
-// spanLimit is higher than the library's. A command's run is analysed once the agent has
-// ended, so the memory for that is no longer taken from it.
+// spanLimit is higher than the library's. The library analyses a run inside the agent's process,
+// where memory is dear. A command does so in its own, once the agent has ended.
 const spanLimit = 5 * recorder.DefaultSpanLimit
 
 // recordRun records work in dir, and returns the run even if the work failed. A

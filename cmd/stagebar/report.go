@@ -66,12 +66,16 @@ func keepContentFlag(cmd *cobra.Command) *bool {
 
 var errNoSpans = errors.New("a CSV file has no spans, which this needs; give a run folder or a trace")
 
-func loadAndSave(ctx context.Context, c console, inputs []string, opts input.Options, out string) (*analysis.Run, error) {
+// loadAndSave loads the inputs and, if out is not empty, writes them there as a run folder.
+func loadAndSave(
+	ctx context.Context, c console, inputs []string, opts input.Options, out string,
+) (*analysis.Run, error) {
 	if out == "" {
 		loaded, err := input.Load(ctx, inputs, opts, nil)
 		return loaded.Run, err
 	}
-	// A run is rebuilt in place, as after a kill, only if it is to stay the same run.
+	// "report RUN --out RUN" writes the tables again from the trace, as is needed after a kill.
+	// With a flag that chooses spans the result is another run, and gets a trace of its own.
 	if len(inputs) == 1 && isTraceOf(inputs[0], out) && !opts.Chooses() {
 		loaded, err := input.Load(ctx, inputs, opts, nil)
 		if err != nil {
@@ -88,7 +92,9 @@ func loadAndSave(ctx context.Context, c console, inputs []string, opts input.Opt
 
 // loadAndCopy writes the chosen spans as a new run. It touches out only when all
 // the inputs have been read.
-func loadAndCopy(ctx context.Context, c console, inputs []string, opts input.Options, out string) (*analysis.Run, error) {
+func loadAndCopy(
+	ctx context.Context, c console, inputs []string, opts input.Options, out string,
+) (*analysis.Run, error) {
 	spooled, err := spool.New()
 	if err != nil {
 		return nil, err

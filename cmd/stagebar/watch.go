@@ -20,7 +20,7 @@ const (
 	pipeHeight = 48
 )
 
-// What a terminal is told. Each frame is written over the last, which does not flicker,
+// The escape sequences of a frame. Each frame is written over the last, which does not flicker,
 // and no mode is set that would have to be put back.
 const (
 	clearScreen = "\x1b[2J"
@@ -79,7 +79,8 @@ func follow(ctx context.Context, c console, fd int, watcher *watch.Watcher) erro
 		_ = watcher.Draw(&frame, widthOf(c.stdout), height) // It writes to memory.
 		lines := strings.Split(strings.TrimSuffix(frame.String(), "\n"), "\n")
 		lines = lines[:min(len(lines), height-1)] // One more would scroll the first away.
-		if _, err := fmt.Fprint(c.stdout, prefix+goToTop+clearLine+strings.Join(lines, "\n"+clearLine)+"\n"+clearBelow); err != nil {
+		text := prefix + goToTop + clearLine + strings.Join(lines, "\n"+clearLine) + "\n" + clearBelow
+		if _, err := fmt.Fprint(c.stdout, text); err != nil {
 			return err
 		}
 		select {

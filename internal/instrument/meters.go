@@ -53,12 +53,14 @@ func newMeters(provider metric.MeterProvider) *Meters {
 	m := &Meters{
 		provider:      provider,
 		stageDuration: seconds(names.MetricStageDuration, "The length of each span of a stage.", stageSeconds),
-		queue:         seconds(names.MetricQueue, "The time that a call waits in the client, for a limiter or a connection.", stageSeconds),
-		FirstToken:    seconds(names.MetricFirstToken, "The time from the start of a streamed model call to its first output.", modelSeconds),
-		ToolDuration:  seconds(names.MetricToolDuration, "The duration of a single tool execution.", modelSeconds),
-		CacheRead:     tokens(names.MetricCacheReadTokens, "Input tokens that were read from the provider's cache."),
-		CacheWrite:    tokens(names.MetricCacheWriteTokens, "Input tokens that were written to the provider's cache."),
-		Reasoning:     tokens(names.MetricReasoningTokens, "Output tokens that were spent on reasoning."),
+		queue: seconds(names.MetricQueue,
+			"The time that a call waits in the client, for a limiter or a connection.", stageSeconds),
+		FirstToken: seconds(names.MetricFirstToken,
+			"The time from the start of a streamed model call to its first output.", modelSeconds),
+		ToolDuration: seconds(names.MetricToolDuration, "The duration of a single tool execution.", modelSeconds),
+		CacheRead:    tokens(names.MetricCacheReadTokens, "Input tokens that were read from the provider's cache."),
+		CacheWrite:   tokens(names.MetricCacheWriteTokens, "Input tokens that were written to the provider's cache."),
+		Reasoning:    tokens(names.MetricReasoningTokens, "Output tokens that were spent on reasoning."),
 	}
 	if err := errors.Join(append(errs, m.initOccupancy(meter), m.initConventional(meter))...); err != nil {
 		otel.Handle(err)
@@ -71,8 +73,8 @@ func (m *Meters) initOccupancy(meter metric.Meter) error {
 		metric.WithUnit("{call}"), metric.WithDescription("Calls in flight."))
 	m.Wire.init(counter, work.Wire)
 	m.Tool.init(counter, work.Tool)
-	// The SDK would keep only the first callback given with the instrument, which
-	// can be that of the global provider's placeholder.
+	// The callback is registered apart from the gauge. Of the callbacks given with one instrument the
+	// SDK keeps only the first, which may be from before the global provider was set.
 	peak, err := meter.Int64ObservableGauge(names.MetricPeak,
 		metric.WithUnit("{call}"), metric.WithDescription("The most calls in flight during the last minute."))
 	if err == nil {
@@ -87,8 +89,9 @@ func (m *Meters) initOccupancy(meter metric.Meter) error {
 
 func (m *Meters) initConventional(meter metric.Meter) error {
 	var errs [3]error
-	m.ModelDuration, errs[0] = genaiconv.NewClientOperationDuration(meter, metric.WithExplicitBucketBoundaries(modelSeconds...))
-	m.FirstChunk, errs[1] = genaiconv.NewClientOperationTimeToFirstChunk(meter, metric.WithExplicitBucketBoundaries(modelSeconds...))
+	seconds := metric.WithExplicitBucketBoundaries(modelSeconds...)
+	m.ModelDuration, errs[0] = genaiconv.NewClientOperationDuration(meter, seconds)
+	m.FirstChunk, errs[1] = genaiconv.NewClientOperationTimeToFirstChunk(meter, seconds)
 	m.TokenUsage, errs[2] = genaiconv.NewClientTokenUsage(meter, metric.WithExplicitBucketBoundaries(tokenCounts...))
 	return errors.Join(errs[:]...)
 }

@@ -28,7 +28,8 @@ type Occupancy struct {
 	unseen   int64 // calls that entered before anything read the counter
 	level    int64
 	presumed int64
-	// Reading resets nothing, so any number of readers see the same peak.
+	// seconds is a ring with the peak of each recent second. Reading resets nothing, so any
+	// number of readers see the same peak.
 	seconds [peakWindow + 1]struct{ unix, peak int64 }
 }
 
@@ -47,7 +48,7 @@ func (o *Occupancy) Leave(ctx context.Context) { o.move(ctx, -1, 0) }
 // Presume counts a call in until Confirm or Retract settles it.
 func (o *Occupancy) Presume(ctx context.Context) int64 { return o.move(ctx, 1, 1) }
 
-// Retract counts a presumed call out, as one that never flew.
+// Retract counts out a presumed call that has turned out to be still in a queue.
 func (o *Occupancy) Retract(ctx context.Context) { o.move(ctx, -1, -1) }
 
 // Confirm settles that a presumed call was in flight, as were those beside it.
@@ -59,6 +60,8 @@ func (o *Occupancy) Confirm() {
 }
 
 func (o *Occupancy) move(ctx context.Context, calls, presumed int64) int64 {
+	// The global provider may be set while calls are in flight. The counter missed their +1,
+	// so it must not get their -1, or it would stay below zero.
 	seen := calls < 0 || o.counter.Enabled(ctx)
 	o.mu.Lock()
 	if !seen || calls < 0 && o.unseen > 0 {

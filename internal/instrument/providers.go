@@ -16,13 +16,16 @@ type Providers struct {
 
 // Start starts a span in an instrumentation scope. If the agent has set no global
 // provider, the span around it has the one to use.
-func (p Providers) Start(ctx context.Context, scope, name string, opts ...trace.SpanStartOption) (context.Context, trace.Span) {
+func (p Providers) Start(
+	ctx context.Context, scope, name string, opts ...trace.SpanStartOption,
+) (context.Context, trace.Span) {
 	if p.Traces != nil {
 		return p.Traces.Tracer(scope).Start(ctx, name, opts...)
 	}
 	inner, span := otel.Tracer(scope).Start(ctx, name, opts...)
-	// A provider that does nothing gives a span no id of its own.
-	if parent := trace.SpanFromContext(ctx); parent.IsRecording() && span.SpanContext().SpanID() == parent.SpanContext().SpanID() {
+	// The default global provider records nothing, which shows in a span that has its parent's id.
+	parent := trace.SpanFromContext(ctx)
+	if parent.IsRecording() && span.SpanContext().SpanID() == parent.SpanContext().SpanID() {
 		return parent.TracerProvider().Tracer(scope).Start(ctx, name, opts...)
 	}
 	return inner, span

@@ -11,7 +11,7 @@ import (
 )
 
 // TimedTools remembers the tool calls that the agent has timed itself, so that the transport
-// infers no second span for them. It is one for the process, since a tool knows no transport.
+// infers no second span for them. It is global, since a tool's span has no link to a transport.
 var TimedTools timedTools
 
 // mostTimed is how many are remembered, in a service where thousands run at once.
@@ -49,8 +49,8 @@ type Ask struct {
 	Turn     trace.TraceID
 }
 
-// Untimed returns those of the tools that the agent has not timed. It may have begun one as
-// soon as the call that asked for it, and may know it by another name than the model does.
+// Untimed returns those of the tools that the agent has not timed. Any span that began after the
+// asking call did can be a tool's, since agents start tools while the reply still streams.
 func (t *timedTools) Untimed(ask Ask, tools []string) []string {
 	if len(tools) == 0 {
 		return nil
@@ -64,6 +64,8 @@ func (t *timedTools) Untimed(ask Ask, tools []string) []string {
 			timed = append(timed, tool)
 		}
 	}
+	// Match by name first. The spans that are left stand for any tool, since the agent may
+	// call one by another name than the model does.
 	for _, byName := range []bool{true, false} {
 		tools = slices.DeleteFunc(tools, func(name string) bool {
 			at := slices.IndexFunc(timed, func(tool *timedTool) bool {

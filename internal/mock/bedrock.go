@@ -9,7 +9,8 @@ import (
 
 const awsEventStream = "application/vnd.amazon.eventstream"
 
-const converseUsage = `"usage":{"inputTokens":$IN,"outputTokens":$OUT,"totalTokens":$TOTAL},"metrics":{"latencyMs":$MILLIS}`
+const converseUsage = `"usage":{"inputTokens":$IN,"outputTokens":$OUT,"totalTokens":$TOTAL},` +
+	`"metrics":{"latencyMs":$MILLIS}`
 
 // converse has a line for each event: its type, a space and its payload.
 var converse = script{
@@ -19,7 +20,8 @@ var converse = script{
 	closing: `contentBlockStop {"contentBlockIndex":0}` + "\n" +
 		`messageStop {"stopReason":"end_turn"}` + "\n" +
 		`metadata {` + converseUsage + "}\n",
-	whole: `{"output":{"message":{"role":"assistant","content":[{"text":$TEXT}]}},"stopReason":"end_turn",` + converseUsage + `}`,
+	whole: `{"output":{"message":{"role":"assistant","content":[{"text":$TEXT}]}},"stopReason":"end_turn",` +
+		converseUsage + `}`,
 	frame: func(lines string) string {
 		var frames strings.Builder
 		for line := range strings.Lines(lines) {

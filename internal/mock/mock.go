@@ -57,9 +57,12 @@ func New(cfg Config) http.Handler {
 	return s
 }
 
+// responder writes the reply to a request that has been read, once it has a slot.
+type responder func(context.Context, http.ResponseWriter)
+
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Server", ServerName)
-	var serve func(context.Context, http.ResponseWriter)
+	var serve responder
 	var err error
 	switch route := modelapi.RouteOf(r.URL.Path); {
 	case r.Method != http.MethodPost:
@@ -86,7 +89,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *server) admit(ctx context.Context, w http.ResponseWriter, serve func(context.Context, http.ResponseWriter)) {
+func (s *server) admit(ctx context.Context, w http.ResponseWriter, serve responder) {
 	if present := s.present.Add(1); s.RejectAbove > 0 && present > int64(s.RejectAbove) {
 		s.present.Add(-1)
 		refuse(w, http.StatusTooManyRequests, fmt.Sprintf("more than %d requests at once", s.RejectAbove))
@@ -108,7 +111,7 @@ type Message struct {
 	Delay *float64 `json:"delay_s,omitempty"`
 }
 
-func echo(w http.ResponseWriter, r *http.Request) (func(context.Context, http.ResponseWriter), error) {
+func echo(w http.ResponseWriter, r *http.Request) (responder, error) {
 	request := Message{Text: "ok"}
 	if _, err := decode(w, r, &request); err != nil {
 		return nil, err

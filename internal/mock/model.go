@@ -46,7 +46,7 @@ func scriptFor(u *url.URL, route modelapi.Route, request modelRequest) script {
 	return scripts[route.API]
 }
 
-func (s *server) model(w http.ResponseWriter, r *http.Request, route modelapi.Route) (func(context.Context, http.ResponseWriter), error) {
+func (s *server) model(w http.ResponseWriter, r *http.Request, route modelapi.Route) (responder, error) {
 	var request modelRequest
 	size, err := decode(w, r, &request)
 	if err != nil {

@@ -43,9 +43,15 @@ var scripts = map[modelapi.API]script{
 
 var (
 	chatWithUsage  = chat(chatChunk + `"choices":[],` + chatUsage + `}`)
-	geminiArray    = script{contentType: "application/json", opening: "[", token: geminiToken + ",\r\n", closing: geminiLast(`""`) + "]", whole: geminiLast("$TEXT")}
 	codeAssist     = gemini(`{"response":`, "}")
 	ollamaGenerate = ollama(`"response":%`)
+	geminiArray    = script{
+		contentType: "application/json",
+		opening:     "[",
+		token:       geminiToken + ",\r\n",
+		closing:     geminiLast(`""`) + "]",
+		whole:       geminiLast("$TEXT"),
+	}
 )
 
 const (
@@ -54,11 +60,14 @@ const (
 )
 
 func chat(usage ...string) script {
+	chunk := func(delta, finishReason string) string {
+		return events(chatChunk + `"choices":[{"index":0,"delta":` + delta + `,"finish_reason":` + finishReason + `}]}`)
+	}
 	return script{
 		contentType: eventStream,
-		opening:     events(chatChunk + `"choices":[{"index":0,"delta":{"role":"assistant","content":""},"finish_reason":null}]}`),
-		token:       events(chatChunk + `"choices":[{"index":0,"delta":{"content":$WORD},"finish_reason":null}]}`),
-		closing:     events(chatChunk+`"choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}`) + events(usage...) + events("[DONE]"),
+		opening:     chunk(`{"role":"assistant","content":""}`, "null"),
+		token:       chunk(`{"content":$WORD}`, "null"),
+		closing:     chunk(`{}`, `"stop"`) + events(usage...) + events("[DONE]"),
 		whole: `{"id":"chatcmpl-mock","object":"chat.completion","created":1,"model":$MODEL,"choices":[{"index":0,` +
 			`"message":{"role":"assistant","content":$TEXT},"finish_reason":"stop"}],` + chatUsage + `}`,
 	}
@@ -120,7 +129,8 @@ func geminiLast(text string) string {
 
 const (
 	interactionHead = `{"id":"interaction_mock","model":$MODEL,`
-	interactionEnd  = `"status":"completed","usage":{"total_input_tokens":$IN,"total_output_tokens":$OUT,"total_tokens":$TOTAL}}`
+	interactionEnd  = `"status":"completed",` +
+		`"usage":{"total_input_tokens":$IN,"total_output_tokens":$OUT,"total_tokens":$TOTAL}}`
 )
 
 var interactions = script{
@@ -132,7 +142,8 @@ var interactions = script{
 	closing: events(
 		`{"event_type":"step.stop","index":0}`,
 		`{"event_type":"interaction.completed","interaction":`+interactionHead+interactionEnd+`}`),
-	whole: interactionHead + `"steps":[{"type":"model_output","content":[{"type":"text","text":$TEXT}]}],` + interactionEnd,
+	whole: interactionHead + `"steps":[{"type":"model_output","content":[{"type":"text","text":$TEXT}]}],` +
+		interactionEnd,
 }
 
 // ollama takes the field that holds the text, with % in the text's place.
@@ -141,5 +152,10 @@ func ollama(field string) script {
 		return `{"model":$MODEL,` + strings.Replace(field, "%", text, 1) + `,` + rest + "}\n"
 	}
 	const done = `"done":true,"done_reason":"stop","prompt_eval_count":$IN,"eval_count":$OUT`
-	return script{contentType: "application/x-ndjson", token: line("$WORD", `"done":false`), closing: line(`""`, done), whole: line("$TEXT", done)}
+	return script{
+		contentType: "application/x-ndjson",
+		token:       line("$WORD", `"done":false`),
+		closing:     line(`""`, done),
+		whole:       line("$TEXT", done),
+	}
 }

@@ -50,7 +50,9 @@ func toTraces(spans []sdktrace.ReadOnlySpan, now time.Time) ptrace.Traces {
 }
 
 func convertSpan(to ptrace.Span, from sdktrace.ReadOnlySpan, now time.Time) {
-	end := from.EndTime() // first, so that a span which ends meanwhile is not taken for whole
+	// The end is read first. A span that ends while it is being copied then counts as open,
+	// and is not taken for finished with some of its attributes missing.
+	end := from.EndTime()
 	context := from.SpanContext()
 	to.SetTraceID(pcommon.TraceID(context.TraceID()))
 	to.SetSpanID(pcommon.SpanID(context.SpanID()))
@@ -127,13 +129,16 @@ func put(to pcommon.Value, from attribute.Value) {
 	}
 }
 
-func putEach[T bool | int64 | float64 | string | attribute.Value](to pcommon.Value, values []T, set func(pcommon.Value, T)) {
+func putEach[T bool | int64 | float64 | string | attribute.Value](
+	to pcommon.Value, values []T, set func(pcommon.Value, T),
+) {
 	slice := to.SetEmptySlice()
 	for _, value := range values {
 		set(slice.AppendEmpty(), value)
 	}
 }
 
+// valid replaces bytes that are not UTF-8, which OTLP does not allow in a string.
 func valid(text string) string {
 	if utf8.ValidString(text) {
 		return text

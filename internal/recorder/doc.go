@@ -3,6 +3,6 @@
 // takes them without ever waiting for the disk or the network.
 //
 //	OnStart --> open spans --(copies)--\
-//	OnEnd ---------------------------> intake --> encoder --> store --> runfile
+//	OnEnd ---------------------------> intake --> encoder --> store --> run folder
 //	      \--> forwarder --> the user's exporter
 package recorder

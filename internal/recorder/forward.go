@@ -20,12 +20,12 @@ const (
 	forwardBatch  = 512
 	forwardEvery  = 500 * time.Millisecond
 	exportTimeout = 30 * time.Second // as in the SDK's batcher
-	// An exporter that heeds its context is gone at once, and gets this long to go.
+	// shutdownGrace is how long an exporter's Shutdown may take to return once its context has ended.
 	shutdownGrace = 50 * time.Millisecond
 )
 
-// forwarder sends spans on through a bounded queue. The SDK's batcher would do,
-// but for dropping spans in silence.
+// forwarder sends spans on through a bounded queue. The SDK's batcher is not used, since
+// it does not say how many spans it drops.
 type forwarder struct {
 	next    sdktrace.SpanExporter
 	wake    chan struct{}
@@ -123,9 +123,9 @@ type classified interface {
 	ErrorType() string
 }
 
-// lostOf returns how many of the spans that were sent an error has cost. That is
-// all of them, but for a partial success. The exporters keep its type to themselves,
-// and give its count only at the end of its text.
+// lostOf returns how many of the sent spans were lost to err: all of them, unless the collector
+// rejected only some. The OTLP exporters do not export the type of that error, so its count is
+// read from the end of its text, as in "(3 spans rejected)".
 func lostOf(sent int, err error) int {
 	partial, ok := errors.AsType[classified](err)
 	if !ok || partial.ErrorType() != "rejected" {
@@ -206,7 +206,7 @@ func (f *forwarder) shutdown(ctx context.Context) error {
 		return fmt.Errorf("stagebar: %s did not reach the collector: %w", words.Count(lost, "span"), cause)
 	}
 	if ctx.Err() != nil {
-		return nil // Nothing was lost by it.
+		return nil // The exporter ran out of time to shut down, but every span had arrived.
 	}
 	return err
 }

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// batchSize is the most of our own spans on one line of the trace. Their records
-	// just fit one of the sizes in which Go hands out memory.
+	// batchSize is the most of the SDK's spans on one line of the trace. It is chosen so that
+	// their records fill one of the allocator's size classes, with little waste.
 	batchSize = 250
 	// From this many waiting spans on, whoever ends a span helps to encode. A
 	// burst then costs the agent a few microseconds a span, and little memory.
@@ -40,7 +40,7 @@ type batch struct {
 // encode fills in line and records. The worker and a helper may both call it.
 func (b *batch) encode(e Encoder) {
 	b.once.Do(func() {
-		defer survive(&b.err)
+		defer recoverInto(&b.err)
 		if b.traces == nil {
 			b.traces = new(toTraces(b.spans, clock.Now()))
 		}
@@ -156,8 +156,8 @@ func (in *intake) newBatch() *batch {
 	return b
 }
 
-// countEnded lets the run roll once it is full: between turns if it can, and
-// else when the slack is used up.
+// countEnded decides whether the next span starts a new run. A full run rolls between turns,
+// so that no turn is split. In a turn that does not end, it rolls when the slack is used up.
 func (in *intake) countEnded(count int, betweenTurns bool) {
 	in.inRun += count
 	over := in.inRun - in.spanLimit

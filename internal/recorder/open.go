@@ -13,13 +13,13 @@ import (
 // A copy of each open span is written from time to time, so that a call which hangs
 // is in the trace after a kill, and so that watch can show it.
 const (
-	// maxOpen is the most open spans that are kept in sight.
+	// maxOpen is the most open spans that are tracked. Any more are recorded only if they end.
 	maxOpen = 100_000
 	// firstCopy is the age at which a span is first written. Most end sooner.
 	firstCopy = 500 * time.Millisecond
-	// A call that is getting on is written again this often.
+	// A call that is making progress is written again this often.
 	busyCopy = 800 * time.Millisecond
-	// An idle span is written again when it has grown by a quarter, within these bounds.
+	// An idle span is written again when its age has grown by a quarter, within these bounds.
 	fastestIdleCopy = time.Second
 	slowestIdleCopy = time.Minute
 	// Many open spans share these rates, so a program that leaks spans does not
@@ -70,8 +70,8 @@ func progressOf(span sdktrace.ReadOnlySpan) (p progress) {
 	return p
 }
 
-// due reports whether the span is to be written now, as one of so many open
-// spans, and notes that it was.
+// due reports whether a copy of the span is to be written now, and if so notes that it was.
+// open is the number of open spans, which share the rates above.
 func (o *openSpan) due(now time.Time, open int) bool {
 	age := now.Sub(o.span.StartTime())
 	if age < max(o.nextLook, firstCopy) {

@@ -29,7 +29,8 @@ type Pipeline struct {
 func NewPipeline(ctx context.Context, dir string, config Config, targets otlpenv.Targets) (*Pipeline, error) {
 	var settings []attribute.KeyValue
 	for key, value := range config.cleanSettings() {
-		if scrub.MayLeave(key, value) { // The run has them all, from the encoder.
+		// The resource is forwarded. The local run gets every setting from the encoder.
+		if scrub.MayLeave(key, value) {
 			settings = append(settings, attribute.String(names.SettingPrefix+key, value))
 		}
 	}

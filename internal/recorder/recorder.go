@@ -90,7 +90,7 @@ func New(dir string, config Config) (*Recorder, error) {
 	return r, nil
 }
 
-// OnStart keeps the span in sight while it is open.
+// OnStart tracks the span, so that it is recorded even if it never ends.
 func (r *Recorder) OnStart(ctx context.Context, span sdktrace.ReadWriteSpan) {
 	r.intake.started(span)
 	if span.Name() == work.Pack.String() {
@@ -106,9 +106,10 @@ func isOthersTool(span sdktrace.ReadOnlySpan) bool {
 	if strings.HasPrefix(span.InstrumentationScope().Name, names.Module) {
 		return false
 	}
-	return strings.HasPrefix(span.Name(), names.SpanTool) || slices.ContainsFunc(span.Attributes(), func(attr attribute.KeyValue) bool {
+	marksTool := func(attr attribute.KeyValue) bool {
 		return attr == semconv.GenAIOperationNameExecuteTool || attr == names.StageKey.String(work.Tool.String())
-	})
+	}
+	return strings.HasPrefix(span.Name(), names.SpanTool) || slices.ContainsFunc(span.Attributes(), marksTool)
 }
 
 // OnEnd queues the span, and forwards it if it is sampled.
@@ -147,7 +148,7 @@ func (r *Recorder) SetNotes(notes ...string) {
 	r.notes = notes
 }
 
-// AddSetting records a setting that only the work has shown. It is not forwarded.
+// AddSetting records a setting that was not known when the run began. It is not forwarded.
 func (r *Recorder) AddSetting(key, value string) {
 	value = redact.Setting(key, valid(value))
 	r.mu.Lock()

@@ -87,8 +87,8 @@ func (s *store) withoutCopies(records []span.Span) []span.Span {
 	})
 }
 
-// watchFolder restores the folder once it has been gone for two looks. It may only have been
-// put away, and "git stash pop" fails if its files are there again.
+// watchFolder makes the folder again once two checks in a row have missed it. It does not do so at
+// once, since "git stash -a" removes it too, and "git stash pop" fails if its files are there again.
 func (s *store) watchFolder() {
 	wasMissing := s.missing
 	if s.missing = s.dir.Removed(); s.missing && wasMissing {
@@ -110,7 +110,7 @@ func (s *store) restore() error {
 func (s *store) save(context analysis.Context, ends bool) (run *analysis.Run, err error) {
 	context.Settings, context.Since = maps.Clone(s.settings), s.since
 	run = analysis.New(nil, context) // in case the analysis panics
-	defer survive(&err)
+	defer recoverInto(&err)
 	all := append(slices.Clip(s.records), slices.Collect(maps.Values(s.copies)))
 	if ends {
 		s.records, s.copies = nil, map[recordKey]span.Span{}
@@ -122,9 +122,9 @@ func (s *store) save(context analysis.Context, ends bool) (run *analysis.Run, er
 	return run, s.dir.Save(run)
 }
 
-// survive turns a panic into an error, when deferred. A fault of ours may cost
+// recoverInto turns a panic into an error, when deferred. A fault of ours may cost
 // the run, but never the agent's process.
-func survive(err *error) {
+func recoverInto(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("a fault in stagebar: %v", cause)
 	}

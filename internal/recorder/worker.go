@@ -99,7 +99,10 @@ func (r *Recorder) context(ending bool) analysis.Context {
 			lost += unsent
 		}
 	}
-	context := analysis.Context{Notes: r.notes, Lost: analysis.Lost{Local: maybe.Of(r.store.lost), Forward: maybe.Of(lost)}}
+	context := analysis.Context{
+		Notes: r.notes,
+		Lost:  analysis.Lost{Local: maybe.Of(r.store.lost), Forward: maybe.Of(lost)},
+	}
 	if r.exported.Load() {
 		context.Notes = append([]string{batcherNote}, r.notes...)
 		if r.store.lost == 0 {

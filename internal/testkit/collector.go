@@ -135,7 +135,9 @@ type metricService struct {
 	c *Collector
 }
 
-func (s *metricService) Export(_ context.Context, request pmetricotlp.ExportRequest) (pmetricotlp.ExportResponse, error) {
+func (s *metricService) Export(
+	_ context.Context, request pmetricotlp.ExportRequest,
+) (pmetricotlp.ExportResponse, error) {
 	data, err := request.MarshalProto()
 	s.c.keep(data)
 	return pmetricotlp.NewExportResponse(), err

@@ -24,7 +24,8 @@ func Golden(t testing.TB, path, got string) {
 	wantLines := append(strings.Split(Read(t, path), "\n"), end)
 	for i := range min(len(gotLines), len(wantLines)) {
 		if gotLines[i] != wantLines[i] {
-			t.Errorf("%s:%d differs; if that is meant, run the test with -update\ngot  %s\nwant %s", path, i+1, gotLines[i], wantLines[i])
+			t.Errorf("%s:%d differs; if that is meant, run the test with -update\ngot  %s\nwant %s",
+				path, i+1, gotLines[i], wantLines[i])
 			return
 		}
 	}

@@ -75,10 +75,11 @@ func List(items []string, most int) string {
 // IsControl reports whether c could command a terminal, break a line, or reorder
 // the text around it, as U+202E does to make "gpj.exe" read as "exe.jpg".
 func IsControl(c rune) bool {
-	if c <= unicode.MaxASCII { // This spares nearly all text the tables.
+	if c <= unicode.MaxASCII { // Nearly all text is ASCII, and needs no look-up in Unicode's tables.
 		return c < ' ' || c == unicode.MaxASCII
 	}
-	return unicode.IsControl(c) || unicode.In(c, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || c == 0xFFFE || c == 0xFFFF
+	isNoncharacter := c == 0xFFFE || c == 0xFFFF
+	return unicode.IsControl(c) || unicode.In(c, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || isNoncharacter
 }
 
 // Plain makes a user's text safe to show, on one line.

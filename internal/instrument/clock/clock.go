@@ -14,7 +14,8 @@ var anchor atomic.Pointer[time.Time]
 // Now returns the current time, measured from one reading of the wall clock.
 func Now() time.Time {
 	if base := anchor.Load(); base != nil {
-		// One stray reading is a paused thread; two mean that the clock was set.
+		// A thread that is paused inside time.Now makes one reading drift. If the next drifts
+		// too, the wall clock has been set, and a new anchor is needed.
 		for range 2 {
 			now := time.Now()
 			steady := base.Add(now.Sub(*base))

@@ -23,7 +23,10 @@ type Connection struct {
 // Connection reads the signal's headers, certificates, compression and timeout.
 func (t Target) Connection() (Connection, error) {
 	s := t.Signal
-	c := Connection{Headers: http.Header{}, TLS: &tls.Config{}, Gzip: s.Get("COMPRESSION") == "gzip", Timeout: 10 * time.Second}
+	c := Connection{
+		Headers: http.Header{}, TLS: &tls.Config{},
+		Gzip: s.Get("COMPRESSION") == "gzip", Timeout: 10 * time.Second,
+	}
 	if millis, err := strconv.ParseUint(s.Get("TIMEOUT"), 10, 31); err == nil && millis > 0 {
 		c.Timeout = time.Duration(millis) * time.Millisecond
 	}

@@ -17,7 +17,8 @@ func Redirect(url string) (env []string) {
 	if checkEndpoint() != nil {
 		return nil
 	}
-	// A signal's own variable beats the general one, which the child's metrics and logs still follow.
+	// Where the user has set the general variable, the one for traces is used, which overrides it.
+	// The child's metrics and logs then still go where the user said.
 	endpoint, protocol := Traces.variable("ENDPOINT"), Traces.variable("PROTOCOL")
 	if get(Prefix+"ENDPOINT") == "" {
 		endpoint = Prefix + "ENDPOINT"
@@ -43,7 +44,8 @@ func CheckRedirect() error {
 
 func checkEndpoint() error {
 	if Traces.own("ENDPOINT") != "" {
-		return fmt.Errorf("your %s sends them straight to your collector; set %sENDPOINT instead", Traces.variable("ENDPOINT"), Prefix)
+		return fmt.Errorf("your %s sends them straight to your collector; set %sENDPOINT instead",
+			Traces.variable("ENDPOINT"), Prefix)
 	}
 	// With these an SDK may insist on TLS, and its spans would then reach nobody.
 	for _, setting := range []string{"CERTIFICATE", "CLIENT_CERTIFICATE"} {

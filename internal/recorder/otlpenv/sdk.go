@@ -57,7 +57,8 @@ func Sampler() sdktrace.Sampler {
 // Propagator returns the propagators that OTEL_PROPAGATORS names, or else the W3C
 // ones. A name that is unknown goes to the error handler.
 func Propagator() propagation.TextMapPropagator {
-	chosen := strings.FieldsFunc(strings.ToLower(get("OTEL_PROPAGATORS")), func(c rune) bool { return c == ',' || c == ' ' })
+	isSeparator := func(c rune) bool { return c == ',' || c == ' ' }
+	chosen := strings.FieldsFunc(strings.ToLower(get("OTEL_PROPAGATORS")), isSeparator)
 	w3c := propagation.NewCompositeTextMapPropagator(propagation.TraceContext{}, propagation.Baggage{})
 	if len(chosen) == 0 {
 		return w3c

@@ -78,7 +78,8 @@ func ReadTargets(endpoint string) (Targets, error) {
 func ReadTarget(signal Signal, endpoint string) (Target, error) {
 	target, err := readTarget(signal, endpoint)
 	if own := signal.Get("ENDPOINT"); err == nil && endpoint != "" && own != "" {
-		named, _ := readTarget(signal, own) // One that is no URL is not this one.
+		// The variables' headers hold the key of the variables' collector, and must go to no other.
+		named, _ := readTarget(signal, own) // If that is no URL, it counts as another collector.
 		target.withoutHeaders = named.URL == nil || named.URL.Host != target.URL.Host
 	}
 	return target, err
@@ -100,7 +101,8 @@ func readTarget(signal Signal, endpoint string) (Target, error) {
 	}
 	if !strings.Contains(endpoint, "://") { // as gRPC users write it
 		scheme := "https://"
-		if strings.EqualFold(signal.Get("INSECURE"), "true") || strings.HasPrefix(endpoint, "localhost:") || strings.HasPrefix(endpoint, "127.") {
+		isLocal := strings.HasPrefix(endpoint, "localhost:") || strings.HasPrefix(endpoint, "127.")
+		if isLocal || strings.EqualFold(signal.Get("INSECURE"), "true") {
 			scheme = "http://"
 		}
 		endpoint = scheme + endpoint
@@ -118,7 +120,8 @@ func readTarget(signal Signal, endpoint string) (Target, error) {
 		}
 	case GRPC, Protobuf, JSON:
 	default:
-		return target, fmt.Errorf("%sPROTOCOL is %q for %s; use %s, %s or %s", Prefix, target.Protocol, signal, GRPC, Protobuf, JSON)
+		return target, fmt.Errorf("%sPROTOCOL is %q for %s; use %s, %s or %s",
+			Prefix, target.Protocol, signal, GRPC, Protobuf, JSON)
 	}
 	target.URL = u
 	if !whole && target.Protocol != GRPC {

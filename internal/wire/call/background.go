@@ -12,9 +12,10 @@ import (
 // maxQueued is how many background replies are waited for. Past it the oldest is forgotten.
 const maxQueued = 1024
 
-// background holds the model calls that a server only queued. The request that
-// queued one, and those that poll it, are plain calls. The model call is recorded
-// when a poll finds it done, since nobody may ever ask.
+// background holds the model calls that a server has queued, to run them in the background, as
+// OpenAI's Responses can. The request that queued one, and those that poll it, are plain HTTP calls.
+// The model call's span is made only when a poll finds it done: the agent may never poll, and
+// a span that was started earlier would then stay open.
 type background struct {
 	mu   sync.Mutex
 	byID map[string]*queued
@@ -22,7 +23,7 @@ type background struct {
 
 type queued struct {
 	Target
-	understood
+	requestInfo
 	id     string
 	parent context.Context
 }
@@ -37,10 +38,11 @@ func (b *background) add(id string, c *Call) {
 		b.byID = map[string]*queued{}
 	}
 	if len(b.byID) >= maxQueued {
-		oldest := slices.MinFunc(slices.Collect(maps.Values(b.byID)), func(p, q *queued) int { return p.Start.Compare(q.Start) })
+		byStart := func(p, q *queued) int { return p.Start.Compare(q.Start) }
+		oldest := slices.MinFunc(slices.Collect(maps.Values(b.byID)), byStart)
 		delete(b.byID, oldest.id)
 	}
-	b.byID[id] = &queued{c.Target, c.request.understood, id, context.WithoutCancel(c.parent)}
+	b.byID[id] = &queued{c.Target, c.request.requestInfo, id, context.WithoutCancel(c.parent)}
 }
 
 // remove reports whether q was still there, since two polls can find it done.
@@ -52,7 +54,7 @@ func (b *background) remove(q *queued) bool {
 	return found
 }
 
-// Polls reports whether id is that of a queued reply. If so, c asks after it.
+// Polls reports whether id is that of a queued reply. If so, c is treated as a poll of it.
 func (c *Call) Polls(id string) bool {
 	b := &c.client.background
 	b.mu.Lock()
@@ -73,7 +75,7 @@ func (c *Call) endPoll() {
 	var model Call
 	c.client.Start(q.parent, &model, q.Target)
 	facts.Streamed = false
-	model.request.understood, model.reply = q.understood, reply{answered: true, received: c.reply.received, facts: facts}
+	model.request.requestInfo, model.reply = q.requestInfo, reply{answered: true, received: c.reply.received, facts: facts}
 	model.Enter(work.FirstByte, model.Start)
 	model.Stop(c.end)
 	model.End(facts.Error)

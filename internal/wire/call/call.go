@@ -45,8 +45,8 @@ type Target struct {
 	Start   time.Time
 }
 
-// Call is one request and its reply. Its carrier must call one method at a time,
-// except for those of the request's body, which have a lock of their own.
+// Call is one request and its reply. The exchange or socket that carries it must call one method
+// at a time, except for those of the request's body, which have a lock of their own.
 type Call struct {
 	Target
 	client   *Client
@@ -75,7 +75,8 @@ func (client *Client) Start(ctx context.Context, c *Call, target Target) {
 		kind = work.ModelCall
 	}
 	address, port := c.server()
-	attrs := append(c.attrSpace[:0], names.StageKey.String(work.Wire.String()), names.KindKey.String(kind.String()), address, port)
+	attrs := append(c.attrSpace[:0],
+		names.StageKey.String(work.Wire.String()), names.KindKey.String(kind.String()), address, port)
 	if target.Attempt > 0 {
 		attrs = append(attrs, names.AttemptKey.Int(target.Attempt))
 	}
@@ -83,7 +84,8 @@ func (client *Client) Start(ctx context.Context, c *Call, target Target) {
 	if target.Name != "" {
 		name += " " + target.Name
 	}
-	c.ctx, c.span = client.Providers.Start(ctx, Scope, name, trace.WithTimestamp(target.Start), trace.WithAttributes(attrs...))
+	c.ctx, c.span = client.Providers.Start(ctx, Scope, name,
+		trace.WithTimestamp(target.Start), trace.WithAttributes(attrs...))
 	c.attrs = c.attrSpace[:0]
 	c.observed = c.span.IsRecording() || c.meters.Enabled(c.ctx)
 }

@@ -28,7 +28,8 @@ func (c *Call) modelKey(api modelapi.API, facts *modelapi.Facts) modelKey {
 	if c.Route.API == modelapi.Bedrock { // It passes on other makers' formats.
 		api = modelapi.Bedrock
 	}
-	return modelKey{operation, api.Provider(c.URL), modelapi.ModelName(cmp.Or(c.Route.Model, c.request.model)), facts.Model, address, port}
+	requested := modelapi.ModelName(cmp.Or(c.Route.Model, c.request.model))
+	return modelKey{operation, api.Provider(c.URL), requested, facts.Model, address, port}
 }
 
 // modelAttributes are a model's attributes, ready for its spans and its metrics.
@@ -58,7 +59,8 @@ func (c *modelCache) get(key modelKey) *modelAttributes {
 	}
 	m := &modelAttributes{}
 	if key.operation != "" {
-		m.span = append(m.span, semconv.GenAIOperationNameKey.String(key.operation), semconv.GenAIProviderNameKey.String(key.provider))
+		m.span = append(m.span,
+			semconv.GenAIOperationNameKey.String(key.operation), semconv.GenAIProviderNameKey.String(key.provider))
 	}
 	if key.requested != "" {
 		m.span = append(m.span, semconv.GenAIRequestModel(key.requested))

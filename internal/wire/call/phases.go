@@ -31,10 +31,10 @@ func (c *Call) Enter(phase work.Phase, at time.Time) {
 	c.phase, c.phaseStart = phase, c.phaseStart.Add(length)
 }
 
-// closePhases gives the last stretch to its phase.
+// closePhases ends the phase that the call is in when it stops.
 func (c *Call) closePhases(end time.Time) {
 	switch c.phase {
-	case work.FirstByte: // The wait for a first byte that never came belongs to none.
+	case work.FirstByte: // No first byte came, so there is no time to it.
 		return
 	case work.FirstToken: // A reply without tokens is all stream.
 		c.phase = work.Stream
@@ -45,21 +45,21 @@ func (c *Call) closePhases(end time.Time) {
 type flightState uint8
 
 const (
-	grounded flightState = iota
-	presumed             // counted, since the carrier may never learn when it is sent
-	flying
+	notInFlight flightState = iota
+	presumed                // counted, since a base transport without httptrace hooks never says when it sends
+	inFlight
 )
 
 // TakeOff counts the call as in flight, if it is not.
 func (c *Call) TakeOff() {
 	switch c.flight {
-	case grounded:
+	case notInFlight:
 		c.Note(names.InFlightKey.Int64(c.meters.Wire.Enter(c.ctx)))
 	case presumed:
 		c.meters.Wire.Confirm()
-	case flying:
+	case inFlight:
 	}
-	c.flight = flying
+	c.flight = inFlight
 }
 
 // Presume counts the call as in flight from at, unless Retract follows.
@@ -71,16 +71,16 @@ func (c *Call) Presume(at time.Time) {
 // Retract notes that a call which was presumed in flight is still in a queue.
 func (c *Call) Retract() {
 	if c.flight == presumed {
-		c.flight = grounded
+		c.flight = notInFlight
 		c.meters.Wire.Retract(c.ctx)
 	}
 }
 
 // Land takes the call out of flight, if it is in it.
 func (c *Call) Land() {
-	if c.flight != grounded {
+	if c.flight != notInFlight {
 		c.TakeOff()
 		c.meters.Wire.Leave(c.ctx)
-		c.flight = grounded
+		c.flight = notInFlight
 	}
 }

@@ -19,12 +19,12 @@ type reply struct {
 	lastByte time.Time
 	shown    time.Duration // the last byte's time as the span has it
 
-	reader  *modelapi.Reader // nil unless it is being read
-	facts   modelapi.Facts   // once it has ended
-	outside modelapi.Figures // from the headers
-	polled  *queued          // the earlier call that this one asks after
-	settled bool
-	ask     *ask
+	reader      *modelapi.Reader // nil unless it is being read
+	facts       modelapi.Facts   // once it has ended
+	fromHeaders modelapi.Figures
+	polled      *queued // the background call that this one polls
+	settled     bool
+	ask         *ask
 
 	hasToken               bool
 	firstChunk, firstToken time.Duration
@@ -46,18 +46,18 @@ func (c *Call) Answered() bool { return c.reply.answered }
 func (c *Call) Received() int64 { return c.reply.received }
 
 // ReadReply says that what is received may be a model's reply, in the given
-// media type and encoding. outside is what came beside it.
-func (c *Call) ReadReply(mediaType, encoding string, outside modelapi.Figures) {
+// media type and encoding. fromHeaders has the figures of the response's headers.
+func (c *Call) ReadReply(mediaType, encoding string, fromHeaders modelapi.Figures) {
 	route := c.Route
 	if c.reply.polled != nil {
 		route = c.reply.polled.Route
 	}
-	c.reply.reader, c.reply.outside = &modelapi.Reader{}, outside
+	c.reply.reader, c.reply.fromHeaders = &modelapi.Reader{}, fromHeaders
 	c.reply.reader.Begin(route, mediaType, encoding)
 }
 
-// Receive takes the next bytes of the reply. They came at a time, and the agent
-// had been waiting for them since another.
+// Receive takes the next bytes of the reply. The agent began to wait for them at since,
+// and got them at at.
 func (c *Call) Receive(p []byte, since, at time.Time) {
 	c.receive(int64(len(p)), since, at, func(reader *modelapi.Reader) { reader.Feed(p) })
 }
@@ -98,8 +98,12 @@ func (c *Call) receive(size int64, since, at time.Time, feed func(*modelapi.Read
 	}
 }
 
-// wait adds to the current silence. Time in which the agent was busy, and not
-// reading, says nothing about the server.
+// wait adds to the current silence. Only the time in which the agent was reading counts, since
+// the server may have sent its bytes while the agent was busy:
+//
+//	lastByte          since           until
+//	   |  agent is busy  |  agent reads  |
+//	                     |--- silence ---|
 func (r *reply) wait(since, until time.Time) {
 	r.silence += max(min(until.Sub(since), until.Sub(r.lastByte)), 0)
 	r.lastByte = until
@@ -113,12 +117,13 @@ func (c *Call) Facts() *modelapi.Facts {
 	r := &c.reply
 	if r.reader != nil && r.polled == nil {
 		r.facts, r.reader = r.reader.End(), nil
-		r.facts.Figures = r.facts.Or(r.outside)
+		r.facts.Figures = r.facts.Or(r.fromHeaders)
 	}
 	return &r.facts
 }
 
-// settle remembers what the next request will be compared with. It may be called again.
+// settle stores what the next request needs of this reply: its usage, to judge the cache, and
+// the tools that it asked for. It runs at the model's last event, and again when the call ends.
 func (c *Call) settle(facts *modelapi.Facts, at time.Time) {
 	defer contain.Panic(nil)
 	c.reply.settled = true

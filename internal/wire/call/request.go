@@ -27,11 +27,11 @@ type request struct {
 	closed     bool
 	reading    sync.WaitGroup
 
-	understood // the goroutine's until it is closed
+	requestInfo // written by the reading goroutine, and safe to read after close
 }
 
-// understood is what is kept of a request once it has been read.
-type understood struct {
+// requestInfo is what is kept of a request once it has been read.
+type requestInfo struct {
 	model   string
 	prewarm bool
 	outline prompt.Outline
@@ -83,7 +83,7 @@ func (c *Call) Sent(p []byte, isLast bool) {
 	defer q.mu.Unlock()
 	defer contain.Panic(func() { q.closed, q.kept = true, nil })
 	isFirst := q.sent == 0 && len(p) > 0
-	if q.whole { // A base that signs a request reads it twice.
+	if q.whole { // A base transport that signs the request, as for AWS, reads its body twice.
 		return
 	}
 	q.sent += int64(len(p))
@@ -164,7 +164,7 @@ func (c *Call) readIfReady() {
 			kept.body, _ = framing.DecodeAll(kept.body, encoding, modelapi.MaxRequest)
 		}
 		kept.parsed.Read(api, c.URL.Hostname(), kept.body)
-		c.understand(&kept.parsed)
+		c.analyze(&kept.parsed)
 		kept.free()
 	})
 }
@@ -188,8 +188,8 @@ func (c *Call) BytesSent() int64 {
 	return c.request.sent
 }
 
-// understand records the tools that a request answers, and weighs it.
-func (c *Call) understand(parsed *modelapi.Request) {
+// analyze records the tools that a request answers, and weighs it.
+func (c *Call) analyze(parsed *modelapi.Request) {
 	q := &c.request
 	if c.Route.Model != "" {
 		parsed.Model = modelapi.ModelName(c.Route.Model)

@@ -19,8 +19,8 @@ import (
 const (
 	// maxOpen is how many calls can be open on one socket.
 	maxOpen = 256
-	// maxOtherMessages is how many messages may ask for no response before a socket,
-	// at a path that is not known, is taken to be no model's.
+	// maxOtherMessages ends the reading of a socket that is not a model's: one at an unknown path,
+	// on which this many messages have passed and none has asked for a response.
 	maxOtherMessages = 8
 )
 
@@ -79,8 +79,9 @@ func (s *Socket) step(run func(now time.Time)) {
 	}
 }
 
-// Writing must come before the agent writes p, and Wrote after. Only a copy is
-// made before, so the request is not delayed, yet no reply can overtake it.
+// Writing must be called before the agent writes p, and Wrote after. Writing only copies p, so
+// that parsing does not delay the request. A reply may come before Wrote is called, so Read
+// too parses the copy first.
 func (s *Socket) Writing(p []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -137,7 +138,7 @@ func (s *Socket) request(message framing.Message, sent time.Time) {
 	c.Publish()
 	c.reply.reader = &modelapi.Reader{}
 	c.reply.reader.Begin(s.target.Route, "", "")
-	c.understand(&parsed)
+	c.analyze(&parsed)
 }
 
 // Read takes bytes from the server, for which the agent had been waiting since a time.

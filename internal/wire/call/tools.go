@@ -52,7 +52,8 @@ func (s *asks) note(a *ask, c *Call, tools []modelapi.Tool, at time.Time) *ask {
 	if a == nil {
 		a = &ask{
 			outline: c.request.outline, began: c.Start, finished: at,
-			provider: c.span.TracerProvider(), span: c.span.SpanContext().SpanID(), parent: trace.SpanContextFromContext(c.parent),
+			provider: c.span.TracerProvider(), span: c.span.SpanContext().SpanID(),
+			parent: trace.SpanContextFromContext(c.parent),
 		}
 		if c.request.weight != nil {
 			a.entry = c.request.weight.Entry
@@ -131,7 +132,7 @@ func (s *asks) take(outline prompt.Outline, latest, all []*modelapi.Item) (answe
 	a.tools = slices.DeleteFunc(a.tools, func(tool modelapi.Tool) bool {
 		for i, result := range slices.Backward(all) {
 			if result != nil && answers(result, tool) {
-				// A request that builds on a reply which the server holds has no call to name the result by.
+				// With previous_response_id, the request lacks the tool's call, and so the result has no name yet.
 				result.Name, all[i] = cmp.Or(result.Name, tool.Name), nil
 				answered.tools = append(answered.tools, tool)
 				return true
@@ -157,9 +158,11 @@ func lastResults(items []modelapi.Item) (results []*modelapi.Item) {
 	return results
 }
 
-// answerTools records a span for each tool that c's request answers, from the
-// reply that asked for it to c's start, unless the agent has timed it. It returns that
-// reply's request.
+// answerTools records a span for each tool whose result is in c's request, unless the agent has
+// timed that tool itself. It returns the history's entry for the call that asked for the tools.
+//
+//	|-- the call that asks --|           |-- c --|
+//	                         |-- tool ---|
 func (c *Call) answerTools(latest, all []modelapi.Item) *prompt.Entry {
 	if len(latest) == 0 {
 		return nil
@@ -167,6 +170,8 @@ func (c *Call) answerTools(latest, all []modelapi.Item) *prompt.Entry {
 	// The latest results find the reply. Some agents put each result right after
 	// its call, so that reply's other results can be further back.
 	a := c.client.asks.take(c.request.outline, lastResults(latest), lastResults(all))
+	// An agent may send c before it has read the asking reply to its end. The tools then start
+	// at the model's last event, and never after c.
 	start := a.ended
 	if start.After(c.Start) {
 		start = a.finished
@@ -179,23 +184,27 @@ func (c *Call) answerTools(latest, all []modelapi.Item) *prompt.Entry {
 	for _, tool := range a.tools {
 		asked = append(asked, nameOf(tool))
 	}
-	untimed := instrument.TimedTools.Untimed(instrument.Ask{Began: a.began, Provider: a.provider, Turn: a.parent.TraceID()}, asked)
+	asker := instrument.Ask{Began: a.began, Provider: a.provider, Turn: a.parent.TraceID()}
+	untimed := instrument.TimedTools.Untimed(asker, asked)
 	if len(untimed) == 0 && len(a.tools) > 0 { // No inferred tool is left to link the two calls.
 		c.span.SetAttributes(names.AskedByKey.String(a.span.String()))
 	}
 	for _, name := range untimed {
 		attrs := []attribute.KeyValue{
-			names.StageKey.String(work.Tool.String()), names.KindKey.String(work.ToolCall.String()), names.InferredKey.Bool(true),
+			names.StageKey.String(work.Tool.String()), names.KindKey.String(work.ToolCall.String()),
+			names.InferredKey.Bool(true),
 			names.AskedByKey.String(a.span.String()), names.AnsweredByKey.String(c.span.SpanContext().SpanID().String()),
 		}
 		if !c.client.OmitGenAI {
 			attrs = append(attrs, semconv.GenAIOperationNameExecuteTool, semconv.GenAIToolName(name))
 		}
-		_, span := a.provider.Tracer(Scope).Start(parent, names.SpanTool+" "+name, trace.WithTimestamp(start), trace.WithAttributes(attrs...))
+		_, span := a.provider.Tracer(Scope).Start(parent, names.SpanTool+" "+name,
+			trace.WithTimestamp(start), trace.WithAttributes(attrs...))
 		span.End(trace.WithTimestamp(c.Start))
 	}
 	return a.entry
 }
 
-// nameOf stands in for a name that could not be kept, because it might be text.
+// nameOf returns a tool's name. The reader drops a name that looks like a sentence, since
+// that could be a part of the reply's text.
 func nameOf(tool modelapi.Tool) string { return cmp.Or(tool.Name, "(unnamed)") }

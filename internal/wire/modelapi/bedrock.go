@@ -194,5 +194,7 @@ func bedrockHeaderUsage(header http.Header) work.Usage {
 }
 
 func bedrockUsage(uncached, output, cacheRead, cacheWrite maybe.Int) work.Usage {
-	return withCache(work.Usage{InputTokens: uncached, OutputTokens: output, CachedTokens: cacheRead, CacheWriteTokens: cacheWrite})
+	return withCache(work.Usage{
+		InputTokens: uncached, OutputTokens: output, CachedTokens: cacheRead, CacheWriteTokens: cacheWrite,
+	})
 }

@@ -19,8 +19,8 @@ type Facts struct {
 	Streamed  bool
 	Events    int // in that format, pings aside
 	HasToken  bool
-	Finished  bool // the model has said its last
-	Trailing  bool // but the format has more events to come
+	Finished  bool // the model has ended its output
+	Trailing  bool // it has finished, but events such as the usage are still to come
 	Queued    bool // the server goes on in the background, and is to be polled
 	Cut       bool // it stops inside an event, or a stream has none
 	Abandoned bool // reading stopped, so how the reply ends is unknown
@@ -132,7 +132,8 @@ func toolName(text string) string {
 
 // ModelName returns text if it can be the name of a model, and otherwise nothing.
 func ModelName(text string) string {
-	return only(strings.ReplaceAll(text, `\/`, "/"), maxName, func(c rune) bool { return c > ' ' && c <= '~' && c != '\\' })
+	allowed := func(c rune) bool { return c > ' ' && c <= '~' && c != '\\' }
+	return only(strings.ReplaceAll(text, `\/`, "/"), maxName, allowed)
 }
 
 // keptID returns an id that is short enough to keep.

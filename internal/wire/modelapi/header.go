@@ -12,7 +12,9 @@ import (
 
 // clockHeaders hold a server's own time in milliseconds, the nearest to the
 // model first. On a stream they cover only the time to the headers.
-var clockHeaders = []string{"Openai-Processing-Ms", "X-Amzn-Bedrock-Invocation-Latency", "X-Envoy-Upstream-Service-Time"}
+var clockHeaders = []string{
+	"Openai-Processing-Ms", "X-Amzn-Bedrock-Invocation-Latency", "X-Envoy-Upstream-Service-Time",
+}
 
 // FiguresIn returns what the headers of a reply say. The body's figures are better.
 func FiguresIn(header http.Header) Figures {

@@ -98,7 +98,8 @@ func chatReply(r *Reader, event gjson.Result) {
 	})
 	if timings.IsObject() { // llama.cpp's
 		r.facts.Usage.CachedTokens = r.facts.Usage.CachedTokens.Or(count(timings, "cache_n"))
-		r.facts.ServerTime = duration(timings.Get("prompt_ms"), time.Millisecond).Plus(duration(timings.Get("predicted_ms"), time.Millisecond))
+		r.facts.ServerTime = duration(timings.Get("prompt_ms"), time.Millisecond).
+			Plus(duration(timings.Get("predicted_ms"), time.Millisecond))
 	}
 	// [DONE] should follow, though some imitations just end the body.
 	r.facts.Trailing = r.facts.Streamed && r.facts.Finished
@@ -195,7 +196,8 @@ func openAIFigures(usage gjson.Result) (f Figures) {
 		return true
 	})
 	// Some imitations leave reasoning out of the output, but not out of the total.
-	if rest := total.N() - u.InputTokens.N(); u.InputTokens.Known() && u.OutputTokens.Known() && rest > u.OutputTokens.N() {
+	rest := total.N() - u.InputTokens.N()
+	if u.InputTokens.Known() && u.OutputTokens.Known() && rest > u.OutputTokens.N() {
 		u.OutputTokens = maybe.Of(rest)
 	}
 	return f

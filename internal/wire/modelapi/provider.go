@@ -9,7 +9,7 @@ import (
 	"github.com/stagebar/stagebar/internal/wire/jsonscan"
 )
 
-// providers is every format. The first that knows a path or an event has it.
+// providers is every format. Where several know a path or an event, the first one reads it.
 var providers = []*provider{
 	&responses,
 	&anthropic,

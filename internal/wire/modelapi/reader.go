@@ -84,7 +84,7 @@ func (r *Reader) End() Facts {
 	if facts.Abandoned {
 		facts.Figures, facts.Finish, facts.Tools = Figures{}, "", nil
 	} else if facts.Streamed && !facts.Finished {
-		// These were running counts, and the model went on.
+		// The reply broke off, so its last output counts are not the totals.
 		facts.Usage.OutputTokens, facts.Usage.ReasoningTokens = maybe.Int{}, maybe.Int{}
 	}
 	return facts
@@ -130,7 +130,7 @@ func (r *Reader) nextText(p []byte) (rest []byte) {
 
 // took handles what a framer returned.
 func (r *Reader) took(event []byte, err error) {
-	// Gemini streams an array, but so may any other server answer at once.
+	// An array is a stream only at a model's path: Gemini streams one, but other servers send theirs whole.
 	r.facts.Streamed = r.facts.Streamed || r.text.SSE || r.text.Array && r.expected != ""
 	if err != nil {
 		r.abandon()

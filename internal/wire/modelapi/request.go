@@ -44,7 +44,7 @@ type Request struct {
 
 // Item is a tool's definition, or one block of the system prompt or of a message.
 type Item struct {
-	Part    string // one of the parts in package names
+	Part    string // one of the parts in package work
 	Name    string // the tool's, for a definition or a result
 	Message int    // its message's place in the request, from 1; 0 outside the messages
 	CallID  []byte // of the call that a result answers

@@ -50,7 +50,8 @@ func responsesRequest(q *Request, body jsonscan.Value) {
 		case strings.HasSuffix(kind, "_output"):
 			q.result(id, nil, item)
 		case len(id) > 0:
-			q.call(id, []byte(responsesToolName(string(item.Get("namespace").Text()), string(item.Get("name").Text()), kind)), item)
+			name := responsesToolName(string(item.Get("namespace").Text()), string(item.Get("name").Text()), kind)
+			q.call(id, []byte(name), item)
 		default: // reasoning, or what one of the server's own tools did
 			q.add(work.PartAssistant, item)
 		}

@@ -22,7 +22,7 @@ func overlapOf(earlier, e *Entry, has map[uint64]bool) overlap {
 	old, now := earlier.history, e.history
 	for {
 		i, j := o.old, o.now
-		if earlier.held { // Of its replies we know the size, and not the words.
+		if earlier.held { // The server held its replies, so we have no hashes of them to compare.
 			i, j = pastReply(old, i), pastReply(now, j)
 		}
 		if i == len(old) || j == len(now) || old[i].hash != now[j].hash {
@@ -83,15 +83,17 @@ func (o overlap) isOneConversation(e *Entry) bool {
 	case 2*e.length() <= earlier.length():
 		return false // A compacted history may keep a few of its messages.
 	case o.now == 0:
-		return 2*o.later >= len(earlier.messages) // Any two conversations may have a "go on".
+		// The first messages differ, so half of the rest must match. Any two conversations may share a "go on".
+		return 2*o.later >= len(earlier.messages)
 	}
-	// Sub-agents share a preamble, and then each has a task of its own.
+	// Two sub-agents begin with the same messages, and then each has its own task. That is no edit:
+	// nothing later matches, and the model has not replied yet.
 	return o.later > 0 || e.hasHadReply()
 }
 
-// isAnotherJob reports whether e is a side call, which may quote the conversation
-// to give it a title. It has other instructions and none of the same tools. In an
-// agent without tools, it puts a first question to another model.
+// isAnotherJob reports whether e is a side call, such as one that quotes the conversation to give
+// it a title. A side call has another system prompt, and shares no tool with the conversation.
+// Where neither has tools, it is a first question to another model.
 func (e *Entry) isAnotherJob(earlier *Entry) bool {
 	if equalItems(earlier.system, e.system) == max(len(earlier.system), len(e.system)) {
 		return false
@@ -132,7 +134,7 @@ func (w *Weight) compare(o overlap, e *Entry) {
 		w.Break = work.BreakTools
 		w.BreakTool, w.BreakChange = toolChange(earlier.tools, e.tools, same)
 	case same < max(len(earlier.head()), len(e.head())):
-		w.Break, w.BreakAt = work.BreakSystem, changedAt(earlier.stretches, e.stretches)
+		w.Break, w.BreakAt = work.BreakSystem, changedAt(earlier.chunks, e.chunks)
 	default:
 		same += o.now
 		if o.diverges(e) && !o.isBranch(e) {
@@ -161,8 +163,8 @@ func toolChange(old, now []item, at int) (tool, change string) {
 	return now[at].tool(), "moved"
 }
 
-// changedAt returns the offset of the first stretch that differs.
-func changedAt(old, now []stretch) maybe.Int {
+// changedAt returns the offset of the first chunk that differs.
+func changedAt(old, now []chunk) maybe.Int {
 	if len(old) == 0 || len(now) == 0 {
 		return maybe.Of(0)
 	}

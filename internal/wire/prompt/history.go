@@ -11,7 +11,7 @@ import (
 	"github.com/stagebar/stagebar/internal/wire/modelapi"
 )
 
-// What a History keeps. An item takes about 32 bytes, and a stretch a quarter
+// What a History keeps. An item takes about 32 bytes, and a chunk a quarter
 // of that. Past a limit the oldest request is forgotten.
 const (
 	maxEntries = 4096
@@ -36,15 +36,15 @@ type History struct {
 // Entry is one request in a History.
 type Entry struct {
 	layout
-	messages  []uint64
-	stretches []stretch
-	model     string
-	span      trace.SpanID
-	serial    int
-	held      bool // a part of it was not sent, because the server holds it
-	prewarm   bool
-	place     *list.Element // nil once it is forgotten
-	keys      []uint64      // under which it is in byKey
+	messages []uint64
+	chunks   []chunk
+	model    string
+	span     trace.SpanID
+	serial   int
+	held     bool // a part of it was not sent, because the server holds it
+	prewarm  bool
+	place    *list.Element // nil once it is forgotten
+	keys     []uint64      // under which it is in byKey
 
 	// Its reply sets these.
 	replied, awaitsTools bool
@@ -61,7 +61,7 @@ func (h *History) Weigh(q *modelapi.Request, span trace.SpanID, start time.Time,
 		return nil
 	}
 	items := itemsOf(q)
-	e := &Entry{stretches: stretchesOf(q), model: q.Model, span: span, held: q.Previous != "", prewarm: q.Prewarm}
+	e := &Entry{chunks: chunksOf(q), model: q.Model, span: span, held: q.Previous != "", prewarm: q.Prewarm}
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -71,7 +71,8 @@ func (h *History) Weigh(q *modelapi.Request, span trace.SpanID, start time.Time,
 		e.held = previous.held || len(previous.history) > 0
 	}
 	e.layout = layOut(items)
-	if q.Previous != "" && previous == nil || len(e.history) == 0 && !q.Prewarm || len(items) > maxPromptItems {
+	followsUnknownReply, isEmpty := q.Previous != "" && previous == nil, len(e.history) == 0 && !q.Prewarm
+	if followsUnknownReply || isEmpty || len(items) > maxPromptItems {
 		return nil
 	}
 	e.messages = messagesOf(e.history)
@@ -98,7 +99,7 @@ func (h *History) likeliest(e, asker *Entry) (best overlap) {
 	for _, message := range e.messages {
 		has[message] = true
 	}
-	// The answer to a tool is better evidence than a likeness, which two runs of one task also have.
+	// Two runs of one task have much the same messages, so the request whose tools e answers comes first.
 	if asker != nil && asker.place != nil && len(asker.history) > 0 && len(e.history) > 0 {
 		if o := overlapOf(asker, e, has); o.isOneConversation(e) {
 			return o
@@ -154,7 +155,7 @@ func (h *History) retire(o overlap, e *Entry, answersIt bool) {
 	outgrown := earlier != nil && o.old == len(earlier.history) && o.now < len(e.history)
 	switch {
 	case !outgrown || !earlier.replied || earlier.awaitsTools && !answersIt:
-	case e.held: // A retry refers to the same reply again.
+	case e.held: // A retry of e would name the same earlier reply, so that must still be found by its id.
 		h.unlist(earlier)
 		h.entries.MoveToFront(earlier.place)
 	default:
@@ -177,7 +178,7 @@ func (h *History) add(e *Entry) {
 	}
 }
 
-func (e *Entry) cost() int { return len(e.items) + len(e.stretches)/4 }
+func (e *Entry) cost() int { return len(e.items) + len(e.chunks)/4 }
 
 func (h *History) unlist(e *Entry) {
 	for _, key := range e.keys {

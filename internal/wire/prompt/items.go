@@ -44,10 +44,10 @@ func itemsOf(q *modelapi.Request) []item {
 // layout is a prompt in the order in which a cache reads it.
 type layout struct {
 	items                  []item
-	tools, system, history []item // the three stretches of items
+	tools, system, history []item // the three sections of items
 }
 
-// layOut finds the three stretches. Instructions and tools that come as the
+// layOut finds the three sections. Instructions and tools that come as the
 // first messages, as OpenAI's do, count as system prompt and tools. Later ones
 // are part of the history.
 func layOut(items []item) layout {
@@ -56,7 +56,8 @@ func layOut(items []item) layout {
 		head = len(items)
 	}
 	isSystem := func(i item) bool { return i.part() == work.PartSystem }
-	slices.SortStableFunc(items[:head], func(a, b item) int { return cmp.Compare(b.part(), a.part()) }) // "tools" before "system"
+	toolsFirst := func(a, b item) int { return cmp.Compare(b.part(), a.part()) } // "tools" sorts after "system"
+	slices.SortStableFunc(items[:head], toolsFirst)
 	tools := slices.IndexFunc(items[:head], isSystem)
 	if tools < 0 {
 		tools = head
@@ -82,7 +83,8 @@ func after(earlier []item, replyBytes int, sent []item) []item {
 	}
 	if replyBytes > 0 && last > 0 {
 		last++
-		items = append(items, item{label: unique.Make(label{part: work.PartAssistant}), bytes: int32(replyBytes), message: last})
+		reply := item{label: unique.Make(label{part: work.PartAssistant}), bytes: int32(replyBytes), message: last}
+		items = append(items, reply)
 	}
 	for _, added := range sent {
 		added.message += last
@@ -114,15 +116,15 @@ func bytesOf(items []item) (total int64) {
 	return total
 }
 
-// A system prompt is also hashed in short stretches, which tell about where it changed.
+// A system prompt is also hashed in short chunks, which tell about where it changed.
 const (
-	stretchBytes = 128
-	maxStretches = 1024
+	chunkBytes = 128
+	maxChunks  = 1024
 )
 
-type stretch struct{ offset, hash uint32 }
+type chunk struct{ offset, hash uint32 }
 
-func stretchesOf(q *modelapi.Request) (stretches []stretch) {
+func chunksOf(q *modelapi.Request) (chunks []chunk) {
 	offset := 0
 	for _, read := range q.Items {
 		if !isHead(read.Part) {
@@ -131,16 +133,16 @@ func stretchesOf(q *modelapi.Request) (stretches []stretch) {
 		if read.Part != work.PartSystem {
 			continue
 		}
-		for piece := range slices.Chunk(read.Body.Get("text").Or(read.Body).Text(), stretchBytes) {
-			if len(stretches) == maxStretches {
-				return stretches
+		for piece := range slices.Chunk(read.Body.Get("text").Or(read.Body).Text(), chunkBytes) {
+			if len(chunks) == maxChunks {
+				return chunks
 			}
-			stretches = append(stretches, stretch{uint32(offset), uint32(maphash.Bytes(seed, piece))})
+			chunks = append(chunks, chunk{uint32(offset), uint32(maphash.Bytes(seed, piece))})
 			offset += len(piece)
 		}
 	}
-	if len(stretches) == 0 {
+	if len(chunks) == 0 {
 		return nil
 	}
-	return append(stretches, stretch{offset: uint32(offset)}) // the end, for text that is added there
+	return append(chunks, chunk{offset: uint32(offset)}) // the end, for text that is added there
 }

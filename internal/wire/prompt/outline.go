@@ -14,8 +14,10 @@ type Outline struct {
 	last   uint64 // the last item
 	length int    // in items, without the tools and the system prompt
 
-	// The latest results begin at resultsAt. The model's turn that they answer
-	// follows the item beforeTurn, which was the last of the request before.
+	// The latest results begin at resultsAt. beforeTurn is the item before the model's turn that
+	// they answer, and so was the last item of the request that the model replied to:
+	//
+	//	opener ... beforeTurn | the model's turn | results ... last
 	resultsAt  int
 	beforeTurn uint64
 }

@@ -47,7 +47,10 @@ type cacheState struct {
 }
 
 func newWeight(h *History, e *Entry, rules modelapi.Cache, start time.Time) *Weight {
-	w := &Weight{Bytes: bytesOf(e.items), Unmarked: rules.NeedsMarker && !rules.Marked, Entry: e, history: h, rules: rules, start: start}
+	w := &Weight{
+		Bytes: bytesOf(e.items), Unmarked: rules.NeedsMarker && !rules.Marked, Entry: e,
+		history: h, rules: rules, start: start,
+	}
 	places := map[unique.Handle[label]]int{}
 	for _, i := range e.items {
 		row := i.label
@@ -109,7 +112,7 @@ func (w *Weight) Replied(facts *modelapi.Facts) {
 // judgeCache blames the server where the prompt only grew, and yet less than
 // half of what it should have had came from its cache.
 func (w *Weight) judgeCache(usage work.Usage) {
-	// llama.cpp speaks Anthropic's format, and needs no marker.
+	// A cache hit shows that no marker was needed, as with llama.cpp in Anthropic's format.
 	w.Unmarked = w.Unmarked && usage.CachedTokens.N() == 0
 	missed := usage.CachedTokens.Known() && 2*usage.CachedTokens.N() < w.expected.tokens
 	switch {

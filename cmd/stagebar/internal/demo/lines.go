@@ -19,10 +19,15 @@ type Named struct {
 func Stages(p *report.Page, a, b Named) {
 	p.Gap()
 	p.Bars(report.Bar{Label: a.Name, Rows: a.Rows}, report.Bar{Label: b.Name, Rows: b.Rows})
-	rows := [][]string{{"", a.Name, b.Name, "", ""}, {"wall", words.Time(a.Rows.Wall()), words.Time(b.Rows.Wall()), "", ""}}
+	rows := [][]string{
+		{"", a.Name, b.Name, "", ""},
+		{"wall", words.Time(a.Rows.Wall()), words.Time(b.Rows.Wall()), "", ""},
+	}
 	for i, row := range a.Rows {
 		other := b.Rows[i]
-		if row.IsPhase() || 50*row.Time < a.Rows.Wall() && 10*other.Time < b.Rows.Wall() {
+		// A stage is shown if it takes 2% of the first run, or 10% of the second.
+		isMinor := 50*row.Time < a.Rows.Wall() && 10*other.Time < b.Rows.Wall()
+		if row.IsPhase() || isMinor {
 			continue
 		}
 		line := []string{row.Name, words.Time(row.Time), words.Time(other.Time), "", ""}

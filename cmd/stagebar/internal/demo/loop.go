@@ -64,7 +64,8 @@ func (l loop) ask(ctx context.Context, name string, seconds float64) error {
 	if err != nil {
 		return err
 	}
-	req, err := http.NewRequestWithContext(otelocc.ContextWithName(ctx, name), http.MethodPost, l.url, bytes.NewReader(request))
+	named := otelocc.ContextWithName(ctx, name)
+	req, err := http.NewRequestWithContext(named, http.MethodPost, l.url, bytes.NewReader(request))
 	if err != nil {
 		return err
 	}
@@ -78,7 +79,8 @@ func (l loop) ask(ctx context.Context, name string, seconds float64) error {
 		return err
 	}
 
-	_, span := otelpack.Start(ctx, otelpack.StageParse, otelpack.WithTracerProvider(l.Traces), otelpack.WithMeterProvider(l.Metrics))
+	traces, metrics := otelpack.WithTracerProvider(l.Traces), otelpack.WithMeterProvider(l.Metrics)
+	_, span := otelpack.Start(ctx, otelpack.StageParse, traces, metrics)
 	defer span.End()
 	span.AddBytes(int64(len(body)))
 	err = json.Unmarshal(body, &mock.Message{})

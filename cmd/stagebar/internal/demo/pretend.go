@@ -32,7 +32,7 @@ const (
 // script is the tool that the pretend model asks for in each reply but the last.
 var script = []string{"read_file", testsTool, "edit_file", testsTool}
 
-// These are the parts of OpenAI's chat format that the two use.
+// The parts of OpenAI's chat format that the pretend agent and its model use.
 type (
 	chatRequest struct {
 		Model    string        `json:"model"`

@@ -21,8 +21,8 @@ type Endpoint struct {
 	keyVariable string
 }
 
-// ParseEndpoint takes a whole URL, whose path tells the format, or a base URL.
-// For that, format decides, and if it is empty the host does.
+// ParseEndpoint takes a whole URL, whose path tells the format, or a base URL. The format
+// of a base URL is the given one or, if that is empty, is guessed from the URL.
 func ParseEndpoint(address, model, format string) (*Endpoint, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
@@ -46,6 +46,7 @@ func ParseEndpoint(address, model, format string) (*Endpoint, error) {
 		return nil, errors.New("the endpoint is not one for chat")
 	}
 	if strings.HasSuffix(u.Path, ":streamGenerateContent") {
+		// Without this, Gemini streams one JSON array instead of server-sent events.
 		query := u.Query()
 		query.Set("alt", "sse")
 		u.RawQuery = query.Encode()
@@ -56,10 +57,13 @@ func ParseEndpoint(address, model, format string) (*Endpoint, error) {
 const ollamaPort = "11434"
 
 func guessAPI(u *url.URL) modelapi.API {
-	switch path := strings.TrimSuffix(u.Path, "/"); {
-	case strings.HasSuffix(u.Hostname(), "anthropic.com"):
+	host, path := u.Hostname(), strings.TrimSuffix(u.Path, "/")
+	// Google also serves OpenAI's format, under /openai.
+	isGooglesOwn := strings.HasSuffix(host, "googleapis.com") && !strings.Contains(path, "/openai")
+	switch {
+	case strings.HasSuffix(host, "anthropic.com"):
 		return modelapi.Anthropic
-	case strings.HasSuffix(path, "/v1beta"), strings.HasSuffix(u.Hostname(), "googleapis.com") && !strings.Contains(path, "/openai"):
+	case strings.HasSuffix(path, "/v1beta"), isGooglesOwn:
 		return modelapi.Gemini
 	case u.Port() == ollamaPort && path == "":
 		return modelapi.Ollama

@@ -25,7 +25,10 @@ type issuer struct {
 var issuers = []issuer{
 	{modelapi.OpenAIChat, []string{"OPENAI_API_KEY"}, "api.openai.com", "OPENAI_BASE_URL"},
 	{modelapi.Anthropic, []string{"ANTHROPIC_API_KEY"}, "api.anthropic.com", "ANTHROPIC_BASE_URL"},
-	{modelapi.Gemini, []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}, "generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL"},
+	{
+		modelapi.Gemini, []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
+		"generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL",
+	},
 	{modelapi.Ollama, []string{"OLLAMA_API_KEY"}, "ollama.com", "OLLAMA_HOST"},
 }
 

@@ -38,8 +38,9 @@ func chatFieldsOf(host string) chatFields {
 	return chatFields{oldCapField, true}
 }
 
-// adapt changes the request after a refusal that names one of its fields, as from
-// a gateway in front of OpenAI, and returns that field. No field changes twice.
+// adapt changes the form of the request when a server has refused one of its fields, and returns
+// that field. The host does not always tell the form: a gateway in front of OpenAI wants OpenAI's.
+// Each field changes once at most, so the retries end.
 func (e *Endpoint) adapt(status int, refusal []byte) (field string) {
 	if e.route.API != modelapi.OpenAIChat || status != http.StatusBadRequest && status != http.StatusUnprocessableEntity {
 		return ""
@@ -84,11 +85,13 @@ func (e *Endpoint) body(prompt string) []byte {
 	const chat = `{"model":%s,"stream":true,"messages":[{"role":"user","content":%s}]`
 	switch e.route.API {
 	case modelapi.OpenAIResponses:
-		return fmt.Appendf(nil, `{"model":%s,"stream":true,"store":false,"input":%s,"max_output_tokens":%d}`, model, text, maxReply)
+		const responses = `{"model":%s,"stream":true,"store":false,"input":%s,"max_output_tokens":%d}`
+		return fmt.Appendf(nil, responses, model, text, maxReply)
 	case modelapi.Anthropic:
 		return fmt.Appendf(nil, chat+`,"max_tokens":%d}`, model, text, maxReply)
 	case modelapi.Gemini:
-		return fmt.Appendf(nil, `{"contents":[{"role":"user","parts":[{"text":%s}]}],"generationConfig":{"maxOutputTokens":%d}}`, text, maxReply)
+		const gemini = `{"contents":[{"role":"user","parts":[{"text":%s}]}],"generationConfig":{"maxOutputTokens":%d}}`
+		return fmt.Appendf(nil, gemini, text, maxReply)
 	case modelapi.Ollama:
 		opening := chat
 		if strings.HasSuffix(e.url.Path, "/generate") {

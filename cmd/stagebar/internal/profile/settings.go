@@ -18,7 +18,11 @@ import (
 
 // Settings returns the variables of the experiment that are known before it starts.
 func (c Config) Settings(ctx context.Context) map[string]string {
-	settings := map[string]string{names.SettingTree: treeName(ctx, c.Root), names.SettingCap: strconv.FormatInt(c.Cap, 10), "suffixes": "all"}
+	settings := map[string]string{
+		names.SettingTree: treeName(ctx, c.Root),
+		names.SettingCap:  strconv.FormatInt(c.Cap, 10),
+		"suffixes":        "all",
+	}
 	if len(c.Suffixes) > 0 {
 		suffixes := strings.Split(strings.ToLower(strings.Join(c.Suffixes, ",")), ",")
 		slices.Sort(suffixes)
@@ -63,11 +67,13 @@ func (p *Profiler) notedRules() string {
 	return strings.Join(rules[:min(len(rules), maxNotedRules)], "\n")
 }
 
-// treeName is the same for two checkouts of a repository, and names the way down
-// to root. Outside one, it is the folder's name.
+// treeName names the tree, so that diff can tell whether two runs measured the same one. In a
+// repository it is a hash of the repository's identity and root's path within it, which two
+// checkouts share. Outside one, it is the folder's name.
 func treeName(ctx context.Context, root string) string {
 	if id := repositoryID(ctx, root, maxLocalClones); id != "" {
-		return strings.TrimSuffix(fmt.Sprintf("git:%.6x/%s", sha256.Sum256([]byte(id)), git(ctx, root, "rev-parse", "--show-prefix")), "/")
+		within := git(ctx, root, "rev-parse", "--show-prefix")
+		return strings.TrimSuffix(fmt.Sprintf("git:%.6x/%s", sha256.Sum256([]byte(id)), within), "/")
 	}
 	absolute, _ := filepath.Abs(root) // The walk reports a root that is not there.
 	return filepath.Base(absolute)

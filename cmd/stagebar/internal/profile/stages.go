@@ -14,9 +14,12 @@ import (
 
 // checkPatterns tells of a rule that left nothing out, which is likely a typing error.
 func (p *Profiler) checkPatterns() {
+	if !p.Ignores || p.tree == nil {
+		return
+	}
 	for _, pattern := range p.Patterns {
-		if p.Ignores && p.tree != nil && !strings.HasPrefix(pattern, "!") &&
-			!slices.ContainsFunc(p.tree.Skipped, func(skip otelpack.Skip) bool { return strings.HasSuffix(skip.Reason, ": "+pattern) }) {
+		matched := func(skip otelpack.Skip) bool { return strings.HasSuffix(skip.Reason, ": "+pattern) }
+		if !strings.HasPrefix(pattern, "!") && !slices.ContainsFunc(p.tree.Skipped, matched) {
 			p.Say(fmt.Sprintf("--ignore %s left nothing out", pattern))
 		}
 	}
@@ -29,8 +32,8 @@ func (c Config) walkOptions() []otelpack.WalkOption {
 	}
 }
 
-// Check returns what is wrong with the root or the rules. A walk whose context
-// is done gets that far, and warms no cache.
+// Check returns what is wrong with the root or the rules. It starts a walk that is already
+// cancelled, which checks both and then stops, so no cache is warmed before the timed passes.
 func (c Config) Check(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	cancel()
@@ -67,9 +70,10 @@ func (p *Profiler) parse(ctx context.Context, a answer, opts ...otelpack.Option)
 	span.AddBytes(int64(len(a.body)))
 	reply, err := p.wire.read(a)
 	span.SetError(err)
-	// In later passes, a server may count only what was not in its cache.
+	// Only the first reply can show a cut prompt. Later, a server may count only what was not in its cache.
 	if !p.replied && !p.wire.isMock && reply.wasCut(p.packed.Bytes) {
-		p.note(fmt.Sprintf("The server read only %s of a prompt of %s, so it seems to have cut the prompt to fit its context. "+
+		p.note(fmt.Sprintf("The server read only %s of a prompt of %s, "+
+			"so it seems to have cut the prompt to fit its context. "+
 			"Lower --cap, or give the model a longer context (in Ollama, OLLAMA_CONTEXT_LENGTH).",
 			words.Count(reply.inputTokens.N(), "token"), words.Bytes(p.packed.Bytes)))
 	}
@@ -77,7 +81,8 @@ func (p *Profiler) parse(ctx context.Context, a answer, opts ...otelpack.Option)
 	return reply.text, err
 }
 
-// apply fails the run only for the user's own patch. What a model writes is a result.
+// apply fails the run only if the user's own patch does not apply. A bad patch from a model
+// is one of the things measured, and becomes a note.
 func (p *Profiler) apply(ctx context.Context, patch []byte, opts ...otelpack.ApplyOption) error {
 	if p.Patch == nil && !bytes.Contains(patch, []byte("@@")) && !bytes.Contains(patch, []byte("diff --git")) {
 		p.note("The reply held no patch, so nothing was applied.")

@@ -72,9 +72,10 @@ func (w *wire) name() string {
 }
 
 func (w *wire) client(with providers) *http.Client {
+	transport := otelocc.NewTransport(w.base, otelocc.WithTracerProvider(with.traces),
+		otelocc.WithMeterProvider(with.metrics), otelocc.WithPropagators(otlpenv.Propagator()))
 	return &http.Client{
-		Transport: otelocc.NewTransport(w.base, otelocc.WithTracerProvider(with.traces), otelocc.WithMeterProvider(with.metrics),
-			otelocc.WithPropagators(otlpenv.Propagator())),
+		Transport: transport,
 		// The source code and the key go only where the user said.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
@@ -122,7 +123,8 @@ func (w *wire) send(ctx context.Context, client *http.Client, prompt *io.Section
 			w.Say(fmt.Sprintf("%s refused the field %s, so the request goes again in another form", req.URL.Host, field))
 			return w.send(ctx, client, io.NewSectionReader(prompt.Outer()))
 		}
-		return answer{}, fmt.Errorf("%s answered with status %d%s", req.URL.Host, res.StatusCode, w.explain(res.StatusCode, body))
+		reason := w.explain(res.StatusCode, body)
+		return answer{}, fmt.Errorf("%s answered with status %d%s", req.URL.Host, res.StatusCode, reason)
 	}
 	return answer{body, res.Header.Get("Content-Type")}, nil
 }
@@ -211,8 +213,8 @@ func errorEventIn(body []byte) string {
 	return ""
 }
 
-// wasCut reports whether the server seems to have cut a prompt to fit its context.
-// Ollama does that in silence on its OpenAI route, and before 0.12.6 on its own.
+// wasCut reports whether the server seems to have cut a prompt to fit its context. Ollama does
+// that without an error on its OpenAI route, and before version 0.12.6 on its own route too.
 func (r reply) wasCut(promptBytes int64) bool {
 	return r.inputTokens.N() > 0 && promptBytes >= minCutPrompt && promptBytes > maxBytesPerToken*r.inputTokens.N()
 }

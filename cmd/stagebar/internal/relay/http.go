@@ -77,7 +77,8 @@ func reasonIn(contentType string, answer []byte) string {
 		_ = proto.Unmarshal(answer, &refusal) // The status code then stands alone.
 		return refusal.GetMessage()
 	case TypeJSON:
-		return cmp.Or(gjson.GetBytes(answer, "message").Str, gjson.GetBytes(answer, "error.message").Str, gjson.GetBytes(answer, "error").Str)
+		text := func(path string) string { return gjson.GetBytes(answer, path).Str }
+		return cmp.Or(text("message"), text("error.message"), text("error"))
 	case "text/plain":
 		return string(answer)
 	}

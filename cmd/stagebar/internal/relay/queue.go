@@ -16,7 +16,7 @@ const (
 	queueBytes  = 128 << 20
 )
 
-type parcel struct {
+type queuedRequest struct {
 	request []byte
 	spans   int64
 }
@@ -24,24 +24,27 @@ type parcel struct {
 // Queue sends requests in the background, so that a slow collector never holds
 // up the child that made them.
 type Queue struct {
-	sender  *Sender
-	onLost  func(spans int64)
-	bytes   atomic.Int64
-	cancel  context.CancelFunc
-	done    chan struct{}
-	told    sync.Once
-	mu      sync.Mutex
-	closed  bool
-	parcels chan parcel
+	sender   *Sender
+	onLost   func(spans int64)
+	bytes    atomic.Int64
+	cancel   context.CancelFunc
+	done     chan struct{}
+	told     sync.Once
+	mu       sync.Mutex
+	closed   bool
+	requests chan queuedRequest
 }
 
 // NewQueue takes over sender. onLost gets the number of spans in each failure.
 func NewQueue(sender *Sender, onLost func(spans int64)) *Queue {
 	ctx, cancel := context.WithCancel(context.Background())
-	q := &Queue{sender: sender, onLost: onLost, parcels: make(chan parcel, queueLength), cancel: cancel, done: make(chan struct{})}
+	q := &Queue{
+		sender: sender, onLost: onLost, cancel: cancel,
+		requests: make(chan queuedRequest, queueLength), done: make(chan struct{}),
+	}
 	go func() {
 		defer close(q.done)
-		for p := range q.parcels {
+		for p := range q.requests {
 			q.send(ctx, p)
 			q.bytes.Add(-int64(len(p.request)))
 		}
@@ -49,7 +52,7 @@ func NewQueue(sender *Sender, onLost func(spans int64)) *Queue {
 	return q
 }
 
-func (q *Queue) send(ctx context.Context, p parcel) {
+func (q *Queue) send(ctx context.Context, p queuedRequest) {
 	defer func() { // A fault of ours must not end the run, and orphan the child.
 		if cause := recover(); cause != nil {
 			q.lose(p.spans, fmt.Errorf("a fault in stagebar: %v", cause))
@@ -67,18 +70,19 @@ func (q *Queue) send(ctx context.Context, p parcel) {
 func (q *Queue) Add(request []byte, spans int64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.closed || len(q.parcels) == queueLength || q.bytes.Load()+int64(len(request)) > queueBytes {
+	if q.closed || len(q.requests) == queueLength || q.bytes.Load()+int64(len(request)) > queueBytes {
 		q.lose(spans, errors.New("the queue for it is full"))
 		return
 	}
 	q.bytes.Add(int64(len(request)))
-	q.parcels <- parcel{request, spans}
+	q.requests <- queuedRequest{request, spans}
 }
 
 func (q *Queue) lose(spans int64, cause error) {
 	q.onLost(spans)
 	q.told.Do(func() {
-		otel.Handle(fmt.Errorf("stagebar: the command's %s are not reaching the collector: %w", q.sender.target.Signal, cause))
+		signal := q.sender.target.Signal
+		otel.Handle(fmt.Errorf("stagebar: the command's %s are not reaching the collector: %w", signal, cause))
 	})
 }
 
@@ -86,7 +90,7 @@ func (q *Queue) lose(spans int64, cause error) {
 func (q *Queue) Close(ctx context.Context) {
 	q.mu.Lock()
 	q.closed = true
-	close(q.parcels)
+	close(q.requests)
 	q.mu.Unlock()
 	defer context.AfterFunc(ctx, q.cancel)()
 	<-q.done

@@ -40,7 +40,7 @@ func NewSender(target otlpenv.Target) (*Sender, error) {
 	if target.Protocol != otlpenv.GRPC {
 		s.http = &http.Client{
 			Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: settings.TLS, ForceAttemptHTTP2: true},
-			// The headers hold keys, and the user named one place.
+			// A redirect would take the headers, which hold keys, to a server that the user did not name.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		}
 		return s, nil

@@ -86,24 +86,24 @@ func DecodeAll(body []byte, encoding string, limit int) ([]byte, error) {
 // they run in a goroutine that takes turns with Feed: the two never run at once,
 // and what receives the plain bytes needs no lock.
 type Decoder struct {
-	input   chan []byte
-	hungry  chan struct{} // it has used all its input; closed when it has stopped
-	pending []byte
-	closed  bool
-	allowed int
-	err     error
+	input      chan []byte
+	needsInput chan struct{} // it has used all its input; closed when it has stopped
+	pending    []byte
+	closed     bool
+	allowed    int
+	err        error
 }
 
 // NewDecoder returns a decoder that hands what it decodes to receive, until that
 // returns false. It must be closed.
 func NewDecoder(encoding string, allowance int, receive func(plain []byte) bool) *Decoder {
-	d := &Decoder{input: make(chan []byte), hungry: make(chan struct{}), allowed: allowance}
+	d := &Decoder{input: make(chan []byte), needsInput: make(chan struct{}), allowed: allowance}
 	go func() {
-		defer close(d.hungry)
+		defer close(d.needsInput)
 		defer contain.Panic(func() { d.err = ErrUnknown })
 		d.err = d.run(encoding, receive)
 	}()
-	<-d.hungry
+	<-d.needsInput
 	return d
 }
 
@@ -137,7 +137,7 @@ func (d *Decoder) read(p []byte) (int, error) {
 		if d.closed {
 			return 0, io.EOF
 		}
-		d.hungry <- struct{}{}
+		d.needsInput <- struct{}{}
 		d.pending = <-d.input
 	}
 	n := copy(p, d.pending)
@@ -150,8 +150,8 @@ func (d *Decoder) Feed(p []byte) error {
 	d.allowed += maxExpansion * len(p)
 	select {
 	case d.input <- p:
-		<-d.hungry
-	case <-d.hungry: // It has stopped.
+		<-d.needsInput
+	case <-d.needsInput: // It has stopped.
 	}
 	return d.err
 }
@@ -160,5 +160,5 @@ func (d *Decoder) Feed(p []byte) error {
 func (d *Decoder) Close() {
 	d.closed = true
 	close(d.input)
-	<-d.hungry
+	<-d.needsInput
 }

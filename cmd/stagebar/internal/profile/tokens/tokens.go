@@ -11,9 +11,9 @@ import (
 const (
 	// maxPiece bounds the tokenizer's work, which is quadratic in a word's length.
 	maxPiece = 1024
-	// Only short pieces come again, and the memory for them is bounded.
-	maxRemembered = 64
-	maxMemory     = 200_000
+	// Long pieces seldom repeat, so only short ones are cached. A full cache is emptied.
+	maxCachedPiece = 64
+	maxCached      = 200_000
 )
 
 // Counter counts tokens, and is safe for concurrent use.
@@ -24,7 +24,7 @@ type Counter struct {
 	codec *codec.Codec
 
 	mu    sync.Mutex
-	spare []map[string]int // one memory for each caller at a time
+	spare []map[string]int // caches that are not in use; each caller takes one, and so needs no lock
 }
 
 // NewCounter loads the vocabulary.
@@ -32,21 +32,21 @@ func NewCounter() *Counter { return &Counter{codec: codec.NewO200kBase()} }
 
 // Count returns the number of tokens in text.
 func (c *Counter) Count(text string) (total int, err error) {
-	memory := c.borrow()
-	defer c.giveBack(memory)
+	cache := c.borrow()
+	defer c.giveBack(cache)
 	for text != "" {
 		piece := text[:pieceEnd(text)]
-		n, known := memory[piece]
+		n, known := cache[piece]
 		if !known {
 			n, err = c.codec.Count(piece)
 			if err != nil {
 				return 0, err
 			}
-			if len(memory) >= maxMemory {
-				clear(memory)
+			if len(cache) >= maxCached {
+				clear(cache)
 			}
-			if len(piece) <= maxRemembered {
-				memory[strings.Clone(piece)] = n
+			if len(piece) <= maxCachedPiece {
+				cache[strings.Clone(piece)] = n
 			}
 		}
 		total, text = total+n, text[len(piece):]
@@ -60,15 +60,15 @@ func (c *Counter) borrow() map[string]int {
 	if len(c.spare) == 0 {
 		return map[string]int{}
 	}
-	memory := c.spare[len(c.spare)-1]
+	cache := c.spare[len(c.spare)-1]
 	c.spare = c.spare[:len(c.spare)-1]
-	return memory
+	return cache
 }
 
-func (c *Counter) giveBack(memory map[string]int) {
+func (c *Counter) giveBack(cache map[string]int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.spare = append(c.spare, memory)
+	c.spare = append(c.spare, cache)
 }
 
 // pieceEnd returns the first place at which the encoding's own pattern is sure to split.
@@ -81,7 +81,8 @@ func pieceEnd(text string) int {
 		case before >= utf8.RuneSelf || c >= utf8.RuneSelf:
 		case before == '\n':
 			// A run of blank lines is one word, and punctuation takes the newlines and slashes after it.
-			if rest := strings.TrimLeft(text[i:min(len(text), i+maxPiece)], " \t"); c != '/' && rest != "" && isVisible(rest[0]) {
+			rest := strings.TrimLeft(text[i:min(len(text), i+maxPiece)], " \t")
+			if c != '/' && rest != "" && isVisible(rest[0]) {
 				return i
 			}
 		case !isVisible(before):

@@ -12,13 +12,15 @@ import (
 	"github.com/stagebar/stagebar/internal/ingest/scrub/redact"
 )
 
-// otelhttp records whole URLs and the text of errors. So it is shown a stand-in
-// for the request and for the outcome, and the real ones pass beneath it.
+// otelhttp records whole URLs and the text of errors, which can hold keys. So it is given a redacted
+// request and a redacted outcome. The real ones travel in the exchange, which is in the context:
+//
+//	Transport --(redacted)--> otelhttp --(redacted)--> innerTransport --(real)--> base
 
 type exchangeKey struct{}
 
-// standIn returns the request with only its method, its host, and the words of its path.
-func (x *exchange) standIn(ctx context.Context) *http.Request {
+// redactedRequest returns the request with only its method, its host, and the words of its path.
+func (x *exchange) redactedRequest(ctx context.Context) *http.Request {
 	u := x.request.URL
 	x.cleanURL = url.URL{Scheme: u.Scheme, Host: u.Host, Path: redact.Path(u.Path)}
 	req := http.Request{Method: x.request.Method, URL: &x.cleanURL, Proto: x.request.Proto, Header: noHeader}
@@ -28,18 +30,18 @@ func (x *exchange) standIn(ctx context.Context) *http.Request {
 // noHeader is never written to: otelhttp clones the request first.
 var noHeader = http.Header{}
 
-// beneath is otelhttp's base transport.
-type beneath struct{}
+// innerTransport is otelhttp's base. It sends the real request, with the headers that otelhttp has added.
+type innerTransport struct{}
 
-func (beneath) RoundTrip(standIn *http.Request) (*http.Response, error) {
-	ctx := standIn.Context()
+func (innerTransport) RoundTrip(redacted *http.Request) (*http.Response, error) {
+	ctx := redacted.Context()
 	x := ctx.Value(exchangeKey{}).(*exchange)
 	x.child = trace.SpanFromContext(ctx)
 	if x.call.Observed() {
 		ctx = httptrace.WithClientTrace(ctx, x.hooks())
 	}
 	req := x.request.WithContext(ctx)
-	if propagated := standIn.Header; len(propagated) > 0 {
+	if propagated := redacted.Header; len(propagated) > 0 {
 		req.Header = make(http.Header, len(x.request.Header)+len(propagated))
 		maps.Copy(req.Header, x.request.Header)
 		maps.Copy(req.Header, propagated)
