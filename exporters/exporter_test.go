@@ -69,12 +69,14 @@ func TestTheFolderFollowsTheContract(t *testing.T) {
 		testkit.Must(t, agent.Exporter.Shutdown(cancelled()))
 		run := agent.Finish()
 
-		testkit.Equal(t, strings.Join(run.Table("pack_graph.csv").Column("stage"), " "), "walk pack wire wire.queue wire.dns wire.connect "+
-			"wire.tls wire.send wire.first_byte wire.first_token wire.stream wire.backoff wire.other parse tool apply wait other idle")
+		const stages = "walk pack wire wire.queue wire.dns wire.connect wire.tls wire.send wire.first_byte " +
+			"wire.first_token wire.stream wire.backoff wire.other parse tool apply wait other idle"
+		testkit.Equal(t, run.Table("pack_graph.csv").Column("stage"), strings.Fields(stages))
 		testkit.Has(t, run.Text("pack_graph.csv"), "stage,ms,bytes\nwalk,0.000,0\n", "\ntool,1.500,\n")
 		testkit.Equal(t, run.Text("occupancy.csv"), "t_s,in_flight\n0.0000,1\n0.0015,0\n")
-		testkit.Has(t, run.Text("calls.csv"), "name,stage,kind,start_ms,in_flight,queue_ms,first_byte_ms,first_token_ms,total_ms,bytes_out,"+
-			"bytes_in,input_tokens,output_tokens,status,error,attempt,streamed,model,server,trace_id", "\n'=cmd|")
+		testkit.Has(t, run.Text("calls.csv"),
+			"name,stage,kind,start_ms,in_flight,queue_ms,first_byte_ms,first_token_ms,total_ms,bytes_out,"+
+				"bytes_in,input_tokens,output_tokens,status,error,attempt,streamed,model,server,trace_id", "\n'=cmd|")
 		testkit.Equal(t, run.Summary("[format,wall_ms,spans,wire.input_tokens,tool.calls,settings,lost,findings]"),
 			`[1,1.5,1,null,1,{"model":"small"},{"local":0,"forward":0},[]]`)
 		testkit.Equal(t, printed.String(), run.Text("report.txt"))
@@ -95,7 +97,8 @@ func TestBadArguments(t *testing.T) {
 	file := filepath.Join(testkit.Write(t, t.TempDir(), "file", ""), "file")
 	_, err := exporters.New(filepath.Join(file, "out"))
 	testkit.Has(t, fmt.Sprint(err), "cannot write the run folder", "not a directory")
-	_, err = exporters.New(t.TempDir(), exporters.WithStage("x", "think"), exporters.WithSpanLimit(0), exporters.WithDiskLimit(-1))
+	_, err = exporters.New(t.TempDir(), exporters.WithStage("x", "think"),
+		exporters.WithSpanLimit(0), exporters.WithDiskLimit(-1))
 	testkit.Has(t, fmt.Sprint(err), `"think" is no stage`, "span limit", "disk limit")
 }
 
@@ -140,7 +143,8 @@ func TestOpenCallsAreWrittenAndTheLastCopyWins(t *testing.T) {
 		slow.End()
 		time.Sleep(time.Second)
 		testkit.Must(t, agent.Exporter.ForceFlush(t.Context()))
-		testkit.Equal(t, []any{agent.Summary("[spans,running]"), len(forwarded.GetSpans())}, []any{"[3,true]", 2})
+		testkit.Equal(t, agent.Summary("[spans,running]"), "[3,true]")
+		testkit.Equal(t, len(forwarded.GetSpans()), 2)
 
 		calls := agent.Finish().Table("calls.csv")
 		calls.Where("name", "hung").Only(t).Want(t, "status", "unfinished", "total_ms", "3601900.000")
@@ -148,19 +152,27 @@ func TestOpenCallsAreWrittenAndTheLastCopyWins(t *testing.T) {
 	})
 }
 
+// contentKeys are attributes in which other instrumentation puts prompts, replies or secrets.
+const contentKeys = `gen_ai.input.messages gen_ai.output.messages gen_ai.system_instructions gen_ai.prompt
+	gen_ai.prompt.0.content gen_ai.completion.0.content gen_ai.tool.call.arguments gen_ai.tool.call.result
+	ai.prompt.messages ai.response.text ai.response.toolCalls ai.response.object ai.toolCall.args ai.value
+	input.value output.value llm.input_messages.0.message.content llm.prompts llm.invocation_parameters
+	retrieval.documents.0.document.content traceloop.entity.input
+	gcp.vertex.agent.llm_request gcp.vertex.agent.tool_response user_prompt
+	full_command url.query db.statement http.request.header.x-api-key http.request.header.x-request-id api_key error
+	search.queries logfire.msg chat.history gen_ai.request.system llm.response.raw`
+
 func TestContentIsLeftOutLocallyAndForwardedUntouched(t *testing.T) {
 	var attrs []attribute.KeyValue
-	for key := range strings.FieldsSeq(`gen_ai.input.messages gen_ai.output.messages gen_ai.system_instructions gen_ai.prompt gen_ai.prompt.0.content
-		gen_ai.completion.0.content gen_ai.tool.call.arguments gen_ai.tool.call.result ai.prompt.messages ai.response.text ai.response.toolCalls
-		ai.response.object ai.toolCall.args ai.value input.value output.value llm.input_messages.0.message.content llm.prompts llm.invocation_parameters
-		retrieval.documents.0.document.content traceloop.entity.input gcp.vertex.agent.llm_request gcp.vertex.agent.tool_response user_prompt
-		full_command url.query db.statement http.request.header.x-api-key http.request.header.x-request-id api_key error
-		search.queries logfire.msg chat.history gen_ai.request.system llm.response.raw`) {
+	for key := range strings.FieldsSeq(contentKeys) {
 		attrs = append(attrs, attribute.String(key, "CANARY"))
 	}
-	attrs = append(attrs, attribute.String("url.full", "https://me:CANARY@host/path?q=\"a b\"&key=CANARY"), attribute.String("http.target", "/path?key=CANARY"),
-		attribute.StringSlice("links", []string{"see https://host/a?CANARY"}), attribute.String("gen_ai.operation.name", "chat"),
-		attribute.String("gen_ai.response.model", "m"), attribute.Int("gen_ai.usage.input_tokens", 5), attribute.String("gen_ai.agent.name", "kept"))
+	attrs = append(attrs,
+		attribute.String("url.full", "https://me:CANARY@host/path?q=\"a b\"&key=CANARY"),
+		attribute.String("http.target", "/path?key=CANARY"),
+		attribute.StringSlice("links", []string{"see https://host/a?CANARY"}),
+		attribute.String("gen_ai.operation.name", "chat"), attribute.String("gen_ai.response.model", "m"),
+		attribute.Int("gen_ai.usage.input_tokens", 5), attribute.String("gen_ai.agent.name", "kept"))
 	record := func(opts ...exporters.Option) testkit.Folder {
 		forwarded := tracetest.NewInMemoryExporter()
 		agent := testkit.NewAgent(t, append(opts, exporters.WithForward(forwarded))...)
@@ -177,7 +189,8 @@ func TestContentIsLeftOutLocallyAndForwardedUntouched(t *testing.T) {
 	testkit.Lacks(t, run.Text("trace.jsonl")+run.Text("calls.csv")+run.Text("report.txt"), "CANARY")
 	testkit.Has(t, run.Text("trace.jsonl"), `"https://host/path"`, `"kept"`)
 	run.Table("calls.csv").Only(t).Want(t, "kind", "model", "model", "m", "input_tokens", "5", "status", "error")
-	testkit.Has(t, record(exporters.WithContent()).Text("trace.jsonl"), `"gen_ai.input.messages","value":{"stringValue":"CANARY"}`, "key=CANARY")
+	withContent := record(exporters.WithContent()).Text("trace.jsonl")
+	testkit.Has(t, withContent, `"gen_ai.input.messages","value":{"stringValue":"CANARY"}`, "key=CANARY")
 }
 
 func TestWithStage(t *testing.T) {
@@ -188,7 +201,8 @@ func TestWithStage(t *testing.T) {
 			time.Sleep(time.Millisecond)
 			span.End()
 		}
-		testkit.Equal(t, agent.Finish().Summary("[stages.walk.ms,stages.wire.ms,stages.other.ms,wire.model_calls]"), "[1,1,1,1]")
+		const figures = "[stages.walk.ms,stages.wire.ms,stages.other.ms,wire.model_calls]"
+		testkit.Equal(t, agent.Finish().Summary(figures), "[1,1,1,1]")
 	})
 }
 

@@ -19,7 +19,8 @@ func TestPackListsItsFilesOnlyIfAsked(t *testing.T) {
 	collector := testkit.NewCollector(t)
 	asked, other := testkit.NewAgent(t, forwardTo(t, collector.URL), exporters.WithContent()), testkit.NewAgent(t)
 	for _, size := range []int64{0, 50} {
-		_, err = otelpack.Pack(t.Context(), io.Discard, tree, otelpack.WithTracerProvider(asked.Traces), otelpack.WithCap(size), otelpack.WithFileList())
+		_, err = otelpack.Pack(t.Context(), io.Discard, tree, otelpack.WithTracerProvider(asked.Traces),
+			otelpack.WithCap(size), otelpack.WithFileList())
 		testkit.Must(t, err)
 	}
 	_, err = otelpack.Pack(t.Context(), io.Discard, tree, otelpack.WithTracerProvider(other.Traces))
@@ -35,7 +36,7 @@ z,5,0,over_cap,
 	testkit.Equal(t, len(collector.Spans()), 2)
 	testkit.Lacks(t, run.Text("trace.jsonl")+collector.Text(), "CANARY")
 	_, err = os.Stat(filepath.Join(other.Finish().Dir, "files.csv"))
-	testkit.Equal(t, os.IsNotExist(err), true)
+	testkit.ErrorIs(t, err, os.ErrNotExist)
 }
 
 func TestAnAgentsOwnPackerListsItsFiles(t *testing.T) {
@@ -45,6 +46,7 @@ func TestAnAgentsOwnPackerListsItsFiles(t *testing.T) {
 	span.AddFiles(otelpack.PackedFile{File: otelpack.File{Path: "src/a.go", Size: 70}, PackedBytes: 70})
 	span.End()
 	run := agent.Finish()
-	testkit.Equal(t, run.Text("files.csv"), "path,bytes,packed_bytes,status,reason\nsrc/a.go,70,70,packed,\nsrc/b.go,900,0,over_cap,\n")
+	testkit.Equal(t, run.Text("files.csv"),
+		"path,bytes,packed_bytes,status,reason\nsrc/a.go,70,70,packed,\nsrc/b.go,900,0,over_cap,\n")
 	testkit.Lacks(t, run.Text("trace.jsonl"), "a.go")
 }

@@ -113,7 +113,8 @@ func TestATurnThatNeverEndsStillRolls(t *testing.T) {
 
 func TestTheDiskIsBounded(t *testing.T) {
 	const limit = 1 << 20
-	agent := testkit.NewAgentIn(t, testkit.Write(t, t.TempDir(), "earlier/mine/trace.jsonl", ""), exporters.WithDiskLimit(limit))
+	dir := testkit.Write(t, t.TempDir(), "earlier/mine/trace.jsonl", "")
+	agent := testkit.NewAgentIn(t, dir, exporters.WithDiskLimit(limit))
 	emit(agent.Tracer, 30_000)
 	var size int64
 	testkit.Must(t, fs.WalkDir(os.DirFS(agent.Finish().Dir), ".", func(_ string, entry fs.DirEntry, _ error) error {

@@ -60,7 +60,8 @@ func (e slowExporter) ExportSpans(context.Context, []sdktrace.ReadOnlySpan) erro
 func TestShutdownWritesFirstAndWaitsOnlyAFewSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var agent *testkit.Agent
-		agent = testkit.NewAgent(t, exporters.WithForward(slowExporter{2 * time.Second, func() { testkit.Equal(t, agent.Summary("spans"), "2000") }}))
+		isWritten := func() { testkit.Equal(t, agent.Summary("spans"), "2000") }
+		agent = testkit.NewAgent(t, exporters.WithForward(slowExporter{2 * time.Second, isWritten}))
 		start := time.Now()
 		emit(agent.Tracer, 2000)
 		testkit.Equal(t, time.Since(start), 0)
@@ -85,7 +86,9 @@ func TestForwardingResumesAndCountsEachRefusal(t *testing.T) {
 	collector.Reject.Store(1)
 	send(1)
 	testkit.Has(t, fmt.Sprint(agent.Exporter.Shutdown(t.Context())), "11 spans")
-	testkit.Equal(t, []any{len(collector.Spans()), agent.Summary("[spans,lost.forward]"), len(said())}, []any{8, "[18,11]", 1})
+	testkit.Equal(t, len(collector.Spans()), 8)
+	testkit.Equal(t, agent.Summary("[spans,lost.forward]"), "[18,11]")
+	testkit.Equal(t, len(said()), 1)
 }
 
 func TestAPartialSuccessLosesOnlyTheRejected(t *testing.T) {

@@ -24,7 +24,9 @@ func TestAFullDiskIsCountedAndTearsNoLine(t *testing.T) {
 	testkit.Equal(t, len(said()), 1)
 	written := 0
 	for line := range strings.Lines(agent.Text("trace.jsonl")) {
-		testkit.Equal(t, json.Valid([]byte(line)), true)
+		if !json.Valid([]byte(line)) {
+			t.Errorf("a line of %d bytes is not JSON, and ends in %q", len(line), line[max(len(line)-80, 0):])
+		}
 		written += strings.Count(line, `"spanId"`)
 	}
 	testkit.Equal(t, agent.Summary("[spans,lost.local]"), fmt.Sprintf("[20000,%d]", 20_000-written))

@@ -58,7 +58,10 @@ func oneTurn(t *testing.T, env ...string) (run testkit.Folder, traceparent strin
 
 func TestACollectorGetsTheFourSpansAndTheCounterWhileTheCSVIsWritten(t *testing.T) {
 	for protocol, contentType := range map[string]string{
-		"": "application/x-protobuf", "http/protobuf": "application/x-protobuf", "http/json": "application/json", "grpc": "application/grpc",
+		"":              "application/x-protobuf",
+		"http/protobuf": "application/x-protobuf",
+		"http/json":     "application/json",
+		"grpc":          "application/grpc",
 	} {
 		for _, secure := range []bool{false, true} {
 			t.Run(fmt.Sprint(protocol, " tls=", secure), func(t *testing.T) {
@@ -66,18 +69,24 @@ func TestACollectorGetsTheFourSpansAndTheCounterWhileTheCSVIsWritten(t *testing.
 				if secure {
 					collector, certificate = testkit.NewTLSCollector(t)
 				}
-				run, traceparent := oneTurn(t, "OTEL_EXPORTER_OTLP_ENDPOINT", collector.URL, "OTEL_EXPORTER_OTLP_PROTOCOL", protocol,
-					"OTEL_EXPORTER_OTLP_CERTIFICATE", certificate, "OTEL_EXPORTER_OTLP_HEADERS", "x-team=a%20b", "OTEL_EXPORTER_OTLP_COMPRESSION", "gzip",
+				run, traceparent := oneTurn(t,
+					"OTEL_EXPORTER_OTLP_ENDPOINT", collector.URL, "OTEL_EXPORTER_OTLP_PROTOCOL", protocol,
+					"OTEL_EXPORTER_OTLP_CERTIFICATE", certificate, "OTEL_EXPORTER_OTLP_HEADERS", "x-team=a%20b",
+					"OTEL_EXPORTER_OTLP_COMPRESSION", "gzip",
 					"OTEL_SERVICE_NAME", "my-agent", "OTEL_RESOURCE_ATTRIBUTES", "region=north")
 
 				testkit.Equal(t, collector.Names(), []string{"POST", "apply", "pack", "turn", "walk", "wire"})
-				testkit.Has(t, collector.Text(), "stagebar.occupancy", "stagebar.occupancy.peak", "stagebar.stage.duration", "{call}", `"my-agent"`, `"north"`)
+				testkit.Has(t, collector.Text(), "stagebar.occupancy", "stagebar.occupancy.peak",
+					"stagebar.stage.duration", "{call}", `"my-agent"`, `"north"`)
 				testkit.Has(t, traceparent, collector.Spans()[0].TraceID().String())
 				for _, stage := range []string{"walk", "pack", "wire", "apply"} {
-					testkit.Equal(t, run.Stage(stage) > 0, true)
+					if ms := run.Stage(stage); ms <= 0 {
+						t.Errorf("%s took %v ms, want more than 0", stage, ms)
+					}
 				}
 				for _, req := range collector.Requests() {
-					testkit.Equal(t, []string{req.Header.Get("X-Team"), req.Header.Get("Content-Encoding") + req.Header.Get("Grpc-Encoding")}, []string{"a b", "gzip"})
+					testkit.Equal(t, req.Header.Get("X-Team"), "a b")
+					testkit.Equal(t, req.Header.Get("Content-Encoding")+req.Header.Get("Grpc-Encoding"), "gzip")
 					if req.URL.Path != "/v1/metrics" {
 						testkit.Equal(t, req.Header.Get("Content-Type"), contentType)
 					}
@@ -92,9 +101,15 @@ func TestOnlyNamedSignalsAreForwarded(t *testing.T) {
 		variable, path, other, value string
 		want                         []string
 	}{
-		"traces alone":  {"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "/own/v1/traces", "OTEL_TRACES_EXPORTER", "otlp", []string{"/own/v1/traces"}},
-		"traces off":    {"OTEL_EXPORTER_OTLP_ENDPOINT", "/base/", "OTEL_TRACES_EXPORTER", "none", []string{"/base/v1/metrics"}},
-		"sampled out":   {"OTEL_EXPORTER_OTLP_ENDPOINT", "", "OTEL_TRACES_SAMPLER", "parentbased_always_off", []string{"/v1/metrics"}},
+		"traces alone": {
+			"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "/own/v1/traces", "OTEL_TRACES_EXPORTER", "otlp", []string{"/own/v1/traces"},
+		},
+		"traces off": {
+			"OTEL_EXPORTER_OTLP_ENDPOINT", "/base/", "OTEL_TRACES_EXPORTER", "none", []string{"/base/v1/metrics"},
+		},
+		"sampled out": {
+			"OTEL_EXPORTER_OTLP_ENDPOINT", "", "OTEL_TRACES_SAMPLER", "parentbased_always_off", []string{"/v1/metrics"},
+		},
 		"none is named": {"UNRELATED", "", "OTEL_TRACES_EXPORTER", "otlp", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -130,7 +145,10 @@ func TestSetupThatIsDisabledOrWrong(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Must(t, shutdown(t.Context()))
 	_, err = os.Stat(dir)
-	testkit.Equal(t, os.IsNotExist(err) && otel.GetTracerProvider() == before, true)
+	testkit.ErrorIs(t, err, os.ErrNotExist)
+	if after := otel.GetTracerProvider(); after != before {
+		t.Errorf("the global provider changed from %T %[1]p to %T %[2]p", before, after)
+	}
 }
 
 func TestSetupUsesThePropagatorsThatAreNamed(t *testing.T) {

@@ -43,7 +43,9 @@ func BenchmarkAgentCall(b *testing.B) {
 	traces, metrics := providers()
 	for _, f := range formats {
 		b.Run(f.name, func(b *testing.B) { compareCost(b, agentWork(f), traces, metrics) })
-		b.Run(f.name+"-prompts-off", func(b *testing.B) { compareCost(b, agentWork(f), traces, metrics, otelocc.WithoutPrompts()) })
+		b.Run(f.name+"-prompts-off", func(b *testing.B) {
+			compareCost(b, agentWork(f), traces, metrics, otelocc.WithoutPrompts())
+		})
 	}
 }
 
@@ -57,7 +59,8 @@ func BenchmarkStreamedAgentCall(b *testing.B) {
 }
 
 func agentWork(f format) work {
-	const source = "func handle(w http.ResponseWriter, r *http.Request) error {\n\tif r.URL.Path == \"/\" {\n\t\treturn serveIndex(w, r)\n\t}\n" +
+	const source = "func handle(w http.ResponseWriter, r *http.Request) error {\n" +
+		"\tif r.URL.Path == \"/\" {\n\t\treturn serveIndex(w, r)\n\t}\n" +
 		"\t// Anything else is a file, which may have gone since the index was made.\n\treturn serveFile(w, r, root)\n}\n\n"
 	c := talk{system: strings.Repeat("Work carefully, and keep to the style of the code.\n", 330), task: "fix the test"}
 	for i := range 24 {
@@ -79,7 +82,8 @@ func agentWork(f format) work {
 // BenchmarkCall times small calls.
 func BenchmarkCall(b *testing.B) {
 	small := func(path, reply string) work {
-		return work{path, "application/json", slices.Repeat([][]byte{[]byte(`{"model":"m"}`)}, 100), slices.Repeat([][]byte{[]byte(reply)}, 100), nil}
+		times100 := func(body string) [][]byte { return slices.Repeat([][]byte{[]byte(body)}, 100) }
+		return work{path, "application/json", times100(`{"model":"m"}`), times100(reply), nil}
 	}
 	traces, metrics := providers()
 	model := small(chatPath, testkit.Read(b, "testdata", "llama-chat-nonstream.body"))
@@ -95,7 +99,9 @@ func providers() (trace.TracerProvider, metric.MeterProvider) {
 
 // compareCost times work on loopback with no instrumentation, with ours, and with
 // otelhttp and otelhttptrace. They take turns, so that noise hits all three.
-func compareCost(b *testing.B, w work, traces trace.TracerProvider, metrics metric.MeterProvider, opts ...otelocc.TransportOption) {
+func compareCost(
+	b *testing.B, w work, traces trace.TracerProvider, metrics metric.MeterProvider, opts ...otelocc.TransportOption,
+) {
 	server := httptest.NewServer(http.HandlerFunc(func(res http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		i, _ := strconv.Atoi(r.Header.Get("X-Call"))
@@ -108,9 +114,12 @@ func compareCost(b *testing.B, w work, traces trace.TracerProvider, metrics metr
 	defer base.CloseIdleConnections()
 	transports := []http.RoundTripper{
 		bare: base,
-		ours: otelocc.NewTransport(base, append(opts, otelocc.WithTracerProvider(traces), otelocc.WithMeterProvider(metrics))...),
+		ours: otelocc.NewTransport(base,
+			append(opts, otelocc.WithTracerProvider(traces), otelocc.WithMeterProvider(metrics))...),
 		peer: otelhttp.NewTransport(base, otelhttp.WithTracerProvider(traces), otelhttp.WithMeterProvider(metrics),
-			otelhttp.WithClientTrace(func(ctx context.Context) *httptrace.ClientTrace { return otelhttptrace.NewClientTrace(ctx) })),
+			otelhttp.WithClientTrace(func(ctx context.Context) *httptrace.ClientTrace {
+				return otelhttptrace.NewClientTrace(ctx)
+			})),
 	}
 	var micros [3][]float64
 	var allocations [3]float64

@@ -42,12 +42,24 @@ func TestEveryEndingEndsTheCallOnce(t *testing.T) {
 		{"Close in mid-stream", chatPath, token, hangs, closes, "closed_early"},
 		{"cancel with no Close", chatPath, token, hangs, cancels, "canceled"},
 		{"clean EOF in mid-stream", chatPath, token, ends, drains, "truncated"},
-		{"error inside the stream", chatPath, token + `data: {"error":{"type":"server_error"}}` + "\n\n", ends, drains, "server_error"},
+		{
+			"error inside the stream", chatPath,
+			token + `data: {"error":{"type":"server_error"}}` + "\n\n",
+			ends, drains, "server_error",
+		},
 		{"only pings", chatPath, strings.Repeat(`data: {"type":"ping"}`+"\n\n", 9), ends, drains, "truncated"},
 		{"half a document", chatPath, `{"choices":[`, ends, drains, "truncated"},
-		{"a flat error first", "/v1/responses", `data: {"type":"error","code":"rate_limit_exceeded"}` + "\n\n", ends, drains, "rate_limit_exceeded"},
+		{
+			"a flat error first", "/v1/responses",
+			`data: {"type":"error","code":"rate_limit_exceeded"}` + "\n\n",
+			ends, drains, "rate_limit_exceeded",
+		},
 		{"an error for a finish reason", chatPath, strings.Replace(finished, "stop", "error", 1), ends, drains, "_OTHER"},
-		{"one of two choices", chatPath, `data: {"choices":[{"index":1,"delta":{}}]}` + "\n\n" + finished, ends, drains, "truncated"},
+		{
+			"one of two choices", chatPath,
+			`data: {"choices":[{"index":1,"delta":{}}]}` + "\n\n" + finished,
+			ends, drains, "truncated",
+		},
 		{"read error", "/", "some", aborts, drains, "any"},
 		{"read error before DONE", chatPath, token + finished, aborts, drains, "any"},
 		{"plain Close without EOF", "/", "some", hangs, closes, ""},
@@ -133,22 +145,28 @@ func TestFailuresHaveAType(t *testing.T) {
 		server := httptest.NewServer(nil)
 		server.Close()
 		r := newRig(t, &http.Transport{}, server.URL)
-		_, err := r.post(t.Context(), "/", "")
-		testkit.Equal(t, err != nil && r.inFlight() == 0, true)
+		if _, err := r.post(t.Context(), "/", ""); err == nil {
+			t.Error("a post to a closed port returned no error")
+		}
+		testkit.Equal(t, r.inFlight(), 0)
 		r.calls().Only(t).Want(t, "error", "connection_refused", "first_byte_ms", "")
 	})
 	t.Run("timeout", func(t *testing.T) {
 		r := onSocket(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 		r.client.Timeout = 20 * time.Millisecond
 		_, err := r.post(t.Context(), "/", "")
-		testkit.Equal(t, err != nil && r.inFlight() == 0, true)
+		testkit.ErrorIs(t, err, context.DeadlineExceeded)
+		testkit.Equal(t, r.inFlight(), 0)
 		r.calls().Only(t).Want(t, "error", "timeout")
 	})
 	t.Run("the base's error is returned as it is", func(t *testing.T) {
 		cause := errors.New("mine")
 		r := newRig(t, roundTripper(func(*http.Request) (*http.Response, error) { return nil, cause }), "http://stub")
 		_, err := r.post(t.Context(), "/", "")
-		testkit.Equal(t, errors.Unwrap(err) == cause && r.inFlight() == 0, true) //nolint:errorlint // The very value.
+		if got := errors.Unwrap(err); got != cause { //nolint:errorlint // It must not even be wrapped.
+			t.Errorf("got error %#v, want %#v", got, cause)
+		}
+		testkit.Equal(t, r.inFlight(), 0)
 	})
 	t.Run("panic", func(t *testing.T) {
 		r := newRig(t, roundTripper(func(*http.Request) (*http.Response, error) { panic("mine") }), "http://stub")

@@ -23,25 +23,31 @@ import (
 
 func TestEveryFormatStreamedOrNot(t *testing.T) {
 	for _, c := range []struct{ path, provider string }{
-		{chatPath, "openai"}, {"/v1/responses", "openai"}, {"/v1/messages", "anthropic"}, {"/api/chat", "ollama"}, {"/api/generate", "ollama"},
-		{"/v1beta/models/m:streamGenerateContent?alt=sse", "gcp.gemini"}, {"/v1beta/models/m:streamGenerateContent", "gcp.gemini"},
+		{chatPath, "openai"}, {"/v1/responses", "openai"}, {"/v1/messages", "anthropic"}, {"/api/chat", "ollama"},
+		{"/api/generate", "ollama"},
+		{"/v1beta/models/m:streamGenerateContent?alt=sse", "gcp.gemini"},
+		{"/v1beta/models/m:streamGenerateContent", "gcp.gemini"},
 		{"/v1internal:streamGenerateContent?alt=sse", "gcp.gemini"}, {"/v1beta/interactions", "gcp.gemini"},
 		{"/model/m/converse", "aws.bedrock"}, {"/model/m/invoke", "aws.bedrock"},
 	} {
 		for _, stream := range []bool{true, false} {
 			t.Run(fmt.Sprint(c.path, stream), func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
-					r := newRig(t, testkit.Pipes(t, mock.New(mock.Config{FirstToken: 300 * ms, TokenRate: 100, Tokens: 11})), "http://stub")
+					model := mock.New(mock.Config{FirstToken: 300 * ms, TokenRate: 100, Tokens: 11})
+					r := newRig(t, testkit.Pipes(t, model), "http://stub")
 					body := fmt.Sprintf(`{"model":"m","stream":%v,"stream_options":{"include_usage":true}}`, stream)
 					text, input := r.fetch(t.Context(), c.path, body), len(body)/4+1
 					testkit.Equal(t, r.Metric("gen_ai.client.token.usage", ""), int64(input+11))
 					testkit.Equal(t, r.Metric("gen_ai.client.operation.duration", ""), 1)
 					testkit.Equal(t, r.Metric("gen_ai.client.operation.time_to_first_chunk", "") == 1, stream)
 
-					r.calls().Only(t).Want(t, "kind", "model", "model", "m", "status", "ok", "total_ms", "400.000", "streamed", fmt.Sprint(stream),
-						"first_token_ms", map[bool]string{true: "300.000"}[stream], "input_tokens", fmt.Sprint(input), "output_tokens", "11",
+					r.calls().Only(t).Want(t, "kind", "model", "model", "m", "status", "ok",
+						"total_ms", "400.000", "streamed", fmt.Sprint(stream),
+						"first_token_ms", map[bool]string{true: "300.000"}[stream],
+						"input_tokens", fmt.Sprint(input), "output_tokens", "11",
 						"bytes_in", fmt.Sprint(len(text)))
-					testkit.Has(t, r.Text("trace.jsonl"), `provider.name","value":{"stringValue":"`+c.provider, "gen_ai.response.finish_reasons")
+					testkit.Has(t, r.Text("trace.jsonl"), `provider.name","value":{"stringValue":"`+c.provider,
+						"gen_ai.response.finish_reasons")
 				})
 			})
 		}
@@ -57,7 +63,8 @@ func TestRecordedRepliesPassUnchanged(t *testing.T) {
 			body := testkit.Read(t, "testdata", "llama-"+name+".body")
 			r := onSocket(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) })
 			testkit.Equal(t, r.fetch(t.Context(), "/a/gateways/own/path", "{}"), body)
-			r.calls().Only(t).Want(t, "kind", "model", "status", "ok", "model", "tiny", "input_tokens", tokens[0], "output_tokens", tokens[1])
+			r.calls().Only(t).Want(t, "kind", "model", "status", "ok", "model", "tiny",
+				"input_tokens", tokens[0], "output_tokens", tokens[1])
 		})
 	}
 }
@@ -116,7 +123,9 @@ func TestNoSecretIsRecorded(t *testing.T) {
 
 	_, err := r.post(t.Context(), "/abort?key=CANARY-query", "")
 	testkit.Has(t, fmt.Sprint(err), "CANARY-query", "CANARY-not-http")
-	for _, cause := range []error{err, &sdkError{"CANARY-sdk"}, fmt.Errorf("CANARY-wrap: %w", errors.New("CANARY")), &url.Error{URL: "CANARY"}} {
+	for _, cause := range []error{
+		err, &sdkError{"CANARY-sdk"}, fmt.Errorf("CANARY-wrap: %w", errors.New("CANARY")), &url.Error{URL: "CANARY"},
+	} {
 		_, call := r.tool(t.Context(), "search")
 		call.SetError(cause)
 		call.End()
@@ -125,7 +134,8 @@ func TestNoSecretIsRecorded(t *testing.T) {
 		"X-Api-Key", "CANARY-key", "User-Agent", "CANARY-agent", "X-Stainless-Retry-Count", "CANARY")
 
 	testkit.Lacks(t, fmt.Sprintf("%+v %+v", tracetest.SpanStubsFromReadOnlySpans(spans.Ended()), r.Collect()), "CANARY")
-	testkit.Equal(t, r.calls().Where("kind", "tool").Column("error")[1:], []string{"*otelocc_test.sdkError", "_OTHER", "_OTHER"})
+	testkit.Equal(t, r.calls().Where("kind", "tool").Column("error")[1:],
+		[]string{"*otelocc_test.sdkError", "_OTHER", "_OTHER"})
 	user, password, _ := seen.BasicAuth()
 	testkit.Equal(t, []string{seen.URL.RawQuery, seen.Header.Get("X-Api-Key"), user, password},
 		[]string{"key=CANARY-query", "CANARY-key", "CANARY-user", "CANARY-password"})

@@ -64,7 +64,8 @@ func (r *rig) fetch(ctx context.Context, path, body string, header ...string) st
 }
 
 func (r *rig) tool(ctx context.Context, name string, opts ...otelocc.Option) (context.Context, *otelocc.Call) {
-	return otelocc.Start(ctx, name, append(opts, otelocc.WithTracerProvider(r.Traces), otelocc.WithMeterProvider(r.Metrics))...)
+	opts = append(opts, otelocc.WithTracerProvider(r.Traces), otelocc.WithMeterProvider(r.Metrics))
+	return otelocc.Start(ctx, name, opts...)
 }
 
 func (r *rig) inFlight() int64 { return r.Metric("stagebar.occupancy", "wire") }

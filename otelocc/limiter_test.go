@@ -2,7 +2,6 @@ package otelocc_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -19,7 +18,8 @@ import (
 )
 
 func limited(t *testing.T, lanes *otelocc.Limiter) *rig {
-	return newRig(t, testkit.Pipes(t, mock.New(mock.Config{TokenRate: 10, Tokens: 2})), "http://stub", otelocc.WithLimiter(lanes))
+	model := mock.New(mock.Config{TokenRate: 10, Tokens: 2})
+	return newRig(t, testkit.Pipes(t, model), "http://stub", otelocc.WithLimiter(lanes))
 }
 
 func TestFirstComeFirstServedUntilTheBodyEnds(t *testing.T) {
@@ -44,7 +44,7 @@ func TestAWaiterCanGiveUp(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 50*ms)
 		defer cancel()
 		_, err := r.post(otelocc.ContextWithName(ctx, "waiter"), "/", "")
-		testkit.Equal(t, errors.Is(err, context.DeadlineExceeded), true)
+		testkit.ErrorIs(t, err, context.DeadlineExceeded)
 		_, late := r.tool(ctx, "late", otelocc.WithLimiter(lanes))
 		late.End()
 		holder.End()

@@ -33,11 +33,15 @@ func (r *rig) seconds(name string, key attribute.Key) map[string]string {
 
 func TestMetricsOfAModelCall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := paced(t, asSSE(`{"choices":[{"delta":{"role":"assistant"}}]}`), "", token, finished+asSSE(`{"choices":[],"usage":{"prompt_tokens":100,`+
-			`"completion_tokens":9,"prompt_tokens_details":{"cached_tokens":60,"cache_write_tokens":30},"completion_tokens_details":{"reasoning_tokens":4}}}`))
+		const usage = `{"choices":[],"usage":{"prompt_tokens":100,"completion_tokens":9,` +
+			`"prompt_tokens_details":{"cached_tokens":60,"cache_write_tokens":30},` +
+			`"completion_tokens_details":{"reasoning_tokens":4}}}`
+		r := paced(t, asSSE(`{"choices":[{"delta":{"role":"assistant"}}]}`), "", token, finished+asSSE(usage))
 		r.fetch(t.Context(), chatPath, `{"model":"m"}`)
-		testkit.Equal(t, r.seconds("gen_ai.client.operation.time_to_first_chunk", "gen_ai.request.model"), map[string]string{"m": "0.100"})
-		testkit.Equal(t, r.seconds("stagebar.call.time_to_first_token", "gen_ai.request.model"), map[string]string{"m": "0.300"})
+		testkit.Equal(t, r.seconds("gen_ai.client.operation.time_to_first_chunk", "gen_ai.request.model"),
+			map[string]string{"m": "0.100"})
+		testkit.Equal(t, r.seconds("stagebar.call.time_to_first_token", "gen_ai.request.model"),
+			map[string]string{"m": "0.300"})
 		for name, want := range map[string]int64{
 			"token.usage": 109, "inference.usage.cache_read.input_tokens": 60,
 			"inference.usage.cache_write.input_tokens": 30, "inference.usage.reasoning.output_tokens": 4,
@@ -58,9 +62,11 @@ func TestMetricsOfToolsAndTheQueue(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		build.SetError(context.DeadlineExceeded)
 		build.End()
-		testkit.Equal(t, r.seconds("gen_ai.execute_tool.duration", "gen_ai.tool.name"), map[string]string{"search": "1.000", "build": "2.000"})
+		testkit.Equal(t, r.seconds("gen_ai.execute_tool.duration", "gen_ai.tool.name"),
+			map[string]string{"search": "1.000", "build": "2.000"})
 		testkit.Equal(t, r.seconds("gen_ai.execute_tool.duration", "error.type")["timeout"], "2.000")
-		testkit.Equal(t, r.seconds("stagebar.call.queue.duration", "stagebar.stage"), map[string]string{"wire": "1.000", "tool": "0.000"})
+		testkit.Equal(t, r.seconds("stagebar.call.queue.duration", "stagebar.stage"),
+			map[string]string{"wire": "1.000", "tool": "0.000"})
 		testkit.Has(t, r.Finish().Text("trace.jsonl"), `"stagebar.call.slots","value":{"intValue":"1"}`)
 	})
 }

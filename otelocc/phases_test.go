@@ -53,14 +53,17 @@ func TestEachPhaseIsExact(t *testing.T) {
 		r := newRig(t, base, "http://stub")
 		r.fetch(otelocc.ContextWithName(t.Context(), "plan"), chatPath, "{}")
 
-		r.calls().Only(t).Want(t, "name", "plan", "queue_ms", "0.000", "first_byte_ms", "100.000", "first_token_ms", "150.000",
+		r.calls().Only(t).Want(t, "name", "plan", "queue_ms", "0.000",
+			"first_byte_ms", "100.000", "first_token_ms", "150.000",
 			"total_ms", "210.000", "streamed", "true", "attempt", "1", "in_flight", "1", "server", "stub:80", "bytes_out", "2")
 		for row, want := range map[string]float64{
-			"wire": 210, "wire.dns": 10, "wire.connect": 20, "wire.tls": 30, "wire.first_byte": 40, "wire.first_token": 50, "wire.stream": 60, "wire.other": 0,
+			"wire": 210, "wire.dns": 10, "wire.connect": 20, "wire.tls": 30, "wire.first_byte": 40, "wire.first_token": 50,
+			"wire.stream": 60, "wire.other": 0,
 		} {
 			testkit.Equal(t, r.Stage(row), want)
 		}
-		testkit.Has(t, r.Text("trace.jsonl"), `"name":"wire plan"`, `"name":"POST"`, `"name":"first_byte"`, `"name":"first_token"`,
+		testkit.Has(t, r.Text("trace.jsonl"), `"name":"wire plan"`, `"name":"POST"`,
+			`"name":"first_byte"`, `"name":"first_token"`,
 			`time_to_first_chunk","value":{"doubleValue":0.1}`)
 	})
 }
@@ -110,7 +113,9 @@ func TestHandingAConnectionOnIsNoOverlap(t *testing.T) {
 	for name, text := range map[string]string{"body": "text", "no body": ""} {
 		for _, wrapped := range []bool{false, true} {
 			t.Run(name, func(t *testing.T) {
-				server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, text) }))
+				server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+					_, _ = io.WriteString(w, text)
+				}))
 				defer server.Close()
 				var base http.RoundTripper = &http.Transport{MaxConnsPerHost: 1}
 				if wrapped {
@@ -300,7 +305,8 @@ func TestWaitingForAnHTTP2StreamIsQueue(t *testing.T) {
 	<-arrived
 	hasConn := make(chan struct{})
 	calls.Go(func() {
-		r.fetch(httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { close(hasConn) }}), "/", "")
+		hooks := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { close(hasConn) }}
+		r.fetch(httptrace.WithClientTrace(t.Context(), hooks), "/", "")
 	})
 	<-hasConn
 	testkit.Equal(t, r.inFlight(), 1)
@@ -316,5 +322,6 @@ func TestTheGlobalProviderSetLate(t *testing.T) {
 	_, late := otelocc.Start(t.Context(), "late")
 	early.End()
 	late.End()
-	testkit.Equal(t, []int64{agent.Metric("stagebar.occupancy", "tool"), agent.Metric("stagebar.occupancy.peak", "tool")}, []int64{0, 1})
+	testkit.Equal(t, agent.Metric("stagebar.occupancy", "tool"), 0)
+	testkit.Equal(t, agent.Metric("stagebar.occupancy.peak", "tool"), 1)
 }

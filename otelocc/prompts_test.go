@@ -31,7 +31,8 @@ func TestPromptsAreWeighedInEveryFormat(t *testing.T) {
 			t.Errorf("the prompt is %v of the request", share)
 		}
 		parts := s.Table("prompt.csv")
-		if size := parts.Where("part", "tool_result").Where("name", "read").Only(t).Number(t, "bytes"); size < 5000 || size > 5100 {
+		size := parts.Where("part", "tool_result").Where("name", "read").Only(t).Number(t, "bytes")
+		if size < 5000 || size > 5100 {
 			t.Errorf("a result of 5,000 bytes weighs %v", size)
 		}
 		testkit.Equal(t, len(parts.Where("part", "tools")), 3)
@@ -44,7 +45,8 @@ func TestACompressedRequestIsRead(t *testing.T) {
 		c := s.say(t.Context(), task("main"), bash)
 		packer, err := zstd.NewWriter(nil)
 		testkit.Must(t, err)
-		s.exchange(t.Context(), string(packer.EncodeAll([]byte(s.format.requestOf(c)), nil)), s.format.replyOf(1), "Content-Encoding", "zstd")
+		packed := packer.EncodeAll([]byte(s.format.requestOf(c)), nil)
+		s.exchange(t.Context(), string(packed), s.format.replyOf(1), "Content-Encoding", "zstd")
 		testkit.Equal(t, s.tools(), []string{"bash 0s"})
 		calls := s.calls().Where("kind", "model")
 		calls[1].Want(t, "reused_bytes", calls[0]["prompt_bytes"])
@@ -93,5 +95,7 @@ func TestARequestThatIsSentAgainIsReadOnce(t *testing.T) {
 	r.fetch(t.Context(), chatPath, request)
 	call := r.calls().Only(t)
 	testkit.Equal(t, int(call.Number(t, "bytes_out")), len(request))
-	testkit.Equal(t, call["prompt_bytes"] != "", true)
+	if call["prompt_bytes"] == "" {
+		t.Errorf("the prompt was not weighed: %v", call)
+	}
 }

@@ -86,7 +86,8 @@ func TestABackgroundResponseLastsUntilAPollFindsItDone(t *testing.T) {
 			_, _ = io.Copy(io.Discard, res.Body)
 		}
 		calls := r.calls()
-		calls.Where("kind", "model").Only(t).Want(t, "total_ms", "2000.000", "input_tokens", "100", "model", "m", "status", "ok")
+		calls.Where("kind", "model").Only(t).Want(t, "total_ms", "2000.000",
+			"input_tokens", "100", "model", "m", "status", "ok")
 		testkit.Equal(t, len(calls.Where("kind", "http")), 4)
 	})
 }
@@ -115,7 +116,8 @@ func TestAFilteredRequestIsLeftAlone(t *testing.T) {
 	not := func(path string) otelocc.TransportOption {
 		return otelocc.WithFilter(func(r *http.Request) bool { return !strings.HasPrefix(r.URL.Path, path) })
 	}
-	r := onSocket(t, func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) }, not("/health"), not("/metrics"), otelocc.WithFilter(nil))
+	echo := func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) }
+	r := onSocket(t, echo, not("/health"), not("/metrics"), otelocc.WithFilter(nil))
 	for _, path := range []string{"/health", "/metrics", "/work"} {
 		testkit.Equal(t, r.fetch(t.Context(), path, path), path)
 	}

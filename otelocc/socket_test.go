@@ -46,7 +46,8 @@ func dialChatter(t *testing.T, path string, mode websocket.CompressionMode) chat
 	})), "http://stub")
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel() // The socket outlives the context of its handshake.
-	conn, _, err := websocket.Dial(ctx, r.url+path, &websocket.DialOptions{HTTPClient: r.client, CompressionMode: mode, CompressionThreshold: 1})
+	conn, _, err := websocket.Dial(ctx, r.url+path,
+		&websocket.DialOptions{HTTPClient: r.client, CompressionMode: mode, CompressionThreshold: 1})
 	testkit.Must(t, err)
 	conn.SetReadLimit(-1)
 	t.Cleanup(func() { _ = conn.CloseNow() })
@@ -66,14 +67,17 @@ func writeInFragments(ctx context.Context, conn *websocket.Conn, message string)
 }
 
 func (c chatter) send(fields string, events ...string) {
-	writeInFragments(c.T.Context(), c.conn, `{"type":"response.create","model":"m",`+fields+`,"say":[`+strings.Join(events, ",")+`]}`)
+	request := `{"type":"response.create","model":"m",` + fields + `,"say":[` + strings.Join(events, ",") + `]}`
+	writeInFragments(c.T.Context(), c.conn, request)
 }
 
 func (c chatter) expect(events ...string) {
 	for _, want := range events {
 		_, got, err := c.conn.Read(c.T.Context())
 		testkit.Must(c.T, err)
-		testkit.Equal(c.T, string(got) == want, true)
+		if string(got) != want { // A message can have many megabytes.
+			c.T.Errorf("got  %d bytes: %.200s\nwant %d bytes: %.200s", len(got), got, len(want), want)
+		}
 	}
 }
 
@@ -85,7 +89,8 @@ func (c chatter) ask(fields string, events ...string) {
 const (
 	created = `{"type":"response.created"}`
 	delta   = `{"type":"response.output_text.delta","delta":"CANARY"}`
-	execute = `{"type":"response.output_item.done","item":{"type":"custom_tool_call","call_id":"a","name":"exec","input":"CANARY"}}`
+	execute = `{"type":"response.output_item.done",` +
+		`"item":{"type":"custom_tool_call","call_id":"a","name":"exec","input":"CANARY"}}`
 )
 
 func completed(id string) string {
@@ -93,12 +98,15 @@ func completed(id string) string {
 }
 
 func TestEachResponseOnASocketIsACall(t *testing.T) {
-	for _, mode := range []websocket.CompressionMode{websocket.CompressionDisabled, websocket.CompressionContextTakeover, websocket.CompressionNoContextTakeover} {
+	for _, mode := range []websocket.CompressionMode{
+		websocket.CompressionDisabled, websocket.CompressionContextTakeover, websocket.CompressionNoContextTakeover,
+	} {
 		t.Run(fmt.Sprint(mode), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				c := dialChatter(t, "/v1/responses", mode)
 				c.ask(`"generate":false,"input":[]`, completed("warm"))
-				c.ask(`"previous_response_id":"warm","input":[{"type":"additional_tools","tools":[{"name":"exec"}]},{"role":"user","content":"CANARY"}]`,
+				c.ask(`"previous_response_id":"warm",`+
+					`"input":[{"type":"additional_tools","tools":[{"name":"exec"}]},{"role":"user","content":"CANARY"}]`,
 					created, delta, execute, completed("first"))
 				testkit.Equal(t, c.inFlight(), 0)
 				time.Sleep(time.Second)
@@ -109,7 +117,8 @@ func TestEachResponseOnASocketIsACall(t *testing.T) {
 				testkit.Equal(t, calls.Column("name"), []string{"WebSocket handshake", "prewarm", "", "exec", ""})
 				testkit.Equal(t, calls.Column("kind"), []string{"http", "http", "model", "tool", "model"})
 				for _, call := range calls.Where("kind", "model") {
-					call.Want(t, "status", "ok", "model", "m", "first_byte_ms", "100.000", "first_token_ms", "200.000", "total_ms", "400.000",
+					call.Want(t, "status", "ok", "model", "m", "first_byte_ms", "100.000",
+						"first_token_ms", "200.000", "total_ms", "400.000",
 						"longest_gap_ms", "100.000", "input_tokens", "100", "output_tokens", "7", "prompt_break", "")
 				}
 				calls[3].Want(t, "total_ms", "1000.000")
@@ -126,8 +135,10 @@ func TestLanesOfASocketAreKeptApart(t *testing.T) {
 		c := dialChatter(t, "/a/gateway", websocket.CompressionDisabled)
 		on := func(lane, event string) string { return `{"stream_id":"` + lane + `",` + event[1:] }
 		c.send(`"stream_id":"slow"`)
-		c.ask(`"stream_id":"quick"`, on("quick", delta), on("quick", completed("q")), on("slow", delta), on("slow", completed("s")))
-		testkit.Equal(t, slices.Sorted(slices.Values(c.calls().Where("kind", "model").Column("total_ms"))), []string{"200.000", "400.000"})
+		c.ask(`"stream_id":"quick"`, on("quick", delta), on("quick", completed("q")),
+			on("slow", delta), on("slow", completed("s")))
+		totals := c.calls().Where("kind", "model").Column("total_ms")
+		testkit.Equal(t, slices.Sorted(slices.Values(totals)), []string{"200.000", "400.000"})
 	})
 }
 
@@ -137,7 +148,10 @@ func TestHowACallOnASocketCanEnd(t *testing.T) {
 		play          func(chatter)
 		status, error string
 	}{
-		"an error event": {func(c chatter) { c.ask(`"input":"a"`, `{"type":"error","error":{"code":"rate_limit_exceeded"}}`) }, "error", "rate_limit_exceeded"},
+		"an error event": {
+			func(c chatter) { c.ask(`"input":"a"`, `{"type":"error","error":{"code":"rate_limit_exceeded"}}`) },
+			"error", "rate_limit_exceeded",
+		},
 		"the agent closes": {func(c chatter) {
 			c.ask(`"input":"a"`, delta)
 			_ = c.conn.CloseNow()
@@ -146,7 +160,9 @@ func TestHowACallOnASocketCanEnd(t *testing.T) {
 			c.send(`"input":"a"`, `"hang up"`)
 			_, _, _ = c.conn.Read(c.T.Context())
 		}, "error", "truncated"},
-		"a message past the limit still flows": {func(c chatter) { c.ask(`"input":"a"`, huge, completed("r")) }, "unfinished", ""},
+		"a message past the limit still flows": {
+			func(c chatter) { c.ask(`"input":"a"`, huge, completed("r")) }, "unfinished", "",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -160,10 +176,14 @@ func TestHowACallOnASocketCanEnd(t *testing.T) {
 }
 
 func TestAFailedHandshakeIsNamed(t *testing.T) {
-	for status, want := range map[int]string{http.StatusUpgradeRequired: "", http.StatusForbidden: "403", http.StatusOK: "200"} {
+	for status, want := range map[int]string{
+		http.StatusUpgradeRequired: "", http.StatusForbidden: "403", http.StatusOK: "200",
+	} {
 		r := onSocket(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
 		_, _, err := websocket.Dial(t.Context(), r.url+"/v1/responses", &websocket.DialOptions{HTTPClient: r.client})
-		testkit.Equal(t, err != nil, true)
+		if err == nil {
+			t.Errorf("a handshake that got status %d returned no error", status)
+		}
 		r.calls().Only(t).Want(t, "name", "WebSocket handshake", "kind", "http", "error", want)
 	}
 }

@@ -44,7 +44,8 @@ func newScripted(t *testing.T, f format, opts ...otelocc.TransportOption) *scrip
 // exchange sends a request, and gets the given reply; a 503 if that is empty.
 func (s *scripted) exchange(ctx context.Context, request, reply string, header ...string) {
 	s.replies = append(s.replies, reply)
-	testkit.Equal(s.T, s.fetch(ctx, s.format.path, request, append(header, "X-Reply", strconv.Itoa(len(s.replies)-1))...), reply)
+	header = append(header, "X-Reply", strconv.Itoa(len(s.replies)-1))
+	testkit.Equal(s.T, s.fetch(ctx, s.format.path, request, header...), reply)
 }
 
 // say sends c, gets a reply that asks for tools, and returns c with their results.
@@ -64,7 +65,9 @@ func (s *scripted) tools() (tools []string) {
 }
 
 func task(text string) talk {
-	return talk{system: strings.Repeat("CANARY system. ", 100), tools: []string{"read", "search", "bash"}, task: "CANARY " + text}
+	return talk{
+		system: strings.Repeat("CANARY system. ", 100), tools: []string{"read", "search", "bash"}, task: "CANARY " + text,
+	}
 }
 
 func inEveryFormat(t *testing.T, test func(*testing.T, *scripted), opts ...otelocc.TransportOption) {
@@ -76,7 +79,10 @@ func inEveryFormat(t *testing.T, test func(*testing.T, *scripted), opts ...otelo
 }
 
 func TestToolsRunFromTheReplyToItsAnswer(t *testing.T) {
-	for name, opts := range map[string][]otelocc.TransportOption{"weighed": nil, "not weighed": {otelocc.WithoutPrompts()}} {
+	for name, opts := range map[string][]otelocc.TransportOption{
+		"weighed":     nil,
+		"not weighed": {otelocc.WithoutPrompts()},
+	} {
 		t.Run(name, func(t *testing.T) {
 			inEveryFormat(t, func(t *testing.T, s *scripted) {
 				ctx, turn := s.Tracer.Start(t.Context(), "turn")
@@ -88,7 +94,8 @@ func TestToolsRunFromTheReplyToItsAnswer(t *testing.T) {
 				turn.End()
 
 				testkit.Equal(t, s.tools(), []string{"bash 1s", "read 2s", "search 2s"})
-				testkit.Lacks(t, fmt.Sprintf("%+v %+v", tracetest.SpanStubsFromReadOnlySpans(s.spans.Ended()), s.Collect()), "CANARY")
+				spans := tracetest.SpanStubsFromReadOnlySpans(s.spans.Ended())
+				testkit.Lacks(t, fmt.Sprintf("%+v %+v", spans, s.Collect()), "CANARY")
 				calls := s.calls()
 				calls.Where("name", "bash").Only(t).Want(t, "inferred", "true", "trace_id", turn.SpanContext().TraceID().String())
 				for _, call := range calls.Where("kind", "model") {

@@ -44,7 +44,8 @@ func testAgent(steps []string) {
 			_, span := otel.Tracer("agent").Start(ctx, "chat", trace.WithAttributes(
 				attribute.String("gen_ai.operation.name", "chat"), attribute.String("gen_ai.input.messages", "CANARY-prompt")))
 			req := must(http.NewRequest(http.MethodPost, os.Getenv("BASE_URL")+"/chat/completions?key=CANARY-query",
-				strings.NewReader(`{"model":"m","messages":[{"role":"user","content":"CANARY-text"}],"stream":true,"stream_options":{"include_usage":true}}`)))
+				strings.NewReader(`{"model":"m","messages":[{"role":"user","content":"CANARY-text"}],"stream":true,`+
+					`"stream_options":{"include_usage":true}}`)))
 			req.Header.Set("Authorization", "Bearer CANARY-key")
 			res := must(http.DefaultClient.Do(req))
 			must(io.Copy(io.Discard, res.Body))

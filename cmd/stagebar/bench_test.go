@@ -137,8 +137,10 @@ func BenchmarkTokens(b *testing.B) {
 // burst makes n spans from 8 goroutines, in turns of ten: a root, model calls and tools.
 func burst(n int) {
 	tracer := otel.Tracer("agent")
-	chat := trace.WithAttributes(attribute.String("gen_ai.operation.name", "chat"), attribute.String("gen_ai.request.model", "m"))
-	tool := trace.WithAttributes(attribute.String("gen_ai.operation.name", "execute_tool"), attribute.String("gen_ai.tool.name", "search"))
+	chat := trace.WithAttributes(attribute.String("gen_ai.operation.name", "chat"),
+		attribute.String("gen_ai.request.model", "m"))
+	tool := trace.WithAttributes(attribute.String("gen_ai.operation.name", "execute_tool"),
+		attribute.String("gen_ai.tool.name", "search"))
 	var all sync.WaitGroup
 	for range 8 {
 		all.Go(func() {
@@ -151,7 +153,8 @@ func burst(n int) {
 					}
 					_, span := tracer.Start(ctx, name, attrs)
 					if i%4 == 0 {
-						span.SetAttributes(attribute.Int("gen_ai.usage.input_tokens", rand.IntN(1e5)), attribute.Int("gen_ai.usage.output_tokens", rand.IntN(1e3)))
+						span.SetAttributes(attribute.Int("gen_ai.usage.input_tokens", rand.IntN(1e5)),
+							attribute.Int("gen_ai.usage.output_tokens", rand.IntN(1e3)))
 					}
 					span.End()
 				}
@@ -189,7 +192,9 @@ func BenchmarkReading(b *testing.B) {
 	few.ok("agent", "otel", "burst=100000")
 	many.ok("agent", "otel", "burst=1000000")
 	var peak float64
-	times := race(b, func() { peak = many.peakMB(self, "report", "own/trace.jsonl") }, func() { few.ok("report", "own/trace.jsonl") }, func() {
+	reportMany := func() { peak = many.peakMB(self, "report", "own/trace.jsonl") }
+	reportFew := func() { few.ok("report", "own/trace.jsonl") }
+	times := race(b, reportMany, reportFew, func() {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 		file := must(os.Open(filepath.Join(many.dir, "own", "trace.jsonl")))
 		defer file.Close()

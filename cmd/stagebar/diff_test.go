@@ -14,7 +14,8 @@ import (
 // side writes a folder of runs, each with one model call of so many milliseconds.
 func (s shell) side(name, attrs string, millis ...int) {
 	for i, ms := range millis {
-		testkit.Write(s.t, s.dir, fmt.Sprintf("%s/%d/trace.jsonl", name, i), otlp("x", "1 1 0 0 10 walk stagebar.stage=walk", fmt.Sprintf("1 2 0 10 %d call %s", 10+ms, attrs)))
+		trace := otlp("x", "1 1 0 0 10 walk stagebar.stage=walk", fmt.Sprintf("1 2 0 10 %d call %s", 10+ms, attrs))
+		testkit.Write(s.t, s.dir, fmt.Sprintf("%s/%d/trace.jsonl", name, i), trace)
 	}
 }
 
@@ -31,16 +32,24 @@ func TestTheGate(t *testing.T) {
 	s.side("silent", "", 1, 1, 1, 1)
 	s.side("lossy", model, 90, 90, 90, 90)
 	s.ok("report", "lossy/0", "--out", "lossy/0")
-	testkit.Write(t, s.dir, "lossy/0/summary.json", strings.Replace(s.run("lossy/0").Text("summary.json"), `"local": null`, `"local": 3`, 1))
+	lossy := strings.Replace(s.run("lossy/0").Text("summary.json"), `"local": null`, `"local": 3`, 1)
+	testkit.Write(t, s.dir, "lossy/0/summary.json", lossy)
 
 	testkit.Has(t, s.ok("diff", "base", "same", "--fail-over", "0%"), "~", "+-", "Gate: passed")
 	s.ok("diff", "slow", "base", "--fail-over", "10%")
 	s.ok("diff", "base", "slow", "--fail-over", "28%", "--fail-over", "walk=1%")
 	testkit.Has(t, s.exits(3, "diff", "base", "slow", "--fail-over", "10%").stdout, "+30.00 +27% p=0.002")
-	testkit.Has(t, s.exits(3, "diff", "base", "slow", "--fail-over", "wire=28%", "--markdown").stdout, "| wire | 100.50 |", "|---|--:|", "base to slow\n\nGate: slower")
+	markdown := s.exits(3, "diff", "base", "slow", "--fail-over", "wire=28%", "--markdown").stdout
+	testkit.Has(t, markdown, "| wire | 100.50 |", "|---|--:|", "base to slow\n\nGate: slower")
 	s.exits(3, "diff", "base", "few", "--fail-over", "10%", "--allow-untested")
 	testkit.Has(t, s.ok("diff", "base", "few"), "untested", "needs 4", "+50.00")
-	for side, reason := range map[string]string{"few": "too few samples", "failing": "more errors", "hanging": "more unfinished", "silent": "no calls", "lossy": "lost 3 spans"} {
+	for side, reason := range map[string]string{
+		"few":     "too few samples",
+		"failing": "more errors",
+		"hanging": "more unfinished",
+		"silent":  "no calls",
+		"lossy":   "lost 3 spans",
+	} {
 		o := s.exits(1, "diff", "base", side, "--fail-over", "10%", "--json")
 		testkit.Has(t, o.stderr, reason)
 		testkit.Has(t, o.stdout, `"outcome": "refused"`)
@@ -52,19 +61,22 @@ func TestTheGateSeesEveryPass(t *testing.T) {
 	passes := func(last ...string) string {
 		var spans []string
 		for i := 1; i <= 5; i++ {
-			spans = append(spans, fmt.Sprintf("%d 1 0 %[1]d00 %[1]d50 run stagebar.pass=%[1]d", i), fmt.Sprintf("%d 2 1 %[1]d00 %[1]d50 call %s", i, model))
+			spans = append(spans, fmt.Sprintf("%d 1 0 %[1]d00 %[1]d50 run stagebar.pass=%[1]d", i),
+				fmt.Sprintf("%d 2 1 %[1]d00 %[1]d50 call %s", i, model))
 		}
 		return otlp("x", append(spans, last...)...)
 	}
 	s := newShell(t, "base", passes(), "skipped", passes("6 1 0 600 601 run stagebar.pass=6"),
-		"hung", passes("6 1 0 600 9600 run stagebar.pass=6 stagebar.unfinished=true", "6 2 1 600 9600 stuck stagebar.unfinished=true "+model))
+		"hung", passes("6 1 0 600 9600 run stagebar.pass=6 stagebar.unfinished=true",
+			"6 2 1 600 9600 stuck stagebar.unfinished=true "+model))
 	testkit.Has(t, s.exits(1, "diff", "base", "skipped", "--fail-over", "10%").stderr, "more passes with no calls")
 	testkit.Has(t, s.exits(1, "diff", "base", "hung", "--fail-over", "10%").stderr, "more unfinished")
 	testkit.Has(t, s.ok("report", "hung"), "median of 5 passes", "interrupted after 9.00 s, with stuck (9.00 s) open")
 }
 
 func TestWholeNumbersWithDecimalsAndTotals(t *testing.T) {
-	s := newShell(t, "teeth", "t_s,in_flight\n0.000,2.000\n0.550,0.000\n", "bar", "stage,ms\nwalk_pack,800\nsum,200\nTotal ms,1000\n")
+	s := newShell(t, "teeth", "t_s,in_flight\n0.000,2.000\n0.550,0.000\n",
+		"bar", "stage,ms\nwalk_pack,800\nsum,200\nTotal ms,1000\n")
 	testkit.Equal(t, s.json("occupancy.peak", "report", "teeth"), "2")
 	testkit.Equal(t, s.json("[wall_ms,findings.#.id]", "report", "bar"), `[1000,["local-bound"]]`)
 }
@@ -114,7 +126,8 @@ func TestCSVFilesAsPeopleSaveThem(t *testing.T) {
 		"CR":   func(text string) string { return strings.ReplaceAll(text, "\n", "\r") },
 		"BOM":  func(text string) string { return "\uFEFF" + text },
 		"UTF-16": func(text string) string {
-			return must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, ",", "\t")))
+			encoder := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
+			return must(encoder.String(strings.ReplaceAll(text, ",", "\t")))
 		},
 		"semicolons": semicolons,
 		"sep=":       func(text string) string { return "sep=;\n" + semicolons(text) },
@@ -134,8 +147,9 @@ func TestCSVFilesAsPeopleSaveThem(t *testing.T) {
 		},
 	}
 	for clean, want := range map[string]string{
-		"stage,ms,bytes\nwalk_pack,331.400,750000\nwire_local_stub,1104.12,\napply_stub,0.5,18\n": `[1436.02,{"ms":331.4,"bytes":750000},null,null]`,
-		"t_s,in_flight\n0.0000,1\n0.2500,3\n0.5000,0\n1.250,0\n":                                  `[null,2,null]`,
+		"stage,ms,bytes\nwalk_pack,331.400,750000\nwire_local_stub,1104.12,\napply_stub,0.5,18\n": `[1436.02,` +
+			`{"ms":331.4,"bytes":750000},null,null]`,
+		"t_s,in_flight\n0.0000,1\n0.2500,3\n0.5000,0\n1.250,0\n": `[null,2,null]`,
 	} {
 		s := newShell(t, "clean.csv", clean)
 		testkit.Equal(t, s.json("[wall_ms,stages.walk_pack,occupancy.mean,wire.calls]", "report", "clean.csv"), want)
@@ -151,9 +165,15 @@ func TestCSVFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestAmbiguousCSVFilesAreRefused(t *testing.T) {
 	for cause, content := range map[string]string{
-		`line 2: "1.234" can have decimals or thousands`: "stage;ms;bytes\nwalk;1.234;1\n", "line 2 has more cells": "stage,ms,bytes\nwalk,1,5,100\n",
-		`line 3: "-1" is not a number`: "stage,ms,bytes\n\nwalk,-1,1\n", "comes twice": "stage,ms\na,1\na,2\n", "not the sum of the others": "stage,ms\na,1\nwall,5\n", "no rows": "stage,ms,bytes\n",
-		"goes backwards": "t_s,in_flight\n2,1\n1,0\n", "not a whole number": "t_s,in_flight\n0,1.5\n", "written as the others are": "stage;ms\na;1,5\nb;2.5\n",
+		`line 2: "1.234" can have decimals or thousands`: "stage;ms;bytes\nwalk;1.234;1\n",
+		"line 2 has more cells":                          "stage,ms,bytes\nwalk,1,5,100\n",
+		`line 3: "-1" is not a number`:                   "stage,ms,bytes\n\nwalk,-1,1\n",
+		"comes twice":                                    "stage,ms\na,1\na,2\n",
+		"not the sum of the others":                      "stage,ms\na,1\nwall,5\n",
+		"no rows":                                        "stage,ms,bytes\n",
+		"goes backwards":                                 "t_s,in_flight\n2,1\n1,0\n",
+		"not a whole number":                             "t_s,in_flight\n0,1.5\n",
+		"written as the others are":                      "stage;ms\na;1,5\nb;2.5\n",
 	} {
 		newShell(t, "in.csv", content).refuses(1, cause, "report", "in.csv")
 	}

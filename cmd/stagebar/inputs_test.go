@@ -51,7 +51,8 @@ func TestSecretsAreCleanedOnTheWayIn(t *testing.T) {
 	testkit.Lacks(t, out+s.run("kept").Text("calls.csv")+s.run(".").Text("page.html"), "CANARY")
 	testkit.Has(t, s.run("kept").Text("trace.jsonl"), "CANARY_user_prompt")
 	s.ok("report", "kept", "--out", "clean")
-	testkit.Lacks(t, s.run("clean").Text("trace.jsonl"), "CANARY_user_prompt", "CANARY_spanname", "CANARY_toolspan", "CANARY_jwt", "CANARY_user.email", "CANARY_file_path")
+	testkit.Lacks(t, s.run("clean").Text("trace.jsonl"), "CANARY_user_prompt", "CANARY_spanname",
+		"CANARY_toolspan", "CANARY_jwt", "CANARY_user.email", "CANARY_file_path")
 }
 
 func TestSinceAndUntilChooseInAFolder(t *testing.T) {
@@ -65,7 +66,8 @@ func TestSinceAndUntilChooseInAFolder(t *testing.T) {
 	testkit.Equal(t, s.json(figures, "report", "run", "--until", at(30)), "[2000,1,0]")
 
 	// A tool is cut at the edge, and a request stays whole.
-	testkit.Has(t, s.ok("report", "run", "--since", at(61), "--until", at(65), "--out", "cut"), "only its part within that time")
+	cut := s.ok("report", "run", "--since", at(61), "--until", at(65), "--out", "cut")
+	testkit.Has(t, cut, "only its part within that time")
 	testkit.Equal(t, s.json(figures, "report", "cut"), "[5000,1,2000]")
 
 	s.refuses(1, "the input runs from 2023-11-1", "report", "run", "--since", "1h")
@@ -92,7 +94,8 @@ func TestEveryCommandReadsAFolderOfLogs(t *testing.T) {
 		return fmt.Sprintf(`{"sessionId":"s","cwd":"/CANARY","timestamp":"2026-01-01T00:00:%02dZ",%s}`+"\n", second, fields)
 	}
 	reply := func(second int, block string) string {
-		return line(second, fmt.Sprintf(`"type":"assistant","message":{"id":"m%d","model":"opus","content":[%s],"usage":{"input_tokens":100}}`, second, block))
+		const message = `{"id":"m%d","model":"opus","content":[%s],"usage":{"input_tokens":100}}`
+		return line(second, `"type":"assistant","message":`+fmt.Sprintf(message, second, block))
 	}
 	const prompt, answer = `"type":"user","message":{"content":"CANARY"}`, `{"type":"text","text":"CANARY"}`
 	session := line(0, prompt) + reply(1, `{"type":"tool_use","id":"t","name":"Agent"}`) +
@@ -102,9 +105,11 @@ func TestEveryCommandReadsAFolderOfLogs(t *testing.T) {
 		"project/history.jsonl", `{"display":"CANARY"}`, "empty/notes.txt", "")
 
 	for _, inputs := range [][]string{{"project"}, {"project/s.jsonl"}, {"project", "project/s.jsonl"}} {
-		testkit.Equal(t, s.json("[turns.count,wire.calls,wire.input_tokens,stages.wire.ms,occupancy.peak]", append([]string{"report"}, inputs...)...), "[1,3,300,4000,1]")
+		const figures = "[turns.count,wire.calls,wire.input_tokens,stages.wire.ms,occupancy.peak]"
+		testkit.Equal(t, s.json(figures, append([]string{"report"}, inputs...)...), "[1,3,300,4000,1]")
 	}
-	testkit.Lacks(t, s.ok("report", "project", "--out", "run", "--keep-content")+s.run("run").Text("trace.jsonl"), "CANARY")
+	report := s.ok("report", "project", "--out", "run", "--keep-content")
+	testkit.Lacks(t, report+s.run("run").Text("trace.jsonl"), "CANARY")
 	testkit.Has(t, s.ok("diff", "project", "run"), "wire")
 	testkit.Equal(t, s.json("predicted_ms", "whatif", "project", "--scale", "wire=0.5"), "4000")
 	s.ok("plot", "project", "run.svg")

@@ -150,10 +150,22 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 func TestWrongUsageIsStatusTwo(t *testing.T) {
 	s := newShell(t)
 	for cause, line := range map[string]string{
-		"unknown command": "reprot", "unknown flag": "demo --fast", "takes two inputs": "diff a", "--ignores=false": "profile . --ignores false",
-		"cannot be negative": "profile --cap -1", "not a size": "profile --cap 1,5MB", "1 or more": "profile --runs 0", "needs --model": "profile --endpoint http://127.0.0.1:1",
-		"is no stage": "whatif x --stage a=think", "factor from": "whatif x --scale wire=NaN", ".png or .svg": "plot x y.gif", "needs a collector": "push x",
-		"such as 10%": "diff a b --fail-over 0.1", "VAR=URL": "run --proxy nothing -- true", "not a URL": "profile --otlp ftp://x", "not a time": "report x --since soon",
+		"unknown command":    "reprot",
+		"unknown flag":       "demo --fast",
+		"takes two inputs":   "diff a",
+		"--ignores=false":    "profile . --ignores false",
+		"cannot be negative": "profile --cap -1",
+		"not a size":         "profile --cap 1,5MB",
+		"1 or more":          "profile --runs 0",
+		"needs --model":      "profile --endpoint http://127.0.0.1:1",
+		"is no stage":        "whatif x --stage a=think",
+		"factor from":        "whatif x --scale wire=NaN",
+		".png or .svg":       "plot x y.gif",
+		"needs a collector":  "push x",
+		"such as 10%":        "diff a b --fail-over 0.1",
+		"VAR=URL":            "run --proxy nothing -- true",
+		"not a URL":          "profile --otlp ftp://x",
+		"not a time":         "report x --since soon",
 	} {
 		s.refuses(2, cause, strings.Fields(line)...)
 	}
@@ -163,7 +175,9 @@ func TestWrongUsageIsStatusTwo(t *testing.T) {
 
 func TestNarrowTerminalsAndNoColour(t *testing.T) {
 	s, trace := newShell(t).with("COLUMNS=44"), testdata("traces", "ai7-retry.otlp.json")
-	for _, args := range [][]string{{"report", trace}, {"report", testdata("format1")}, {"whatif", trace}, {"diff", trace, trace}} {
+	for _, args := range [][]string{
+		{"report", trace}, {"report", testdata("format1")}, {"whatif", trace}, {"diff", trace, trace},
+	} {
 		out := s.ok(args...)
 		fits(t, out, 44)
 		testkit.Has(t, out, "wire")
@@ -205,14 +219,19 @@ func TestFormatOneStaysReadable(t *testing.T) {
 	for i, row := range strings.Split(strings.TrimSpace(saved.Text("calls.csv")), "\n") {
 		testkit.Equal(t, calls[i][:len(row)+1], row+",")
 	}
-	const kept = "[wall_ms,stages,wire.[calls,errors,unfinished,peak,input_tokens,output_tokens,model_calls],settings,lost]"
+	const kept = "[wall_ms,stages,wire.[calls,errors,unfinished,peak,input_tokens,output_tokens,model_calls]," +
+		"settings,lost]"
 	testkit.Equal(t, s.run("again").Summary(kept), saved.Summary(kept))
 	testkit.Equal(t, s.json("[tested,times.0.change_ms,files_left]", "diff", saved.Dir, "again"), "[true,0,[]]")
-	testkit.Has(t, s.ok("push", saved.Dir, "--otlp", collector.URL), fmt.Sprint(strings.Count(saved.Text("trace.jsonl"), `"spanId"`), " spans"))
+	spans := strings.Count(saved.Text("trace.jsonl"), `"spanId"`)
+	testkit.Has(t, s.ok("push", saved.Dir, "--otlp", collector.URL), fmt.Sprint(spans, " spans"))
 
 	newer := newShell(t, "a/summary.json", `{"format": 2, "stages": []}`,
-		"b/trace.jsonl", strings.ReplaceAll(saved.Text("trace.jsonl"), `format","value":{"intValue":"1"`, `format","value":{"intValue":"2"`))
-	for _, args := range [][]string{{"report", "a"}, {"report", "b"}, {"diff", "a", "a"}, {"push", "b", "--otlp", collector.URL}} {
+		"b/trace.jsonl", strings.ReplaceAll(saved.Text("trace.jsonl"),
+			`format","value":{"intValue":"1"`, `format","value":{"intValue":"2"`))
+	for _, args := range [][]string{
+		{"report", "a"}, {"report", "b"}, {"diff", "a", "a"}, {"push", "b", "--otlp", collector.URL},
+	} {
 		newer.refuses(1, "has format 2", args...)
 	}
 }
@@ -220,7 +239,9 @@ func TestFormatOneStaysReadable(t *testing.T) {
 func TestARunWithOwnersTurnsAndPromptsStaysReadable(t *testing.T) {
 	s, saved := newShell(t), testkit.Folder{T: t, Dir: testdata("format1-owners")}
 	s.ok("report", saved.Dir, "--out", "again")
-	for _, name := range []string{"pack_graph.csv", "occupancy.csv", "calls.csv", "owners.csv", "turns.csv", "prompt.csv"} {
+	for _, name := range []string{
+		"pack_graph.csv", "occupancy.csv", "calls.csv", "owners.csv", "turns.csv", "prompt.csv",
+	} {
 		rebuilt := s.run("again").Table(name)
 		testkit.Equal(t, len(rebuilt), len(saved.Table(name)))
 		for column := range saved.Table(name)[0] { // Later releases may have more.

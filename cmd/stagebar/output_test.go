@@ -10,7 +10,8 @@ import (
 
 func TestNoOutputOverwritesAnInputOrAFileOfAnotherKind(t *testing.T) {
 	trace := manyCalls(2)
-	s := newShell(t, "a.json", trace, "b.json", trace, "trace.svg", trace, "notes.png", "mine", "src/f", "a\n", "rules", "", "killed/trace.jsonl", "")
+	s := newShell(t, "a.json", trace, "b.json", trace, "trace.svg", trace, "notes.png", "mine",
+		"src/f", "a\n", "rules", "", "killed/trace.jsonl", "")
 	testkit.Must(t, os.Symlink("a.json", filepath.Join(s.dir, "link.html")))
 	for victim, args := range map[string][]string{
 		"a.json":             {"report", "--html", "a.json", "b.json"},

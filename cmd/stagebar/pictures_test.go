@@ -22,7 +22,8 @@ func TestPlot(t *testing.T) {
 		}
 	}
 	// The wire has 732 ms, and the tools 604.
-	if ratio := pixels[color.RGBA{0, 0x72, 0xb2, 0xff}] / pixels[color.RGBA{0, 0x9e, 0x73, 0xff}]; !(ratio > 1.18 && ratio < 1.24) {
+	blue, green := color.RGBA{0, 0x72, 0xb2, 0xff}, color.RGBA{0, 0x9e, 0x73, 0xff}
+	if ratio := pixels[blue] / pixels[green]; !(ratio > 1.18 && ratio < 1.24) {
 		t.Errorf("the wire is drawn %v times as large as the tools", ratio)
 	}
 

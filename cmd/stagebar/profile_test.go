@@ -24,14 +24,20 @@ func TestDemo(t *testing.T) {
 	s := newShell(t)
 	out := s.ok("demo", "--out", "d")
 	fits(t, out, 80)
-	testkit.Has(t, out, "measures no model", "| 2 | ####", "whatif predicted", "[local-bound]", "overlap tool_search and tool_fetch")
-	for name, teeth := range map[string]string{"serial": "1,0,1,0,1,0,1,0", "overlap": "1,0,1,2,1,0,1,0"} {
+	testkit.Has(t, out, "measures no model", "| 2 | ####", "whatif predicted",
+		"[local-bound]", "overlap tool_search and tool_fetch")
+	for name, levels := range map[string]string{"serial": "1,0,1,0,1,0,1,0", "overlap": "1,0,1,2,1,0,1,0"} {
 		run := s.run("d/" + name)
-		testkit.Equal(t, strings.Join(run.Table("occupancy.csv").Column("in_flight"), ","), teeth)
-		testkit.Equal(t, run.Stage("wire") >= 400 && run.Stage("tool") >= 350 && run.Stage("parse") > 0, true)
+		testkit.Equal(t, strings.Join(run.Table("occupancy.csv").Column("in_flight"), ","), levels)
+		wire, tool, parse := run.Stage("wire"), run.Stage("tool"), run.Stage("parse")
+		if wire < 400 || tool < 350 || parse <= 0 {
+			t.Errorf("%s: wire, tool and parse took %v, %v and %v ms, want at least 400, 350 and some",
+				name, wire, tool, parse)
+		}
 	}
 	testkit.Has(t, out, "run_tests", "[slow-tool]", "the system prompt changed", "[cache-miss]")
-	testkit.Equal(t, strings.Join(s.run("d/outside").Table("calls.csv").Column("prompt_break"), ","), ",,,,system,,,,system")
+	breaks := s.run("d/outside").Table("calls.csv").Column("prompt_break")
+	testkit.Equal(t, strings.Join(breaks, ","), ",,,,system,,,,system")
 	testkit.Has(t, s.ok("report", "d/naive"), "/node_modules/\n")
 	testkit.Equal(t, s.json("[changed_settings.#.key,files_entered.#]", "diff", "d/naive", "d/ignores"), `[["ignores"],7]`)
 	testkit.Equal(t, s.json("predicted_ms", "whatif", "d/serial", "--overlap", "tool_search,tool_fetch"),
@@ -40,14 +46,16 @@ func TestDemo(t *testing.T) {
 }
 
 func service(t *testing.T) shell {
-	return newShell(t, ".gitignore", "*.log\n", "=a.go", "package a\n", "b.MD", strings.Repeat("words ", 100), "c.log", "", "node_modules/x.js", "x\n", ".env", "CANARY")
+	return newShell(t, ".gitignore", "*.log\n", "=a.go", "package a\n", "b.MD", strings.Repeat("words ", 100),
+		"c.log", "", "node_modules/x.js", "x\n", ".env", "CANARY")
 }
 
 func TestProfileEndToEnd(t *testing.T) {
 	s, collector := service(t), testkit.NewCollector(t)
 	o := s.exits(0, "profile", "--otlp", collector.URL, "--tokens", "--save-prompt", "prompt.txt")
 	run := s.run("stagebar-out")
-	testkit.Equal(t, []string{o.stdout, o.stderr}, []string{run.Text("report.txt"), "stagebar: the run is in stagebar-out\n"})
+	testkit.Equal(t, o.stdout, run.Text("report.txt"))
+	testkit.Equal(t, o.stderr, "stagebar: the run is in stagebar-out\n")
 	testkit.Has(t, o.stdout, "median of 6 passes", "measures no model", "took the cap", "tokens")
 	testkit.Equal(t, run.Text("files.csv"), `path,bytes,packed_bytes,status,reason
 .env,6,0,skipped,may hold secrets
@@ -58,7 +66,8 @@ c.log,,0,skipped,.gitignore:1: *.log
 node_modules/,,0,skipped,built-in: node_modules/
 `)
 	testkit.Equal(t, run.Summary("stages.pack.bytes"), fmt.Sprint(len(testkit.Read(t, s.dir, "prompt.txt"))))
-	testkit.Equal(t, slices.Compact(collector.Names()), []string{"POST", "apply", "count_tokens", "pack", "parse", "profile", "walk", "wire"})
+	testkit.Equal(t, slices.Compact(collector.Names()),
+		[]string{"POST", "apply", "count_tokens", "pack", "parse", "profile", "walk", "wire"})
 	testkit.Equal(t, len(collector.Spans()), 6*8)
 	testkit.Has(t, collector.Text(), "stagebar.occupancy")
 
@@ -73,7 +82,8 @@ node_modules/,,0,skipped,built-in: node_modules/
 		}
 	}
 	slices.Sort(walls)
-	testkit.Equal(t, fmt.Sprintf("%.3f", walls[2]), fmt.Sprintf("%.3f", testkit.Row{"ms": run.Summary("wall_ms")}.Number(t, "ms")))
+	wall := testkit.Row{"ms": run.Summary("wall_ms")}.Number(t, "ms")
+	testkit.Equal(t, fmt.Sprintf("%.3f", walls[2]), fmt.Sprintf("%.3f", wall))
 
 	for _, input := range []string{"stagebar-out", "stagebar-out/trace.jsonl"} {
 		testkit.Equal(t, s.ok("report", input, "--out", "again"), o.stdout)
@@ -85,7 +95,8 @@ node_modules/,,0,skipped,built-in: node_modules/
 	// A second run sees neither run folder.
 	before := run.Text("files.csv")
 	s.ok("profile", "--save-prompt", "prompt.txt")
-	testkit.Has(t, s.exits(0, "profile", "--ignore", "doc/", "--out", t.TempDir()).stderr, "--ignore doc/ left nothing out")
+	testkit.Has(t, s.exits(0, "profile", "--ignore", "doc/", "--out", t.TempDir()).stderr,
+		"--ignore doc/ left nothing out")
 	testkit.Equal(t, run.Text("files.csv"), before)
 }
 
@@ -124,8 +135,11 @@ func TestAPatchNeverChangesTheTree(t *testing.T) {
 
 func TestTwoCheckoutsAndTwoMocksAreOneSetting(t *testing.T) {
 	s := newShell(t, "one/a.go", "package a\n")
-	for _, args := range []string{"-C one init -q", "-C one add .", "-C one -c user.name=t -c user.email=t@example.com commit -qm first",
-		"-C one -c user.name=t -c user.email=t@example.com commit -qm second --allow-empty", "clone -q --depth 1 --no-local one two"} {
+	const commit = "-C one -c user.name=t -c user.email=t@example.com commit -qm "
+	for _, args := range []string{
+		"-C one init -q", "-C one add .", commit + "first", commit + "second --allow-empty",
+		"clone -q --depth 1 --no-local one two",
+	} {
 		git := exec.Command("git", strings.Fields(args)...)
 		git.Dir = s.dir
 		testkit.Must(t, git.Run())
@@ -142,7 +156,10 @@ func TestTwoCheckoutsAndTwoMocksAreOneSetting(t *testing.T) {
 func TestALiveEndpointInEachFormat(t *testing.T) {
 	s := service(t).with("OPENAI_API_KEY=CANARY-o", "ANTHROPIC_API_KEY=CANARY-a", "GEMINI_API_KEY=CANARY-g")
 	mock := s.mock("--tokens", "9")
-	for format, key := range map[string]string{"openai": "Bearer CANARY-o", "responses": "Bearer CANARY-o", "anthropic": "CANARY-a", "gemini": "CANARY-g", "ollama": ""} {
+	for format, key := range map[string]string{
+		"openai": "Bearer CANARY-o", "responses": "Bearer CANARY-o", "anthropic": "CANARY-a", "gemini": "CANARY-g",
+		"ollama": "",
+	} {
 		var keys []string
 		live := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			keys = append(keys, r.Header.Get("Authorization")+r.Header.Get("X-Api-Key")+r.Header.Get("X-Goog-Api-Key"))
@@ -179,7 +196,8 @@ func TestALiveReplysPatchIsAppliedAndItsErrorSaid(t *testing.T) {
 	defer live.Close()
 	s.ok("profile", "--endpoint", live.URL, "--model", "m")
 	testkit.Equal(t, s.run("stagebar-out").Summary("[stages.apply.bytes,passes.errors]"), "[25,0]")
-	testkit.Has(t, s.exits(1, "profile", "--endpoint", live.URL+"/small", "--model", "m").stderr, "status 400: the context is too small")
+	testkit.Has(t, s.exits(1, "profile", "--endpoint", live.URL+"/small", "--model", "m").stderr,
+		"status 400: the context is too small")
 	s.run("stagebar-out").Table("calls.csv").Only(t).Want(t, "error", "400")
 }
 
@@ -189,9 +207,14 @@ func TestTheCapOnAReplyReachesEachServerInTheFieldThatItReads(t *testing.T) {
 		refuses, refusal, reads string
 		calls                   int
 	}{
-		"mistral": {"max_completion_tokens", `{"message":{"detail":[{"loc":["body","max_completion_tokens"]}]}}`, "max_tokens", 1},
-		"strict":  {"stream_options", `{"detail":[{"loc":["body","stream_options"]}]}`, "max_tokens", 2},
-		"gateway": {"max_tokens", `{"error":{"message":"'max_tokens' is not supported. Use 'max_completion_tokens'."}}`, "max_completion_tokens", 2},
+		"mistral": {
+			"max_completion_tokens", `{"message":{"detail":[{"loc":["body","max_completion_tokens"]}]}}`, "max_tokens", 1,
+		},
+		"strict": {"stream_options", `{"detail":[{"loc":["body","stream_options"]}]}`, "max_tokens", 2},
+		"gateway": {
+			"max_tokens", `{"error":{"message":"'max_tokens' is not supported. Use 'max_completion_tokens'."}}`,
+			"max_completion_tokens", 2,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var caps []int64
@@ -232,7 +255,8 @@ func TestAServersOwnWordsArePassedOn(t *testing.T) {
 	} {
 		testkit.Has(t, s.exits(1, serve(400, answer)...).stderr, want)
 	}
-	testkit.Has(t, s.exits(1, serve(200, `{"model":"m","message":{"content":"x"},"done":false}`+"\n"+`{"error":"out of memory"}`)...).stderr, "out of memory")
+	const brokenOff = `{"model":"m","message":{"content":"x"},"done":false}` + "\n" + `{"error":"out of memory"}`
+	testkit.Has(t, s.exits(1, serve(200, brokenOff)...).stderr, "out of memory")
 
 	const counted = `{"model":"m","message":{"content":"x"},"done":true,"prompt_eval_count":%d,"eval_count":1}`
 	testkit.Has(t, s.ok(serve(200, fmt.Sprintf(counted, 4096))...), "read only 4,096 tokens", "cut the prompt")
@@ -260,7 +284,13 @@ func TestCPUSamplesAreLabelledByStage(t *testing.T) {
 	s.ok("profile", "tree", "--cap", "0", "--cpuprofile", "cpu.pprof")
 	parsed, err := profile.ParseData([]byte(testkit.Read(t, s.dir, "cpu.pprof")))
 	testkit.Must(t, err)
-	testkit.Equal(t, slices.ContainsFunc(parsed.Sample, func(s *profile.Sample) bool { return s.HasLabel("stage", "pack") }), true)
+	var stages []string
+	for _, sample := range parsed.Sample {
+		stages = append(stages, sample.Label["stage"]...)
+	}
+	if !slices.Contains(stages, "pack") {
+		t.Errorf("none of %d samples has the stage pack; the labels are %q", len(parsed.Sample), stages)
+	}
 }
 
 func TestMock(t *testing.T) {
@@ -268,7 +298,9 @@ func TestMock(t *testing.T) {
 	url := s.mock()
 	for body, want := range map[string]string{
 		`{"text": "hi", "delay_s": 0.01}`: `200 {"text":"hi"}`, `{}`: `200 {"text":"ok"}`,
-		`{"text": `: "400 {\"error\":{\"code\":400,\"message\":\"malformed JSON", `{"delay_s": -1}`: "delay_s must be", `{"delay_s": "x"}`: "unexpected string",
+		`{"text": `:        "400 {\"error\":{\"code\":400,\"message\":\"malformed JSON",
+		`{"delay_s": -1}`:  "delay_s must be",
+		`{"delay_s": "x"}`: "unexpected string",
 	} {
 		res := must(http.Post(url, "application/json", strings.NewReader(body)))
 		testkit.Has(t, fmt.Sprint(res.StatusCode, " ", readAll(t, res.Body)), want)

@@ -27,16 +27,20 @@ func goTool(t *testing.T, args ...string) string {
 }
 
 func TestDependencyRules(t *testing.T) {
-	heavy := []string{"spf13/", "gonum.org/", "tiktoken", "vbauerster/", "golang.org/x/perf", "stagebar/cmd/", "stagebar/internal/mock"}
+	heavy := []string{
+		"spf13/", "gonum.org/", "tiktoken", "vbauerster/", "golang.org/x/perf", "stagebar/cmd/", "stagebar/internal/mock",
+	}
 	testkit.Has(t, goTool(t, "list", "-deps", "./cmd/stagebar"), append(heavy, "otel/sdk")...)
 	testkit.Lacks(t, goTool(t, "list", "-deps", "./exporters"), heavy...)
-	testkit.Lacks(t, goTool(t, "list", "-deps", "./otelocc", "./otelpack"), append(heavy, "otel/sdk", "collector/pdata", "grpc")...)
+	deps := goTool(t, "list", "-deps", "./otelocc", "./otelpack")
+	testkit.Lacks(t, deps, append(heavy, "otel/sdk", "collector/pdata", "grpc")...)
 }
 
 // manual returns each page's text by its path.
 func manual(t *testing.T) map[string]string {
 	pages := map[string]string{}
-	for _, path := range append(must(filepath.Glob(filepath.Join(testkit.Root(), "docs", "*.md"))), filepath.Join(testkit.Root(), "README.md")) {
+	paths := must(filepath.Glob(filepath.Join(testkit.Root(), "docs", "*.md")))
+	for _, path := range append(paths, filepath.Join(testkit.Root(), "README.md")) {
 		pages[path] = testkit.Read(t, path)
 	}
 	return pages
@@ -58,7 +62,8 @@ func TestTheManualsCodeCompiles(t *testing.T) {
 	source := `package main
 import ("bytes"; "context"; "net/http"; "os"; "time"; sdktrace "go.opentelemetry.io/otel/sdk/trace")
 ` + blocks(t, "go imports")[0] + `
-var (ctx context.Context; tp *sdktrace.TracerProvider; sampler sdktrace.Sampler; reply []byte; search func(context.Context, *http.Client) error)
+var (ctx context.Context; tp *sdktrace.TracerProvider; sampler sdktrace.Sampler; reply []byte)
+var search func(context.Context, *http.Client) error
 func main() {}
 `
 	for _, block := range blocks(t, "go") {

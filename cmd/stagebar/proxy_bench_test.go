@@ -40,7 +40,8 @@ func init() {
 // largeRequest returns a conversation of about 450 kB, which grows with each step.
 func largeRequest(step int) []byte {
 	const rounds = 100
-	source := strings.Repeat(`func handle(w http.ResponseWriter, r *http.Request) error {\n\treturn serve(w, \"/\")\n}\n`, 45)
+	const function = `func handle(w http.ResponseWriter, r *http.Request) error {\n\treturn serve(w, \"/\")\n}\n`
+	source := strings.Repeat(function, 45)
 	body := fmt.Appendf(nil, `{"model":"m","stream":true,"system":"%s","tools":[{"name":"read","description":"%[1]s"}],`+
 		`"messages":[{"role":"user","content":"fix the test"}`, source)
 	for i := range rounds + step {

@@ -26,7 +26,9 @@ func matchesExpected(t *testing.T, dir string) {
 		name, _, _ := strings.Cut(line, "\t")
 		summary := gjson.GetMany(s.ok("report", filepath.Join(dir, name), "--json"),
 			"spans", "wall_ms", "wire.calls", "tool.calls", "wire.peak", "wire.input_tokens", "wire.output_tokens")
-		testkit.Equal(t, fmt.Sprintf("%s\t%s\t%.3f\t%s\t%s\t%s\t%s\t%s", name, summary[0], summary[1].Num, summary[2], summary[3], summary[4], summary[5], summary[6]), line)
+		got := fmt.Sprintf("%s\t%s\t%.3f\t%s\t%s\t%s\t%s\t%s",
+			name, summary[0], summary[1].Num, summary[2], summary[3], summary[4], summary[5], summary[6])
+		testkit.Equal(t, got, line)
 	}
 }
 
@@ -34,13 +36,15 @@ func TestRecordedTraces(t *testing.T) { matchesExpected(t, testdata()) }
 
 func TestOtherPeoplesTraces(t *testing.T) {
 	matchesExpected(t, testkit.Shared(t))
-	newShell(t).refuses(1, "year 1", "report", filepath.Join(testkit.Shared(t), "outside", "traces", "otel-go-fib.stdouttrace.json"))
+	undated := filepath.Join(testkit.Shared(t), "outside", "traces", "otel-go-fib.stdouttrace.json")
+	newShell(t).refuses(1, "year 1", "report", undated)
 }
 
 func TestTheModelIsNotChargedForTheTools(t *testing.T) {
 	for _, name := range []string{"ai6-serial", "ai6-parallel"} {
 		var busy float64
-		for _, request := range gjson.Get(testkit.Read(t, testdata("traces", name+".truth.json")), "measured_without_otel.requests").Array() {
+		truth := testkit.Read(t, testdata("traces", name+".truth.json"))
+		for _, request := range gjson.Get(truth, "measured_without_otel.requests").Array() {
 			busy += request.Get("end_ms").Num - request.Get("start_ms").Num
 		}
 		wire := gjson.Parse(newShell(t).json("stages.wire.ms", "report", testdata("traces", name+".otlp.json"))).Num
@@ -62,7 +66,9 @@ func TestEveryFormOfOneTraceGivesOneReport(t *testing.T) {
 	pretty := testkit.Read(t, testdata("traces", "ai6-parallel.otlp.json"))
 	line := gjson.Get(pretty, "@ugly").Raw
 	ids := func(change func(hex string) string) string {
-		return regexp.MustCompile(`Id":"[0-9a-f]{16,}"`).ReplaceAllStringFunc(line, func(pair string) string { return `Id":"` + change(pair[5:len(pair)-1]) + `"` })
+		return regexp.MustCompile(`Id":"[0-9a-f]{16,}"`).ReplaceAllStringFunc(line, func(pair string) string {
+			return `Id":"` + change(pair[5:len(pair)-1]) + `"`
+		})
 	}
 	inBase64 := ids(func(id string) string { return base64.StdEncoding.EncodeToString(must(hex.DecodeString(id))) })
 	s := newShell(t, "plain", pretty)
@@ -79,8 +85,9 @@ func TestEveryFormOfOneTraceGivesOneReport(t *testing.T) {
 		"capitals":                   ids(strings.ToUpper),
 		"base64":                     inBase64,
 		"numbers":                    regexp.MustCompile(`UnixNano":"(\d+)"`).ReplaceAllString(line, `UnixNano":$1`),
-		"Tempo":                      strings.NewReplacer("resourceSpans", "batches", "scopeSpans", "instrumentationLibrarySpans", `"scope"`, `"instrumentationLibrary"`).Replace(inBase64),
-		"Jaeger v3":                  `{"result":` + line + `}`,
+		"Tempo": strings.NewReplacer("resourceSpans", "batches",
+			"scopeSpans", "instrumentationLibrarySpans", `"scope"`, `"instrumentationLibrary"`).Replace(inBase64),
+		"Jaeger v3": `{"result":` + line + `}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newShell(t)
@@ -101,12 +108,19 @@ func TestBadFilesNameThePlaceAndTheCause(t *testing.T) {
 	pretty := testkit.Read(t, testdata("traces", "ai6-parallel.otlp.json"))
 	line := gjson.Get(pretty, "@ugly").Raw + "\n"
 	for cause, content := range map[string]string{
-		"it holds no spans": "", "line 2: the JSON document that starts here is cut off": line + line[:100], "array is cut off": "[" + line,
-		"line 2: this JSON is not a trace": line + `{"name": "package"}`, "line 3: broken JSON": "{\n\"resourceSpans\":\n[oops]}",
-		"line 2: expected a JSON object": line + "panic: oh no", "neither a trace nor a CSV": "hello\x1b[2J", "it is cut off after": zipped(pretty)[:500],
-		"not whole OTLP protobuf":      testkit.Read(t, testdata("traces", "ai6-parallel.otlp.pb"))[:3000],
-		"nested deeper than the limit": `{"a":` + strings.Repeat("[", 1_000_000), "not valid OTLP/JSON": strings.Replace(line, `"traceId":"`, `"traceId":"zz`, 1),
-		"no real timestamps":    strings.ReplaceAll(testkit.Read(t, testdata("traces", "go-parallel.stdouttrace.json")), "2026-", "0001-"),
+		"it holds no spans": "",
+		"line 2: the JSON document that starts here is cut off": line + line[:100],
+		"array is cut off":                 "[" + line,
+		"line 2: this JSON is not a trace": line + `{"name": "package"}`,
+		"line 3: broken JSON":              "{\n\"resourceSpans\":\n[oops]}",
+		"line 2: expected a JSON object":   line + "panic: oh no",
+		"neither a trace nor a CSV":        "hello\x1b[2J",
+		"it is cut off after":              zipped(pretty)[:500],
+		"not whole OTLP protobuf":          testkit.Read(t, testdata("traces", "ai6-parallel.otlp.pb"))[:3000],
+		"nested deeper than the limit":     `{"a":` + strings.Repeat("[", 1_000_000),
+		"not valid OTLP/JSON":              strings.Replace(line, `"traceId":"`, `"traceId":"zz`, 1),
+		"no real timestamps": strings.ReplaceAll(testkit.Read(t, testdata("traces", "go-parallel.stdouttrace.json")),
+			"2026-", "0001-"),
 		"over the limit of 256": zipped(`{"a":"`) + strings.Repeat(zipped(strings.Repeat("a", 1<<20)), 257),
 	} {
 		s := newShell(t, "input.json", content)
@@ -124,44 +138,60 @@ func otlp(service string, spans ...string) string {
 			key, value, _ := strings.Cut(pair, "=")
 			attrs = append(attrs, fmt.Sprintf(`{"key":%q,"value":{"stringValue":%q}}`, key, value))
 		}
-		spans[i] = fmt.Sprintf(`{"traceId":"%032s","spanId":"%016s","parentSpanId":"%016s","startTimeUnixNano":"17%011s000000","endTimeUnixNano":"17%011s000000","name":%s,"attributes":[%s]}`,
+		const span = `{"traceId":"%032s","spanId":"%016s","parentSpanId":"%016s",` +
+			`"startTimeUnixNano":"17%011s000000","endTimeUnixNano":"17%011s000000","name":%s,"attributes":[%s]}`
+		spans[i] = fmt.Sprintf(span,
 			f[0], f[1], f[2], f[3], f[4], gjson.AppendJSONString(nil, f[5]), strings.Join(attrs, ","))
 	}
-	return fmt.Sprintf(`{"resourceSpans":[{"resource":{"attributes":[{"key":"service.name","value":{"stringValue":%q}}]},"scopeSpans":[{"spans":[%s]}]}]}`+"\n", service, strings.Join(spans, ","))
+	const line = `{"resourceSpans":[{"resource":{"attributes":[{"key":"service.name","value":{"stringValue":%q}}]},` +
+		`"scopeSpans":[{"spans":[%s]}]}]}` + "\n"
+	return fmt.Sprintf(line, service, strings.Join(spans, ","))
 }
 
 func TestDialects(t *testing.T) {
 	const figures = "[wire.calls,tool.calls,wire.input_tokens,stages.[walk.ms,pack.ms,wire.ms,tool.ms,apply.ms,wait.ms]]"
 	for want, trace := range map[string]string{
 		// Claude Code: the cache is added, and a tool that waits on a person is not working.
-		"[1,3,111,[1,2,10,0,3,4]]": otlp("claude-code", "1 1 0 0 10 claude_code.llm_request input_tokens=1 cache_read_tokens=100 cache_creation_tokens=10",
+		"[1,3,111,[1,2,10,0,3,4]]": otlp("claude-code",
+			"1 1 0 0 10 claude_code.llm_request input_tokens=1 cache_read_tokens=100 cache_creation_tokens=10",
 			"1 2 0 10 11 claude_code.tool tool_name=Grep", "1 3 0 11 13 claude_code.tool tool_name=Read",
 			"1 4 0 13 20 claude_code.tool tool_name=Edit", "1 5 4 13 17 claude_code.tool.blocked_on_user"),
 		// Gemini CLI, and a tool of the same name from an unknown producer.
-		"[1,2,5,[0,2,10,3,0,0]]": otlp("gemini-cli", "1 1 0 0 10 llm_call gen_ai.operation.name=llm_call gen_ai.usage.input_tokens=5",
-			"1 2 0 10 12 tool_call gen_ai.operation.name=tool_call gen_ai.tool.name=read_file", "1 3 0 12 15 t gen_ai.operation.name=execute_tool gen_ai.tool.name=read_file"),
+		"[1,2,5,[0,2,10,3,0,0]]": otlp("gemini-cli",
+			"1 1 0 0 10 llm_call gen_ai.operation.name=llm_call gen_ai.usage.input_tokens=5",
+			"1 2 0 10 12 tool_call gen_ai.operation.name=tool_call gen_ai.tool.name=read_file",
+			"1 3 0 12 15 t gen_ai.operation.name=execute_tool gen_ai.tool.name=read_file"),
 		// opencode, whose model span stays open while the tool runs.
-		"[1,1,6,[0,0,4,0,6,0]]": otlp("opencode", "1 9 0 0 10 ai.streamText ai.operationId=ai.streamText gen_ai.request.model=m",
-			"1 1 9 0 10 s ai.operationId=ai.streamText.doStream gen_ai.usage.input_tokens=6", "1 2 9 4 10 t ai.operationId=ai.toolCall ai.toolCall.name=edit"),
+		"[1,1,6,[0,0,4,0,6,0]]": otlp("opencode",
+			"1 9 0 0 10 ai.streamText ai.operationId=ai.streamText gen_ai.request.model=m",
+			"1 1 9 0 10 s ai.operationId=ai.streamText.doStream gen_ai.usage.input_tokens=6",
+			"1 2 9 4 10 t ai.operationId=ai.toolCall ai.toolCall.name=edit"),
 		// opencode again, where the tool is the model span's child.
-		"[1,1,null,[0,0,4,6,0,0]]": otlp("opencode", "1 1 0 0 10 s ai.operationId=ai.streamText.doStream", "1 2 1 4 10 t ai.operationId=ai.toolCall ai.toolCall.name=bash"),
+		"[1,1,null,[0,0,4,6,0,0]]": otlp("opencode", "1 1 0 0 10 s ai.operationId=ai.streamText.doStream",
+			"1 2 1 4 10 t ai.operationId=ai.toolCall ai.toolCall.name=bash"),
 		// Codex, whose tokens are on the span of the reply's last event.
-		"[1,1,8,[0,0,6,3,1,0]]": otlp("codex_exec", "1 1 0 0 10 try_run_sampling_request model=m", "1 2 1 0 6 codex.sampling", "1 3 1 0 10 receiving_stream",
+		"[1,1,8,[0,0,6,3,1,0]]": otlp("codex_exec", "1 1 0 0 10 try_run_sampling_request model=m",
+			"1 2 1 0 6 codex.sampling", "1 3 1 0 10 receiving_stream",
 			"1 4 3 5 6 handle_responses gen_ai.usage.input_tokens=8", "1 5 3 6 10 exec tool_name=exec aborted=false",
 			"1 6 5 8 9 apply_patch tool_name=apply_patch tool_source=code_mode aborted=false"),
 		// Four spans of one call, under an agent that repeats the total.
-		"[1,1,7,[0,0,6,2,0,0]]": otlp("adk", "1 1 0 0 12 a gen_ai.operation.name=invoke_agent gen_ai.request.model=m gen_ai.usage.input_tokens=7",
-			"1 2 1 0 12 call_llm gen_ai.request.model=m gen_ai.usage.input_tokens=7", "1 3 2 1 9 g gen_ai.operation.name=generate_content",
-			"1 4 3 1 9 l openinference.span.kind=LLM llm.token_count.prompt=7", "1 5 4 2 8 c llm.request.type=chat", "1 6 2 9 11 t traceloop.span.kind=tool"),
+		"[1,1,7,[0,0,6,2,0,0]]": otlp("adk",
+			"1 1 0 0 12 a gen_ai.operation.name=invoke_agent gen_ai.request.model=m gen_ai.usage.input_tokens=7",
+			"1 2 1 0 12 call_llm gen_ai.request.model=m gen_ai.usage.input_tokens=7",
+			"1 3 2 1 9 g gen_ai.operation.name=generate_content",
+			"1 4 3 1 9 l openinference.span.kind=LLM llm.token_count.prompt=7",
+			"1 5 4 2 8 c llm.request.type=chat", "1 6 2 9 11 t traceloop.span.kind=tool"),
 		// A loop of parents, an end before its start, and a stage named from another language.
-		"[0,0,null,[5,0,0,0,0,0]]": otlp("x", "1 1 2 0 9 a", "1 2 1 1 6 b stagebar.stage=walk", "1 3 3 8 2 c stagebar.stage=pack"),
+		"[0,0,null,[5,0,0,0,0,0]]": otlp("x", "1 1 2 0 9 a",
+			"1 2 1 1 6 b stagebar.stage=walk", "1 3 3 8 2 c stagebar.stage=pack"),
 	} {
 		testkit.Equal(t, newShell(t, "t", trace).json(figures, "report", "t"), want)
 	}
 }
 
 func TestChoosingWithinAFile(t *testing.T) {
-	s := newShell(t, "a", otlp("api", "a1 1 0 0 10 quick", "b2 1 0 5 50 slow", "b2 2 1 5 45 db.query"), "b", otlp("worker", "c3 1 0 100 120 job\x1b[2J"))
+	s := newShell(t, "a", otlp("api", "a1 1 0 0 10 quick", "b2 1 0 5 50 slow", "b2 2 1 5 45 db.query"),
+		"b", otlp("worker", "c3 1 0 100 120 job\x1b[2J"))
 	out := s.ok("report", "a", "b")
 	testkit.Has(t, out, "no model call", "db.query")
 	testkit.Lacks(t, out, "\x1b")
@@ -190,7 +220,9 @@ func TestThousandsOfCallsFitAndKeepTheirPeak(t *testing.T) {
 	out := newShell(t, "t", manyCalls(5000)).ok("report", "t")
 	fits(t, out, 80)
 	testkit.Has(t, out, "| 9 | ##################\n", "slowest of 5,000 calls")
-	testkit.Equal(t, strings.Count(out, "\n") < 70, true)
+	if lines := strings.Count(out, "\n"); lines >= 70 {
+		t.Errorf("the report has %d lines, want fewer than 70:\n%s", lines, out)
+	}
 }
 
 func TestAJaegerWithoutAPIv3(t *testing.T) {
@@ -210,7 +242,8 @@ func TestAJaegerWithoutAPIv3(t *testing.T) {
 	defer jaeger.Close()
 	s := newShell(t)
 	testkit.Equal(t, s.json("spans", "report", jaeger.URL+"/base/trace/"+id+"?uiFind=x"), "4")
-	o := s.exits(0, "report", jaeger.URL+"/base", "--service", "demo", "--limit", "1", "--since", "2026-12-25T10:00:00Z", "--until", "2026-12-25T11:00:00Z")
+	o := s.exits(0, "report", jaeger.URL+"/base", "--service", "demo", "--limit", "1",
+		"--since", "2026-12-25T10:00:00Z", "--until", "2026-12-25T11:00:00Z")
 	testkit.Has(t, o.stderr, "limit of 1 traces")
 	testkit.Equal(t, query, "end=1798196400000000&limit=1&service=demo&start=1798192800000000")
 	s.refuses(1, "no such trace", "report", jaeger.URL+"/base/trace/abc")
@@ -220,7 +253,8 @@ func TestAJaegerWithoutAPIv3(t *testing.T) {
 func TestToolsThatHadToRunInOrderAreNoCandidates(t *testing.T) {
 	const tool = " stagebar.stage=tool"
 	loop := func(first string, middle ...string) string {
-		return otlp("x", append(middle, "1 1 0 0 9010 turn", "1 2 1 0 10 ask gen_ai.operation.name="+first, "1 3 1 9000 9010 ask "+model)...)
+		return otlp("x", append(middle, "1 1 0 0 9010 turn",
+			"1 2 1 0 10 ask gen_ai.operation.name="+first, "1 3 1 9000 9010 ask "+model)...)
 	}
 	for trace, offered := range map[string]bool{
 		loop("chat", "1 4 1 10 4000 a"+tool, "1 5 1 4000 9000 b"+tool):                                           true,
@@ -239,7 +273,8 @@ func TestToolsThatHadToRunInOrderAreNoCandidates(t *testing.T) {
 
 func TestAFolderThatHasLostItsTraceSaysSo(t *testing.T) {
 	saved := testkit.Folder{T: t, Dir: testdata("format1")}
-	s := newShell(t, "shared/summary.json", saved.Text("summary.json"), "shared/pack_graph.csv", saved.Text("pack_graph.csv"),
+	s := newShell(t, "shared/summary.json", saved.Text("summary.json"),
+		"shared/pack_graph.csv", saved.Text("pack_graph.csv"),
 		"cut/summary.json", saved.Text("summary.json"), "cut/trace.jsonl", manyCalls(2))
 	testkit.Has(t, s.ok("report", "shared"), "measures no model", "tree=shop")
 	testkit.Has(t, s.ok("report", "cut"), "has been cut short")

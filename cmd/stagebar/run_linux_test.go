@@ -24,8 +24,10 @@ func TestAProcessIsNamedBesideItsOwnerUnlessAskedNotTo(t *testing.T) {
 	for flag, seen := range map[string]bool{"": true, "--no-processes": false} {
 		s.ok(underRun(proxy+" "+flag, "chat", "sh=env sh check.sh CANARY; :", "chat")...)
 		run := s.run("stagebar-out")
-		processes := slices.DeleteFunc(run.Table("owners.csv").Column("process"), func(name string) bool { return name == "" })
-		testkit.Equal(t, slices.Contains(processes, "check.sh"), seen)
+		processes := run.Table("owners.csv").Column("process")
+		if slices.Contains(processes, "check.sh") != seen {
+			t.Errorf("with the flags %q the processes are %q; want check.sh among them: %t", flag, processes, seen)
+		}
 		testkit.Lacks(t, run.Text("trace.jsonl"), "CANARY", `"sleep"`)
 	}
 }
@@ -53,24 +55,30 @@ func TestAPersonAtTheTerminalIsWait(t *testing.T) {
 	must(io.WriteString(terminal, "go\n"))
 	_, _ = io.ReadAll(terminal) // A terminal ends with an error.
 	testkit.Must(t, cmd.Wait())
-	testkit.Equal(t, s.run("stagebar-out").Stage("wait") > 0, true)
+	if wait := s.run("stagebar-out").Stage("wait"); wait <= 0 {
+		t.Errorf("wait is %v ms after a pause of a second", wait)
+	}
 }
 
 // pretendGemini returns a shell in which "gemini" is the test agent, with a home of its own.
 func pretendGemini(t *testing.T, files ...string) shell {
-	s := newShell(t, append(files, "gemini", "#!/bin/sh\nBASE_URL=$GOOGLE_GEMINI_BASE_URL exec '"+self+"' agent \"$@\"")...)
+	script := "#!/bin/sh\nBASE_URL=$GOOGLE_GEMINI_BASE_URL exec '" + self + "' agent \"$@\""
+	s := newShell(t, append(files, "gemini", script)...)
 	testkit.Must(t, os.Chmod(filepath.Join(s.dir, "gemini"), 0o755))
-	return s.with("HOME="+s.dir, "GEMINI_CLI_HOME="+s.dir, "GEMINI_CLI_SYSTEM_SETTINGS_PATH="+filepath.Join(s.dir, "none.json"),
-		"GEMINI_CLI_TRUST_WORKSPACE=true")
+	return s.with("HOME="+s.dir, "GEMINI_CLI_HOME="+s.dir, "GEMINI_CLI_TRUST_WORKSPACE=true",
+		"GEMINI_CLI_SYSTEM_SETTINGS_PATH="+filepath.Join(s.dir, "none.json"))
 }
 
 func TestAPresetSaysWhatItSetAndCleansWhatItTurnedOn(t *testing.T) {
 	upstream := newShell(t).mock() + "/v1"
 	s, collector := pretendGemini(t, ".env", "GOOGLE_GEMINI_BASE_URL="+upstream), testkit.NewCollector(t)
-	o := s.exits(0, "run", "--proxy", "auto", "--otlp", collector.URL, "--", "./gemini", "otel", "chat", "print=GEMINI_TELEMETRY_ENABLED")
+	o := s.exits(0, "run", "--proxy", "auto", "--otlp", collector.URL,
+		"--", "./gemini", "otel", "chat", "print=GEMINI_TELEMETRY_ENABLED")
 	line, _, _ := strings.Cut(o.stderr, "\n")
-	testkit.Has(t, line, "Gemini CLI", "GEMINI_TELEMETRY_LOG_PROMPTS=false", "GOOGLE_GEMINI_BASE_URL (a proxy to 127.0.0.1:")
-	testkit.Equal(t, []string{o.stdout, s.run("stagebar-out").Summary("[wire.calls,wire.output_tokens]")}, []string{"true\n", "[1,20]"})
+	testkit.Has(t, line, "Gemini CLI", "GEMINI_TELEMETRY_LOG_PROMPTS=false",
+		"GOOGLE_GEMINI_BASE_URL (a proxy to 127.0.0.1:")
+	testkit.Equal(t, o.stdout, "true\n")
+	testkit.Equal(t, s.run("stagebar-out").Summary("[wire.calls,wire.output_tokens]"), "[1,20]")
 	testkit.Has(t, collector.Text(), "gen_ai.operation.name")
 	testkit.Lacks(t, collector.Text(), "CANARY")
 
@@ -97,7 +105,8 @@ func TestProcessesOutliveAKill(t *testing.T) {
 
 func TestManyProcessesLeaveTheProxyItsFileDescriptors(t *testing.T) {
 	s := newShell(t)
-	const many = `sh=for i in $(seq 100); do sleep 2 & done; sleep .5; test $(ls /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/fd | wc -l) -lt 40 && wait`
+	const many = `sh=for i in $(seq 100); do sleep 2 & done; sleep .5; ` +
+		`test $(ls /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/fd | wc -l) -lt 40 && wait`
 	cmd := s.command(underRun("", many)...)
 	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -n 64 && exec "$@"`, "-"}, cmd.Args...)
 	testkit.Must(t, cmd.Run())
@@ -108,7 +117,8 @@ func TestManyProcessesLeaveTheProxyItsFileDescriptors(t *testing.T) {
 func TestAFullDiskIsNamedByALaterReport(t *testing.T) {
 	s := newShell(t)
 	cmd := s.command(underRun("--proxy BASE_URL="+s.mock()+"/v1", slices.Repeat([]string{"chat"}, 8)...)...)
-	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `trap "" XFSZ; ulimit -f 4 && exec "$@"`, "-"}, cmd.Args...)
+	const limited = `trap "" XFSZ; ulimit -f 4 && exec "$@"`
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", limited, "-"}, cmd.Args...)
 	testkit.Must(t, cmd.Run())
 	report := s.ok("report", "stagebar-out")
 	testkit.Has(t, report, "The disk was full", "did not reach trace.jsonl")
@@ -116,11 +126,13 @@ func TestAFullDiskIsNamedByALaterReport(t *testing.T) {
 }
 
 func TestOneBadFileCostsNoOtherLog(t *testing.T) {
-	const session = `{"type":"user","sessionId":"%[1]s","uuid":"%[1]s1","timestamp":"2026-01-01T00:00:00Z","message":{"role":"user","content":"a"}}
-{"type":"assistant","sessionId":"%[1]s","uuid":"%[1]s2","timestamp":"2026-01-01T00:00:02Z","message":{"id":"%[1]s","model":"m","content":[]}}
-`
+	const session = `{"type":"user","sessionId":"%[1]s","uuid":"%[1]s1","timestamp":"2026-01-01T00:00:00Z",` +
+		`"message":{"role":"user","content":"a"}}` + "\n" +
+		`{"type":"assistant","sessionId":"%[1]s","uuid":"%[1]s2","timestamp":"2026-01-01T00:00:02Z",` +
+		`"message":{"id":"%[1]s","model":"m","content":[]}}` + "\n"
 	pasted := fmt.Sprintf(`{"type":"queue-operation","content":%q,"sessionId":"b"}`+"\n", strings.Repeat("x", 200_000))
-	s := newShell(t, "logs/a.jsonl", fmt.Sprintf(session, "a"), "logs/b.jsonl", pasted+fmt.Sprintf(session, "b"), "logs/c.jsonl.gz", "\x1f\x8b")
+	s := newShell(t, "logs/a.jsonl", fmt.Sprintf(session, "a"),
+		"logs/b.jsonl", pasted+fmt.Sprintf(session, "b"), "logs/c.jsonl.gz", "\x1f\x8b")
 	testkit.Must(t, syscall.Mkfifo(filepath.Join(s.dir, "logs", "pipe.jsonl"), 0o600))
 	testkit.Must(t, os.Symlink("nowhere", filepath.Join(s.dir, "logs", "link.jsonl")))
 	o := s.exits(0, "report", "logs")

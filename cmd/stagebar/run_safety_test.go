@@ -17,13 +17,16 @@ import (
 func (s shell) as(agent, flags string, steps ...string) []string {
 	path := filepath.Join(s.t.TempDir(), agent)
 	// The preset may put flags before the steps.
-	script := fmt.Sprintf("#!/bin/sh\n[ \"$1\" != --settings ] || { export SETTINGS=\"$2\"; shift 2; }\nexec %q agent \"$@\"\n", self)
+	script := "#!/bin/sh\n" +
+		`[ "$1" != --settings ] || { export SETTINGS="$2"; shift 2; }` + "\n" +
+		fmt.Sprintf(`exec %q agent "$@"`+"\n", self)
 	testkit.Must(s.t, os.WriteFile(path, []byte(script), 0o700))
 	return append(append(strings.Fields("run "+flags), "--", path), steps...)
 }
 
 func (s shell) atHome(files ...string) shell {
-	return s.with("HOME="+testkit.Write(s.t, filepath.Join(s.dir, "home"), files...), "CLAUDE_CONFIG_DIR=", "ANTHROPIC_BASE_URL=")
+	home := testkit.Write(s.t, filepath.Join(s.dir, "home"), files...)
+	return s.with("HOME="+home, "CLAUDE_CONFIG_DIR=", "ANTHROPIC_BASE_URL=")
 }
 
 func TestNoVariableOfTheUsersIsOverridden(t *testing.T) {
@@ -47,7 +50,8 @@ func TestNoVariableOfTheUsersIsOverridden(t *testing.T) {
 
 func TestOnlyTheCollectorThatHadItAlreadyGetsContent(t *testing.T) {
 	own, added := testkit.NewCollector(t), testkit.NewCollector(t)
-	s := newShell(t, ".gitignore", "CANARY-rule/\n").with("OTEL_EXPORTER_OTLP_ENDPOINT="+own.URL, "OTEL_EXPORTER_OTLP_HEADERS=x-key=k")
+	s := newShell(t, ".gitignore", "CANARY-rule/\n").
+		with("OTEL_EXPORTER_OTLP_ENDPOINT="+own.URL, "OTEL_EXPORTER_OTLP_HEADERS=x-key=k")
 	gateway := httptest.NewServer(http.NotFoundHandler())
 	defer gateway.Close()
 	s.ok(underRun("--otlp "+added.URL+" --setting api_key=CANARY --setting data=/srv/CANARY --setting size=small"+
@@ -64,8 +68,10 @@ func TestOnlyTheCollectorThatHadItAlreadyGetsContent(t *testing.T) {
 func TestPushCleansUnlessAskedAndKeepsNamesOfFoldersHere(t *testing.T) {
 	const spans = `{"resourceSpans":[{"resource":{"attributes":[
 		{"key":"stagebar.setting.noted.ignore_rules","value":{"stringValue":"LOCAL"}}]},"scopeSpans":[{"spans":[
-		{"traceId":"%032[1]d","spanId":"%016[1]d","name":"chat",%[3]s,"attributes":[{"key":"prompt","value":{"stringValue":"CANARY"}}]},
-		{"traceId":"%032[1]d","spanId":"%016[2]d","name":"f",%[3]s,"attributes":[{"key":"stagebar.folder.name","value":{"stringValue":"LOCAL/"}}]}
+		{"traceId":"%032[1]d","spanId":"%016[1]d","name":"chat",%[3]s,
+			"attributes":[{"key":"prompt","value":{"stringValue":"CANARY"}}]},
+		{"traceId":"%032[1]d","spanId":"%016[2]d","name":"f",%[3]s,
+			"attributes":[{"key":"stagebar.folder.name","value":{"stringValue":"LOCAL/"}}]}
 		]}]}]}`
 	s := newShell(t, "t.json", fmt.Sprintf(spans,
 		1, 2, `"startTimeUnixNano":"1700000000000000000","endTimeUnixNano":"1700000001000000000"`))
@@ -80,7 +86,8 @@ func TestPushCleansUnlessAskedAndKeepsNamesOfFoldersHere(t *testing.T) {
 func TestACollectorInGeminisSettingsIsNotBeaten(t *testing.T) {
 	s := newShell(t).atHome(".gemini/settings.json", `{"telemetry":{"enabled":true,"otlpEndpoint":"http://127.0.0.1:1"}}`)
 	for _, flags := range []string{"", "--no-presets"} {
-		testkit.Equal(t, s.ok(s.as("gemini", flags, "print=OTEL_EXPORTER_OTLP_ENDPOINT", "print=GEMINI_TELEMETRY_OTLP_ENDPOINT")...), "\n\n")
+		args := s.as("gemini", flags, "print=OTEL_EXPORTER_OTLP_ENDPOINT", "print=GEMINI_TELEMETRY_OTLP_ENDPOINT")
+		testkit.Equal(t, s.ok(args...), "\n\n")
 	}
 }
 
@@ -88,7 +95,8 @@ func TestTheProxyReachesTheServerAsTheAgentWould(t *testing.T) {
 	s := newShell(t).atHome().with("HTTPS_PROXY=", "https_proxy=", "NO_PROXY=", "no_proxy=")
 	private := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer private.Close()
-	testkit.Write(t, s.dir, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: private.Certificate().Raw})))
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: private.Certificate().Raw})
+	testkit.Write(t, s.dir, "ca.pem", string(certificate))
 	for ca, want := range map[string]string{"": "tls", "ca.pem": ""} {
 		s.with("NODE_EXTRA_CA_CERTS=" + ca).ok(s.as("claude", "--proxy BASE_URL="+private.URL, "chat")...)
 		s.run("stagebar-out").Table("calls.csv").Only(t).Want(t, "error", want)
@@ -132,11 +140,14 @@ func TestASwitchOfProviderTakesItsKeyAlong(t *testing.T) {
 }
 
 func TestTheAgentsGitNeitherSeesNorDestroysTheRun(t *testing.T) {
-	s := newShell(t, "a", "a").with("GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@b", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@b")
+	s := newShell(t, "a", "a").
+		with("GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@b", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@b")
 	proxy := "--proxy BASE_URL=" + s.mock() + "/v1"
 	s.ok(underRun("--out "+t.TempDir(), "sh=git init -q && git add . && git commit -qm a")...)
 	const isClean = `sh=test -z "$(git status --porcelain)"`
-	for _, command := range []string{"git stash -u", "git clean -fd", "git clean -fdx", "git stash -a && sleep .5 && git stash pop"} {
+	for _, command := range []string{
+		"git stash -u", "git clean -fd", "git clean -fdx", "git stash -a && sleep .5 && git stash pop",
+	} {
 		s.ok(underRun(proxy, "chat", "sh=sleep .3", isClean, "sh="+command, "chat", isClean)...)
 		testkit.Equal(t, s.json("[wire.calls,lost.local]", "report", "stagebar-out"), "[2,0]")
 	}
@@ -171,6 +182,7 @@ func TestTheSpansOfAProjectsTestsAreNotTheAgents(t *testing.T) {
 func TestDiffSaysWhenATraceCannotBeRead(t *testing.T) {
 	s := newShell(t)
 	s.ok(underRun("--out a", "otel", "tool=search")...)
-	testkit.Write(t, s.dir, "b/summary.json", s.run("a").Text("summary.json"), "b/trace.jsonl", "{oops\n"+s.run("a").Text("trace.jsonl"))
+	testkit.Write(t, s.dir, "b/summary.json", s.run("a").Text("summary.json"),
+		"b/trace.jsonl", "{oops\n"+s.run("a").Text("trace.jsonl"))
 	s.refuses(1, "trace.jsonl", "diff", "a", "b")
 }

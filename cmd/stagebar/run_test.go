@@ -30,7 +30,7 @@ func TestTheChildKeepsItsInputOutputAndStatus(t *testing.T) {
 	testkit.Equal(t, o.stdout, "as it is")
 	testkit.Has(t, o.stderr, "wall ", "No spans arrived", "--proxy VAR=URL")
 	testkit.Lacks(t, s.run("stagebar-out").Text("trace.jsonl"), "CANARY")
-	testkit.Has(t, strings.Join(strings.Fields(s.exits(0, underRun("--proxy auto", "cat")...).stderr), " "), "--proxy auto found no server")
+	testkit.Has(t, s.exits(0, underRun("--proxy auto", "cat")...).stderr, "--proxy auto found no server")
 	s.refuses(127, "not found", "run", "no-such-command-anywhere")
 }
 
@@ -66,7 +66,9 @@ func TestTheProxyCountsACallOnceAndRecordsNoKey(t *testing.T) {
 		s.ok(underRun(proxy+" --runs 3 --warmup 1 --setting a=b", first, "chat", "chat")...)
 		run := s.run("stagebar-out")
 		testkit.Equal(t, run.Summary("[wire.calls,wire.output_tokens,passes.count,settings]"), `[2,40,3,{"a":"b"}]`)
-		testkit.Equal(t, run.Stage("wire.first_token") > 0 && run.Stage("other") > 0, true)
+		if firstToken, other := run.Stage("wire.first_token"), run.Stage("other"); firstToken <= 0 || other <= 0 {
+			t.Errorf("wire.first_token is %v ms and other is %v ms, want both above 0", firstToken, other)
+		}
 		testkit.Equal(t, strings.Count(run.Text("trace.jsonl"), `"name":"wire"`), 6)
 		testkit.Lacks(t, run.Text("trace.jsonl"), "CANARY")
 	}
@@ -75,8 +77,11 @@ func TestTheProxyCountsACallOnceAndRecordsNoKey(t *testing.T) {
 func TestProxyAutoTakesOnlyVariablesThatAreSet(t *testing.T) {
 	s := newShell(t)
 	upstream := s.mock() + "/v1"
-	o := s.with("OPENAI_BASE_URL="+upstream, "ANTHROPIC_BASE_URL=").exits(0, underRun("--proxy auto", "print=OPENAI_BASE_URL", "print=ANTHROPIC_BASE_URL")...)
-	testkit.Equal(t, regexp.MustCompile(`^http://127\.0\.0\.1:\d+/v1\n\n$`).MatchString(o.stdout), true)
+	args := underRun("--proxy auto", "print=OPENAI_BASE_URL", "print=ANTHROPIC_BASE_URL")
+	o := s.with("OPENAI_BASE_URL="+upstream, "ANTHROPIC_BASE_URL=").exits(0, args...)
+	if want := regexp.MustCompile(`^http://127\.0\.0\.1:\d+/v1\n\n$`); !want.MatchString(o.stdout) {
+		t.Errorf("the agent printed %q, want a match for %s", o.stdout, want)
+	}
 	testkit.Lacks(t, o.stdout, upstream)
 	testkit.Has(t, o.stderr, "set OPENAI_BASE_URL (a proxy to 127.0.0.1:", "No request came through the proxy")
 }
@@ -97,7 +102,8 @@ func TestWebPagesReachNeitherServer(t *testing.T) {
 		upstream := testkit.NewCollector(t)
 		url, finish := s.holdRun("--proxy BASE_URL="+upstream.URL, variable)
 		for _, disguise := range []func(*http.Request){
-			func(r *http.Request) { r.Host = "page.example" }, func(r *http.Request) { r.Header.Set("Origin", "https://page.example") },
+			func(r *http.Request) { r.Host = "page.example" },
+			func(r *http.Request) { r.Header.Set("Origin", "https://page.example") },
 		} {
 			req := must(http.NewRequest(http.MethodPost, url+"/v1/traces", nil))
 			disguise(req)
@@ -173,10 +179,16 @@ func TestTheReceiverRefusesAndGoesOn(t *testing.T) {
 		path, body string
 		status     int
 	}{
-		{"/v1/traces", strings.Repeat(zipped(strings.Repeat(" ", 1<<20)), 65), 413}, {"/v1/traces", zipped(strings.Repeat("[", 9999)), 400},
+		{"/v1/traces", strings.Repeat(zipped(strings.Repeat(" ", 1<<20)), 65), 413},
+		{"/v1/traces", zipped(strings.Repeat("[", 9999)), 400},
 		{"/v1/traces", zipped("{oops"), 400}, {"/other", "", 404}, {"/v1/traces", zipped(manyCalls(20)), 200},
-		{"/v1/traces", zipped(`{"resourceSpans":[{"scopeSpans":[{"spans":[{"name":"untimed","spanId":"0000000000000001"}]}]}]}`), 200},
-		{"/v1/logs", zipped(`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"a log line"}}]}]}]}`), 200},
+		{
+			"/v1/traces",
+			zipped(`{"resourceSpans":[{"scopeSpans":[{"spans":[{"name":"untimed","spanId":"0000000000000001"}]}]}]}`), 200,
+		},
+		{
+			"/v1/logs", zipped(`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"a log line"}}]}]}]}`), 200,
+		},
 	} {
 		req := must(http.NewRequest(http.MethodPost, url+c.path, strings.NewReader(c.body)))
 		req.Header = http.Header{"Content-Type": {"application/json; charset=utf-8"}, "Content-Encoding": {"gzip"}}
@@ -199,15 +211,23 @@ func TestNodeAgents(t *testing.T) {
 	base := "OPENAI_BASE_URL=" + s.mock("--first-token", "50ms") + "/v1"
 	for name, c := range map[string]struct {
 		script, flags, tools string
-	}{"proxy": {"plain.js", "--proxy " + base, "0"}, "receiver": {"traced.js", "", "2"}, "both": {"traced.js", "--proxy " + base, "2"}} {
-		out := s.with(base).ok(append(strings.Fields("run --out "+name+" "+c.flags), "--", "node", filepath.Join(dir, c.script))...)
+	}{
+		"proxy":    {"plain.js", "--proxy " + base, "0"},
+		"receiver": {"traced.js", "", "2"},
+		"both":     {"traced.js", "--proxy " + base, "2"},
+	} {
+		args := append(strings.Fields("run --out "+name+" "+c.flags), "--", "node", filepath.Join(dir, c.script))
+		out := s.with(base).ok(args...)
 		var first, second int
 		must(fmt.Sscanf(out, "%d in, 20 out\n%d in, 20 out\n", &first, &second))
-		testkit.Equal(t, s.run(name).Summary("[wire.calls,wire.input_tokens,wire.errors,tool.calls,occupancy.peak]"), fmt.Sprintf("[2,%d,0,%s,1]", first+second, c.tools))
+		const figures = "[wire.calls,wire.input_tokens,wire.errors,tool.calls,occupancy.peak]"
+		testkit.Equal(t, s.run(name).Summary(figures), fmt.Sprintf("[2,%d,0,%s,1]", first+second, c.tools))
 		testkit.Lacks(t, s.run(name).Text("trace.jsonl"), "CANARY", "plan the change")
 	}
 	for _, name := range []string{"proxy", "receiver", "both"} { // Each call takes at least 50 ms.
-		testkit.Equal(t, gjson.Parse(s.json("saved_ms", "whatif", name, "--scale", "wire=0")).Num >= 95, true)
+		if saved := gjson.Parse(s.json("saved_ms", "whatif", name, "--scale", "wire=0")).Num; saved < 95 {
+			t.Errorf("%s: with no time on the wire %v ms are saved, want at least 95", name, saved)
+		}
 	}
 	testkit.Has(t, gjson.Parse(s.run("both").Summary(`findings.#(id=="serial").next`)).Str, "overlap search and fetch")
 }

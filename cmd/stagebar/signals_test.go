@@ -48,7 +48,8 @@ func TestSignalsReachTheChild(t *testing.T) {
 		must(stdout.Read(make([]byte, 6)))
 		testkit.Must(t, cmd.Process.Signal(c.signal))
 		_ = cmd.Wait()
-		testkit.Equal(t, []any{cmd.ProcessState.ExitCode(), s.run("stagebar-out").Summary("passes.[count,unfinished]")}, []any{c.status, "[1,1]"})
+		testkit.Equal(t, cmd.ProcessState.ExitCode(), c.status)
+		testkit.Equal(t, s.run("stagebar-out").Summary("passes.[count,unfinished]"), "[1,1]")
 	}
 }
 
@@ -68,10 +69,13 @@ func interrupt(t *testing.T, cmd *exec.Cmd) (rest string, status syscall.WaitSta
 func TestCtrlCStopsAShellLoop(t *testing.T) {
 	s := newShell(t)
 	// A second round would not hang, but say "again".
-	loop := exec.CommandContext(t.Context(), "bash", "-c", `for step in hang none; do "$0" run -- "$0" agent $step; echo again; done`, self)
+	const script = `for step in hang none; do "$0" run -- "$0" agent $step; echo again; done`
+	loop := exec.CommandContext(t.Context(), "bash", "-c", script, self)
 	loop.Dir, loop.Env = s.dir, s.command().Env
 	rest, status := interrupt(t, loop)
-	testkit.Equal(t, []any{rest, status.Signal(), s.run("stagebar-out").Summary("passes.unfinished")}, []any{"", syscall.SIGINT, "1"})
+	testkit.Equal(t, rest, "")
+	testkit.Equal(t, status.Signal(), syscall.SIGINT)
+	testkit.Equal(t, s.run("stagebar-out").Summary("passes.unfinished"), "1")
 }
 
 func TestACommandThatInterruptsItselfOnlyGivesItsStatus(t *testing.T) {
@@ -84,7 +88,8 @@ func TestCtrlCBeforeTheFirstPassLeavesTheLastRun(t *testing.T) {
 	before := s.run("stagebar-out").Text("trace.jsonl")
 	for _, flags := range [][]string{{"--warmup", "1"}, {"--prepare", "exec '" + self + "' agent hang >&3"}} {
 		// The output of --prepare goes to standard error, so it is given another way to say "ready".
-		cmd := exec.CommandContext(t.Context(), "sh", slices.Concat([]string{"-c", `exec "$@" 3>&1`, "sh", self, "run"}, flags, []string{"--", self, "agent", "hang"})...)
+		run := slices.Concat([]string{self, "run"}, flags, []string{"--", self, "agent", "hang"})
+		cmd := exec.CommandContext(t.Context(), "sh", append([]string{"-c", `exec "$@" 3>&1`, "sh"}, run...)...)
 		cmd.Dir, cmd.Env = s.dir, s.command().Env
 		_, status := interrupt(t, cmd)
 		testkit.Equal(t, []any{status.Signal(), s.run("stagebar-out").Text("trace.jsonl")}, []any{syscall.SIGINT, before})
@@ -93,13 +98,18 @@ func TestCtrlCBeforeTheFirstPassLeavesTheLastRun(t *testing.T) {
 
 func TestPrepareRunsBeforeEachPassAndOutsideIt(t *testing.T) {
 	s := newShell(t)
-	o := s.exits(0, "run", "--warmup", "1", "--runs", "2", "--prepare", "echo noise; printf p$TRACEPARENT >> log; sleep 0.1", "--", "sh", "-c", "printf c >> log")
-	testkit.Equal(t, []string{testkit.Read(t, s.dir, "log"), o.stdout, s.run("stagebar-out").Summary("passes.count")}, []string{"pcpcpc", "", "2"})
+	const prepare = "echo noise; printf p$TRACEPARENT >> log; sleep 0.1"
+	o := s.exits(0, "run", "--warmup", "1", "--runs", "2", "--prepare", prepare, "--", "sh", "-c", "printf c >> log")
+	testkit.Equal(t, testkit.Read(t, s.dir, "log"), "pcpcpc")
+	testkit.Equal(t, o.stdout, "")
+	testkit.Equal(t, s.run("stagebar-out").Summary("passes.count"), "2")
 	testkit.Lacks(t, s.run("stagebar-out").Text("trace.jsonl"), "sleep")
 
 	s.refuses(1, "--prepare ended with status 4", "run", "--prepare", "exit 4", "--", "sh", "-c", "printf c >> log")
-	testkit.Has(t, s.exits(1, "run", "--runs", "3", "--prepare", "mkdir once", "--", "true").stderr, "the run is in", "--prepare ended")
-	testkit.Equal(t, []string{testkit.Read(t, s.dir, "log"), s.run("stagebar-out").Summary("passes.count")}, []string{"pcpcpc", "1"})
+	o = s.exits(1, "run", "--runs", "3", "--prepare", "mkdir once", "--", "true")
+	testkit.Has(t, o.stderr, "the run is in", "--prepare ended")
+	testkit.Equal(t, testkit.Read(t, s.dir, "log"), "pcpcpc")
+	testkit.Equal(t, s.run("stagebar-out").Summary("passes.count"), "1")
 }
 
 func TestCtrlCWritesWhatThereIs(t *testing.T) {

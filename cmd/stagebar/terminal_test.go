@@ -15,13 +15,17 @@ import (
 )
 
 func TestCtrlZSuspendsTheJobOnceAndFgResumesIt(t *testing.T) {
-	for name, stopped := range map[string]string{"the keyboard stops the group": "0", "a program in raw mode stops itself": "$$"} {
+	for name, stopped := range map[string]string{
+		"the keyboard stops the group":       "0",
+		"a program in raw mode stops itself": "$$",
+	} {
 		t.Run(name, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
 			// The agent outlives the resume, so that a second stop would show.
 			agent := "kill -TSTP " + stopped + "; sleep 0.5; exit 7"
-			bash := exec.CommandContext(ctx, "bash", "-mc", `"$0" run -- sh -c "$1"; echo "suspended $?"; fg; echo "ended $?"`, self, agent)
+			const script = `"$0" run -- sh -c "$1"; echo "suspended $?"; fg; echo "ended $?"`
+			bash := exec.CommandContext(ctx, "bash", "-mc", script, self, agent)
 			template := newShell(t).command()
 			bash.Dir, bash.Env = template.Dir, template.Env
 

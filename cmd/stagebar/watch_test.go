@@ -69,7 +69,9 @@ func TestWatchInATerminal(t *testing.T) {
 func TestWatchOnceSeesTheLibraryAndAReleasedRun(t *testing.T) {
 	s := newShell(t)
 	s.start("agent", "otel", "open=search", "hang")
-	testkit.Eventually(t, "the open tool", func() bool { return strings.Contains(s.try("watch", "own", "--once").stdout, "  search ") })
+	testkit.Eventually(t, "the open tool", func() bool {
+		return strings.Contains(s.try("watch", "own", "--once").stdout, "  search ")
+	})
 	testkit.Has(t, s.ok("watch", testdata("format1"), "--once"), "ended", "last turn", "wire")
 	s.refuses(1, "cannot watch nowhere: it has no trace.jsonl", "watch", "nowhere")
 }

@@ -15,7 +15,9 @@ func TestMetersLiveAsLongAsTheirProvider(t *testing.T) {
 	provider := sdkmetric.NewMeterProvider(sdkmetric.WithReader(sdkmetric.NewManualReader()))
 	meters, dropped := weak.Make(instrument.Providers{Metrics: provider}.Meters()), weak.Make(provider)
 	runtime.GC()
-	testkit.Equal(t, instrument.Providers{Metrics: provider}.Meters() == meters.Value(), true)
+	if again := (instrument.Providers{Metrics: provider}).Meters(); again != meters.Value() {
+		t.Errorf("after a collection the provider has the meters %p, want %p", again, meters.Value())
+	}
 
 	testkit.Eventually(t, "the provider to be collected", func() bool {
 		runtime.GC()

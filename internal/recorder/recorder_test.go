@@ -39,7 +39,7 @@ func TestIdleOpenSpansAreWrittenOnceAndRollNothing(t *testing.T) {
 		testkit.Must(t, r.Shutdown(t.Context()))
 		testkit.Equal(t, run.Summary("[spans,wall_ms]"), "[2000,25000]")
 		_, err := os.Stat(filepath.Join(run.Dir, "earlier"))
-		testkit.Equal(t, os.IsNotExist(err), true)
+		testkit.ErrorIs(t, err, os.ErrNotExist)
 	})
 }
 
@@ -79,7 +79,8 @@ func TestKeptContentIsInTheTraceAlone(t *testing.T) {
 	r, tracer, run := start(t, recorder.Config{Encoder: recorder.Encoder{
 		KeepContent: true, Settings: map[string]string{"db": "postgres://me:CANARY@host/db"},
 	}})
-	_, span := tracer.Start(t.Context(), "GET https://host/?key=CANARY", trace.WithAttributes(names.StageKey.String("tool")))
+	asTool := trace.WithAttributes(names.StageKey.String("tool"))
+	_, span := tracer.Start(t.Context(), "GET https://host/?key=CANARY", asTool)
 	span.End()
 	testkit.Must(t, r.Shutdown(t.Context()))
 	testkit.Has(t, run.Text("trace.jsonl"), "key=CANARY")

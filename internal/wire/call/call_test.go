@@ -122,7 +122,8 @@ func TestAPanicWhileReadingARequestIsContained(t *testing.T) {
 
 func FuzzEveryCallEnds(f *testing.F) {
 	f.Add(asking, asks, answering)
-	f.Add(`{"type":"response.create","generate":false,"stream_id":"a"}`, `{"type":"error","stream_id":"a"}`, `{"object":"response","id":"r","status":"queued"}`)
+	f.Add(`{"type":"response.create","generate":false,"stream_id":"a"}`, `{"type":"error","stream_id":"a"}`,
+		`{"object":"response","id":"r","status":"queued"}`)
 	handleErrors(f, func(err error) { panic(err) }) // A contained panic is still a fault.
 	f.Fuzz(func(t *testing.T, a, b, c string) {
 		r, spans := record()

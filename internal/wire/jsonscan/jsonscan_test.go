@@ -54,14 +54,17 @@ func rebuild(v jsonscan.Value) string {
 }
 
 func FuzzIndexAgreesWithEncodingJSON(f *testing.F) {
-	for _, seed := range []string{`{"a": [1, -2e3, null, {}], "b\\\\": "\"}", "": {"c": true}}`, `[[],[[]]]`, `{"a"}`, `{[]:1}`, `]`, `"a`, `{"a":"b\`} {
+	for _, seed := range []string{
+		`{"a": [1, -2e3, null, {}], "b\\\\": "\"}", "": {"c": true}}`, `[[],[[]]]`, `{"a"}`, `{[]:1}`, `]`, `"a`, `{"a":"b\`,
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var index jsonscan.Index
 		got := rebuild(index.Parse(data))
 		var want bytes.Buffer
-		if json.Compact(&want, data) != nil || !bytes.ContainsAny(want.Bytes()[:1], "{[") || jsonscan.Depth(data) > jsonscan.MaxDepth {
+		isContainer := json.Compact(&want, data) == nil && bytes.ContainsAny(want.Bytes()[:1], "{[")
+		if !isContainer || jsonscan.Depth(data) > jsonscan.MaxDepth {
 			return
 		}
 		if got != want.String() {
@@ -78,7 +81,8 @@ func TestPastALimitTheDocumentIsAbsent(t *testing.T) {
 	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
 	for document, want := range map[string]bool{
 		nested(jsonscan.MaxDepth): true, nested(jsonscan.MaxDepth + 1): false,
-		"[" + strings.Repeat("0,", jsonscan.MaxValues/2) + "0]": true, "[" + strings.Repeat("0,", jsonscan.MaxValues) + "0]": false,
+		"[" + strings.Repeat("0,", jsonscan.MaxValues/2) + "0]": true,
+		"[" + strings.Repeat("0,", jsonscan.MaxValues) + "0]":   false,
 	} {
 		if index.Parse([]byte(document)).Exists() != want {
 			t.Errorf("a document of %d bytes: want %v", len(document), want)

@@ -40,7 +40,8 @@ func describe(f modelapi.Facts) string {
 	var parts []string
 	u := f.Usage
 	for _, part := range [][2]string{
-		{"in", u.InputTokens.String()}, {"out", u.OutputTokens.String()}, {"cached", u.CachedTokens.String()}, {"written", u.CacheWriteTokens.String()},
+		{"in", u.InputTokens.String()}, {"out", u.OutputTokens.String()}, {"cached", u.CachedTokens.String()},
+		{"written", u.CacheWriteTokens.String()},
 		{"reasoning", u.ReasoningTokens.String()}, {"error", f.Error},
 	} {
 		if part[1] != "" {
@@ -62,7 +63,8 @@ func describe(f modelapi.Facts) string {
 func awsException(name string) string {
 	var frame strings.Builder
 	_ = eventstream.NewEncoder().Encode(&frame, eventstream.Message{Headers: eventstream.Headers{
-		{Name: ":exception-type", Value: eventstream.StringValue(name)}, {Name: ":message-type", Value: eventstream.StringValue("exception")},
+		{Name: ":exception-type", Value: eventstream.StringValue(name)},
+		{Name: ":message-type", Value: eventstream.StringValue("exception")},
 	}})
 	return frame.String()
 }
@@ -77,40 +79,107 @@ func toolPieces(pieces ...string) string {
 const metrics = `"amazon-bedrock-invocationMetrics":{"inputTokenCount":5,"outputTokenCount":2,"invocationLatency":40}`
 
 var figures = []struct{ name, body, want string }{
-	{"a numeric code", sse(`{"choices":[{"delta":{"content":"a"}}]}`, `{"choices":[{"delta":{}}],"error":{"code":502}}`), "error 502, unfinished"},
-	{"groq", sse(`{"choices":[{"delta":{},"finish_reason":"stop"}],"x_groq":{"usage":{"prompt_tokens":5,"queue_time":0.1,"total_time":0.25}}}`), "in 5, 350ms"},
-	{"llama.cpp", `{"choices":[{"message":{},"finish_reason":"stop"}],"timings":{"cache_n":3,"prompt_ms":1.5,"predicted_ms":2},"usage":{"prompt_tokens":5}}`, "in 5, cached 3, 3.5ms"},
-	{"tools in turn", toolPieces(`{"index":0,"id":"a","function":{"name":"ls"}}`, `{"index":1,"id":"b","function":{"name":"cat"}}`, `{"index":0,"function":{"arguments":"{}"}}`), "ls#a, cat#b"},
-	{"tools that share an index", toolPieces(`{"index":0,"id":"a","function":{"name":"ls"}}`, `{"index":0,"id":"b","function":{"name":"ls"}}`), "ls#a, ls#b"},
+	{
+		"a numeric code",
+		sse(`{"choices":[{"delta":{"content":"a"}}]}`, `{"choices":[{"delta":{}}],"error":{"code":502}}`),
+		"error 502, unfinished",
+	},
+	{
+		"groq",
+		sse(`{"choices":[{"delta":{},"finish_reason":"stop"}],` +
+			`"x_groq":{"usage":{"prompt_tokens":5,"queue_time":0.1,"total_time":0.25}}}`),
+		"in 5, 350ms",
+	},
+	{
+		"llama.cpp",
+		`{"choices":[{"message":{},"finish_reason":"stop"}],"timings":{"cache_n":3,"prompt_ms":1.5,"predicted_ms":2},` +
+			`"usage":{"prompt_tokens":5}}`,
+		"in 5, cached 3, 3.5ms",
+	},
+	{
+		"tools in turn",
+		toolPieces(`{"index":0,"id":"a","function":{"name":"ls"}}`, `{"index":1,"id":"b","function":{"name":"cat"}}`,
+			`{"index":0,"function":{"arguments":"{}"}}`),
+		"ls#a, cat#b",
+	},
+	{
+		"tools that share an index",
+		toolPieces(`{"index":0,"id":"a","function":{"name":"ls"}}`, `{"index":0,"id":"b","function":{"name":"ls"}}`),
+		"ls#a, ls#b",
+	},
 	{"tools with no index or id", toolPieces(`{"function":{"name":"ls"}}`, `{"function":{"name":"ls"}}`), "ls#, ls#"},
-	{"a name that is repeated", toolPieces(`{"index":0,"id":"a","function":{"name":"ls"}}`, `{"index":0,"id":"a","function":{"name":"ls"}}`), "ls#a"},
-	{"a name in parts", toolPieces(`{"index":0,"id":"a","function":{"name":"read"}}`, `{"index":0,"function":{"name":"_file"}}`), "read_file#a"},
-	{"a whole message's tools", `{"choices":[{"message":{"tool_calls":[{"id":"a","function":{"name":"ls"}},{"id":"b","custom":{"name":"sh"}}]},"finish_reason":"tool_calls"}]}`, "ls#a, sh#b"},
-	{"spaces around colons", sse(`{"choices": [{"delta": {"content": "a"}, "finish_reason": null}]}`, `{"choices": [{"delta": {}, "finish_reason": "stop"}]}`), ""},
+	{
+		"a name that is repeated",
+		toolPieces(`{"index":0,"id":"a","function":{"name":"ls"}}`, `{"index":0,"id":"a","function":{"name":"ls"}}`),
+		"ls#a",
+	},
+	{
+		"a name in parts",
+		toolPieces(`{"index":0,"id":"a","function":{"name":"read"}}`, `{"index":0,"function":{"name":"_file"}}`),
+		"read_file#a",
+	},
+	{
+		"a whole message's tools",
+		`{"choices":[{"message":{"tool_calls":[{"id":"a","function":{"name":"ls"}},{"id":"b","custom":{"name":"sh"}}]},` +
+			`"finish_reason":"tool_calls"}]}`,
+		"ls#a, sh#b",
+	},
+	{
+		"spaces around colons",
+		sse(`{"choices": [{"delta": {"content": "a"}, "finish_reason": null}]}`,
+			`{"choices": [{"delta": {}, "finish_reason": "stop"}]}`),
+		"",
+	},
 
-	{"anthropic: compaction", `{"type":"message","stop_reason":"end_turn","usage":{"input_tokens":100,"output_tokens":7,"output_tokens_details":{"thinking_tokens":5},` +
-		`"iterations":[{"type":"compaction","input_tokens":9000,"output_tokens":3000},{"type":"message","input_tokens":100,"output_tokens":7}]}}`, "in 9100, out 3007, reasoning 5"},
-	{"anthropic: the server's own tools", `{"type":"message","content":[{"type":"server_tool_use","id":"a","name":"web_search"},{"type":"tool_use","id":"b","name":"ls"}],` +
+	{"anthropic: compaction", `{"type":"message","stop_reason":"end_turn",` +
+		`"usage":{"input_tokens":100,"output_tokens":7,"output_tokens_details":{"thinking_tokens":5},` +
+		`"iterations":[{"type":"compaction","input_tokens":9000,"output_tokens":3000},` +
+		`{"type":"message","input_tokens":100,"output_tokens":7}]}}`, "in 9100, out 3007, reasoning 5"},
+	{"anthropic: the server's own tools", `{"type":"message",` +
+		`"content":[{"type":"server_tool_use","id":"a","name":"web_search"},{"type":"tool_use","id":"b","name":"ls"}],` +
 		`"stop_reason":"tool_use","usage":{"input_tokens":1}}`, "in 1, ls#b"},
 
-	{"responses: compaction", `{"object":"response.compaction","usage":{"input_tokens":9000,"output_tokens":500}}`, "in 9000, out 500"},
+	{
+		"responses: compaction",
+		`{"object":"response.compaction","usage":{"input_tokens":9000,"output_tokens":500}}`,
+		"in 9000, out 500",
+	},
 	{"responses: queued", `{"object":"response","status":"queued","usage":null}`, "unfinished"},
-	{"responses: kinds of tool", `{"object":"response","output":[{"type":"web_search_call","id":"w"},{"type":"shell_call","call_id":"a"},` +
-		`{"type":"function_call","call_id":"b","namespace":"mcp__docs","name":"find"}]}`, "shell#a, mcp__docs__find#b"},
+	{"responses: kinds of tool",
+		`{"object":"response","output":[{"type":"web_search_call","id":"w"},{"type":"shell_call","call_id":"a"},` +
+			`{"type":"function_call","call_id":"b","namespace":"mcp__docs","name":"find"}]}`, "shell#a, mcp__docs__find#b"},
 
 	{"gemini: counts before the end", sse(`{"candidates":[{"content":{"parts":[{"text":"a"}]}}]}`,
-		`{"candidates":[{"content":{"parts":[{"text":"b"}]}}],"usageMetadata":{"promptTokenCount":9,"candidatesTokenCount":2}}`, `{"candidates":[{"finishReason":"STOP"}]}`), "in 9, out 2"},
-	{"vertex embeddings", `{"predictions":[{"embeddings":{"statistics":{"token_count":60}}},{"embeddings":{"statistics":{"token_count":40}}}]}`, "in 100, unfinished"},
+		`{"candidates":[{"content":{"parts":[{"text":"b"}]}}],"usageMetadata":{"promptTokenCount":9,`+
+			`"candidatesTokenCount":2}}`, `{"candidates":[{"finishReason":"STOP"}]}`), "in 9, out 2"},
+	{
+		"vertex embeddings",
+		`{"predictions":[{"embeddings":{"statistics":{"token_count":60}}},{"embeddings":{"statistics":{"token_count":40}}}]}`,
+		"in 100, unfinished",
+	},
 	{"interactions", `{"status":"requires_action","steps":[{"type":"function_call","id":"a","name":"ls"}],` +
-		`"usage":{"total_input_tokens":9,"total_output_tokens":2,"total_thought_tokens":3,"total_cached_tokens":4}}`, "in 9, out 5, cached 4, reasoning 3, ls#a"},
+		`"usage":{"total_input_tokens":9,"total_output_tokens":2,"total_thought_tokens":3,"total_cached_tokens":4}}`,
+		"in 9, out 5, cached 4, reasoning 3, ls#a"},
 	{"ollama", `{"model":"m","done":true,"total_duration":5000000}`, "5ms"},
 
 	{"converse", `{"output":{"message":{"content":[{"toolUse":{"toolUseId":"a","name":"ls"}}]}},"stopReason":"tool_use",` +
-		`"usage":{"inputTokens":1,"outputTokens":2,"cacheReadInputTokens":30,"cacheWriteInputTokens":400},"metrics":{"latencyMs":40}}`, "in 431, out 2, cached 30, written 400, 40ms, ls#a"},
-	{"bedrock: an exception", mock.AWSEvent("contentBlockDelta", `{"contentBlockIndex":0,"delta":{"text":"a"}}`) + awsException("throttlingException"), "error throttlingException, unfinished"},
-	{"bedrock: llama", mock.AWSChunk(`{"generation":"a","generation_token_count":1}`) + mock.AWSChunk(`{"generation":"","stop_reason":"stop",`+metrics+`}`), "in 5, out 2, 40ms"},
-	{"bedrock: nova", mock.AWSChunk(`{"contentBlockStart":{"contentBlockIndex":0,"start":{"toolUse":{"toolUseId":"a","name":"ls"}}}}`) +
-		mock.AWSChunk(`{"metadata":{"usage":{"inputTokens":5,"outputTokens":2}},`+metrics+`}`), "in 5, out 2, 40ms, ls#a"},
+		`"usage":{"inputTokens":1,"outputTokens":2,"cacheReadInputTokens":30,"cacheWriteInputTokens":400},` +
+		`"metrics":{"latencyMs":40}}`, "in 431, out 2, cached 30, written 400, 40ms, ls#a"},
+	{
+		"bedrock: an exception",
+		mock.AWSEvent("contentBlockDelta", `{"contentBlockIndex":0,"delta":{"text":"a"}}`) +
+			awsException("throttlingException"),
+		"error throttlingException, unfinished",
+	},
+	{
+		"bedrock: llama",
+		mock.AWSChunk(`{"generation":"a","generation_token_count":1}`) +
+			mock.AWSChunk(`{"generation":"","stop_reason":"stop",`+metrics+`}`),
+		"in 5, out 2, 40ms",
+	},
+	{"bedrock: nova",
+		mock.AWSChunk(`{"contentBlockStart":{"contentBlockIndex":0,"start":{"toolUse":{"toolUseId":"a","name":"ls"}}}}`) +
+			mock.AWSChunk(`{"metadata":{"usage":{"inputTokens":5,"outputTokens":2}},`+metrics+`}`), "in 5, out 2, 40ms, ls#a"},
 }
 
 func TestFiguresAndTools(t *testing.T) {
@@ -128,7 +197,9 @@ func TestFiguresInHeaders(t *testing.T) {
 		"120.5ms":     {"Server-Timing": {`db;dur=53, cache;desc="hit"`, "total; dur=120.5"}},
 		"7ms":         {"X-Envoy-Upstream-Service-Time": {"9"}, "Openai-Processing-Ms": {"7"}},
 		"in 5, out 2": {"X-Amzn-Bedrock-Input-Token-Count": {"5"}, "X-Amzn-Bedrock-Output-Token-Count": {"2"}},
-		"":            {"Openai-Processing-Ms": {"-1"}, "X-Envoy-Upstream-Service-Time": {"soon"}, "Server-Timing": {"a;dur=1e99"}},
+		"": {
+			"Openai-Processing-Ms": {"-1"}, "X-Envoy-Upstream-Service-Time": {"soon"}, "Server-Timing": {"a;dur=1e99"},
+		},
 	} {
 		testkit.Equal(t, describe(modelapi.Facts{Finished: true, Figures: modelapi.FiguresIn(header)}), want)
 	}
@@ -137,7 +208,13 @@ func TestFiguresInHeaders(t *testing.T) {
 func TestAReadersPanicOnlyCostsTheFigures(t *testing.T) {
 	modelapi.BreakChat(t)
 	body := `data: {"choices":[{"delta":{}}],"usage":{"prompt_tokens":1}}`
-	for _, facts := range []modelapi.Facts{read(body+"\n\n"+body, "", 9), read(body, "", 9), read(zipped(body+"\n\n"), "gzip", 9)} {
-		testkit.Equal(t, facts.Abandoned, true)
+	for name, facts := range map[string]modelapi.Facts{
+		"twice":   read(body+"\n\n"+body, "", 9),
+		"once":    read(body, "", 9),
+		"gzipped": read(zipped(body+"\n\n"), "gzip", 9),
+	} {
+		if !facts.Abandoned {
+			t.Errorf("%s: the reading was not abandoned: %+v", name, facts)
+		}
 	}
 }

@@ -43,11 +43,13 @@ func tokens(facts modelapi.Facts) string {
 	return facts.Usage.InputTokens.String() + " " + facts.Usage.OutputTokens.String()
 }
 
-const anthropicStart = `{"type":"message_start","message":{"usage":{"input_tokens":5,"cache_read_input_tokens":100,"cache_creation_input_tokens":20,"output_tokens":1}}}`
+const anthropicStart = `{"type":"message_start","message":{"usage":{"input_tokens":5,"cache_read_input_tokens":100,` +
+	`"cache_creation_input_tokens":20,"output_tokens":1}}}`
 
 const (
 	chatWord   = `{"created":%d,"choices":[{"delta":{"content":%q},"finish_reason":null}]}`
-	geminiWord = `{"usageMetadata":{"promptTokenCount":9,"candidatesTokenCount":%d},"candidates":[{"content":{"parts":[{"text":%q}]}}]}`
+	geminiWord = `{"usageMetadata":{"promptTokenCount":9,"candidatesTokenCount":%d},` +
+		`"candidates":[{"content":{"parts":[{"text":%q}]}}]}`
 	ollamaWord = `{"model":"m","n":%d,"response":%q,"done":false}`
 )
 
@@ -65,29 +67,90 @@ var replies = []struct {
 	token         bool
 	tokens, error string
 }{
-	{"chat: nothing new", ": ping\n\n" + sse(`{"choices":[{"delta":{"role":"assistant","content":""}}]}`, `{"choices":[]}`), false, " ", ""},
+	{
+		"chat: nothing new",
+		": ping\n\n" + sse(`{"choices":[{"delta":{"role":"assistant","content":""}}]}`, `{"choices":[]}`),
+		false, " ", "",
+	},
 	{"chat: reasoning", sse(`{"choices":[{"delta":{"reasoning_content":"hm"}}]}`), true, " ", ""},
 	{"chat: tool name", sse(`{"choices":[{"delta":{"tool_calls":[{"function":{"name":"ls"}}]}}]}`), true, " ", ""},
-	{"chat: reasoning only in the total", sse(`{"choices":[],"usage":{"prompt_tokens":10,"completion_tokens":2,"total_tokens":40}}`, "[DONE]"), false, "10 30", ""},
+	{
+		"chat: reasoning only in the total",
+		sse(`{"choices":[],"usage":{"prompt_tokens":10,"completion_tokens":2,"total_tokens":40}}`, "[DONE]"),
+		false, "10 30", "",
+	},
 	{"chat: error", sse(`{"error":{"type":"server_error","message":"x"}}`), false, " ", "server_error"},
 	{"chat: error with text for a type", sse(`{"error":{"type":"your key sk-1 is wrong"}}`), false, " ", "_OTHER"},
-	{"chat: cut number", `data: {"choices":[{"delta":{},"finish_reason":"stop"}]}` + "\n\n" + `data: {"usage":{"prompt_tokens":12`, false, " ", ""},
+	{
+		"chat: cut number",
+		`data: {"choices":[{"delta":{},"finish_reason":"stop"}]}` + "\n\n" + `data: {"usage":{"prompt_tokens":12`,
+		false, " ", "",
+	},
 	{"chat: data over two lines", "data: {\"choices\":\ndata: [{\"delta\":{\"content\":\"a\"}}]}\n\n", true, " ", ""},
-	{"responses: nothing new", sse(`{"type":"response.created","response":{"error":null}}`, `{"type":"response.in_progress"}`), false, " ", ""},
-	{"responses: flat error", sse(`{"type":"response.created"}`, `{"type":"error","code":"rate_limit_exceeded"}`), false, " ", "rate_limit_exceeded"},
-	{"responses: failed", sse(`{"type":"response.failed","response":{"status":"failed","error":{"code":"server_error"}}}`), false, " ", "server_error"},
-	{"anthropic: cache is added", sse(anthropicStart, `{"type":"ping"}`, `{"type":"content_block_delta","delta":{"signature":"s"}}`,
-		`{"type":"message_delta","usage":{"output_tokens":9}}`, `{"type":"message_stop"}`), false, "125 9", ""},
-	{"anthropic: a running count is no total", sse(anthropicStart, `{"type":"content_block_delta","delta":{"thinking":"hm"}}`), true, "125 ", ""},
-	{"anthropic: error", sse(anthropicStart) + "event: error\n" + sse(`{"type":"error","error":{"type":"overloaded_error"}}`), false, "125 ", "overloaded_error"},
-	{"gemini: array, thoughts are added", `[{"candidates":[{"content":{"parts":[{"text":"","thoughtSignature":"s"}]}}]},` + "\n" +
-		`{"candidates":[{"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":9,"candidatesTokenCount":3,"thoughtsTokenCount":40}}]`, false, "9 43", ""},
-	{"gemini: bare error", sse(`{"candidates":[{"content":{"parts":[{"text":"a"}]}}]}`) + "{\n \"error\": {\"code\": 503, \"status\": \"UNAVAILABLE\"}\n}\n", true, " ", "UNAVAILABLE"},
-	{"ollama", `{"model":"m","message":{"content":""},"done":false}` + "\n" + `{"model":"m","done":true,"prompt_eval_count":4,"eval_count":6}` + "\n", false, "4 6", ""},
-	{"ollama: error", `{"model":"m","response":"a","done":false}` + "\n" + `{"error":"out of memory"}` + "\n", true, " ", "_OTHER"},
-	{"chat: an error amid a run of one shape", sse(slices.Concat(words(chatWord, 9), []string{`{"error":{"type":"server_error"}}`}, words(chatWord, 9))...), true, " ", "server_error"},
-	{"gemini: the last of a run has the counts", sse(append(words(geminiWord, 12), `{"candidates":[{"finishReason":"STOP"}]}`)...), true, "9 11", ""},
-	{"ollama: a run", strings.Join(append(words(ollamaWord, 12), `{"model":"m","done":true,"eval_count":6}`, ""), "\n"), true, " 6", ""},
+	{
+		"responses: nothing new",
+		sse(`{"type":"response.created","response":{"error":null}}`, `{"type":"response.in_progress"}`),
+		false, " ", "",
+	},
+	{
+		"responses: flat error",
+		sse(`{"type":"response.created"}`, `{"type":"error","code":"rate_limit_exceeded"}`),
+		false, " ", "rate_limit_exceeded",
+	},
+	{
+		"responses: failed",
+		sse(`{"type":"response.failed","response":{"status":"failed","error":{"code":"server_error"}}}`),
+		false, " ", "server_error",
+	},
+	{"anthropic: cache is added",
+		sse(anthropicStart, `{"type":"ping"}`, `{"type":"content_block_delta","delta":{"signature":"s"}}`,
+			`{"type":"message_delta","usage":{"output_tokens":9}}`, `{"type":"message_stop"}`), false, "125 9", ""},
+	{
+		"anthropic: a running count is no total",
+		sse(anthropicStart, `{"type":"content_block_delta","delta":{"thinking":"hm"}}`),
+		true, "125 ", "",
+	},
+	{
+		"anthropic: error",
+		sse(anthropicStart) + "event: error\n" + sse(`{"type":"error","error":{"type":"overloaded_error"}}`),
+		false, "125 ", "overloaded_error",
+	},
+	{"gemini: array, thoughts are added",
+		`[{"candidates":[{"content":{"parts":[{"text":"","thoughtSignature":"s"}]}}]},` + "\n" +
+			`{"candidates":[{"finishReason":"STOP"}],` +
+			`"usageMetadata":{"promptTokenCount":9,"candidatesTokenCount":3,"thoughtsTokenCount":40}}]`, false, "9 43", ""},
+	{
+		"gemini: bare error",
+		sse(`{"candidates":[{"content":{"parts":[{"text":"a"}]}}]}`) +
+			"{\n \"error\": {\"code\": 503, \"status\": \"UNAVAILABLE\"}\n}\n",
+		true, " ", "UNAVAILABLE",
+	},
+	{
+		"ollama",
+		`{"model":"m","message":{"content":""},"done":false}` + "\n" +
+			`{"model":"m","done":true,"prompt_eval_count":4,"eval_count":6}` + "\n",
+		false, "4 6", "",
+	},
+	{
+		"ollama: error",
+		`{"model":"m","response":"a","done":false}` + "\n" + `{"error":"out of memory"}` + "\n",
+		true, " ", "_OTHER",
+	},
+	{
+		"chat: an error amid a run of one shape",
+		sse(slices.Concat(words(chatWord, 9), []string{`{"error":{"type":"server_error"}}`}, words(chatWord, 9))...),
+		true, " ", "server_error",
+	},
+	{
+		"gemini: the last of a run has the counts",
+		sse(append(words(geminiWord, 12), `{"candidates":[{"finishReason":"STOP"}]}`)...),
+		true, "9 11", "",
+	},
+	{
+		"ollama: a run",
+		strings.Join(append(words(ollamaWord, 12), `{"model":"m","done":true,"eval_count":6}`, ""), "\n"),
+		true, " 6", "",
+	},
 	{"unknown", "<html>hello</html>", false, " ", ""},
 }
 
@@ -121,7 +184,8 @@ func TestOtherPeoplesStreams(t *testing.T) {
 	shared := testkit.Shared(t)
 	for _, line := range strings.Split(strings.Trim(testkit.Read(t, shared, "streams.expected.tsv"), "\n"), "\n")[1:] {
 		want := strings.Split(line, "\t")
-		events := strings.Split(strings.TrimSpace(testkit.Read(t, shared, "outside", "streams", filepath.Base(want[0]))), "\n")
+		stream := testkit.Read(t, shared, "outside", "streams", filepath.Base(want[0]))
+		events := strings.Split(strings.TrimSpace(stream), "\n")
 		facts := read(sse(events...), "", 7)
 		testkit.Equal(t, want[0]+" "+tokens(facts), strings.Join(want, " "))
 		testkit.Equal(t, facts.Error != "", strings.Contains(want[0], "error"))
@@ -135,9 +199,15 @@ func TestLimits(t *testing.T) {
 	}
 	testkit.Equal(t, tokens(read(event(5<<20)+usage, "", 4096)), "1 2")
 	testkit.Equal(t, tokens(read(zipped(event(5<<20)+usage), "gzip", 4096)), "1 2")
-	testkit.Equal(t, read(event(modelapi.MaxEvent)+usage, "", 4096).Abandoned, true)
-	testkit.Equal(t, read(usage, "compress", 10).Abandoned, true)
-	testkit.Equal(t, read("this is not gzip at all", "gzip", 3).Abandoned, true)
+	for name, facts := range map[string]modelapi.Facts{
+		"an event past the limit": read(event(modelapi.MaxEvent)+usage, "", 4096),
+		"an unknown encoding":     read(usage, "compress", 10),
+		"a broken encoding":       read("this is not gzip at all", "gzip", 3),
+	} {
+		if !facts.Abandoned {
+			t.Errorf("%s: the reading was not abandoned: %+v", name, facts)
+		}
+	}
 	testkit.Equal(t, tokens(read(sse(strings.Repeat("[", 8<<20))+usage, "", 4096)), "1 2")
 }
 

@@ -22,12 +22,15 @@ func BenchmarkWeigh(b *testing.B) {
 	files, err := filepath.Glob("*.go")
 	testkit.Must(b, err)
 	const property = `"path":{"type":"string","description":"The file to work on"}`
-	tool := `{"name":"read","description":"` + strings.Repeat("Reads a file. ", 60) + `","input_schema":{"properties":{` + strings.Repeat(property+",", 7) + property + `}}}`
-	body := []byte(`{"tools":[` + strings.Join(slices.Repeat([]string{tool}, 24), ",") + `],"system":"` + strings.Repeat("Work carefully. ", 1000) + `","messages":[`)
+	tool := `{"name":"read","description":"` + strings.Repeat("Reads a file. ", 60) + `",` +
+		`"input_schema":{"properties":{` + strings.Repeat(property+",", 7) + property + `}}}`
+	tools, system := strings.Join(slices.Repeat([]string{tool}, 24), ","), strings.Repeat("Work carefully. ", 1000)
+	body := []byte(`{"tools":[` + tools + `],"system":"` + system + `","messages":[`)
 	for i := 0; len(body) < 450_000; i++ {
 		source, _ := json.Marshal(testkit.Read(b, files[i%len(files)]))
-		body = fmt.Appendf(body, `{"role":"assistant","content":[{"type":"tool_use","id":"%d","name":"read","input":{"path":"a.go"}}]},`+
-			`{"role":"user","content":[{"type":"tool_result","tool_use_id":"%[1]d","content":%s}]},`, i, source)
+		body = fmt.Appendf(body,
+			`{"role":"assistant","content":[{"type":"tool_use","id":"%d","name":"read","input":{"path":"a.go"}}]},`+
+				`{"role":"user","content":[{"type":"tool_result","tool_use_id":"%[1]d","content":%s}]},`, i, source)
 	}
 	body = append(body, `{"role":"user","content":"go on"}]}`...)
 

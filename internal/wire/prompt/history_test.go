@@ -66,7 +66,8 @@ func request(tools, system, messages string) string {
 		role := map[bool]string{true: "assistant", false: "user"}[text[0] == 'a']
 		said = append(said, fmt.Sprintf(`{"role":%q,"content":%q}`, role, text))
 	}
-	return fmt.Sprintf(`{"model":"m","tools":[%s],"system":%q,"messages":[%s]}`, strings.Join(defined, ","), system, strings.Join(said, ","))
+	return fmt.Sprintf(`{"model":"m","tools":[%s],"system":%q,"messages":[%s]}`,
+		strings.Join(defined, ","), system, strings.Join(said, ","))
 }
 
 func history(messages string) string { return request("x y z", "rules", messages) }
@@ -78,34 +79,48 @@ func TestWhatARequestContinuesAndWhatChanged(t *testing.T) {
 		requests []string
 		want     string
 	}{
-		"it grows":        {[]string{history("u1"), history(before), history(grown)}, "after 2"},
-		"a retry":         {[]string{history(before), history(before)}, "after 1"},
-		"it is rewound":   {[]string{history(grown), history(before)}, "after 1"},
-		"another model":   {[]string{history(before), strings.Replace(request("x", "other", grown), `"m"`, `"n"`, 1)}, "after 1 model"},
+		"it grows":      {[]string{history("u1"), history(before), history(grown)}, "after 2"},
+		"a retry":       {[]string{history(before), history(before)}, "after 1"},
+		"it is rewound": {[]string{history(grown), history(before)}, "after 1"},
+		"another model": {
+			[]string{history(before), strings.Replace(request("x", "other", grown), `"m"`, `"n"`, 1)}, "after 1 model",
+		},
 		"a tool is added": {[]string{history(before), request("x y z w", "other", grown)}, "after 1 tools w added"},
 		"one is removed":  {[]string{history(before), request("x z", "rules", grown)}, "after 1 tools y removed"},
 		"all are removed": {[]string{history(before), request("", "rules", grown)}, "after 1 tools x removed"},
 		"one is changed":  {[]string{history(before), request("x y2 z", "rules", grown)}, "after 1 tools y changed"},
 		"one is moved":    {[]string{history(before), request("z x y", "rules", grown)}, "after 1 tools z moved"},
 
-		"a clock at the top":     {[]string{request("", "1:00"+long, "u1"), request("", "1:01"+long, before)}, "after 1 system 0"},
-		"a clock further down":   {[]string{request("", long+"1:00", "u1"), request("", long+"1:01", before)}, "after 1 system 896"},
-		"an edited message":      {[]string{history("u1"), history(before), history("u1 a1 cut a2 u3 a3 u4")}, "after 2 message 3"},
+		"a clock at the top": {
+			[]string{request("", "1:00"+long, "u1"), request("", "1:01"+long, before)}, "after 1 system 0",
+		},
+		"a clock further down": {
+			[]string{request("", long+"1:00", "u1"), request("", long+"1:01", before)}, "after 1 system 896",
+		},
+		"an edited message": {
+			[]string{history("u1"), history(before), history("u1 a1 cut a2 u3 a3 u4")}, "after 2 message 3",
+		},
 		"an edited last message": {[]string{history(before), history("u1 a1 u2 a2 cut a3 u4")}, "after 1 message 5"},
 		"an edited reply":        {[]string{history(before), history("u1 acut u2 a2 u3 a3 u4")}, "after 1 message 2"},
 		"an edited opening":      {[]string{history(before), history("now a1 u2 a2 u3 a3 u4")}, "after 1 message 1"},
 		"a sliding window":       {[]string{history(before), history("u2 a2 u3 a3 u4")}, "after 1 message 1"},
 
-		"nothing in common":           {[]string{history(before), history("other")}, "new"},
-		"a title for the same words":  {[]string{history("u1"), request("", "title", "u1")}, "new"},
-		"a title from a small model":  {[]string{request("", "rules", "u1"), strings.Replace(request("", "title", "u1"), `"m"`, `"n"`, 1)}, "new"},
+		"nothing in common":          {[]string{history(before), history("other")}, "new"},
+		"a title for the same words": {[]string{history("u1"), request("", "title", "u1")}, "new"},
+		"a title from a small model": {
+			[]string{request("", "rules", "u1"), strings.Replace(request("", "title", "u1"), `"m"`, `"n"`, 1)}, "new",
+		},
 		"back from a side call":       {[]string{history("u1"), request("", "title", "u1"), history(before)}, "after 1"},
 		"a compacted history":         {[]string{history(grown), history("summary a3 u4")}, "new"},
 		"sub-agents share a preamble": {[]string{history("context one"), history("context two")}, "new"},
 		"two that share a word":       {[]string{history(grown), history("v1 ab v2 ac u4")}, "new"},
-		"two that start alike":        {[]string{history("u1"), history("u1"), history("u1 a1 go"), history("u1 ab go")}, "after 1"},
-		"a batch shares its examples": {[]string{history("example a1 one"), history("example a1 two"), history("example a1 three")}, "after 2"},
-		"another reply is a branch":   {[]string{history(before), history("u1 a1 u2 ab v3")}, "after 1"},
+		"two that start alike": {
+			[]string{history("u1"), history("u1"), history("u1 a1 go"), history("u1 ab go")}, "after 1",
+		},
+		"a batch shares its examples": {
+			[]string{history("example a1 one"), history("example a1 two"), history("example a1 three")}, "after 2",
+		},
+		"another reply is a branch": {[]string{history(before), history("u1 a1 u2 ab v3")}, "after 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var s session
@@ -128,28 +143,36 @@ func TestTheAnswerToAToolBeatsALikeness(t *testing.T) {
 func TestItemsAreComparedByMeaning(t *testing.T) {
 	const marker = `,"cache_control":{"type":"ephemeral"}`
 	var s session
-	first := s.send(`{"system":[{"type":"text","text":"s"` + marker + `}],"tools":[{"name":"x","input_schema":{"a":1,"b":2}` + marker + `}],"messages":[` +
+	first := s.send(`{"system":[{"type":"text","text":"s"` + marker + `}],` +
+		`"tools":[{"name":"x","input_schema":{"a":1,"b":2}` + marker + `}],"messages":[` +
 		`{"role":"user","content":[{"type":"text","text":"u","citations":null` + marker + `}]},` +
-		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","content":[{"type":"text","text":"r"}]` + marker + `}]}]}`)
-	second := s.send(`{"tools": [{"input_schema": {"b": 2, "a": 1}, "name": "x"}, {"name": "later", "defer_loading": true}], "system": "s", "messages": [` +
-		`{"content": "u", "role": "user"}, {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": "r"}, {"type": "text", "text": "more"}]}]}`)
+		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","content":[{"type":"text","text":"r"}]` +
+		marker + `}]}]}`)
+	second := s.send(`{"tools": [{"input_schema": {"b": 2, "a": 1}, "name": "x"}, ` +
+		`{"name": "later", "defer_loading": true}], "system": "s", "messages": [{"content": "u", "role": "user"}, ` +
+		`{"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": "r"}, ` +
+		`{"type": "text", "text": "more"}]}]}`)
 	testkit.Equal(t, verdict(second), "after 1")
 	testkit.Equal(t, []int64{second.Reused, second.Bytes}, []int64{first.Bytes, first.Bytes + int64(len(`"more"`))})
 	testkit.Equal(t, second.Parts, []string{"tools/x", "system", "user", "tool_result"})
-	testkit.Equal(t, []bool{first.Unmarked, second.Unmarked}, []bool{false, true})
+	if first.Unmarked || !second.Unmarked {
+		t.Errorf("Unmarked is %t with cache markers and %t without, want false and true", first.Unmarked, second.Unmarked)
+	}
 }
 
 func TestOnlyAnthropicIgnoresTheBillingBlock(t *testing.T) {
 	for host, want := range map[string]string{"api.anthropic.com": "after 1", "localhost": "after 1 system 0"} {
 		s := session{host: host}
-		const body = `{"system":[{"type":"text","text":"x-anthropic-billing-header: %d"},{"type":"text","text":"s"}],"messages":[{"content":"u"}]}`
+		const body = `{"system":[{"type":"text","text":"x-anthropic-billing-header: %d"},{"type":"text","text":"s"}],` +
+			`"messages":[{"content":"u"}]}`
 		s.send(fmt.Sprintf(body, 1))
 		testkit.Equal(t, verdict(s.send(fmt.Sprintf(body, 2))), want)
 	}
 }
 
 func usage(input, cached int) modelapi.Facts {
-	return modelapi.Facts{Figures: modelapi.Figures{Usage: work.Usage{InputTokens: maybe.Of(input), CachedTokens: maybe.Of(cached)}}}
+	usage := work.Usage{InputTokens: maybe.Of(input), CachedTokens: maybe.Of(cached)}
+	return modelapi.Facts{Figures: modelapi.Figures{Usage: usage}}
 }
 
 func TestAMissWhereNothingChanged(t *testing.T) {
@@ -195,7 +218,8 @@ func TestAConversationThatTheServerHolds(t *testing.T) {
 	testkit.Equal(t, verdict(s.send(`{"previous_response_id":"never seen","input":"u3"}`)), "unknown")
 
 	// On a new connection the agent sends it all, with the replies that we only knew the size of.
-	testkit.Equal(t, verdict(s.send(`{"instructions":"i","input":[`+opening+`,{"type":"reasoning"},{"role":"assistant","content":"a1"},`+
+	testkit.Equal(t, verdict(s.send(`{"instructions":"i","input":[`+opening+
+		`,{"type":"reasoning"},{"role":"assistant","content":"a1"},`+
 		`{"role":"user","content":"u2"},{"role":"assistant","content":"a2"},{"role":"user","content":"v3"}]}`)), "after 3")
 }
 
@@ -237,11 +261,14 @@ func TestManyConversationsStayApartInBoundedMemory(t *testing.T) {
 
 func FuzzAnyTwoRequests(f *testing.F) {
 	f.Add(history("u1"), request("x", "other", "u1 a1 u2"))
-	f.Add(`{"input":[{"type":"additional_tools","tools":[{"name":"x"}]},"u"]}`, `{"previous_response_id":"r","input":[{"type":"a_output","call_id":"1"}]}`)
-	f.Add(`{"contents":[{"parts":[{"functionResponse":{"name":"x"}}]}]}`, `{"generate":false,"messages":[{"content":[{"toolResult":{}},{"cachePoint":{}}]}]}`)
+	f.Add(`{"input":[{"type":"additional_tools","tools":[{"name":"x"}]},"u"]}`,
+		`{"previous_response_id":"r","input":[{"type":"a_output","call_id":"1"}]}`)
+	f.Add(`{"contents":[{"parts":[{"functionResponse":{"name":"x"}}]}]}`,
+		`{"generate":false,"messages":[{"content":[{"toolResult":{}},{"cachePoint":{}}]}]}`)
 	f.Fuzz(func(t *testing.T, first, second string) {
 		for _, api := range []modelapi.API{
-			modelapi.OpenAIChat, modelapi.OpenAIResponses, modelapi.Anthropic, modelapi.Gemini, modelapi.Interactions, modelapi.Bedrock,
+			modelapi.OpenAIChat, modelapi.OpenAIResponses, modelapi.Anthropic,
+			modelapi.Gemini, modelapi.Interactions, modelapi.Bedrock,
 		} {
 			s := session{api: api}
 			for _, body := range []string{first, second, first} {

@@ -90,7 +90,8 @@ func TestTheCollectorsReasonIsPassedOn(t *testing.T) {
 	encoded, err := proto.Marshal(status.New(codes.InvalidArgument, "bad key CANARY").Proto())
 	testkit.Must(t, err)
 	for contentType, body := range map[string]string{
-		TypeProtobuf: string(encoded), TypeJSON: `{"code":3,"message":"bad key CANARY"}`, "text/plain; charset=utf-8": "bad key\nCANARY\n",
+		TypeProtobuf: string(encoded), TypeJSON: `{"code":3,"message":"bad key CANARY"}`,
+		"text/plain; charset=utf-8": "bad key\nCANARY\n",
 	} {
 		collector := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", contentType)
@@ -131,7 +132,8 @@ func (s *failsOnce) Export(context.Context, ptraceotlp.ExportRequest) (ptraceotl
 func TestRetriesOverGRPC(t *testing.T) {
 	t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")
 	const delay = 500 * time.Millisecond
-	throttled, err := status.New(codes.ResourceExhausted, "slow down").WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(delay)})
+	retryInfo := &errdetails.RetryInfo{RetryDelay: durationpb.New(delay)}
+	throttled, err := status.New(codes.ResourceExhausted, "slow down").WithDetails(retryInfo)
 	testkit.Must(t, err)
 	for _, c := range []struct {
 		failure *status.Status
@@ -152,7 +154,9 @@ func TestRetriesOverGRPC(t *testing.T) {
 		_, err = senderTo(t, "http://"+listener.Addr().String()).Send(t.Context(), nil)
 		server.Stop()
 		testkit.Equal(t, fmt.Sprint(err), c.want)
-		testkit.Equal(t, time.Since(start) >= c.atLeast, true)
+		if took := time.Since(start); took < c.atLeast {
+			t.Errorf("after %v, Send took %v, want at least %v", c.failure, took, c.atLeast)
+		}
 	}
 }
 

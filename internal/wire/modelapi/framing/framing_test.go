@@ -5,7 +5,6 @@ import (
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
-	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -82,24 +81,42 @@ var bodies = []struct {
 	body   string
 	want   []string
 }{
-	{"events", textCutter, "\xef\xbb\xbf: hi\nevent: x\ndata: a\ndata: b\n\ndata:c\r\n\r\ndata: d\r\r", []string{"a\n b", "c", "d"}},
+	{
+		"events", textCutter,
+		"\xef\xbb\xbf: hi\nevent: x\ndata: a\ndata: b\n\ndata:c\r\n\r\ndata: d\r\r",
+		[]string{"a\n b", "c", "d"},
+	},
 	{"documents", textCutter, `[{"a":"}"},` + "\n" + `{}]`, []string{`{"a":"}"}`, "{}"}},
 	{"a long event", textCutter, "data: " + strings.Repeat("a", limit) + "\n\n", []string{"!"}},
 	{"a page", textCutter, "<html>", []string{"!"}},
 
 	{"frames", binaryCutter, mock.AWSEvent("a", "1") + mock.AWSEvent("b", long), []string{"a1", "b" + long}},
-	{"a long frame", binaryCutter, mock.AWSEvent("a", "1") + mock.AWSEvent("b", strings.Repeat("a", limit)), []string{"a1", "!"}},
+	{
+		"a long frame", binaryCutter,
+		mock.AWSEvent("a", "1") + mock.AWSEvent("b", strings.Repeat("a", limit)),
+		[]string{"a1", "!"},
+	},
 	{"a frame of no length", binaryCutter, strings.Repeat("\x00", 20), []string{"!"}},
 
 	{"a ping between fragments", socketCutter,
-		frame(ws.OpText, false, 0, "ab") + frame(ws.OpPing, true, 0, "x") + frame(ws.OpContinuation, false, 0, long) + frame(ws.OpContinuation, true, 0, ""),
+		frame(ws.OpText, false, 0, "ab") + frame(ws.OpPing, true, 0, "x") +
+			frame(ws.OpContinuation, false, 0, long) + frame(ws.OpContinuation, true, 0, ""),
 		[]string{"ab" + long}},
 	// The example in RFC 7692, 7.2.3.2: the second message refers to the first.
 	{"a shared window", socketCutter,
-		frame(ws.OpText, true, compressed, "\xf2\x48\xcd\xc9\xc9\x07\x00") + frame(ws.OpText, true, 0, "plain") + frame(ws.OpText, true, compressed, "\xf2\x00\x11\x00\x00"),
+		frame(ws.OpText, true, compressed, "\xf2\x48\xcd\xc9\xc9\x07\x00") + frame(ws.OpText, true, 0, "plain") +
+			frame(ws.OpText, true, compressed, "\xf2\x00\x11\x00\x00"),
 		[]string{"Hello", "plain", "Hello"}},
-	{"a long message", socketCutter, frame(ws.OpText, false, 0, strings.Repeat("a", limit)) + frame(ws.OpContinuation, true, 0, "a"), []string{"!"}},
-	{"a bomb", socketCutter, frame(ws.OpText, true, compressed, string(encode("raw", strings.Repeat("a", limit+1)))), []string{"!"}},
+	{
+		"a long message", socketCutter,
+		frame(ws.OpText, false, 0, strings.Repeat("a", limit)) + frame(ws.OpContinuation, true, 0, "a"),
+		[]string{"!"},
+	},
+	{
+		"a bomb", socketCutter,
+		frame(ws.OpText, true, compressed, string(encode("raw", strings.Repeat("a", limit+1)))),
+		[]string{"!"},
+	},
 	{"another extension", socketCutter, frame(ws.OpText, true, 1, "a"), []string{"!"}},
 }
 
@@ -180,14 +197,14 @@ func TestDecodeAll(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Equal(t, string(plain), long)
 	_, err = framing.DecodeAll(encode("zstd", long), "zstd", len(long)-1)
-	testkit.Equal(t, errors.Is(err, framing.ErrTooLarge), true)
+	testkit.ErrorIs(t, err, framing.ErrTooLarge)
 }
 
 func TestABombStopsTheDecoder(t *testing.T) {
 	d := framing.NewDecoder("zstd", limit, func([]byte) bool { return true })
 	defer d.Close()
 	for range 2 {
-		testkit.Equal(t, errors.Is(d.Feed(encode("zstd", strings.Repeat("a", 8<<20))), framing.ErrTooLarge), true)
+		testkit.ErrorIs(t, d.Feed(encode("zstd", strings.Repeat("a", 8<<20))), framing.ErrTooLarge)
 	}
 }
 

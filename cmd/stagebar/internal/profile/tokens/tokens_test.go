@@ -12,7 +12,10 @@ import (
 )
 
 func FuzzCuttingChangesNoCount(f *testing.F) {
-	parts := []string{"a", "Word", "it's", "'", " ", "  ", "\t", "\n", "\r\n", "/", "//", "1", "2345", ".", "(", "_", "é", "字", "\u00a0", "\u0301", "\f"}
+	parts := []string{
+		"a", "Word", "it's", "'", " ", "  ", "\t", "\n", "\r\n", "/", "//", "1", "2345", ".", "(", "_",
+		"é", "字", "\u00a0", "\u0301", "\f",
+	}
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 300 {
 		var text strings.Builder
