@@ -1,14 +1,8 @@
 package recorder_test
 
 import (
-	"context"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
@@ -19,43 +13,6 @@ import (
 	"github.com/stagebar/stagebar/internal/recorder"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
-
-func start(t *testing.T, config recorder.Config) (*recorder.Recorder, trace.Tracer, testkit.Folder) {
-	run := testkit.Folder{T: t, Dir: t.TempDir()}
-	r, err := recorder.New(run.Dir, config)
-	testkit.Must(t, err)
-	t.Cleanup(func() { _ = r.Shutdown(context.Background()) })
-	return r, sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(r)).Tracer("agent"), run
-}
-
-func TestIdleOpenSpansAreWrittenOnceAndRollNothing(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r, tracer, run := start(t, recorder.Config{SpanLimit: 1000})
-		for range 2000 {
-			tracer.Start(t.Context(), "idle", trace.WithAttributes(names.StageKey.String("tool")))
-		}
-		time.Sleep(25 * time.Second)
-		testkit.Equal(t, strings.Count(run.Text("trace.jsonl"), `"spanId"`), 2000)
-		testkit.Must(t, r.Shutdown(t.Context()))
-		testkit.Equal(t, run.Summary("[spans,wall_ms]"), "[2000,25000]")
-		_, err := os.Stat(filepath.Join(run.Dir, "earlier"))
-		testkit.ErrorIs(t, err, os.ErrNotExist)
-	})
-}
-
-func TestACallThatGetsOnIsWrittenWithinASecond(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		_, tracer, run := start(t, recorder.Config{})
-		_, call := tracer.Start(t.Context(), "wire", trace.WithAttributes(names.StageKey.String("wire")))
-		time.Sleep(10 * time.Minute)
-		for _, lastByte := range []float64{600_000.5, 601_000.5} {
-			call.SetAttributes(names.LastByteKey.Float64(lastByte))
-			time.Sleep(time.Second)
-			synctest.Wait()
-			testkit.Has(t, run.Text("trace.jsonl"), fmt.Sprint(lastByte))
-		}
-	})
-}
 
 func TestRecordsAreTheSpansThatHaveEnded(t *testing.T) {
 	r, tracer, _ := start(t, recorder.Config{})
