@@ -22,6 +22,7 @@ func (s shell) side(name, attrs string, millis ...int) {
 const model = "gen_ai.operation.name=chat"
 
 func TestTheGate(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.side("base", model, 100, 102, 98, 101, 99, 103)
 	s.side("same", model, 101, 97, 104, 100, 99, 102)
@@ -116,6 +117,7 @@ func TestNoiseAloneTripsTheGateRarely(t *testing.T) {
 }
 
 func TestCSVFilesAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
 	semicolons := strings.NewReplacer(",", ";", ".", ",").Replace
 	header := func(text string, change func(string) string) string {
 		first, rest, _ := strings.Cut(text, "\n")
@@ -164,6 +166,7 @@ func TestCSVFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestAmbiguousCSVFilesAreRefused(t *testing.T) {
+	t.Parallel()
 	for cause, content := range map[string]string{
 		`line 2: "1.234" can have decimals or thousands`: "stage;ms;bytes\nwalk;1.234;1\n",
 		"line 2 has more cells":                          "stage,ms,bytes\nwalk,1,5,100\n",

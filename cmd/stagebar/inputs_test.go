@@ -11,6 +11,7 @@ import (
 
 // Each file is a small case that was once read wrongly, after a producer's real spans.
 func TestOtherProducersSpans(t *testing.T) {
+	t.Parallel()
 	const figures = "[wire.calls,tool.calls,wire.input_tokens,occupancy.peak]"
 	for name, c := range map[string]struct{ path, want string }{
 		"sibling-twins":    {figures, "[2,1,2000,1]"},
@@ -38,6 +39,7 @@ func TestOtherProducersSpans(t *testing.T) {
 }
 
 func TestAdviceOnOtherProducersSpans(t *testing.T) {
+	t.Parallel()
 	report := func(name string) string { return newShell(t).ok("report", testdata("faults", name+".json")) }
 	testkit.Lacks(t, report("no-model-spans"), "blame the model", "faster model")
 	testkit.Lacks(t, report("zero-saving"), "overlap")
@@ -56,6 +58,7 @@ func TestSecretsAreCleanedOnTheWayIn(t *testing.T) {
 }
 
 func TestSinceAndUntilChooseInAFolder(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, "t", otlp("x",
 		"1 1 0 0 2000 turn", "1 2 1 0 2000 ask "+model,
 		"2 1 0 60000 70000 turn", "2 2 1 60000 63000 ask "+model, "2 3 1 63000 70000 test stagebar.stage=tool"))
@@ -90,6 +93,7 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 }
 
 func TestEveryCommandReadsAFolderOfLogs(t *testing.T) {
+	t.Parallel()
 	line := func(second int, fields string) string {
 		return fmt.Sprintf(`{"sessionId":"s","cwd":"/CANARY","timestamp":"2026-01-01T00:00:%02dZ",%s}`+"\n", second, fields)
 	}

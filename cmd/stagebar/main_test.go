@@ -18,6 +18,13 @@ import (
 )
 
 // The tests run the real command: this binary, started again with a variable set.
+//
+// Each has its own folder and environment, so most run in parallel. These kinds do not:
+//   - those that need a short process to be sampled, or calls to overlap, which a busy machine upsets;
+//   - those that run a script which they have just written, or close a pipe. A process that another
+//     test starts at that moment holds the file open until its exec;
+//   - those that expect a closed port, which another test's server could take;
+//   - those that call execute or rootCommand in this process, since both set globals.
 const roleVariable = "STAGEBAR_TEST_ROLE"
 
 func TestMain(m *testing.M) {
@@ -148,6 +155,7 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 }
 
 func TestWrongUsageIsStatusTwo(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	for cause, line := range map[string]string{
 		"unknown command":    "reprot",
@@ -209,6 +217,7 @@ func TestRunOutlivesAClosedPipe(t *testing.T) {
 }
 
 func TestFormatOneStaysReadable(t *testing.T) {
+	t.Parallel()
 	s, saved, collector := newShell(t), testkit.Folder{T: t, Dir: testdata("format1")}, testkit.NewCollector(t)
 	s.ok("report", saved.Dir, "--out", "again")
 	for _, name := range []string{"pack_graph.csv", "occupancy.csv", "passes.csv", "files.csv"} {

@@ -9,6 +9,7 @@ import (
 )
 
 func TestNoOutputOverwritesAnInputOrAFileOfAnotherKind(t *testing.T) {
+	t.Parallel()
 	trace := manyCalls(2)
 	s := newShell(t, "a.json", trace, "b.json", trace, "trace.svg", trace, "notes.png", "mine",
 		"src/f", "a\n", "rules", "", "killed/trace.jsonl", "")
@@ -31,6 +32,7 @@ func TestNoOutputOverwritesAnInputOrAFileOfAnotherKind(t *testing.T) {
 }
 
 func TestAnOutputReplacesItsOwnKind(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, "a.json", manyCalls(2), "src/f", "a\n", "empty.html", "")
 	for range 2 {
 		s.ok("report", "a.json", "--html", "empty.html")

@@ -51,6 +51,7 @@ func service(t *testing.T) shell {
 }
 
 func TestProfileEndToEnd(t *testing.T) {
+	t.Parallel()
 	s, collector := service(t), testkit.NewCollector(t)
 	o := s.exits(0, "profile", "--otlp", collector.URL, "--tokens", "--save-prompt", "prompt.txt")
 	run := s.run("stagebar-out")
@@ -101,6 +102,7 @@ node_modules/,,0,skipped,built-in: node_modules/
 }
 
 func TestAFlagBeatsAVariable(t *testing.T) {
+	t.Parallel()
 	root := service(t).dir
 	s := newShell(t).with("PACK_ROOT="+root, "PACK_IGNORES=0", "PACK_CAP=1kB")
 	s.ok("profile", "--runs", "1")
@@ -111,6 +113,7 @@ func TestAFlagBeatsAVariable(t *testing.T) {
 }
 
 func TestProfileRefusesBadInputAndKeepsTheLastRun(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, "file", "")
 	testkit.Has(t, s.ok("profile", t.TempDir()), "The walk found no files")
 	before := s.run("stagebar-out").Text("summary.json")
@@ -125,6 +128,7 @@ func TestProfileRefusesBadInputAndKeepsTheLastRun(t *testing.T) {
 }
 
 func TestAPatchNeverChangesTheTree(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, "src/f", "a\n", "good", "--- a/f\n+++ b/f\n@@\n-a\n+b\n", "stale", "--- a/f\n+++ b/f\n@@\n-z\n+b\n")
 	s.ok("profile", "src", "--patch", "good")
 	testkit.Equal(t, s.run("stagebar-out").Summary("stages.apply.bytes"), "25")
@@ -134,6 +138,7 @@ func TestAPatchNeverChangesTheTree(t *testing.T) {
 }
 
 func TestTwoCheckoutsAndTwoMocksAreOneSetting(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, "one/a.go", "package a\n")
 	const commit = "-C one -c user.name=t -c user.email=t@example.com commit -qm "
 	for _, args := range []string{
@@ -154,6 +159,7 @@ func TestTwoCheckoutsAndTwoMocksAreOneSetting(t *testing.T) {
 }
 
 func TestALiveEndpointInEachFormat(t *testing.T) {
+	t.Parallel()
 	s := service(t).with("OPENAI_API_KEY=CANARY-o", "ANTHROPIC_API_KEY=CANARY-a", "GEMINI_API_KEY=CANARY-g")
 	mock := s.mock("--tokens", "9")
 	for format, key := range map[string]string{
@@ -182,6 +188,7 @@ func TestALiveEndpointInEachFormat(t *testing.T) {
 }
 
 func TestALiveReplysPatchIsAppliedAndItsErrorSaid(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, "f", "a\n")
 	live := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/small") {
@@ -202,6 +209,7 @@ func TestALiveReplysPatchIsAppliedAndItsErrorSaid(t *testing.T) {
 }
 
 func TestTheCapOnAReplyReachesEachServerInTheFieldThatItReads(t *testing.T) {
+	t.Parallel()
 	const done = `data: {"choices":[{"delta":{"content":"x"},"finish_reason":"stop"}]}` + "\n\n"
 	for name, c := range map[string]struct {
 		refuses, refusal, reads string
@@ -236,6 +244,7 @@ func TestTheCapOnAReplyReachesEachServerInTheFieldThatItReads(t *testing.T) {
 }
 
 func TestAServersOwnWordsArePassedOn(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, "f", strings.Repeat("word ", 20_000)).with("OLLAMA_API_KEY=CANARY-key")
 	serve := func(status int, answer string) []string {
 		live := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -264,6 +273,7 @@ func TestAServersOwnWordsArePassedOn(t *testing.T) {
 }
 
 func TestTheIgnoreRulesAreNotedLocally(t *testing.T) {
+	t.Parallel()
 	s, collector := service(t), testkit.NewCollector(t)
 	s.ok("profile", "--runs", "1", "--ignore", "CANARY/", "--otlp", collector.URL)
 	s.ok("report", "stagebar-out", "--out", "again")
@@ -272,6 +282,7 @@ func TestTheIgnoreRulesAreNotedLocally(t *testing.T) {
 }
 
 func TestAFailedWarmUpLeavesTheLastRun(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, "src/f", "a\n", "stale", "--- a/f\n+++ b/f\n@@\n-z\n+b\n")
 	s.ok("profile", "src", "--runs", "1")
 	before := s.run("stagebar-out").Text("summary.json")
@@ -280,6 +291,7 @@ func TestAFailedWarmUpLeavesTheLastRun(t *testing.T) {
 }
 
 func TestCPUSamplesAreLabelledByStage(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, "tree/big.txt", strings.Repeat("añ€ words\n", 3_000_000))
 	s.ok("profile", "tree", "--cap", "0", "--cpuprofile", "cpu.pprof")
 	parsed, err := profile.ParseData([]byte(testkit.Read(t, s.dir, "cpu.pprof")))
@@ -294,6 +306,7 @@ func TestCPUSamplesAreLabelledByStage(t *testing.T) {
 }
 
 func TestMock(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	url := s.mock()
 	for body, want := range map[string]string{
@@ -310,6 +323,7 @@ func TestMock(t *testing.T) {
 }
 
 func TestAKeyGoesOnlyToTheServerThatItIsFor(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, "f", "a\n").with("OPENAI_API_KEY=CANARY-openai", "OURS=ours")
 	other := testkit.NewCollector(t)
 	ask := []string{"profile", "--endpoint", other.URL + "/v1", "--model", "m"}

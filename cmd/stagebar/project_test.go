@@ -27,6 +27,7 @@ func goTool(t *testing.T, args ...string) string {
 }
 
 func TestDependencyRules(t *testing.T) {
+	t.Parallel()
 	heavy := []string{
 		"spf13/", "gonum.org/", "tiktoken", "vbauerster/", "golang.org/x/perf", "stagebar/cmd/", "stagebar/internal/mock",
 	}
@@ -59,6 +60,7 @@ func blocks(t *testing.T, info string) (found []string) {
 }
 
 func TestTheManualsCodeCompiles(t *testing.T) {
+	t.Parallel()
 	source := `package main
 import ("bytes"; "context"; "net/http"; "os"; "time"; sdktrace "go.opentelemetry.io/otel/sdk/trace")
 ` + blocks(t, "go imports")[0] + `
@@ -77,6 +79,7 @@ func main() {}
 }
 
 func TestTheManualsCommandsRun(t *testing.T) {
+	t.Parallel()
 	for _, block := range blocks(t, "sh tested") {
 		s := newShell(t, "docs/a.md", "text", "cmd/main.go", "package main")
 		for line := range strings.Lines(block) {
@@ -129,6 +132,7 @@ func TestTheManualHasEveryFlagAndNoOther(t *testing.T) {
 }
 
 func TestTheManualHasEveryNameAndNoBrokenLink(t *testing.T) {
+	t.Parallel()
 	files := testkit.Read(t, testkit.Root(), "docs", "files.md")
 	pages := strings.Join(slices.Collect(maps.Values(manual(t))), "\n")
 	for _, path := range must(filepath.Glob(filepath.Join(testkit.Root(), "internal", "names", "*.go"))) {

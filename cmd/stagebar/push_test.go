@@ -8,6 +8,7 @@ import (
 )
 
 func TestPushKeepsIdsAndTimesAndSendsEachSpanOnce(t *testing.T) {
+	t.Parallel()
 	trace := otlp("x", "a 1 0 0 5 slow stagebar.unfinished=true", "a 2 0 0 5 hung stagebar.unfinished=true") +
 		otlp("x", "a 1 0 0 9 slow", "a 2 0 0 8 hung stagebar.unfinished=true") + manyCalls(30_000)
 	for _, protocol := range []string{"grpc", "http/protobuf", "http/json"} {

@@ -63,6 +63,7 @@ func zipped(text string) string {
 }
 
 func TestEveryFormOfOneTraceGivesOneReport(t *testing.T) {
+	t.Parallel()
 	pretty := testkit.Read(t, testdata("traces", "ai6-parallel.otlp.json"))
 	line := gjson.Get(pretty, "@ugly").Raw
 	ids := func(change func(hex string) string) string {
@@ -105,6 +106,7 @@ func TestJaegersFormsAgree(t *testing.T) {
 }
 
 func TestBadFilesNameThePlaceAndTheCause(t *testing.T) {
+	t.Parallel()
 	pretty := testkit.Read(t, testdata("traces", "ai6-parallel.otlp.json"))
 	line := gjson.Get(pretty, "@ugly").Raw + "\n"
 	for cause, content := range map[string]string{
@@ -149,6 +151,7 @@ func otlp(service string, spans ...string) string {
 }
 
 func TestDialects(t *testing.T) {
+	t.Parallel()
 	const figures = "[wire.calls,tool.calls,wire.input_tokens,stages.[walk.ms,pack.ms,wire.ms,tool.ms,apply.ms,wait.ms]]"
 	for want, trace := range map[string]string{
 		// Claude Code: the cache is added, and a tool that waits on a person is not working.
@@ -190,6 +193,7 @@ func TestDialects(t *testing.T) {
 }
 
 func TestChoosingWithinAFile(t *testing.T) {
+	t.Parallel()
 	s := newShell(t, "a", otlp("api", "a1 1 0 0 10 quick", "b2 1 0 5 50 slow", "b2 2 1 5 45 db.query"),
 		"b", otlp("worker", "c3 1 0 100 120 job\x1b[2J"))
 	out := s.ok("report", "a", "b")
@@ -217,6 +221,7 @@ func manyCalls(n int) string {
 }
 
 func TestThousandsOfCallsFitAndKeepTheirPeak(t *testing.T) {
+	t.Parallel()
 	out := newShell(t, "t", manyCalls(5000)).ok("report", "t")
 	fits(t, out, 80)
 	testkit.Has(t, out, "| 9 | ##################\n", "slowest of 5,000 calls")

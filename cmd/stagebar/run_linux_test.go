@@ -115,6 +115,7 @@ func TestManyProcessesLeaveTheProxyItsFileDescriptors(t *testing.T) {
 
 // A limit on the size of files fails a write as a full disk does.
 func TestAFullDiskIsNamedByALaterReport(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	cmd := s.command(underRun("--proxy BASE_URL="+s.mock()+"/v1", slices.Repeat([]string{"chat"}, 8)...)...)
 	const limited = `trap "" XFSZ; ulimit -f 4 && exec "$@"`

@@ -30,6 +30,7 @@ func (s shell) atHome(files ...string) shell {
 }
 
 func TestNoVariableOfTheUsersIsOverridden(t *testing.T) {
+	t.Parallel()
 	collector := testkit.NewCollector(t).URL
 	for _, pairs := range []string{
 		"OTEL_TRACES_EXPORTER=none OTEL_EXPORTER_OTLP_HEADERS=a=b OTEL_BSP_SCHEDULE_DELAY=7",
@@ -49,6 +50,7 @@ func TestNoVariableOfTheUsersIsOverridden(t *testing.T) {
 }
 
 func TestOnlyTheCollectorThatHadItAlreadyGetsContent(t *testing.T) {
+	t.Parallel()
 	own, added := testkit.NewCollector(t), testkit.NewCollector(t)
 	s := newShell(t, ".gitignore", "CANARY-rule/\n").
 		with("OTEL_EXPORTER_OTLP_ENDPOINT="+own.URL, "OTEL_EXPORTER_OTLP_HEADERS=x-key=k")
@@ -156,6 +158,7 @@ func TestTheAgentsGitNeitherSeesNorDestroysTheRun(t *testing.T) {
 }
 
 func TestRebuildingARunLosesNoEdit(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.ok(underRun("", "otel", "tool=search")...)
 	run := s.run("stagebar-out")
@@ -169,6 +172,7 @@ func TestRebuildingARunLosesNoEdit(t *testing.T) {
 }
 
 func TestTheSpansOfAProjectsTestsAreNotTheAgents(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	base := s.mock("--first-token", "50ms") + "/v1"
 	tests := fmt.Sprintf("sh=BASE_URL=%s OTEL_SERVICE_NAME=tests %q agent otel chat chat chat", base, self)
@@ -180,6 +184,7 @@ func TestTheSpansOfAProjectsTestsAreNotTheAgents(t *testing.T) {
 }
 
 func TestDiffSaysWhenATraceCannotBeRead(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.ok(underRun("--out a", "otel", "tool=search")...)
 	testkit.Write(t, s.dir, "b/summary.json", s.run("a").Text("summary.json"),

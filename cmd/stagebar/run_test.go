@@ -24,6 +24,7 @@ func underRun(flags string, steps ...string) []string {
 }
 
 func TestTheChildKeepsItsInputOutputAndStatus(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.stdin = "as it is"
 	o := s.exits(7, underRun("", "cat", "exit=7", "CANARY-argument")...)
@@ -35,6 +36,7 @@ func TestTheChildKeepsItsInputOutputAndStatus(t *testing.T) {
 }
 
 func TestTheReceiverTakesEachProtocolAndPassesAllOn(t *testing.T) {
+	t.Parallel()
 	for _, protocol := range []string{"grpc", "http/protobuf", "http/json"} {
 		collector := testkit.NewCollector(t)
 		s := newShell(t).with("OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL, "OTEL_EXPORTER_OTLP_PROTOCOL="+protocol,
@@ -53,6 +55,7 @@ func TestTheReceiverTakesEachProtocolAndPassesAllOn(t *testing.T) {
 }
 
 func TestASamplerThatForwardsNothingLeavesTheRunWhole(t *testing.T) {
+	t.Parallel()
 	collector := testkit.NewCollector(t)
 	s := newShell(t).with("OTEL_TRACES_SAMPLER=parentbased_always_off")
 	s.ok(underRun("--otlp "+collector.URL, "otel", "tool=search")...)
@@ -60,6 +63,7 @@ func TestASamplerThatForwardsNothingLeavesTheRunWhole(t *testing.T) {
 }
 
 func TestTheProxyCountsACallOnceAndRecordsNoKey(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	proxy := "--proxy BASE_URL=" + s.mock("--first-token", "30ms") + "/v1"
 	for _, first := range []string{"none", "otel"} {
@@ -75,6 +79,7 @@ func TestTheProxyCountsACallOnceAndRecordsNoKey(t *testing.T) {
 }
 
 func TestProxyAutoTakesOnlyVariablesThatAreSet(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	upstream := s.mock() + "/v1"
 	args := underRun("--proxy auto", "print=OPENAI_BASE_URL", "print=ANTHROPIC_BASE_URL")
@@ -87,6 +92,7 @@ func TestProxyAutoTakesOnlyVariablesThatAreSet(t *testing.T) {
 }
 
 func TestPromptsAreWeighedUnlessAskedNotTo(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	proxy := "--proxy BASE_URL=" + s.mock() + "/v1"
 	for flag, unknown := range map[string]bool{"": false, "--no-prompts": true} {
@@ -97,6 +103,7 @@ func TestPromptsAreWeighedUnlessAskedNotTo(t *testing.T) {
 }
 
 func TestWebPagesReachNeitherServer(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	for _, variable := range []string{"BASE_URL", "OTEL_EXPORTER_OTLP_ENDPOINT"} {
 		upstream := testkit.NewCollector(t)
@@ -134,6 +141,7 @@ func (s shell) hold(args []string) (line string, finish func() string) {
 }
 
 func TestTheProxyRelaysAtOnceAndUnchanged(t *testing.T) {
+	t.Parallel()
 	next := make(chan struct{})
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Upgrade") == "websocket" {
@@ -172,6 +180,7 @@ func TestTheProxyRelaysAtOnceAndUnchanged(t *testing.T) {
 }
 
 func TestTheReceiverRefusesAndGoesOn(t *testing.T) {
+	t.Parallel()
 	collector := testkit.NewCollector(t)
 	s := newShell(t).with("OTEL_EXPORTER_OTLP_ENDPOINT=" + collector.URL)
 	url, finish := s.holdRun("", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")

@@ -17,6 +17,7 @@ import (
 )
 
 func TestAKilledAgentsRunIsRebuilt(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	agent, _ := s.start("agent", "otel", "tool=done", "open=hung", "hang")
 	run := s.run("own")
@@ -35,6 +36,7 @@ func TestAKilledAgentsRunIsRebuilt(t *testing.T) {
 }
 
 func TestSignalsReachTheChild(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		step   string
 		signal syscall.Signal
@@ -67,6 +69,7 @@ func interrupt(t *testing.T, cmd *exec.Cmd) (rest string, status syscall.WaitSta
 }
 
 func TestCtrlCStopsAShellLoop(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	// A second round would not hang, but say "again".
 	const script = `for step in hang none; do "$0" run -- "$0" agent $step; echo again; done`
@@ -79,10 +82,12 @@ func TestCtrlCStopsAShellLoop(t *testing.T) {
 }
 
 func TestACommandThatInterruptsItselfOnlyGivesItsStatus(t *testing.T) {
+	t.Parallel()
 	newShell(t).exits(130, "run", "--", "sh", "-c", "kill -INT $$")
 }
 
 func TestCtrlCBeforeTheFirstPassLeavesTheLastRun(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.ok(underRun("", "otel", "tool=search")...)
 	before := s.run("stagebar-out").Text("trace.jsonl")
@@ -97,6 +102,7 @@ func TestCtrlCBeforeTheFirstPassLeavesTheLastRun(t *testing.T) {
 }
 
 func TestPrepareRunsBeforeEachPassAndOutsideIt(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	const prepare = "echo noise; printf p$TRACEPARENT >> log; sleep 0.1"
 	o := s.exits(0, "run", "--warmup", "1", "--runs", "2", "--prepare", prepare, "--", "sh", "-c", "printf c >> log")

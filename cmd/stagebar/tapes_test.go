@@ -19,6 +19,7 @@ func (s shell) recordTape() (proxy string) {
 }
 
 func TestAGoAgentIsReplayedInEveryPass(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	proxy := s.recordTape()
 	testkit.Lacks(t, testkit.Read(t, s.dir, "tape"), "CANARY")
@@ -33,6 +34,7 @@ func TestAGoAgentIsReplayedInEveryPass(t *testing.T) {
 }
 
 func TestRunFailsOffTheTape(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	replay := s.recordTape() + " --replay tape"
 	testkit.Has(t, s.exits(1, underRun(replay+" --runs 3", "chat", "chat", "chat")...).stderr,

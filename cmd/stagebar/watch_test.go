@@ -67,6 +67,7 @@ func TestWatchInATerminal(t *testing.T) {
 }
 
 func TestWatchOnceSeesTheLibraryAndAReleasedRun(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.start("agent", "otel", "open=search", "hang")
 	testkit.Eventually(t, "the open tool", func() bool {
