@@ -97,7 +97,7 @@ func (x *exchange) giveBack() {
 	x.locked(func() {
 		if x.link.held {
 			x.link.released = clock.Now()
-			x.call.Land()
+			x.call.CountOut()
 		}
 	})
 }

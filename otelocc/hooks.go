@@ -48,7 +48,7 @@ func (x *exchange) dialing(phase work.Phase) {
 	x.locked(func() {
 		if phase > x.call.Phase() {
 			x.call.Enter(phase, clock.Now())
-			x.call.TakeOff()
+			x.call.CountIn()
 		}
 	})
 }
@@ -82,7 +82,7 @@ func (x *exchange) gotConn(info httptrace.GotConnInfo) {
 
 func (x *exchange) startSending() {
 	x.call.Enter(work.Send, clock.Now())
-	x.call.TakeOff()
+	x.call.CountIn()
 }
 
 // wroteHeader sees the first header of HTTP/1, and that of HTTP/2.
@@ -113,7 +113,7 @@ func (x *exchange) gotHeaders() {
 			x.link.released = time.Time{}
 		}
 		if x.link.released.IsZero() {
-			x.call.TakeOff()
+			x.call.CountIn()
 		}
 		if x.call.Phase() == work.Queue {
 			x.call.Enter(work.FirstByte, x.link.asked)

@@ -50,7 +50,7 @@ func (e *experiments) outside(ctx context.Context) error {
 	args := []string{program, "demo", pretendCommand().Name()}
 	session, err := capture.Open(capture.Config{
 		Child: capture.NewChild(args, nil, io.Discard, e.stderr), Preset: presets.Read(args, presets.Options{}),
-		Routes: []proxy.Route{route}, Deck: tape.None, Prompts: true, Warn: e.say,
+		Routes: []proxy.Route{route}, Tape: tape.None, Prompts: true, Warn: e.say,
 	})
 	if err != nil {
 		return err

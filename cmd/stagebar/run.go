@@ -128,7 +128,7 @@ func (f *runFlags) run(ctx context.Context, c console, args []string) error {
 	// The user's rules come first, and so win.
 	f.encoder.Rules = append(f.encoder.Rules, config.Preset.Tools.Rules()...)
 	routes := slices.Concat(config.Routes, config.Preset.Routes)
-	config.Deck, err = f.tapes.open(routes)
+	config.Tape, err = f.tapes.open(routes)
 	if err != nil {
 		return err
 	}

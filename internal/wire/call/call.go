@@ -129,7 +129,7 @@ func (c *Call) Event(name string, at time.Time) {
 func (c *Call) Stop(at time.Time) {
 	c.end = at
 	c.closePhases(at)
-	c.Land()
+	c.CountOut()
 }
 
 // End records a call that has stopped. errorType is empty if it succeeded.

@@ -50,8 +50,8 @@ const (
 	inFlight
 )
 
-// TakeOff counts the call as in flight, if it is not.
-func (c *Call) TakeOff() {
+// CountIn counts the call as in flight, if it is not.
+func (c *Call) CountIn() {
 	switch c.flight {
 	case notInFlight:
 		c.Note(names.InFlightKey.Int64(c.meters.Wire.Enter(c.ctx)))
@@ -76,10 +76,10 @@ func (c *Call) Retract() {
 	}
 }
 
-// Land takes the call out of flight, if it is in it.
-func (c *Call) Land() {
+// CountOut takes the call out of flight, if it is in it.
+func (c *Call) CountOut() {
 	if c.flight != notInFlight {
-		c.TakeOff()
+		c.CountIn()
 		c.meters.Wire.Leave(c.ctx)
 		c.flight = notInFlight
 	}

@@ -132,7 +132,7 @@ func (s *Socket) request(message framing.Message, sent time.Time) {
 	s.client.Start(s.ctx, c, target)
 	s.open = append(s.open, socketCall{c, parsed.Lane})
 	c.Enter(work.Send, c.Start)
-	c.TakeOff()
+	c.CountIn()
 	c.Enter(work.FirstByte, sent)
 	c.Note(names.ReusedKey.Bool(true), names.BytesOutKey.Int64(message.Size))
 	c.Publish()

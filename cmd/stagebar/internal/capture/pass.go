@@ -40,7 +40,7 @@ func (p *pass) roundTrip(req *http.Request) (*http.Response, error) {
 
 // WarmUp runs the command once, and records nothing.
 func (s *Session) WarmUp() (Exit, error) {
-	s.config.Deck.BeginPass(false)
+	s.config.Tape.BeginPass(false)
 	exit, err := s.config.Child.run(s.commandLine, s.env, func(int) {})
 	return s.endPass(exit, err)
 }
@@ -49,7 +49,7 @@ func (s *Session) WarmUp() (Exit, error) {
 // whatever it made of that itself.
 func (s *Session) endPass(exit Exit, err error) (Exit, error) {
 	time.Sleep(settle)
-	note, tapeErr := s.config.Deck.EndPass(exit.Code == 0 && err == nil)
+	note, tapeErr := s.config.Tape.EndPass(exit.Code == 0 && err == nil)
 	if note != "" {
 		s.config.Warn(note)
 	}
@@ -62,7 +62,7 @@ func (s *Session) endPass(exit Exit, err error) (Exit, error) {
 // Measure runs the command once, under a root span. [Session.RecordTo] must have been called.
 func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
 	pass := &pass{transport: s.measuringTransport(), provisional: provisional{}}
-	s.config.Deck.BeginPass(true)
+	s.config.Tape.BeginPass(true)
 	watchers := s.startWatchers()
 	pass.start = clock.Now()
 	ctx = propagation.TraceContext{}.Extract(ctx, &envcar.Carrier{})

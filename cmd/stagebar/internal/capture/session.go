@@ -34,8 +34,8 @@ type Config struct {
 	Routes []proxy.Route
 	// AutoProxy says that the preset was asked to find some.
 	AutoProxy bool
-	// Deck records or replays what passes the proxies. The session closes it.
-	Deck       tape.Mode
+	// Tape records or replays what passes the proxies. The session closes it.
+	Tape       tape.Mode
 	Collectors Collectors
 	// Processes says whether to follow the programs that the command starts.
 	Processes bool
@@ -67,7 +67,7 @@ type Session struct {
 // Open starts the receiver and the proxies on loopback. The session must be closed.
 func Open(config Config) (*Session, error) {
 	s := &Session{config: config, network: proxy.NewTransport(config.Preset.Network)}
-	s.upstream, s.close = config.Deck.Transport(s.network), sync.OnceValue(s.shutDown)
+	s.upstream, s.close = config.Tape.Transport(s.network), sync.OnceValue(s.shutDown)
 	if err := s.start(); err != nil {
 		_ = s.Close() // Nothing has run.
 		return nil, err
@@ -190,5 +190,5 @@ func (s *Session) shutDown() error {
 	}
 	all.Wait()
 	s.network.CloseIdleConnections()
-	return s.config.Deck.Close()
+	return s.config.Tape.Close()
 }

@@ -39,7 +39,7 @@ func configFor(t *testing.T, stdin io.Reader, steps ...string) capture.Config {
 	args := append([]string{program, agentArgument}, steps...)
 	return capture.Config{
 		Child: capture.NewChild(args, stdin, os.Stdout, os.Stderr), Preset: presets.Read(args, presets.Options{}),
-		Deck: tape.None, Warn: func(text string) { t.Log(text) },
+		Tape: tape.None, Warn: func(text string) { t.Log(text) },
 	}
 }
 
@@ -157,7 +157,7 @@ func TestAReplayAsksNoServerAndFailsAPassThatLeavesTheTape(t *testing.T) {
 	routes, requests := modelRoute(t)
 	pass := func(mode tape.Mode, steps ...string) error {
 		config := configFor(t, nil, steps...)
-		config.Routes, config.Deck = routes, mode
+		config.Routes, config.Tape = routes, mode
 		_, err := open(t, config).Measure(t.Context(), 1)
 		return err
 	}

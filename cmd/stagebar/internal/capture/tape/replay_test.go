@@ -197,7 +197,7 @@ func TestAReplyThatCameBeforeItsRequestFitsAnyOnItsRoute(t *testing.T) {
 
 // Eight calls have one position, and come in another order, with other noise, when replayed.
 func TestEachParallelCallGetsItsOwnReplyOrNone(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	var random *rand.Rand
 	noise := func(count int, word func() string) (text string) {
 		for range count {
 			text += " " + word()
@@ -229,6 +229,7 @@ func TestEachParallelCallGetsItsOwnReplyOrNone(t *testing.T) {
 		"more of them for some": {func(i int) string { return tasks[i] + noise(5*i, name) }, false},
 	} {
 		t.Run(what, func(t *testing.T) {
+			random = rand.New(rand.NewPCG(1, 2)) // for each case, since a map has no order
 			path := record(t, counting(), func(base string) {
 				for i := range tasks {
 					post(t, base, chat("m", c.prompt(i)))
