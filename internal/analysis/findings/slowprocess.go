@@ -99,7 +99,7 @@ func (s subject) processAdvice(p timeline.Process) string {
 	case isHelper:
 		return fmt.Sprintf("%s stays running beside the agent, as an MCP or language server does: "+
 			"turn it off in the agent's settings if this work does not need it", p.Name)
-	case scansTree(p.Name):
+	case work.IsSearchProgram(p.Name):
 		return s.treeAdvice()
 	case p.InStartUp > p.Time/2:
 		// It runs before the first model call, so no instruction to the model can stop it.

@@ -39,10 +39,10 @@ func (s subject) slowTool() Finding {
 			"or tell the agent in its instructions to call it less often, or on less", tool.Name),
 	}
 	s.compareWithModel(&f)
-	searches := tool.Stage == work.Walk
+	searches := work.IsSearchTool(tool.Stage)
 	if len(tool.Processes) > 0 && tool.Processes[0].Time > tool.Time/2 {
 		f.Text += fmt.Sprintf(" Most of that is %s.", tool.Processes[0].Name)
-		searches = searches || scansTree(tool.Processes[0].Name)
+		searches = searches || work.IsSearchProgram(tool.Processes[0].Name)
 	}
 	if searches {
 		f.Next = s.treeAdvice()
@@ -72,7 +72,7 @@ func (s subject) isSlowTool(tool timeline.Owner, stake time.Duration) bool {
 		return false
 	case stake < scale(slowCall, float64(tool.Count)):
 		return s.hasShare(stake, mainToolShare)
-	case tool.Stage == work.Walk && len(s.LargeFolders) > 0:
+	case work.IsSearchTool(tool.Stage) && len(s.LargeFolders) > 0:
 		// The folder is a likely cause with a plain fix, so the share is that of a slow process.
 		return s.hasShare(stake, notableShare)
 	}

@@ -2,20 +2,9 @@ package findings
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/stagebar/stagebar/internal/words"
 )
-
-// searchers are the programs whose time grows with the working tree.
-var searchers = []string{"git", "rg", "grep", "find", "fd", "ag", "ugrep", "bfs"}
-
-// notOfTheTree are git's subcommands that mostly wait for the network, or for hooks.
-var notOfTheTree = []string{"git clone", "git fetch", "git pull", "git push", "git commit"}
-
-func scansTree(process string) bool {
-	return slices.Contains(searchers, program(process)) && !slices.Contains(notOfTheTree, process)
-}
 
 // treeAdvice is the next step where the size of the working tree is the likely cause.
 func (s subject) treeAdvice() string {
