@@ -7,6 +7,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis/rank"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -55,7 +56,7 @@ const (
 // CallName returns what to call a call: a tool by its name, and a request by the
 // name that the user gave it, else its model, else its server. What only prepares
 // a WebSocket keeps its own name, so that it is not taken for a call to the model.
-func CallName(call *span.Node) string {
+func CallName(call *tree.Node) string {
 	if call.Kind == work.ToolCall && call.Name != "" || call.Name == names.CallHandshake || call.Name == names.CallPrewarm {
 		return call.Name
 	}
@@ -63,12 +64,12 @@ func CallName(call *span.Node) string {
 }
 
 // IsToolsRequest reports whether a call is a plain request that a tool made, and so that tool at work.
-func IsToolsRequest(call *span.Node) bool {
+func IsToolsRequest(call *tree.Node) bool {
 	return call.Kind == work.HTTPCall && call.Stage != work.Wire
 }
 
 // OmitsReasoning reports whether a call's output tokens are too few, by an unknown amount of reasoning.
-func OmitsReasoning(call *span.Node) bool {
+func OmitsReasoning(call *tree.Node) bool {
 	return call.Has(span.OmitsReasoning) && !call.Facts().ReasoningTokens.Known()
 }
 
@@ -128,9 +129,9 @@ func (c *Callee) add(call timeline.Call) {
 }
 
 // measure sets the figures that come from the calls whose lengths are known.
-func (c *Callee) measure(nodes []span.Node) {
+func (c *Callee) measure(nodes []tree.Node) {
 	calls, values := c.timed, make([]int64, 0, len(c.timed))
-	sortedKnown := func(calls []int32, measure func(*span.Node) maybe.Int) []int64 {
+	sortedKnown := func(calls []int32, measure func(*tree.Node) maybe.Int) []int64 {
 		values = values[:0]
 		for _, call := range calls {
 			if value := measure(&nodes[call]); value.Known() {
@@ -140,7 +141,7 @@ func (c *Callee) measure(nodes []span.Node) {
 		slices.Sort(values)
 		return values
 	}
-	median := func(calls []int32, measure func(*span.Node) maybe.Int) maybe.Int {
+	median := func(calls []int32, measure func(*tree.Node) maybe.Int) maybe.Int {
 		return percentile(sortedKnown(calls, measure), 50)
 	}
 
@@ -176,7 +177,7 @@ const leastStream = 5 * time.Millisecond
 
 // streamedTokens returns the tokens that came after a call's first, and how long
 // they took. Both are 0 where that is unknown.
-func streamedTokens(call *span.Node) (tokens int64, stream time.Duration) {
+func streamedTokens(call *tree.Node) (tokens int64, stream time.Duration) {
 	facts, wait := call.Facts(), time.Duration(firstToken(call).N())
 	tokens, stream = facts.OutputTokens.N(), call.Length()-wait
 	if !firstToken(call).Known() || tokens == 0 || stream < leastStream || call.Has(span.NotStreamed) || OmitsReasoning(call) {
@@ -189,9 +190,9 @@ func streamedTokens(call *span.Node) (tokens int64, stream time.Duration) {
 	return tokens, stream
 }
 
-func lengthOf(call *span.Node) maybe.Int    { return maybe.Of(call.Length()) }
-func firstToken(call *span.Node) maybe.Int  { return call.Facts().Until(work.FirstToken) }
-func inputTokens(call *span.Node) maybe.Int { return call.Facts().InputTokens }
+func lengthOf(call *tree.Node) maybe.Int    { return maybe.Of(call.Length()) }
+func firstToken(call *tree.Node) maybe.Int  { return call.Facts().Until(work.FirstToken) }
+func inputTokens(call *tree.Node) maybe.Int { return call.Facts().InputTokens }
 
 func percentile(sorted []int64, percent int) maybe.Int {
 	if len(sorted) == 0 {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/stagebar/stagebar/internal/analysis/findings"
+	"github.com/stagebar/stagebar/internal/analysis/passes"
 	"github.com/stagebar/stagebar/internal/analysis/rank"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/maybe"
@@ -73,17 +74,17 @@ func New(spans []*span.Span, context Context) *Run {
 			spans[i].Start = min(r.Since, s.Closes())
 		}
 	}
-	passes := span.SplitPasses(spans)
-	r.noteMisplaced(passes)
+	split := passes.Split(spans)
+	r.noteMisplaced(split)
 	var folders []timeline.Folder // They are counted after the last pass, and hold for all.
-	for _, pass := range passes.Interrupted {
+	for _, pass := range split.Interrupted {
 		t := timeline.Analyze(pass)
 		folders = append(folders, t.LargeFolders...)
 		r.AllPasses.add(t)
 		r.Interrupted = append(r.Interrupted, t)
 	}
-	rows := make([]timeline.Rows, len(passes.Whole))
-	for i, pass := range passes.Whole {
+	rows := make([]timeline.Rows, len(split.Whole))
+	for i, pass := range split.Whole {
 		r.Timeline = timeline.Analyze(pass)
 		rows[i], folders = r.Rows, append(folders, r.LargeFolders...)
 		r.AllPasses.add(r.Timeline)
@@ -91,7 +92,7 @@ func New(spans []*span.Span, context Context) *Run {
 	r.SetPasses(rows)
 	if len(r.Passes) > 0 {
 		// Analysing one again costs less than keeping them all.
-		r.passSpans, r.Timeline = passes.Whole, timeline.Analyze(passes.Whole[r.Shown-1])
+		r.passSpans, r.Timeline = split.Whole, timeline.Analyze(split.Whole[r.Shown-1])
 	}
 	r.LargeFolders = folders
 	if r.Unwritten > 0 {
@@ -143,12 +144,12 @@ func (r *Run) separateNoted() {
 	}
 }
 
-func (r *Run) noteMisplaced(passes span.Passes) {
-	if passes.Backdated > 0 {
-		r.note(fmt.Sprintf("Backdated to before their pass, and counted from its start: %s.", words.Count(passes.Backdated, "span")))
+func (r *Run) noteMisplaced(split passes.Passes) {
+	if split.Backdated > 0 {
+		r.note(fmt.Sprintf("Backdated to before their pass, and counted from its start: %s.", words.Count(split.Backdated, "span")))
 	}
-	if passes.Stray > 0 {
-		r.note(fmt.Sprintf("Dated before the first pass, and left out: %s.", words.Count(passes.Stray, "span")))
+	if split.Stray > 0 {
+		r.note(fmt.Sprintf("Dated before the first pass, and left out: %s.", words.Count(split.Stray, "span")))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -140,7 +141,7 @@ func failuresOf(r *analysis.Run) string {
 	return words.List(texts, 3)
 }
 
-func nounOf(call *span.Node) string {
+func nounOf(call *tree.Node) string {
 	switch {
 	case call.Name == names.CallHandshake:
 		return names.CallHandshake

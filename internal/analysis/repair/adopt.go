@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 )
 
@@ -23,12 +24,12 @@ type adoption struct {
 	lateShare float64
 	// fits reports whether guest ran in host. taken is the last guest that the host
 	// has adopted, or nil.
-	fits func(host, guest, taken *span.Node) bool
+	fits func(host, guest, taken *tree.Node) bool
 }
 
 // apply gives each guest to the host that fits it most tightly, and returns the new tree.
-func (a adoption) apply(nodes []span.Node) []span.Node {
-	taken := map[int32]*span.Node{}
+func (a adoption) apply(nodes []tree.Node) []tree.Node {
+	taken := map[int32]*tree.Node{}
 	moves := map[int32]int32{}
 	var open []int32 // the hosts that have started, and may not have ended
 	waiting := a.hosts
@@ -60,28 +61,28 @@ func (a adoption) apply(nodes []span.Node) []span.Node {
 	for guest, host := range moves {
 		nodes[guest].Up = host
 	}
-	return span.Rearrange(nodes)
+	return tree.Rearrange(nodes)
 }
 
 // related reports whether one of the nodes is the other, or lies below it.
-func related(nodes []span.Node, a, b int32) bool {
+func related(nodes []tree.Node, a, b int32) bool {
 	return max(a, b) <= nodes[min(a, b)].Last
 }
 
 // slack is how far the guest's ends are from the host's.
-func slack(host, guest *span.Node) int64 {
+func slack(host, guest *tree.Node) int64 {
 	return max(guest.Start-host.Start, host.Start-guest.Start) + max(host.End-guest.End, guest.End-host.End)
 }
 
 // fills reports whether guest lies inside host, and takes at least that share of it.
 // It may end a hundredth later, as the span of a stream that is closed late does.
-func fills(host, guest *span.Node, share float64) bool {
+func fills(host, guest *tree.Node, share float64) bool {
 	return guest.Start+rounding >= host.Start && guest.End <= host.End+max(rounding, int64(host.Length())/100) &&
 		float64(guest.Length()) >= share*float64(host.Length())
 }
 
 // innermostRequests returns the requests that have no other inside them, by start.
-func innermostRequests(nodes []span.Node) (requests []int32) {
+func innermostRequests(nodes []tree.Node) (requests []int32) {
 	wraps := make([]bool, len(nodes))
 	for i, n := range slices.Backward(nodes) {
 		if !n.Kind.IsRequest() {
@@ -99,6 +100,6 @@ func innermostRequests(nodes []span.Node) (requests []int32) {
 }
 
 // inRequest reports whether the nearest call above a node is a request.
-func inRequest(nodes []span.Node, n *span.Node) bool {
+func inRequest(nodes []tree.Node, n *tree.Node) bool {
 	return n.Within != span.None && nodes[n.Within].Kind.IsRequest()
 }

@@ -3,6 +3,7 @@ package repair
 import (
 	"slices"
 
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -11,7 +12,7 @@ import (
 // splitAttempts makes a call of each attempt, where a producer has one span for
 // them all, as Claude Code does. Left whole, the failures and the sleeps after
 // them would pass for a slow stream.
-func splitAttempts(nodes []span.Node) []span.Node {
+func splitAttempts(nodes []tree.Node) []tree.Node {
 	given := len(nodes)
 	for i := range given {
 		last := nodes[i]
@@ -32,12 +33,12 @@ func splitAttempts(nodes []span.Node) []span.Node {
 	if len(nodes) == given {
 		return nodes
 	}
-	return span.Rearrange(nodes)
+	return tree.Rearrange(nodes)
 }
 
 // failedAttempt returns the part of a call before its next attempt began. When
 // the failure came is not told, so the attempt takes in the sleep after it.
-func failedAttempt(call span.Node, next int64) span.Node {
+func failedAttempt(call tree.Node, next int64) tree.Node {
 	call.End = next
 	call.Amend(func(s *span.Span, d *span.Detail) {
 		s.ID, s.End, s.Flags = 0, next, span.Failed|span.HoldsBackoff

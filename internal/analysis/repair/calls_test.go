@@ -17,9 +17,9 @@ const ms = int64(time.Millisecond)
 
 // calls lists each call as "NAME START-END", with what else sets it apart.
 func calls(s *testkit.Sketch) (listed []string) {
-	tree := repair.Apply(s.Spans)
-	for _, start := range tree.Starts {
-		n := &tree.Nodes[start.Index]
+	repaired := repair.Apply(s.Spans)
+	for _, start := range repaired.Starts {
+		n := &repaired.Nodes[start.Index]
 		if n.Kind == work.NoCall {
 			continue
 		}
@@ -31,7 +31,7 @@ func calls(s *testkit.Sketch) (listed []string) {
 			text += fmt.Sprint(" attempt=", n.Attempt)
 		}
 		if n.Within != span.None {
-			text += " within " + tree.Nodes[n.Within].Name
+			text += " within " + repaired.Nodes[n.Within].Name
 		}
 		listed = append(listed, text)
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/interval"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
@@ -20,19 +22,19 @@ const maxQuiet = int64(2 * time.Second)
 
 // command is the spans of one pass of stagebar run.
 type command struct {
-	nodes     []span.Node
+	nodes     []tree.Node
 	root      int32
-	terminal  span.Intervals // when it held its terminal
-	processes span.Intervals // when any of its processes ran
+	terminal  interval.Set // when it held its terminal
+	processes interval.Set // when any of its processes ran
 }
 
 // turnsOfCommand finds the turns, and adds a node for each stretch of a person's time.
-func turnsOfCommand(nodes []span.Node, root int32) ([]span.Node, []Turn) {
+func turnsOfCommand(nodes []tree.Node, root int32) ([]tree.Node, []Turn) {
 	if nodes[root].Has(span.OneTurn) {
 		for i := range nodes {
 			nodes[i].Turn = 0
 		}
-		return nodes, []Turn{{Interval: span.Interval{Start: nodes[root].Start, End: nodes[root].End}, Root: root, Joined: true}}
+		return nodes, []Turn{{Interval: interval.Interval{Start: nodes[root].Start, End: nodes[root].End}, Root: root, Joined: true}}
 	}
 	c := command{nodes, root, timeOf(nodes, span.Terminal), timeOf(nodes, span.Process)}
 	turns := c.assign(c.joinPrompts(c.cutPieces()))
@@ -46,20 +48,20 @@ func turnsOfCommand(nodes []span.Node, root int32) ([]span.Node, []Turn) {
 	return nodes, turns
 }
 
-func timeOf(nodes []span.Node, flag span.Flags) span.Intervals {
-	var parts []span.Interval
+func timeOf(nodes []tree.Node, flag span.Flags) interval.Set {
+	var parts []interval.Interval
 	for i := range nodes {
 		if nodes[i].Has(flag) {
-			parts = append(parts, span.Interval{Start: nodes[i].Start, End: nodes[i].End})
+			parts = append(parts, interval.Interval{Start: nodes[i].Start, End: nodes[i].End})
 		}
 	}
-	return span.Union(parts)
+	return interval.Union(parts)
 }
 
 // quiet returns how much of a stretch may have been a person's: the agent held its
 // terminal, and no process ran.
 func (c command) quiet(from, to int64) (quiet int64) {
-	for _, gap := range c.processes.Gaps(span.Interval{Start: from, End: to}) {
+	for _, gap := range c.processes.Gaps(interval.Interval{Start: from, End: to}) {
 		quiet += gap.End - gap.Start - c.terminal.Gaps(gap).Length()
 	}
 	return quiet
@@ -121,7 +123,7 @@ func (c command) widen(turns []Turn) {
 
 // addWaits gives a person the time outside every turn in which the agent held its
 // terminal, and neither a call nor a process ran.
-func (c command) addWaits(turns []Turn) []span.Node {
+func (c command) addWaits(turns []Turn) []tree.Node {
 	if len(c.terminal) == 0 {
 		return c.nodes
 	}
@@ -131,16 +133,16 @@ func (c command) addWaits(turns []Turn) []span.Node {
 	}
 	for i := range c.nodes {
 		if n := &c.nodes[i]; n.IsWork() {
-			busy = append(busy, span.Interval{Start: n.Start, End: n.End})
+			busy = append(busy, interval.Interval{Start: n.Start, End: n.End})
 		}
 	}
-	busy = span.Union(busy)
+	busy = interval.Union(busy)
 	nodes, root := c.nodes, c.nodes[c.root]
 	for _, held := range c.terminal {
-		for _, gap := range busy.Gaps(span.Interval{Start: max(held.Start, root.Start), End: min(held.End, root.End)}) {
+		for _, gap := range busy.Gaps(interval.Interval{Start: max(held.Start, root.Start), End: min(held.End, root.End)}) {
 			wait := &span.Span{Trace: root.Trace, Parent: root.ID, Start: gap.Start, End: gap.End, Name: work.OwnerPerson, Stage: work.Wait}
-			nodes = append(nodes, span.Node{Span: wait, End: gap.End, Up: c.root, Turn: span.None, Stage: work.Wait})
+			nodes = append(nodes, tree.Node{Span: wait, End: gap.End, Up: c.root, Turn: span.None, Stage: work.Wait})
 		}
 	}
-	return span.Rearrange(nodes)
+	return tree.Rearrange(nodes)
 }

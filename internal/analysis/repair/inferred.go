@@ -6,6 +6,8 @@ import (
 	"sort"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/interval"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
@@ -17,13 +19,13 @@ type callID = uint64
 // settleInferred sorts out the tools that the transport inferred from the bytes.
 // The agent's own span of a tool wins. Of those that are left, the ones that were
 // asked for together count as one.
-func settleInferred(nodes []span.Node) []span.Node {
+func settleInferred(nodes []tree.Node) []tree.Node {
 	inferred := pick(nodes, isInferred)
 	if len(inferred) == 0 {
 		return nodes
 	}
 	askers := findAskers(nodes, inferred)
-	askedAt := func(tool *span.Node) int64 { return cmp.Or(askers[tool.Facts().AskedBy], tool).Start }
+	askedAt := func(tool *tree.Node) int64 { return cmp.Or(askers[tool.Facts().AskedBy], tool).Start }
 	for _, i := range inferred {
 		// A Go agent's transport and the proxy behind it both infer each tool.
 		asker := askers[nodes[i].Facts().AskedBy]
@@ -31,7 +33,7 @@ func settleInferred(nodes []span.Node) []span.Node {
 			supersede(&nodes[i])
 		}
 	}
-	own := pick(nodes, func(n *span.Node) bool { return n.Kind == work.ToolCall && !n.Has(span.Inferred) })
+	own := pick(nodes, func(n *tree.Node) bool { return n.Kind == work.ToolCall && !n.Has(span.Inferred) })
 	match := ownTools{nodes: nodes, tools: own, claimed: map[int32]bool{}, loose: looseTraces(nodes)}
 	// An agent may know a tool by another name than its model does, so the second
 	// round takes any of its tools that ran in that time.
@@ -42,28 +44,28 @@ func settleInferred(nodes []span.Node) []span.Node {
 			}
 		}
 	}
-	span.FindEnclosingCalls(nodes)
+	tree.FindEnclosingCalls(nodes)
 	groupTogether(nodes, pick(nodes, isInferred))
 
 	// A sub-agent's whole conversation lies within the tool that runs it, and its tools
 	// take their time from that one.
 	loops := loopsOf(nodes, inferred, askedAt)
-	leaders := pick(nodes, func(n *span.Node) bool { return isInferred(n) && !n.Silent })
-	return adoption{guests: leaders, hosts: leaders, fits: func(outer, inner, _ *span.Node) bool {
+	leaders := pick(nodes, func(n *tree.Node) bool { return isInferred(n) && !n.Silent })
+	return adoption{guests: leaders, hosts: leaders, fits: func(outer, inner, _ *tree.Node) bool {
 		loop := loops[inner.Facts().AskedBy]
 		return outer.Start < loop.Start && loop.End < outer.End && match.mayShareTurn(outer, inner)
 	}}.apply(nodes)
 }
 
-func isInferred(n *span.Node) bool { return n.Kind == work.ToolCall && n.Has(span.Inferred) }
+func isInferred(n *tree.Node) bool { return n.Kind == work.ToolCall && n.Has(span.Inferred) }
 
 // loopsOf returns, by the call that asked for a tool, the time from the first request of
 // its loop to the end of the last tool.
-func loopsOf(nodes []span.Node, inferred []int32, askedAt func(*span.Node) int64) map[callID]*span.Interval {
-	loops := map[callID]*span.Interval{}
+func loopsOf(nodes []tree.Node, inferred []int32, askedAt func(*tree.Node) int64) map[callID]*interval.Interval {
+	loops := map[callID]*interval.Interval{}
 	for _, i := range inferred {
 		tool, links := &nodes[i], nodes[i].Facts().Links
-		loop := cmp.Or(loops[links.AskedBy], &span.Interval{Start: askedAt(tool)})
+		loop := cmp.Or(loops[links.AskedBy], &interval.Interval{Start: askedAt(tool)})
 		loop.End = max(loop.End, tool.End)
 		loops[links.AskedBy], loops[links.AnsweredBy] = loop, loop
 	}
@@ -71,11 +73,11 @@ func loopsOf(nodes []span.Node, inferred []int32, askedAt func(*span.Node) int64
 }
 
 // supersede keeps an inferred tool only for its links, which still tie its turn together.
-func supersede(n *span.Node) { n.Kind, n.Stage, n.Silent = work.NoCall, work.NoStage, true }
+func supersede(n *tree.Node) { n.Kind, n.Stage, n.Silent = work.NoCall, work.NoStage, true }
 
 // findAskers returns the model calls that asked for the tools. One that is missing is nil.
-func findAskers(nodes []span.Node, inferred []int32) map[callID]*span.Node {
-	askers := map[callID]*span.Node{}
+func findAskers(nodes []tree.Node, inferred []int32) map[callID]*tree.Node {
+	askers := map[callID]*tree.Node{}
 	for _, i := range inferred {
 		askers[nodes[i].Facts().AskedBy] = nil
 	}
@@ -89,9 +91,9 @@ func findAskers(nodes []span.Node, inferred []int32) map[callID]*span.Node {
 
 // looseTraces returns the traces that say nothing of which turn a span is in: that
 // of a command, and those of calls with no parent.
-func looseTraces(nodes []span.Node) map[span.TraceID]bool {
+func looseTraces(nodes []tree.Node) map[span.TraceID]bool {
 	loose := map[span.TraceID]bool{}
-	for root := range span.Children(nodes, span.None) {
+	for root := range tree.Children(nodes, span.None) {
 		if n := &nodes[root]; n.Has(span.Pass) || isBare(n) {
 			loose[n.Trace] = true
 		}
@@ -101,19 +103,19 @@ func looseTraces(nodes []span.Node) map[span.TraceID]bool {
 
 // ownTools are the tool calls that the agent itself has timed.
 type ownTools struct {
-	nodes   []span.Node
+	nodes   []tree.Node
 	tools   []int32 // by start
 	claimed map[int32]bool
 	loose   map[span.TraceID]bool
 }
 
-func (o ownTools) mayShareTurn(a, b *span.Node) bool {
+func (o ownTools) mayShareTurn(a, b *tree.Node) bool {
 	return a.Trace == b.Trace || o.loose[a.Trace] || o.loose[b.Trace]
 }
 
 // claim looks for the agent's own span of an inferred tool. That can begin as soon
 // as the asking call has, since agents start a tool while the reply still streams.
-func (o ownTools) claim(inferred *span.Node, askedAt int64, byName bool) bool {
+func (o ownTools) claim(inferred *tree.Node, askedAt int64, byName bool) bool {
 	first := sort.Search(len(o.tools), func(i int) bool { return o.nodes[o.tools[i]].Start+rounding >= askedAt })
 	for _, i := range o.tools[first:min(first+maxOwnTools, len(o.tools))] {
 		tool := &o.nodes[i]
@@ -139,7 +141,7 @@ const (
 
 // groupTogether lets the first of the tools that one reply asked for stand for them
 // all. If their names differ, none can say which stage the time belongs to.
-func groupTogether(nodes []span.Node, inferred []int32) {
+func groupTogether(nodes []tree.Node, inferred []int32) {
 	batches := map[span.Links][]int32{}
 	for _, i := range inferred {
 		if links := nodes[i].Facts().Links; links.AskedBy != 0 {

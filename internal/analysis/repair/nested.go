@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -11,11 +12,11 @@ import (
 
 // resolveNested leaves one node for each call, however many nested spans describe
 // it, and gives the time of a tool's plain HTTP requests to that tool.
-func resolveNested(nodes []span.Node) {
+func resolveNested(nodes []tree.Node) {
 	collectUsage(nodes)
 	absorbRepeats(nodes)
 	unwrapModels(nodes)
-	span.FindEnclosingCalls(nodes)
+	tree.FindEnclosingCalls(nodes)
 	for i := range nodes {
 		n := &nodes[i]
 		if n.Within == span.None {
@@ -33,7 +34,7 @@ func resolveNested(nodes []span.Node) {
 
 // collectUsage gives a model span the tokens that its producer puts on a span below
 // it. Codex has them on the one that handles the reply's last event.
-func collectUsage(nodes []span.Node) {
+func collectUsage(nodes []tree.Node) {
 	for i := range nodes {
 		n := &nodes[i]
 		if n.Has(span.TellsUsage) && n.Within != span.None && nodes[n.Within].Kind == work.ModelCall {
@@ -44,11 +45,11 @@ func collectUsage(nodes []span.Node) {
 }
 
 // absorbRepeats folds a span into the call above it, where that call is the better witness.
-func absorbRepeats(nodes []span.Node) {
+func absorbRepeats(nodes []tree.Node) {
 	runsAgent := toolsWithModelCalls(nodes)
 	for i := range nodes {
 		inner := &nodes[i]
-		inner.Within = span.EnclosingCall(nodes, i)
+		inner.Within = tree.EnclosingCall(nodes, i)
 		if inner.Kind == work.NoCall || inner.Within == span.None {
 			continue
 		}
@@ -62,19 +63,19 @@ func absorbRepeats(nodes []span.Node) {
 
 // repeatsRequest holds where otelocc timed a request, and the proxy or the server
 // describes it again further along.
-func repeatsRequest(outer, inner *span.Node) bool {
+func repeatsRequest(outer, inner *tree.Node) bool {
 	return outer.Has(span.Measured) && outer.Kind.IsRequest() && inner.Kind.IsRequest() &&
 		(inner.Has(span.Proxied) || inner.Kind == work.ModelCall && outer.Kind == work.ModelCall)
 }
 
 // repeatsTool holds where an agent, an MCP client and its server each describe one tool call.
-func repeatsTool(outer, inner *span.Node) bool {
+func repeatsTool(outer, inner *tree.Node) bool {
 	return outer.Kind == work.ToolCall && inner.Kind == work.ToolCall && sameTool(outer.Name, inner.Name) &&
 		(!outer.Has(span.Measured) || !inner.Has(span.Measured)) && !inner.Has(span.Inferred)
 }
 
 // toolsWithModelCalls returns the tools that run a sub-agent, which may well call the same tool again.
-func toolsWithModelCalls(nodes []span.Node) map[int32]bool {
+func toolsWithModelCalls(nodes []tree.Node) map[int32]bool {
 	tools := map[int32]bool{}
 	for _, n := range nodes {
 		if n.Kind == work.ModelCall && n.Within != span.None {
@@ -86,7 +87,7 @@ func toolsWithModelCalls(nodes []span.Node) map[int32]bool {
 
 // unwrapModels makes the innermost spans of a model call the calls: they are
 // closest to the request, and there is one for each attempt.
-func unwrapModels(nodes []span.Node) {
+func unwrapModels(nodes []tree.Node) {
 	inside := map[int32][]int32{} // the requests directly below each model span
 	for i := range slices.Backward(nodes) {
 		n := &nodes[i]
@@ -103,11 +104,11 @@ func unwrapModels(nodes []span.Node) {
 	}
 }
 
-func isWrapper(n *span.Node) bool { return n.Kind == work.ModelCall && !n.Has(span.Measured) }
+func isWrapper(n *tree.Node) bool { return n.Kind == work.ModelCall && !n.Has(span.Measured) }
 
 // unwrap hands what wrapper knows to its requests, and returns the one that
 // speaks for them to any wrapper further up.
-func unwrap(nodes []span.Node, wrapper *span.Node, requests []int32) (speaker int32) {
+func unwrap(nodes []tree.Node, wrapper *tree.Node, requests []int32) (speaker int32) {
 	slices.SortFunc(requests, func(a, b int32) int {
 		return cmp.Or(cmp.Compare(nodes[a].End, nodes[b].End), cmp.Compare(a, b))
 	})
@@ -143,7 +144,7 @@ func unwrap(nodes []span.Node, wrapper *span.Node, requests []int32) (speaker in
 }
 
 // inherit fills in what call does not know from another span of the same call.
-func inherit(call, from *span.Node, withFigures bool) {
+func inherit(call, from *tree.Node, withFigures bool) {
 	other := from.Facts()
 	call.Amend(func(s *span.Span, own *span.Detail) {
 		s.Name = cmp.Or(s.Name, from.Name)

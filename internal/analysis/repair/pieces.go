@@ -3,6 +3,8 @@ package repair
 import (
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/interval"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
@@ -12,17 +14,17 @@ const leastTyping = int64(500 * time.Millisecond)
 
 // piece is some of a command's work that is known to belong to one turn.
 type piece struct {
-	span.Interval
+	interval.Interval
 	steps         []int32    // its outermost calls and stages
-	last          *span.Node // the step that ends last, plain requests aside
+	last          *tree.Node // the step that ends last, plain requests aside
 	models, local int        // its model calls; its tools and local stages
 	wrapped       bool       // the agent put a span of its own around it
 	joined        *piece     // the piece that has taken this one in
 }
 
-func (p *piece) add(nodes []span.Node, step int32) {
+func (p *piece) add(nodes []tree.Node, step int32) {
 	n := &nodes[step]
-	one := piece{Interval: span.Interval{Start: n.Start, End: n.End}, steps: []int32{step}}
+	one := piece{Interval: interval.Interval{Start: n.Start, End: n.End}, steps: []int32{step}}
 	switch n.Kind {
 	case work.HTTPCall:
 	case work.ModelCall:
@@ -101,7 +103,7 @@ func (c command) cutPieces() (pieces []*piece) {
 
 // promptedAgain reports whether a person had time to type between a piece and the
 // next model call. It tells the turns apart where one span holds a whole session.
-func (c command) promptedAgain(p *piece, next *span.Node) bool {
+func (c command) promptedAgain(p *piece, next *tree.Node) bool {
 	switch {
 	case next.Kind != work.ModelCall || p.last != nil && triesAgain(next, p.last):
 		return false
@@ -112,12 +114,12 @@ func (c command) promptedAgain(p *piece, next *span.Node) bool {
 }
 
 // expectsMore reports whether a step cannot be the final answer.
-func expectsMore(step *span.Node) bool {
+func expectsMore(step *tree.Node) bool {
 	return step.Kind != work.ModelCall || step.Facts().ToolsAsked.N() > 0 && !step.Has(span.Failed)
 }
 
 // triesAgain reports whether call is another attempt of a step that failed.
-func triesAgain(call, step *span.Node) bool {
+func triesAgain(call, step *tree.Node) bool {
 	return step.Kind == work.ModelCall && step.Has(span.Failed) && step.End <= call.Start+call.Slop() &&
 		(call.Facts().Attempt.N() > 1 || repeats(call, step, nil))
 }

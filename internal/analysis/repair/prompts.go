@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
@@ -121,7 +122,7 @@ func (c command) runsInTool(p, host *piece) bool {
 
 // endsUnanswered reports whether a piece's last reply is known to have asked for tools.
 func (c command) endsUnanswered(p *piece) bool {
-	var last *span.Node
+	var last *tree.Node
 	for _, step := range p.steps {
 		if n := &c.nodes[step]; n.Kind == work.ModelCall && (last == nil || n.End > last.End) {
 			last = n
@@ -176,7 +177,7 @@ func (c command) separateAsides(pieces []*piece) (prompts, asides []*piece) {
 
 // offersTools reports whether a call is like those of the agent's main loop. Where
 // its request was not seen, its model has to tell.
-func offersTools(call *span.Node, mainModels map[string]bool) bool {
+func offersTools(call *tree.Node, mainModels map[string]bool) bool {
 	prompt := call.Facts().Prompt
 	if prompt == nil {
 		return mainModels[call.Facts().Model]

@@ -3,6 +3,7 @@ package repair
 import (
 	"slices"
 
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
@@ -10,8 +11,8 @@ import (
 // adoptProxied moves each request that the proxy saw under the agent's own span
 // of the same model call. An agent that sends no trace context leaves only the
 // times to match them by.
-func adoptProxied(nodes []span.Node) []span.Node {
-	if !slices.ContainsFunc(nodes, func(n span.Node) bool { return n.Has(span.Proxied) }) {
+func adoptProxied(nodes []tree.Node) []tree.Node {
+	if !slices.ContainsFunc(nodes, func(n tree.Node) bool { return n.Has(span.Proxied) }) {
 		return nodes
 	}
 	nodes = unmatchedProxied(nodes, isAgentsView).apply(nodes)
@@ -23,21 +24,21 @@ func adoptProxied(nodes []span.Node) []span.Node {
 }
 
 // unmatchedProxied sets up the pairing of those requests and agent's spans that have no partner yet.
-func unmatchedProxied(nodes []span.Node, fits func(own, request, taken *span.Node) bool) adoption {
+func unmatchedProxied(nodes []tree.Node, fits func(own, request, taken *tree.Node) bool) adoption {
 	own := slices.DeleteFunc(innermostRequests(nodes), func(i int32) bool { return nodes[i].Has(span.Proxied) })
 	// Trace context may have put a request under an outer span of its call, beside the inner one.
 	outer := map[int32]bool{}
 	for _, i := range own {
 		outer[nodes[i].Within] = true
 	}
-	proxied := pick(nodes, func(n *span.Node) bool {
+	proxied := pick(nodes, func(n *tree.Node) bool {
 		return n.Has(span.Proxied) && n.Kind.IsRequest() && (!inRequest(nodes, n) || outer[n.Within])
 	})
 	return adoption{guests: proxied, hosts: own, fits: fits}
 }
 
 // isAgentsView reports whether own can be the agent's span of a proxied request.
-func isAgentsView(own, request, taken *span.Node) bool {
+func isAgentsView(own, request, taken *tree.Node) bool {
 	// A model span takes a second request only as a retry of one that failed.
 	if taken != nil && (!taken.Has(span.Failed) || taken.End > request.Start) {
 		return false
@@ -53,7 +54,7 @@ func isAgentsView(own, request, taken *span.Node) bool {
 
 // isAgentsLateView is [isAgentsView] for a span that starts after the request. That is
 // weaker evidence, so the model must agree too.
-func isAgentsLateView(own, request, taken *span.Node) bool {
+func isAgentsLateView(own, request, taken *tree.Node) bool {
 	covered := min(own.End, request.End) - max(own.Start, request.Start)
 	return taken == nil && own.Kind == request.Kind && sameModel(own.Facts().Model, request.Facts().Model) &&
 		2*covered >= int64(request.Length())

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 )
 
 // Tree is a run's spans once they are repaired.
 type Tree struct {
-	Nodes     []span.Node
-	Starts    []span.Keyed // the nodes by start
+	Nodes     []tree.Node
+	Starts    []tree.Start // the nodes by start
 	Spans     int          // the distinct spans that were given
 	Backwards int          // spans that end before they start
 	Unrelated int          // spans of programs that the agent ran, which are left out
@@ -27,11 +28,11 @@ func Apply(spans []*span.Span) Tree {
 	if slices.ContainsFunc(spans, func(s *span.Span) bool { return s.Has(span.Command) }) {
 		own = WithoutDescendants(spans)
 	}
-	nodes, spare := span.Arrange(own)
-	tree := Tree{Spans: len(nodes), Backwards: mendEnds(nodes)}
+	nodes := tree.Arrange(own)
+	out := Tree{Spans: len(nodes), Backwards: mendEnds(nodes)}
 	if len(own) < len(spans) {
-		tree.Spans = len(span.Distinct(spans))
-		tree.Unrelated = tree.Spans - len(nodes)
+		out.Spans = len(span.Distinct(spans))
+		out.Unrelated = out.Spans - len(nodes)
 	}
 
 	// First put each span of a call under the others, whatever its parent says.
@@ -44,21 +45,21 @@ func Apply(spans []*span.Span) Tree {
 	nodes = settleInferred(nodes)
 	noteWaits(nodes)
 
-	tree.Command = findCommand(nodes)
-	if tree.Command == span.None {
-		tree.Turns = turnsByTrace(nodes)
+	out.Command = findCommand(nodes)
+	if out.Command == span.None {
+		out.Turns = turnsByTrace(nodes)
 	} else {
-		nodes, tree.Turns = turnsOfCommand(nodes, tree.Command)
-		tree.Command = findCommand(nodes)
+		nodes, out.Turns = turnsOfCommand(nodes, out.Command)
+		out.Command = findCommand(nodes)
 	}
-	tree.Nodes, tree.Starts = nodes, span.ByStart(nodes, spare)
-	tree.Backoffs = linkRetries(nodes, tree.Starts, len(tree.Turns))
-	return tree
+	out.Nodes, out.Starts = nodes, tree.ByStart(nodes)
+	out.Backoffs = linkRetries(nodes, out.Starts, len(out.Turns))
+	return out
 }
 
 // mendEnds lets a span with no end last as long as its parent. It returns the
 // number of spans that end before they start, which take no time.
-func mendEnds(nodes []span.Node) (backwards int) {
+func mendEnds(nodes []tree.Node) (backwards int) {
 	for i := range nodes {
 		n := &nodes[i]
 		switch {
@@ -74,8 +75,8 @@ func mendEnds(nodes []span.Node) (backwards int) {
 }
 
 // findCommand returns the root of the command, if the spans are those of one pass.
-func findCommand(nodes []span.Node) int32 {
-	found := pick(nodes, func(n *span.Node) bool { return n.Has(span.Command|span.OneTurn) && !n.IsWork() })
+func findCommand(nodes []tree.Node) int32 {
+	found := pick(nodes, func(n *tree.Node) bool { return n.Has(span.Command|span.OneTurn) && !n.IsWork() })
 	if len(found) != 1 {
 		return span.None
 	}
@@ -83,7 +84,7 @@ func findCommand(nodes []span.Node) int32 {
 }
 
 // pick returns the nodes that are wanted, by start.
-func pick(nodes []span.Node, wanted func(*span.Node) bool) (picked []int32) {
+func pick(nodes []tree.Node, wanted func(*tree.Node) bool) (picked []int32) {
 	for i := range nodes {
 		if wanted(&nodes[i]) {
 			picked = append(picked, int32(i))
@@ -93,7 +94,7 @@ func pick(nodes []span.Node, wanted func(*span.Node) bool) (picked []int32) {
 	return picked
 }
 
-func sortByStart(nodes []span.Node, indexes []int32) {
+func sortByStart(nodes []tree.Node, indexes []int32) {
 	slices.SortFunc(indexes, func(a, b int32) int {
 		return cmp.Or(cmp.Compare(nodes[a].Start, nodes[b].Start), cmp.Compare(a, b))
 	})

@@ -3,13 +3,14 @@ package repair
 import (
 	"cmp"
 
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
 // endAtReply ends a model call where its reply ended, for producers that keep
 // the span open through the tools or the sleep that follow.
-func endAtReply(nodes []span.Node) {
+func endAtReply(nodes []tree.Node) {
 	for i := range nodes {
 		n := &nodes[i]
 		if n.Kind == work.ToolCall && n.Within != span.None && nodes[n.Within].Has(span.HoldsTools) {
@@ -33,14 +34,14 @@ func endAtReply(nodes []span.Node) {
 	}
 }
 
-func endBy(n *span.Node, at int64) {
+func endBy(n *tree.Node, at int64) {
 	if at > n.Start {
 		n.End = min(n.End, at)
 	}
 }
 
-func lastRequest(nodes []span.Node, parent int32) (last *span.Node) {
-	for child := range span.Children(nodes, parent) {
+func lastRequest(nodes []tree.Node, parent int32) (last *tree.Node) {
+	for child := range tree.Children(nodes, parent) {
 		if nodes[child].Has(span.ForeignHTTP) {
 			last = &nodes[child]
 		}
@@ -48,7 +49,7 @@ func lastRequest(nodes []span.Node, parent int32) (last *span.Node) {
 	return last
 }
 
-func endAtSiblingTool(nodes []span.Node, n *span.Node) {
+func endAtSiblingTool(nodes []tree.Node, n *tree.Node) {
 	for next := int(n.Last) + 1; next < len(nodes); next = int(nodes[next].Last) + 1 {
 		sibling := &nodes[next]
 		if sibling.Up != n.Up || sibling.Start >= n.End || sibling.Kind == work.ModelCall {

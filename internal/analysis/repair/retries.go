@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
@@ -30,16 +31,16 @@ type sameRequest struct {
 
 // retries finds the attempts of each request, as the calls start.
 type retries struct {
-	nodes    []span.Node
+	nodes    []tree.Node
 	counting map[string]bool         // the servers to which a client has stated a second attempt
 	waiting  map[sameRequest][]int32 // failures that have ended, and are not yet retried
 	backoffs map[int32]int64
 }
 
 // linkRetries numbers the attempts, and returns when the sleep after each failure ended.
-func linkRetries(nodes []span.Node, starts []span.Keyed, turns int) map[int32]int64 {
+func linkRetries(nodes []tree.Node, starts []tree.Start, turns int) map[int32]int64 {
 	r := retries{nodes, map[string]bool{}, map[sameRequest][]int32{}, map[int32]int64{}}
-	failures := pick(nodes, func(n *span.Node) bool { return n.Kind.IsRequest() && n.Has(span.Failed) })
+	failures := pick(nodes, func(n *tree.Node) bool { return n.Kind.IsRequest() && n.Has(span.Failed) })
 	slices.SortStableFunc(failures, func(a, b int32) int { return cmp.Compare(nodes[a].End, nodes[b].End) })
 	for i := range nodes {
 		if n := &nodes[i]; n.Kind.IsRequest() && n.Facts().Attempt.N() > 1 {
@@ -47,7 +48,7 @@ func linkRetries(nodes []span.Node, starts []span.Keyed, turns int) map[int32]in
 		}
 	}
 
-	lastCall := make([]*span.Node, turns)
+	lastCall := make([]*tree.Node, turns)
 	for _, start := range starts {
 		call := &nodes[start.Index]
 		if call.Kind == work.NoCall {
@@ -68,7 +69,7 @@ func linkRetries(nodes []span.Node, starts []span.Keyed, turns int) map[int32]in
 	return r.backoffs
 }
 
-func (r retries) keyOf(call *span.Node) sameRequest {
+func (r retries) keyOf(call *tree.Node) sameRequest {
 	key := sameRequest{turn: call.Turn, within: call.Within}
 	if call.Has(span.Measured) { // Other producers may name the server only on success.
 		key.server = call.Facts().Server
@@ -85,7 +86,7 @@ func (r retries) keyOf(call *span.Node) sameRequest {
 }
 
 // link numbers a call. previous is the call of its turn that started last before it.
-func (r retries) link(call, previous *span.Node) {
+func (r retries) link(call, previous *tree.Node) {
 	key := r.keyOf(call)
 	stated := key.stated
 	call.Attempt = int32(min(max(stated, 1), math.MaxInt32))
@@ -113,7 +114,7 @@ func (r retries) link(call, previous *span.Node) {
 }
 
 // repeats reports whether call looks like another try of a failed model call.
-func repeats(call, failed, previous *span.Node) bool {
+func repeats(call, failed, previous *tree.Node) bool {
 	if call.Kind != work.ModelCall || isFinal(failed) || call.Start-failed.End > int64(maxInferredBackoff) {
 		return false
 	}
@@ -126,7 +127,7 @@ func repeats(call, failed, previous *span.Node) bool {
 }
 
 // sameSize prefers the prompt, since the rest of a request may hold a time or a counter.
-func sameSize(a, b *span.Node) bool {
+func sameSize(a, b *tree.Node) bool {
 	x, y := a.Facts(), b.Facts()
 	if x.Prompt != nil && y.Prompt != nil {
 		// After a lost socket, a client sends the history that it had left to the server.
@@ -137,7 +138,7 @@ func sameSize(a, b *span.Node) bool {
 }
 
 // isFinal reports whether a failure is one that clients do not try again.
-func isFinal(failed *span.Node) bool {
+func isFinal(failed *tree.Node) bool {
 	errorType := failed.ErrorType()
 	status, _ := strconv.Atoi(errorType)
 	passing := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/stagebar/stagebar/internal/analysis/interval"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
@@ -18,15 +20,15 @@ const (
 // adoptSubAgents moves a sub-agent under the tool that ran it. Some frameworks put
 // it beside the main agent instead, where the two would seem to overlap and the
 // tool would take half of the sub-agent's time.
-func adoptSubAgents(nodes []span.Node) []span.Node {
-	agents := pick(nodes, func(n *span.Node) bool { return n.Has(span.Agent) && n.Kind == work.NoCall })
+func adoptSubAgents(nodes []tree.Node) []tree.Node {
+	agents := pick(nodes, func(n *tree.Node) bool { return n.Has(span.Agent) && n.Kind == work.NoCall })
 	if len(agents) == 0 {
 		return nodes
 	}
 	runsAgent := toolsWithModelCalls(nodes) // These have their sub-agents already.
-	tools := pick(nodes, func(n *span.Node) bool { return n.Kind == work.ToolCall && !n.Has(span.Inferred) })
+	tools := pick(nodes, func(n *tree.Node) bool { return n.Kind == work.ToolCall && !n.Has(span.Inferred) })
 	tools = slices.DeleteFunc(tools, func(i int32) bool { return runsAgent[i] })
-	return adoption{guests: agents, hosts: tools, fits: func(tool, agent, taken *span.Node) bool {
+	return adoption{guests: agents, hosts: tools, fits: func(tool, agent, taken *tree.Node) bool {
 		if tool.Trace != agent.Trace {
 			return agent.Up == span.None && fills(tool, agent, distantSubAgentShare)
 		}
@@ -36,13 +38,13 @@ func adoptSubAgents(nodes []span.Node) []span.Node {
 }
 
 // timeInAgents returns how much of a tool call the agents of its trace fill, since it may run several in turn.
-func timeInAgents(nodes []span.Node, agents []int32, tool *span.Node) int64 {
+func timeInAgents(nodes []tree.Node, agents []int32, tool *tree.Node) int64 {
 	first := sort.Search(len(agents), func(i int) bool { return nodes[agents[i]].Start+rounding >= tool.Start })
-	var inside []span.Interval
+	var inside []interval.Interval
 	for _, i := range agents[first:min(first+maxHosts, len(agents))] {
 		if agent := &nodes[i]; agent.Trace == tool.Trace && fills(tool, agent, 0) {
-			inside = append(inside, span.Interval{Start: agent.Start, End: agent.End})
+			inside = append(inside, interval.Interval{Start: agent.Start, End: agent.End})
 		}
 	}
-	return span.Union(inside).Length()
+	return interval.Union(inside).Length()
 }

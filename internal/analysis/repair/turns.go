@@ -3,13 +3,15 @@ package repair
 import (
 	"slices"
 
+	"github.com/stagebar/stagebar/internal/analysis/interval"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
 // Turn is one piece of work that someone waits for. Its nodes have its index as their Turn.
 type Turn struct {
-	span.Interval
+	interval.Interval
 	Root int32 // its first node
 	Bare bool  // made of stages and calls with no parent span
 	// Joined says that it was put together from a command's calls, so that it goes on
@@ -18,21 +20,21 @@ type Turn struct {
 }
 
 // isBare reports whether a root is a stage or a call that was made with no parent span.
-func isBare(root *span.Node) bool { return root.Parent == 0 && root.Span.Stage != work.NoStage }
+func isBare(root *tree.Node) bool { return root.Parent == 0 && root.Span.Stage != work.NoStage }
 
 // turnsByTrace makes a turn of each trace that holds a call or a stage, so that a
 // health check is none. Those with no parent span are each a trace, but one turn together.
-func turnsByTrace(nodes []span.Node) (turns []Turn) {
+func turnsByTrace(nodes []tree.Node) (turns []Turn) {
 	const unnumbered = span.None
 	byTrace := map[span.TraceID]int32{} // the turn of each trace that holds work
-	for root := range span.Children(nodes, span.None) {
-		if slices.ContainsFunc(nodes[root:nodes[root].Last+1], func(n span.Node) bool { return n.IsWork() }) {
+	for root := range tree.Children(nodes, span.None) {
+		if slices.ContainsFunc(nodes[root:nodes[root].Last+1], func(n tree.Node) bool { return n.IsWork() }) {
 			byTrace[nodes[root].Trace] = unnumbered
 		}
 	}
 	turns = make([]Turn, 0, len(byTrace))
 	bare := int32(span.None)
-	for root := range span.Children(nodes, span.None) {
+	for root := range tree.Children(nodes, span.None) {
 		n := &nodes[root]
 		turn, works := byTrace[n.Trace]
 		switch {
@@ -43,7 +45,7 @@ func turnsByTrace(nodes []span.Node) (turns []Turn) {
 			turn = bare
 		default:
 			turn = int32(len(turns))
-			turns = append(turns, Turn{Interval: span.Interval{Start: n.Start, End: n.Start}, Root: root, Bare: isBare(n)})
+			turns = append(turns, Turn{Interval: interval.Interval{Start: n.Start, End: n.Start}, Root: root, Bare: isBare(n)})
 			if isBare(n) {
 				bare = turn
 			} else {

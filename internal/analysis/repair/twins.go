@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
@@ -19,21 +20,21 @@ const (
 // adoptTwins finds the calls that two libraries describe side by side, as when a
 // framework and the SDK beneath it are both instrumented and share no context. It
 // moves the shorter span under the longer, where [resolveNested] makes them one.
-func adoptTwins(nodes []span.Node) []span.Node {
+func adoptTwins(nodes []tree.Node) []tree.Node {
 	if mayHaveTwins(nodes, work.ModelCall) {
-		outermost := pick(nodes, func(n *span.Node) bool { return n.Kind == work.ModelCall && !inRequest(nodes, n) })
+		outermost := pick(nodes, func(n *tree.Node) bool { return n.Kind == work.ModelCall && !inRequest(nodes, n) })
 		nodes = adoption{guests: outermost, hosts: innermostRequests(nodes), fits: twinModels(nodes).fit}.apply(nodes)
 	}
 	if mayHaveTwins(nodes, work.ToolCall) {
-		tools := pick(nodes, func(n *span.Node) bool { return n.Kind == work.ToolCall && !n.Has(span.Inferred) })
+		tools := pick(nodes, func(n *tree.Node) bool { return n.Kind == work.ToolCall && !n.Has(span.Inferred) })
 		nodes = adoption{guests: tools, hosts: tools, fits: areTwinTools}.apply(nodes)
 	}
 	return nodes
 }
 
 // mayHaveTwins saves the search in a run whose calls of a kind all come from one library.
-func mayHaveTwins(nodes []span.Node, kind work.Kind) bool {
-	var first *span.Node
+func mayHaveTwins(nodes []tree.Node, kind work.Kind) bool {
+	var first *tree.Node
 	for i := range nodes {
 		n := &nodes[i]
 		if n.Kind != kind || n.Has(span.Inferred) {
@@ -49,9 +50,9 @@ func mayHaveTwins(nodes []span.Node, kind work.Kind) bool {
 
 // twinModels judges pairs of model spans among these nodes. It asks for evidence of two
 // libraries, since a real fan-out of equal calls also has the same model, tokens and times.
-type twinModels []span.Node
+type twinModels []tree.Node
 
-func (nodes twinModels) fit(outer, inner, taken *span.Node) bool {
+func (nodes twinModels) fit(outer, inner, taken *tree.Node) bool {
 	a, b := outer.Facts(), inner.Facts()
 	switch {
 	case outer.Kind != work.ModelCall || !encloses(outer, inner) || !fills(outer, inner, 0),
@@ -95,13 +96,13 @@ func tokensAgree(a, b *span.Detail) bool {
 	return apart == 0 || apart == read || apart == read+written
 }
 
-func areTwinTools(outer, inner, taken *span.Node) bool {
+func areTwinTools(outer, inner, taken *tree.Node) bool {
 	return taken == nil && outer.Source != inner.Source && outer.Trace == inner.Trace &&
 		sameTool(outer.Name, inner.Name) && encloses(outer, inner) && fills(outer, inner, twinShare)
 }
 
 // encloses decides which of two spans is the outer, so that neither adopts the other in turn.
-func encloses(outer, inner *span.Node) bool {
+func encloses(outer, inner *tree.Node) bool {
 	return cmp.Or(cmp.Compare(outer.Length(), inner.Length()), cmp.Compare(outer.ID, inner.ID)) > 0
 }
 

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -8,7 +9,7 @@ import (
 
 // Call is one model, tool or HTTP call.
 type Call struct {
-	*span.Node
+	*tree.Node
 	Index    int32 // of the node
 	InFlight int32 // the count once it had joined; 0 if it never left the queue
 }
@@ -33,7 +34,7 @@ func (c Call) Status() string {
 }
 
 // listCalls also gives each turn its count of calls, and its tokens.
-func (t *Timeline) listCalls(starts []span.Keyed) {
+func (t *Timeline) listCalls(starts []tree.Start) {
 	count := 0
 	for i := range t.Nodes {
 		if t.Nodes[i].Kind != work.NoCall {
@@ -53,7 +54,7 @@ func (t *Timeline) listCalls(starts []span.Keyed) {
 }
 
 // addUsage adds what a node used, if it is a model call.
-func addUsage(sum *work.Usage, n *span.Node) {
+func addUsage(sum *work.Usage, n *tree.Node) {
 	if n.Kind == work.ModelCall {
 		*sum = sum.Plus(n.Facts().Usage)
 	}

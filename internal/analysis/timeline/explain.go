@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/stagebar/stagebar/internal/analysis/interval"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
@@ -12,15 +14,15 @@ import (
 // explainer names the owner of the time that no staged span owns.
 type explainer struct {
 	*Timeline
-	starts    []span.Keyed
-	rankOf    []int32       // each node's place in starts
-	open      indexSet      // by that place
-	best      []int32       // the span that explains each node's time
-	calls     span.Interval // under run, from the first model call to the end of the last
+	starts    []tree.Start
+	rankOf    []int32           // each node's place in starts
+	open      indexSet          // by that place
+	best      []int32           // the span that explains each node's time
+	calls     interval.Interval // under run, from the first model call to the end of the last
 	hasChores bool
 }
 
-func newExplainer(t *Timeline, starts []span.Keyed) *explainer {
+func newExplainer(t *Timeline, starts []tree.Start) *explainer {
 	e := &explainer{Timeline: t, starts: starts, rankOf: make([]int32, len(starts)), open: newIndexSet(len(starts)), best: bestExplanations(t.Nodes)}
 	for place, start := range starts {
 		e.rankOf[start.Index] = int32(place)
@@ -29,7 +31,7 @@ func newExplainer(t *Timeline, starts []span.Keyed) *explainer {
 		e.calls = t.modelCallBounds()
 	}
 	chores := 0
-	for root := range span.Children(t.Nodes, span.None) {
+	for root := range tree.Children(t.Nodes, span.None) {
 		if t.Nodes[root].Turn == span.None {
 			chores++
 		}
@@ -68,7 +70,7 @@ func (e *explainer) explain(from, to int64) (stage work.Stage, owner string, cho
 // bestExplanations returns for each node the span whose name says why it ran. That
 // is itself, unless it is only a means, such as AppProcess.run inside Snapshot.track.
 // A span that holds calls is no better, since it is the agent's whole loop.
-func bestExplanations(nodes []span.Node) []int32 {
+func bestExplanations(nodes []tree.Node) []int32 {
 	holdsWork := make([]bool, len(nodes))
 	for i, n := range slices.Backward(nodes) {
 		holdsWork[i] = holdsWork[i] || n.IsWork() || n.Has(span.Pass)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
@@ -35,7 +36,7 @@ func (l *level) count() int {
 
 // move counts a node that joins or leaves the innermost calls. A wait is among
 // those, so that a tool that waits for a person's approval is not, but it adds nothing.
-func (l *level) move(n *span.Node, delta int) {
+func (l *level) move(n *tree.Node, delta int) {
 	switch {
 	case n.Stage == work.Wait:
 	case n.Has(span.Inferred):
@@ -65,9 +66,8 @@ type flight struct {
 }
 
 // countFlight computes occupancy: over all calls, within each turn, and for
-// the wire and the tools alone. It leaves the calls and the turns as they are, since
-// the other sweep reads them meanwhile.
-func (t *Timeline) countFlight(starts []span.Keyed) *flight {
+// the wire and the tools alone.
+func (t *Timeline) countFlight(starts []tree.Start) {
 	f := &flight{
 		Timeline: t, turns: make([]turnFlight, len(t.Turns)),
 		callOf: make([]int32, len(t.Nodes)), inFlight: make([]int32, len(t.Calls)),
@@ -86,7 +86,7 @@ func (t *Timeline) countFlight(starts []span.Keyed) *flight {
 	})
 	t.Occupancy = make(Steps, 0, 2*len(t.Calls))
 	sweep(starts, t.flights(), f.happen, f.settle)
-	return f
+	f.store()
 }
 
 // store gives the calls and the turns their figures.

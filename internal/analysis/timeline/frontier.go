@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 )
 
@@ -11,12 +12,12 @@ import (
 // that depends only on the next open node, so opening or closing one changes
 // at most itself and the open node before it, however deep the tree is.
 type frontier struct {
-	nodes  []span.Node
+	nodes  []tree.Node
 	open   indexSet
 	change func(node int32, delta int) // +1 as a node joins the frontier, -1 as it leaves
 }
 
-func newFrontier(nodes []span.Node, change func(node int32, delta int)) *frontier {
+func newFrontier(nodes []tree.Node, change func(node int32, delta int)) *frontier {
 	return &frontier{nodes, newIndexSet(len(nodes)), change}
 }
 

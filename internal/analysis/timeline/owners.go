@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/rank"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -103,7 +104,7 @@ func (t *Timeline) OwnerNames() iter.Seq2[int, string] {
 }
 
 // isToolsRequest reports whether a node is a plain request whose time is that of the tool around it.
-func (t *Timeline) isToolsRequest(n *span.Node) bool {
+func (t *Timeline) isToolsRequest(n *tree.Node) bool {
 	return n.Kind == work.HTTPCall && n.Stage != work.Wire && n.Within != span.None && t.Nodes[n.Within].Stage == n.Stage
 }
 

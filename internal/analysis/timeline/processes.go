@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/interval"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -39,7 +41,7 @@ type Folder struct {
 }
 
 // listObservations gathers what stagebar run saw from outside its command.
-func (t *Timeline) listObservations(starts []span.Keyed) {
+func (t *Timeline) listObservations(starts []tree.Start) {
 	firstCall := t.modelCallBounds().Start
 	places := map[string]int{}
 	for _, start := range starts {
@@ -82,10 +84,10 @@ func (t *Timeline) addProcessShares(owners []Owner) {
 
 // modelCallBounds returns when the first model call began and the last one ended.
 // It is zero in a run that has none.
-func (t *Timeline) modelCallBounds() (bounds span.Interval) {
+func (t *Timeline) modelCallBounds() (bounds interval.Interval) {
 	for _, c := range t.Calls {
 		if c.Kind == work.ModelCall {
-			bounds = span.Interval{Start: cmp.Or(bounds.Start, c.Start), End: max(bounds.End, c.End)}
+			bounds = interval.Interval{Start: cmp.Or(bounds.Start, c.Start), End: max(bounds.End, c.End)}
 		}
 	}
 	return bounds

@@ -3,6 +3,8 @@ package timeline
 import (
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/interval"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
@@ -48,7 +50,7 @@ type sharing struct {
 
 // shareTime gives each instant in equal parts to the staged spans that own it: those
 // that are open, and have no staged span open below them.
-func (t *Timeline) shareTime(starts []span.Keyed) {
+func (t *Timeline) shareTime(starts []tree.Start) {
 	gaps := gapFinder{Timeline: t}
 	s := t.sweepShares(starts, gaps.extend)
 	gaps.close()
@@ -60,18 +62,18 @@ func (t *Timeline) shareTime(starts []span.Keyed) {
 }
 
 // OtherTime returns when an owner held time in "other". It sweeps the run again.
-func (t *Timeline) OtherTime(owner string) span.Intervals {
-	var held []span.Interval
-	t.sweepShares(span.ByStart(t.Nodes, nil), func(gap Gap) {
+func (t *Timeline) OtherTime(owner string) interval.Set {
+	var held []interval.Interval
+	t.sweepShares(tree.ByStart(t.Nodes), func(gap Gap) {
 		if gap.Inside == owner {
-			held = append(held, span.Interval{Start: t.Start + int64(gap.At), End: t.Start + int64(gap.At+gap.Length)})
+			held = append(held, interval.Interval{Start: t.Start + int64(gap.At), End: t.Start + int64(gap.At+gap.Length)})
 		}
 	})
-	return span.Union(held)
+	return interval.Union(held)
 }
 
 // sweepShares changes nothing in the timeline. It tells inOther of each piece of "other".
-func (t *Timeline) sweepShares(starts []span.Keyed, inOther func(Gap)) *sharing {
+func (t *Timeline) sweepShares(starts []tree.Start, inOther func(Gap)) *sharing {
 	s := &sharing{
 		Timeline: t, filling: make([]int8, len(t.Nodes)), turns: make([]turnTally, len(t.Turns)),
 		ledger: newLedger(t), explainer: newExplainer(t, starts), inOther: inOther,
@@ -153,7 +155,7 @@ func (s *sharing) settle(now, next int64) {
 // is staged from end to end needs no moments for being open: while it is, it or
 // a span below it owns the time.
 func (t *Timeline) ownership() lister {
-	var stretches []span.Stretch
+	var stretches []tree.Stretch
 	return func(node int32, moments []moment) []moment {
 		n := &t.Nodes[node]
 		if n.Has(span.Process) && n.Start < t.End && n.End > t.Start {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 )
 
 // moment is something that happens to a node. Each sweep has its own list of what can.
@@ -25,7 +25,7 @@ const leastWindow = 16
 //
 // A million spans have several million moments, so it does not list them all. It takes
 // the nodes by start, a window at a time, and holds only what has not happened yet.
-func sweep(starts []span.Keyed, list lister, each func(moment), settle func(now, next int64)) {
+func sweep(starts []tree.Start, list lister, each func(moment), settle func(now, next int64)) {
 	var (
 		waiting = make([]moment, 0, 3*min(len(starts), leastWindow))
 		now     int64
@@ -40,7 +40,7 @@ func sweep(starts []span.Keyed, list lister, each func(moment), settle func(now,
 		starts = starts[window:]
 		slices.SortFunc(waiting, inOrder)
 		due := 0
-		for ; due < len(waiting) && (len(starts) == 0 || waiting[due].at < starts[0].Key); due++ {
+		for ; due < len(waiting) && (len(starts) == 0 || waiting[due].at < starts[0].At); due++ {
 			m := waiting[due]
 			if begun && m.at != now {
 				settle(now, m.at)

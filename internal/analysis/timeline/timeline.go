@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/repair"
-	"github.com/stagebar/stagebar/internal/instrument/contain"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 )
 
@@ -20,7 +20,7 @@ type Timeline struct {
 	Occupancy          Steps
 	WirePeak, ToolPeak int
 
-	Nodes []span.Node // parents before their children, siblings by start
+	Nodes []tree.Node // parents before their children, siblings by start
 	Calls []Call      // by start
 	Turns []Turn      // by start
 
@@ -41,28 +41,17 @@ type Timeline struct {
 	backoffs map[int32]int64 // by the node of a failed attempt, when the next began
 }
 
-// worthAGoroutine is a number of nodes. The connector analyses many turns of far fewer.
-const worthAGoroutine = 1000
-
 // Analyze computes the timeline of spans. A span that is given twice counts
 // once: the finished copy wins, or else the latest.
 func Analyze(spans []*span.Span) *Timeline {
-	tree := repair.Apply(spans)
-	t := &Timeline{Spans: tree.Spans, Backwards: tree.Backwards, Unrelated: tree.Unrelated, Nodes: tree.Nodes, Command: tree.Command, backoffs: tree.Backoffs}
+	repaired := repair.Apply(spans)
+	t := &Timeline{Spans: repaired.Spans, Backwards: repaired.Backwards, Unrelated: repaired.Unrelated, Nodes: repaired.Nodes, Command: repaired.Command, backoffs: repaired.Backoffs}
 	t.findBounds()
-	t.listTurns(tree.Turns)
-	t.listCalls(tree.Starts)
-	t.listObservations(tree.Starts)
-
-	var counted *flight
-	count, share := func() { counted = t.countFlight(tree.Starts) }, func() { t.shareTime(tree.Starts) }
-	if len(t.Nodes) < worthAGoroutine {
-		count()
-		share()
-	} else {
-		contain.Together(count, share)
-	}
-	counted.store()
+	t.listTurns(repaired.Turns)
+	t.listCalls(repaired.Starts)
+	t.listObservations(repaired.Starts)
+	t.countFlight(repaired.Starts)
+	t.shareTime(repaired.Starts)
 	return t
 }
 

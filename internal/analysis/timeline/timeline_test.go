@@ -214,7 +214,6 @@ func checkSums(t *testing.T, got *timeline.Timeline) {
 	testkit.Equal(t, calls, len(got.Calls))
 }
 
-// The two sweeps of a large run go side by side, which the race detector then sees.
 func TestALargeRunOfACommand(t *testing.T) {
 	s := &testkit.Sketch{}
 	run := s.Command(1_000_000)

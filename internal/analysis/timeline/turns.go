@@ -4,8 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/interval"
 	"github.com/stagebar/stagebar/internal/analysis/rank"
 	"github.com/stagebar/stagebar/internal/analysis/repair"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
@@ -88,7 +90,7 @@ func (t *Timeline) SpansByTurn() [][]*span.Span {
 }
 
 // appendWithin appends the part of a span that lies within bounds, if any does.
-func appendWithin(spans []*span.Span, s *span.Span, bounds span.Interval) []*span.Span {
+func appendWithin(spans []*span.Span, s *span.Span, bounds interval.Interval) []*span.Span {
 	if s.Closes() < bounds.Start || s.Start > bounds.End {
 		return spans
 	}
@@ -110,7 +112,7 @@ type turnTally struct {
 // stageCounts has how many spans own time for each stage, and at NoStage for all.
 type stageCounts [work.Other]int32
 
-func (tally *turnTally) move(n *span.Node, delta int) {
+func (tally *turnTally) move(n *tree.Node, delta int) {
 	counts := &tally.measured
 	if n.Has(span.Inferred) {
 		counts = &tally.inferred

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
@@ -16,7 +17,7 @@ import (
 type Group []int32
 
 // Saving returns what starting the group together would save, were nothing else running.
-func (g Group) Saving(nodes []span.Node) time.Duration {
+func (g Group) Saving(nodes []tree.Node) time.Duration {
 	var covered, longest time.Duration
 	var lastEnd int64
 	for _, i := range g {
@@ -84,7 +85,7 @@ const leastWait = 100 * time.Millisecond
 
 // realWaits returns, for each turn, when it began to wait on a person. Some agents
 // mark every tool with a wait, which is over at once if nobody is asked.
-func realWaits(nodes []span.Node) map[int32][]int64 {
+func realWaits(nodes []tree.Node) map[int32][]int64 {
 	waits := map[int32][]int64{}
 	for i := range nodes {
 		if n := &nodes[i]; n.Stage == work.Wait && n.Length() > leastWait {
@@ -98,7 +99,7 @@ func realWaits(nodes []span.Node) map[int32][]int64 {
 }
 
 // hadToWait reports whether a person's answer or a retry put the tools in order.
-func hadToWait(nodes []span.Node, tools Group, waits []int64) bool {
+func hadToWait(nodes []tree.Node, tools Group, waits []int64) bool {
 	if at, _ := slices.BinarySearch(waits, nodes[tools[0]].Start); at < len(waits) && waits[at] < nodes[tools[len(tools)-1]].End {
 		return true
 	}
@@ -118,7 +119,7 @@ func hadToWait(nodes []span.Node, tools Group, waits []int64) bool {
 }
 
 // ranInTurn reports whether any of the nodes started after another had ended.
-func ranInTurn(nodes []span.Node, group Group) bool {
+func ranInTurn(nodes []tree.Node, group Group) bool {
 	firstEnd := nodes[group[0]].End
 	for _, i := range group[1:] {
 		if nodes[i].Start+nodes[i].Slop() >= firstEnd {
@@ -142,7 +143,7 @@ func Named(t *timeline.Timeline, labels []string) ([]Group, error) {
 	}
 	slices.SortStableFunc(steps, func(a, b int32) int { return cmp.Compare(t.Nodes[a].Start, t.Nodes[b].Start) })
 	for _, name := range labels {
-		if !slices.ContainsFunc(t.Nodes, func(n span.Node) bool { return n.Label() == name }) {
+		if !slices.ContainsFunc(t.Nodes, func(n tree.Node) bool { return n.Label() == name }) {
 			var calls Group
 			for _, c := range t.Calls {
 				calls = append(calls, c.Index)
@@ -161,7 +162,7 @@ func Named(t *timeline.Timeline, labels []string) ([]Group, error) {
 
 // rounds cuts the named steps into groups at each other wire call. With
 // acrossCalls it cuts only where a name comes again.
-func rounds(nodes []span.Node, steps []int32, named func(int32) bool, acrossCalls bool) (groups []Group) {
+func rounds(nodes []tree.Node, steps []int32, named func(int32) bool, acrossCalls bool) (groups []Group) {
 	open := map[scope]int{}
 	for _, i := range steps {
 		key := scope{nodes[i].Turn, nodes[i].Within}

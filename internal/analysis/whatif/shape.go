@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
@@ -37,7 +38,7 @@ type step struct {
 // such as a watcher or a socket, is left out: its length is not its own, and it
 // would pin the run's end in place.
 type shape struct {
-	nodes []span.Node
+	nodes []tree.Node
 	steps []step // one for each node, and last one for the run as a whole
 }
 
@@ -111,7 +112,7 @@ func (s *shape) sortChildren(st *step) {
 func (s *shape) addBranches(parent int32) {
 	st := &s.steps[parent]
 	working := st.children
-	for child := range span.Children(s.nodes, parent) {
+	for child := range tree.Children(s.nodes, parent) {
 		other := &s.steps[child]
 		together := (other.end - other.start) / 100
 		for len(working) > 0 && s.steps[working[0]].start < other.start-together {
@@ -150,7 +151,7 @@ func (s *shape) trim(st *step, times workTimes) {
 // workTimes are the starts and ends of a run's calls and stages, each in order.
 type workTimes struct{ starts, ends, replyEnds []int64 }
 
-func newWorkTimes(nodes []span.Node) (w workTimes) {
+func newWorkTimes(nodes []tree.Node) (w workTimes) {
 	for i := range nodes {
 		n := &nodes[i]
 		if n.Stage != work.NoStage {

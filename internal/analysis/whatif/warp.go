@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/stagebar/stagebar/internal/analysis/interval"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -25,7 +26,7 @@ type bend struct {
 
 // mark is a stretch with a factor of its own.
 type mark struct {
-	span.Interval
+	interval.Interval
 	factor  float64
 	process bool
 }
@@ -37,7 +38,7 @@ func newWarp(t *timeline.Timeline, factors map[string]float64) warp {
 	var marks []mark
 	for _, n := range t.Nodes {
 		if n.Has(span.Process) {
-			marks = append(marks, mark{span.Interval{Start: n.Start, End: n.End}, processFactor(factors, n.Name), true})
+			marks = append(marks, mark{interval.Interval{Start: n.Start, End: n.End}, processFactor(factors, n.Name), true})
 		}
 	}
 	for _, owner := range t.Owners {

@@ -1,6 +1,7 @@
-// Package span is the compact record of a span, and the tree that records form.
+// Package span is the compact record of a span.
 //
-// A dialect turns each OTLP span into a [Span], which keeps only what a figure
-// can depend on. [Arrange] puts a run's records into a tree of [Node]s, which
-// the repairs amend and the timeline adds up.
+// A dialect turns each OTLP span into a [Span], which keeps only what a figure can depend
+// on. Records are never changed once they are read, since a live run is analysed again at
+// every flush. What depends on a span's neighbours is worked out in analysis/tree and
+// analysis/repair.
 package span

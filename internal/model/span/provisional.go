@@ -2,11 +2,12 @@ package span
 
 import "slices"
 
-// WithoutProvisional removes the processes and the terminal's stretches that were written
-// in case of a kill, where the pass has lived to write its own. It changes spans.
+// WithoutProvisional removes the provisional observations of each pass that went on to
+// write its final ones. It changes the slice.
 //
-// They are unfinished children of the pass's root. Most have a final span with their id. The
-// others have none, since the end of the pass showed that the process was something else.
+// In case it is killed, stagebar run writes what it has seen of processes and the terminal
+// so far, as unfinished children of the pass's root. [Distinct] would not drop them all:
+// a process that proves to be a helper, say, has no final span with the same id.
 func WithoutProvisional(spans []*Span) []*Span {
 	settled := map[uint64]bool{}
 	for _, s := range spans {
@@ -18,5 +19,7 @@ func WithoutProvisional(spans []*Span) []*Span {
 			settled[s.Parent] = true // The root of an interrupted pass is unfinished too.
 		}
 	}
-	return slices.DeleteFunc(spans, func(s *Span) bool { return s.Has(Observation) && s.Has(Unfinished) && settled[s.Parent] })
+	return slices.DeleteFunc(spans, func(s *Span) bool {
+		return s.Has(Observation) && s.Has(Unfinished) && settled[s.Parent]
+	})
 }

@@ -2,9 +2,9 @@ package span
 
 import (
 	"encoding/hex"
-	"time"
 
 	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/tolerance"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
@@ -37,8 +37,8 @@ func (s *Span) Closes() int64 { return max(s.Start, s.End) }
 // Slop returns how much later than its recorded start a span may have started.
 // JavaScript rounds starts down to the millisecond.
 func (s *Span) Slop() int64 {
-	if s.Start%int64(time.Millisecond) == 0 && !s.Has(Measured) {
-		return int64(time.Millisecond) - 1
+	if s.Start%tolerance.Rounding == 0 && !s.Has(Measured) {
+		return tolerance.Rounding - 1
 	}
 	return 0
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -102,7 +103,7 @@ func (p *page) addCalls(r *analysis.Run) {
 }
 
 // describeSpan gives what calls and processes have in common: one part, from end to end.
-func describeSpan(n *span.Node, name, kind, row string, origin int64) callData {
+func describeSpan(n *tree.Node, name, kind, row string, origin int64) callData {
 	start, end := words.RoundMillis(time.Duration(n.Start-origin)), words.RoundMillis(time.Duration(n.End-origin))
 	return callData{
 		Name: words.Plain(name), Kind: kind, Turn: n.Turn,
@@ -110,7 +111,7 @@ func describeSpan(n *span.Node, name, kind, row string, origin int64) callData {
 	}
 }
 
-func describeProcess(n *span.Node, origin int64) callData {
+func describeProcess(n *tree.Node, origin int64) callData {
 	process := describeSpan(n, n.Name, processRow, processRow, origin)
 	if cpu := n.Facts().CPU; cpu.Known() {
 		process.Details = "CPU: " + report.Time(cpu)

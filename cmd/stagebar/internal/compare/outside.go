@@ -4,8 +4,8 @@ import (
 	"maps"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/interval"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
-	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -33,7 +33,7 @@ func outsideOf(t *timeline.Timeline, whole sample, turns []sample) outside {
 			o.values[m] -= value
 		}
 	}
-	var intervals []span.Interval
+	var intervals []interval.Interval
 	var between float64
 	reached := t.Turns[0].End
 	for i, turn := range t.Turns {
@@ -46,7 +46,7 @@ func outsideOf(t *timeline.Timeline, whole sample, turns []sample) outside {
 	}
 	// Turns that overlap add up to more than they cover.
 	active := measure{timeKind, Active}
-	total := max(o.values[active], whole.values[active]-millis(span.Union(intervals).Length()))
+	total := max(o.values[active], whole.values[active]-millis(interval.Union(intervals).Length()))
 	maps.DeleteFunc(o.values, func(m measure, value float64) bool { return value < leastChange || !isActive(m) })
 	if total < leastChange {
 		return outside{gaps: o.gaps}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -46,7 +47,7 @@ func slowestTurn(run *analysis.Run, spans []*span.Span) ([]*span.Span, error) {
 		return nil, errors.New("there is no trace to choose from")
 	}
 	// Without a call or a stage there are no turns, only traces.
-	longest := slices.MaxFunc(run.Nodes, func(a, b span.Node) int { return cmp.Compare(a.Length(), b.Length()) })
+	longest := slices.MaxFunc(run.Nodes, func(a, b tree.Node) int { return cmp.Compare(a.Length(), b.Length()) })
 	return ofTrace(spans, longest.Trace), nil
 }
 
@@ -54,7 +55,7 @@ func slowestTurn(run *analysis.Run, spans []*span.Span) ([]*span.Span, error) {
 func findTrace(t *timeline.Timeline, id string) (found span.TraceID, err error) {
 	prefix := strings.TrimPrefix(strings.ToLower(id), "0x")
 	matched := false
-	for root := range span.Children(t.Nodes, span.None) {
+	for root := range tree.Children(t.Nodes, span.None) {
 		trace := t.Nodes[root].Trace
 		text := trace.String()
 		if !strings.HasPrefix(text, prefix) && strings.TrimLeft(text, "0") != strings.TrimLeft(prefix, "0") {

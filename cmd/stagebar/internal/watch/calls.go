@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -23,7 +24,7 @@ type call struct {
 // openCalls returns the calls and the stages that are open, the oldest first.
 func (r *recent) openCalls(now int64) (calls []call) {
 	for _, open := range r.allOpen() {
-		n := span.Node{Span: open.Span}
+		n := tree.Node{Span: open.Span}
 		if open.Stage == work.NoStage {
 			continue
 		}

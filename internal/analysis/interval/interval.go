@@ -1,4 +1,5 @@
-package span
+// Package interval is the arithmetic of stretches of time: their union, its gaps and its length.
+package interval
 
 import (
 	"cmp"
@@ -9,11 +10,11 @@ import (
 // Interval is a stretch of time, in Unix nanoseconds.
 type Interval struct{ Start, End int64 }
 
-// Intervals are stretches that do not touch, in order. [Union] makes them.
-type Intervals []Interval
+// Set is intervals that do not touch, in order. [Union] makes one.
+type Set []Interval
 
 // Union returns the time that any of parts covers. It reorders parts.
-func Union(parts []Interval) (union Intervals) {
+func Union(parts []Interval) (union Set) {
 	slices.SortFunc(parts, func(a, b Interval) int { return cmp.Compare(a.Start, b.Start) })
 	for _, part := range parts {
 		last := len(union) - 1
@@ -27,7 +28,11 @@ func Union(parts []Interval) (union Intervals) {
 }
 
 // Gaps returns the parts of within that none of the intervals covers.
-func (all Intervals) Gaps(within Interval) (gaps Intervals) {
+//
+//	all      |----|    |--|
+//	within      |-------------|
+//	gaps          |----|  |---|
+func (all Set) Gaps(within Interval) (gaps Set) {
 	at := within.Start
 	first := sort.Search(len(all), func(i int) bool { return all[i].End > at })
 	for _, covered := range all[first:] {
@@ -46,7 +51,7 @@ func (all Intervals) Gaps(within Interval) (gaps Intervals) {
 }
 
 // Length returns the time that the intervals cover, in nanoseconds.
-func (all Intervals) Length() (length int64) {
+func (all Set) Length() (length int64) {
 	for _, part := range all {
 		length += part.End - part.Start
 	}

@@ -1,54 +1,54 @@
-package span
+// Package passes splits the spans of work that was repeated, as by stagebar run --runs,
+// into one slice for each time that it was done.
+package passes
 
 import (
 	"cmp"
 	"slices"
 	"sort"
-	"time"
-)
 
-// clockSlack is how far before its pass a span may start without being backdated.
-// A child process reads the same clock, but may round it.
-const clockSlack = int64(10 * time.Millisecond)
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/tolerance"
+)
 
 // Passes are the spans of repeated work, a slice for each time that it was done.
 type Passes struct {
-	Whole       [][]*Span // in order
-	Interrupted [][]*Span // kept apart, if any other pass ran to its end
+	Whole       [][]*span.Span // in order
+	Interrupted [][]*span.Span // kept apart, if any other pass ran to its end
 	// Backdated counts the spans that began before their pass, and were cut to its
 	// start. Stray counts those that ended before the first, and were left out.
 	Backdated, Stray int
 }
 
-// SplitPasses groups spans by pass. Work that was done once is one pass, with every span.
+// Split groups spans by pass. Work that was done once is one pass, with every span.
 //
 // A span belongs to the pass of its trace, or else to the last that began before
 // the span ended: a child process need not continue the trace that it is given.
-func SplitPasses(spans []*Span) (passes Passes) {
+func Split(spans []*span.Span) (passes Passes) {
 	roots := passRoots(spans)
 	if len(roots) < 2 {
-		return Passes{Whole: [][]*Span{spans}}
+		return Passes{Whole: [][]*span.Span{spans}}
 	}
-	byTrace := map[TraceID]int{}
+	byTrace := map[span.TraceID]int{}
 	for i, root := range roots {
 		_, shared := byTrace[root.Trace]
 		byTrace[root.Trace] = i
 		if shared { // Every pass continues a trace from outside, so that tells nothing.
-			byTrace[root.Trace] = None
+			byTrace[root.Trace] = span.None
 		}
 	}
 
-	members := make([][]*Span, len(roots))
+	members := make([][]*span.Span, len(roots))
 	for _, s := range spans {
 		pass, known := byTrace[s.Trace]
-		if !known || pass == None {
+		if !known || pass == span.None {
 			pass = passAt(roots, s)
 		}
-		if pass == None {
+		if pass == span.None {
 			passes.Stray++
 			continue
 		}
-		if start := roots[pass].Start; s.Start < start-clockSlack {
+		if start := roots[pass].Start; s.Start < start-tolerance.Backdating {
 			passes.Backdated++
 			s = new(*s)
 			s.Start, s.End = start, max(s.End, start)
@@ -57,7 +57,7 @@ func SplitPasses(spans []*Span) (passes Passes) {
 	}
 
 	for i, root := range roots {
-		if root.Has(Unfinished) {
+		if root.Has(span.Unfinished) {
 			passes.Interrupted = append(passes.Interrupted, members[i])
 		} else {
 			passes.Whole = append(passes.Whole, members[i])
@@ -69,25 +69,25 @@ func SplitPasses(spans []*Span) (passes Passes) {
 	return passes
 }
 
-func passRoots(spans []*Span) (roots []*Span) {
+func passRoots(spans []*span.Span) (roots []*span.Span) {
 	for _, s := range spans {
-		if s.Has(Pass) {
+		if s.Has(span.Pass) {
 			roots = append(roots, s)
 		}
 	}
-	roots = Distinct(roots)
-	slices.SortStableFunc(roots, func(a, b *Span) int { return cmp.Compare(a.Start, b.Start) })
+	roots = span.Distinct(roots)
+	slices.SortStableFunc(roots, func(a, b *span.Span) int { return cmp.Compare(a.Start, b.Start) })
 	return roots
 }
 
-// passAt returns the pass in which a span ran, or None if it was before them all.
-func passAt(roots []*Span, s *Span) int {
+// passAt returns the pass in which a span ran, or span.None if it was before them all.
+func passAt(roots []*span.Span, s *span.Span) int {
 	lastBegunBy := func(at int64) int {
 		return sort.Search(len(roots), func(i int) bool { return roots[i].Start > at }) - 1
 	}
 	began := lastBegunBy(s.Start + s.Slop())
 	// What we timed ourselves is never backdated, though it may outlive its pass.
-	if s.Has(Pass | Measured | Observation) {
+	if s.Has(span.Pass | span.Measured | span.Observation) {
 		return began
 	}
 	return max(began, lastBegunBy(s.Closes()-1))

@@ -1,25 +1,23 @@
-package span
+package tree
 
 import (
 	"cmp"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
 
-// None is the index of a node that is not there.
-const None = -1
-
 // Node is a span in its place in the tree. Its End, Stage and Kind are what
 // the span comes to once the spans around it are taken into account.
 type Node struct {
-	*Span
+	*span.Span
 	End     int64
 	Up      int32 // the parent
 	Last    int32 // the subtree is the nodes from this one to Last
 	Within  int32 // the nearest call above
-	Turn    int32 // None outside every turn
+	Turn    int32 // span.None outside every turn
 	Attempt int32 // of a request, from 1; 0 for anything else
 	// Together marks inferred tools that one reply asked for, which cannot be told
 	// apart. All but the first are also Silent.
@@ -42,7 +40,7 @@ func (n *Node) Label() string {
 // Callee returns whom a request went to: the name that the user gave the call,
 // else its model, else its server.
 func (n *Node) Callee() string {
-	if n.Has(Named) {
+	if n.Has(span.Named) {
 		return n.Name
 	}
 	return cmp.Or(n.Facts().Model, n.Facts().Server, n.Label())
@@ -53,7 +51,7 @@ func (n *Node) IsWork() bool { return n.Kind != work.NoCall || n.Stage != work.N
 
 // ErrorType returns the error.type of a node that failed.
 func (n *Node) ErrorType() string {
-	if !n.Has(Failed) {
+	if !n.Has(span.Failed) {
 		return ""
 	}
 	return cmp.Or(n.Facts().Error, names.ErrorOther)
@@ -61,12 +59,12 @@ func (n *Node) ErrorType() string {
 
 // Amend gives the node a copy of its span to change, since the records are
 // analysed again at every flush. Only the Size and the Prompt stay shared.
-func (n *Node) Amend(change func(*Span, *Detail)) {
-	span, detail := *n.Span, *n.Facts()
-	span.Detail = &detail
+func (n *Node) Amend(change func(*span.Span, *span.Detail)) {
+	s, detail := *n.Span, *n.Facts()
+	s.Detail = &detail
 	detail.Phases, detail.Labels, detail.Counts = new(*detail.Phases), new(*detail.Labels), new(*detail.Counts)
-	change(&span, &detail)
-	n.Span = &span
+	change(&s, &detail)
+	n.Span = &s
 }
 
 // Stretch is the part of a call that one phase takes.
@@ -93,7 +91,7 @@ func (n *Node) Stretches(into []Stretch) []Stretch {
 		rest = work.Stream
 	case n.StillQueued():
 		rest = work.Queue
-	case n.Has(HoldsBackoff):
+	case n.Has(span.HoldsBackoff):
 		rest = work.Backoff
 	}
 	add(rest, n.End-at)
@@ -103,5 +101,5 @@ func (n *Node) Stretches(into []Stretch) []Stretch {
 // StillQueued reports whether an unfinished call never left the client's queue.
 // otelocc records the queue's length as soon as a call leaves it.
 func (n *Node) StillQueued() bool {
-	return n.Has(Measured) && n.Has(Unfinished) && !n.Facts().Phases[work.Queue].Known()
+	return n.Has(span.Measured) && n.Has(span.Unfinished) && !n.Facts().Phases[work.Queue].Known()
 }
