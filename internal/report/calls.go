@@ -10,6 +10,7 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/rank"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
@@ -56,8 +57,9 @@ func notable(r *analysis.Run, slowest []timeline.Call, most int) (calls []timeli
 				break
 			}
 			listed[node] = true
-			calls = append(calls, timeline.Call{Node: &r.Nodes[node], Index: node})
-			node = r.Nodes[node].Within
+			within := tree.Within(r.Nodes, &r.Nodes[node])
+			calls = append(calls, timeline.Call{Node: &r.Nodes[node], Index: node, Within: within})
+			node = within
 		}
 	}
 	slices.SortFunc(calls, func(a, b timeline.Call) int {

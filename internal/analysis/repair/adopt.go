@@ -44,7 +44,7 @@ func (a adoption) apply(nodes []tree.Node) []tree.Node {
 
 		best := int32(span.None)
 		for _, h := range open {
-			if related(nodes, h, g) || !a.fits(&nodes[h], guest, taken[h]) {
+			if tree.Related(nodes, h, g) || !a.fits(&nodes[h], guest, taken[h]) {
 				continue
 			}
 			if best == span.None || slack(&nodes[h], guest) < slack(&nodes[best], guest) {
@@ -64,11 +64,6 @@ func (a adoption) apply(nodes []tree.Node) []tree.Node {
 	return tree.Rearrange(nodes)
 }
 
-// related reports whether one of the nodes is the other, or lies below it.
-func related(nodes []tree.Node, a, b int32) bool {
-	return max(a, b) <= nodes[min(a, b)].Last
-}
-
 // slack is how far the guest's ends are from the host's.
 func slack(host, guest *tree.Node) int64 {
 	return max(guest.Start-host.Start, host.Start-guest.Start) + max(host.End-guest.End, guest.End-host.End)
@@ -84,22 +79,23 @@ func fills(host, guest *tree.Node, share float64) bool {
 // innermostRequests returns the requests that have no other inside them, by start.
 func innermostRequests(nodes []tree.Node) (requests []int32) {
 	wraps := make([]bool, len(nodes))
-	for i, n := range slices.Backward(nodes) {
+	for i := range slices.Backward(nodes) {
+		n := &nodes[i]
 		if !n.Kind.IsRequest() {
 			continue
 		}
-		if n.Within != span.None {
-			wraps[n.Within] = true
+		if tree.Within(nodes, n) != span.None {
+			wraps[tree.Within(nodes, n)] = true
 		}
 		if !wraps[i] {
 			requests = append(requests, int32(i))
 		}
 	}
-	sortByStart(nodes, requests)
+	tree.SortByStart(nodes, requests)
 	return requests
 }
 
 // inRequest reports whether the nearest call above a node is a request.
 func inRequest(nodes []tree.Node, n *tree.Node) bool {
-	return n.Within != span.None && nodes[n.Within].Kind.IsRequest()
+	return tree.Within(nodes, n) != span.None && nodes[tree.Within(nodes, n)].Kind.IsRequest()
 }

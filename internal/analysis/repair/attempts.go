@@ -24,11 +24,12 @@ func splitAttempts(nodes []tree.Node) []tree.Node {
 		for _, next := range starts[min(1, len(starts)):] {
 			if next > nodes[i].Start {
 				nodes = append(nodes, failedAttempt(nodes[i], next))
-				nodes[i].Amend(func(s *span.Span, _ *span.Detail) { s.Start = next })
+				nodes[i].Start = next
 			}
 		}
 		// The attempts stand in a row, so they number themselves, whatever the span says.
-		nodes[i].Amend(func(_ *span.Span, d *span.Detail) { d.Attempt, d.Attempts = maybe.Int{}, nil })
+		d := nodes[i].EditDetail()
+		d.Attempt, d.Attempts = maybe.Int{}, nil
 	}
 	if len(nodes) == given {
 		return nodes
@@ -39,11 +40,9 @@ func splitAttempts(nodes []tree.Node) []tree.Node {
 // failedAttempt returns the part of a call before its next attempt began. When
 // the failure came is not told, so the attempt takes in the sleep after it.
 func failedAttempt(call tree.Node, next int64) tree.Node {
-	call.End = next
-	call.Amend(func(s *span.Span, d *span.Detail) {
-		s.ID, s.End, s.Flags = 0, next, span.Failed|span.HoldsBackoff
-		s.Detail = span.NewDetail()
-		s.Detail.Model, s.Detail.Server = d.Model, d.Server
-	})
+	whole := call.Facts()
+	call.ID, call.End, call.Recorded.End, call.Flags = 0, next, next, span.Failed|span.HoldsBackoff
+	call.Detail = span.NewDetail()
+	call.Detail.Model, call.Detail.Server = whole.Model, whole.Server
 	return call
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/repair"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -30,8 +31,8 @@ func calls(s *testkit.Sketch) (listed []string) {
 		if n.Attempt > 1 {
 			text += fmt.Sprint(" attempt=", n.Attempt)
 		}
-		if n.Within != span.None {
-			text += " within " + repaired.Nodes[n.Within].Name
+		if tree.Within(repaired.Nodes, n) != span.None {
+			text += " within " + repaired.Nodes[tree.Within(repaired.Nodes, n)].Name
 		}
 		listed = append(listed, text)
 	}

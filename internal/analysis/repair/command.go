@@ -41,7 +41,7 @@ func turnsOfCommand(nodes []tree.Node, root int32) ([]tree.Node, []Turn) {
 	c.widen(turns)
 	nodes = c.addWaits(turns)
 	for i := range slices.Backward(nodes) {
-		if turn := nodes[i].Turn; turn != span.None && !nodes[i].Silent && nodes[i].Start == turns[turn].Start {
+		if turn := nodes[i].Turn; turn != span.None && nodes[i].TakesTime() && nodes[i].Start == turns[turn].Start {
 			turns[turn].Root = int32(i)
 		}
 	}
@@ -114,8 +114,8 @@ func (c command) widen(turns []Turn) {
 			if c.quiet(n.Start, work[turn].Start) <= maxQuiet {
 				turns[turn].Start = min(turns[turn].Start, n.Start)
 			}
-			if c.quiet(work[turn].End, n.Closes()) <= maxQuiet {
-				turns[turn].End = max(turns[turn].End, n.Closes())
+			if c.quiet(work[turn].End, n.OpenUntil()) <= maxQuiet {
+				turns[turn].End = max(turns[turn].End, n.OpenUntil())
 			}
 		}
 	}
@@ -141,7 +141,8 @@ func (c command) addWaits(turns []Turn) []tree.Node {
 	for _, held := range c.terminal {
 		for _, gap := range busy.Gaps(interval.Interval{Start: max(held.Start, root.Start), End: min(held.End, root.End)}) {
 			wait := &span.Span{Trace: root.Trace, Parent: root.ID, Start: gap.Start, End: gap.End, Name: work.OwnerPerson, Stage: work.Wait}
-			nodes = append(nodes, tree.Node{Span: wait, End: gap.End, Up: c.root, Turn: span.None, Stage: work.Wait})
+			nodes = append(nodes, tree.NewNode(wait))
+			nodes[len(nodes)-1].Up = c.root
 		}
 	}
 	return tree.Rearrange(nodes)

@@ -20,7 +20,7 @@ type callID = uint64
 // The agent's own span of a tool wins. Of those that are left, the ones that were
 // asked for together count as one.
 func settleInferred(nodes []tree.Node) []tree.Node {
-	inferred := pick(nodes, isInferred)
+	inferred := tree.Pick(nodes, (*tree.Node).IsInferredTool)
 	if len(inferred) == 0 {
 		return nodes
 	}
@@ -29,35 +29,32 @@ func settleInferred(nodes []tree.Node) []tree.Node {
 	for _, i := range inferred {
 		// A Go agent's transport and the proxy behind it both infer each tool.
 		asker := askers[nodes[i].Facts().AskedBy]
-		if asker != nil && asker.Kind == work.NoCall && asker.Within != span.None && askers[nodes[asker.Within].ID] != nil {
+		if asker != nil && asker.Kind == work.NoCall && tree.CallAbove(nodes, asker) != nil && askers[tree.CallAbove(nodes, asker).ID] != nil {
 			supersede(&nodes[i])
 		}
 	}
-	own := pick(nodes, func(n *tree.Node) bool { return n.Kind == work.ToolCall && !n.Has(span.Inferred) })
+	own := tree.Pick(nodes, func(n *tree.Node) bool { return n.Kind == work.ToolCall && !n.Has(span.Inferred) })
 	match := ownTools{nodes: nodes, tools: own, claimed: map[int32]bool{}, loose: looseTraces(nodes)}
 	// An agent may know a tool by another name than its model does, so the second
 	// round takes any of its tools that ran in that time.
 	for _, byName := range []bool{true, false} {
 		for _, i := range inferred {
-			if n := &nodes[i]; !n.Silent && match.claim(n, askedAt(n), byName) {
+			if n := &nodes[i]; !n.Superseded && match.claim(n, askedAt(n), byName) {
 				supersede(n)
 			}
 		}
 	}
-	tree.FindEnclosingCalls(nodes)
-	groupTogether(nodes, pick(nodes, isInferred))
+	groupTogether(nodes, tree.Pick(nodes, (*tree.Node).IsInferredTool))
 
 	// A sub-agent's whole conversation lies within the tool that runs it, and its tools
 	// take their time from that one.
 	loops := loopsOf(nodes, inferred, askedAt)
-	leaders := pick(nodes, func(n *tree.Node) bool { return isInferred(n) && !n.Silent })
+	leaders := tree.Pick(nodes, func(n *tree.Node) bool { return n.IsInferredTool() && !n.Silent })
 	return adoption{guests: leaders, hosts: leaders, fits: func(outer, inner, _ *tree.Node) bool {
 		loop := loops[inner.Facts().AskedBy]
 		return outer.Start < loop.Start && loop.End < outer.End && match.mayShareTurn(outer, inner)
 	}}.apply(nodes)
 }
-
-func isInferred(n *tree.Node) bool { return n.Kind == work.ToolCall && n.Has(span.Inferred) }
 
 // loopsOf returns, by the call that asked for a tool, the time from the first request of
 // its loop to the end of the last tool.
@@ -73,7 +70,7 @@ func loopsOf(nodes []tree.Node, inferred []int32, askedAt func(*tree.Node) int64
 }
 
 // supersede keeps an inferred tool only for its links, which still tie its turn together.
-func supersede(n *tree.Node) { n.Kind, n.Stage, n.Silent = work.NoCall, work.NoStage, true }
+func supersede(n *tree.Node) { n.Kind, n.Stage, n.Superseded = work.NoCall, work.NoStage, true }
 
 // findAskers returns the model calls that asked for the tools. One that is missing is nil.
 func findAskers(nodes []tree.Node, inferred []int32) map[callID]*tree.Node {
@@ -94,7 +91,7 @@ func findAskers(nodes []tree.Node, inferred []int32) map[callID]*tree.Node {
 func looseTraces(nodes []tree.Node) map[span.TraceID]bool {
 	loose := map[span.TraceID]bool{}
 	for root := range tree.Children(nodes, span.None) {
-		if n := &nodes[root]; n.Has(span.Pass) || isBare(n) {
+		if n := &nodes[root]; n.Has(span.Pass) || n.IsBare() {
 			loose[n.Trace] = true
 		}
 	}

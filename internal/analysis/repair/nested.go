@@ -16,18 +16,17 @@ func resolveNested(nodes []tree.Node) {
 	collectUsage(nodes)
 	absorbRepeats(nodes)
 	unwrapModels(nodes)
-	tree.FindEnclosingCalls(nodes)
 	for i := range nodes {
 		n := &nodes[i]
-		if n.Within == span.None {
+		if tree.Within(nodes, n) == span.None {
 			continue
 		}
-		outer := &nodes[n.Within]
+		outer := &nodes[tree.Within(nodes, n)]
 		if n.Kind == work.HTTPCall && outer.Kind != work.ModelCall {
 			n.Stage = outer.Stage
 		}
 		if n.Has(span.FailsParent) && n.Has(span.Failed) {
-			outer.Amend(func(call *span.Span, _ *span.Detail) { call.Flags |= span.Failed })
+			outer.Flags |= span.Failed
 		}
 	}
 }
@@ -37,9 +36,9 @@ func resolveNested(nodes []tree.Node) {
 func collectUsage(nodes []tree.Node) {
 	for i := range nodes {
 		n := &nodes[i]
-		if n.Has(span.TellsUsage) && n.Within != span.None && nodes[n.Within].Kind == work.ModelCall {
-			inherit(&nodes[n.Within], n, true)
-			endBy(&nodes[n.Within], n.End)
+		if n.Has(span.TellsUsage) && tree.Within(nodes, n) != span.None && nodes[tree.Within(nodes, n)].Kind == work.ModelCall {
+			inherit(&nodes[tree.Within(nodes, n)], n, true)
+			endBy(&nodes[tree.Within(nodes, n)], n.End)
 		}
 	}
 }
@@ -49,12 +48,11 @@ func absorbRepeats(nodes []tree.Node) {
 	runsAgent := toolsWithModelCalls(nodes)
 	for i := range nodes {
 		inner := &nodes[i]
-		inner.Within = tree.EnclosingCall(nodes, i)
-		if inner.Kind == work.NoCall || inner.Within == span.None {
+		if inner.Kind == work.NoCall || tree.Within(nodes, inner) == span.None {
 			continue
 		}
-		outer := &nodes[inner.Within]
-		if repeatsRequest(outer, inner) || repeatsTool(outer, inner) && (!runsAgent[inner.Within] || fills(outer, inner, twinShare)) {
+		outer := &nodes[tree.Within(nodes, inner)]
+		if repeatsRequest(outer, inner) || repeatsTool(outer, inner) && (!runsAgent[tree.Within(nodes, inner)] || fills(outer, inner, twinShare)) {
 			inherit(outer, inner, true)
 			inner.Kind, inner.Stage = work.NoCall, work.NoStage
 		}
@@ -77,9 +75,10 @@ func repeatsTool(outer, inner *tree.Node) bool {
 // toolsWithModelCalls returns the tools that run a sub-agent, which may well call the same tool again.
 func toolsWithModelCalls(nodes []tree.Node) map[int32]bool {
 	tools := map[int32]bool{}
-	for _, n := range nodes {
-		if n.Kind == work.ModelCall && n.Within != span.None {
-			tools[n.Within] = true
+	for i := range nodes {
+		n := &nodes[i]
+		if n.Kind == work.ModelCall && tree.Within(nodes, n) != span.None {
+			tools[tree.Within(nodes, n)] = true
 		}
 	}
 	return tools
@@ -98,8 +97,8 @@ func unwrapModels(nodes []tree.Node) {
 		} else if n.Kind.IsRequest() {
 			requests = []int32{int32(i)}
 		}
-		if len(requests) > 0 && n.Within != span.None && isWrapper(&nodes[n.Within]) {
-			inside[n.Within] = append(inside[n.Within], requests...)
+		if len(requests) > 0 && tree.Within(nodes, n) != span.None && isWrapper(&nodes[tree.Within(nodes, n)]) {
+			inside[tree.Within(nodes, n)] = append(inside[tree.Within(nodes, n)], requests...)
 		}
 	}
 }
@@ -146,28 +145,27 @@ func unwrap(nodes []tree.Node, wrapper *tree.Node, requests []int32) (speaker in
 // inherit fills in what call does not know from another span of the same call.
 func inherit(call, from *tree.Node, withFigures bool) {
 	other := from.Facts()
-	call.Amend(func(s *span.Span, own *span.Detail) {
-		s.Name = cmp.Or(s.Name, from.Name)
-		own.Model = cmp.Or(own.Model, other.Model)
-		if !withFigures {
-			return
-		}
-		if !own.OutputTokens.Known() {
-			s.Flags |= from.Flags & span.OmitsReasoning
-		}
-		own.Usage = own.Or(other.Usage)
-		own.ToolsAsked = own.ToolsAsked.Or(other.ToolsAsked)
-		own.ServerTime = own.ServerTime.Or(other.ServerTime)
-		own.Prompt = cmp.Or(own.Prompt, other.Prompt)
-
-		// The other span counts its first token from its own start.
-		token := from.Start + other.Until(work.FirstToken).N() - s.Start
-		if !s.Has(span.Measured) && !own.Phases[work.FirstToken].Known() &&
-			other.Phases[work.FirstToken].Known() && token >= 0 && token <= int64(call.Length()) {
-			own.Phases[work.FirstToken] = maybe.Of(token)
-		}
-	})
 	if from.Kind == work.ModelCall {
 		call.Kind = work.ModelCall
+	}
+	own := call.EditDetail()
+	call.Name = cmp.Or(call.Name, from.Name)
+	own.Model = cmp.Or(own.Model, other.Model)
+	if !withFigures {
+		return
+	}
+	if !own.OutputTokens.Known() {
+		call.Flags |= from.Flags & span.OmitsReasoning
+	}
+	own.Usage = own.Or(other.Usage)
+	own.ToolsAsked = own.ToolsAsked.Or(other.ToolsAsked)
+	own.ServerTime = own.ServerTime.Or(other.ServerTime)
+	own.Prompt = cmp.Or(own.Prompt, other.Prompt)
+
+	// The other span counts its first token from its own start.
+	token := from.Start + other.Until(work.FirstToken).N() - call.Start
+	if !call.Has(span.Measured) && !own.Phases[work.FirstToken].Known() &&
+		other.Phases[work.FirstToken].Known() && token >= 0 && token <= int64(call.Length()) {
+		own.Phases[work.FirstToken] = maybe.Of(token)
 	}
 }

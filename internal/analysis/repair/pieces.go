@@ -80,14 +80,14 @@ func (c command) cutPieces() (pieces []*piece) {
 			if n.Trace != c.nodes[c.root].Trace {
 				current = holder{child: span.None, trace: n.Trace}
 			}
-			wrapped[current] = wrapped[current] || n.Span.Stage == work.NoStage
+			wrapped[current] = wrapped[current] || n.Recorded.Stage == work.NoStage
 		}
 		if n.IsWork() {
 			holders[i], steps = current, append(steps, i)
 			i = n.Last
 		}
 	}
-	sortByStart(c.nodes, steps)
+	tree.SortByStart(c.nodes, steps)
 
 	open := map[holder]*piece{}
 	for _, step := range steps {

@@ -61,7 +61,7 @@ func (c command) joinLinked(pieces []*piece) {
 			p := byID[id].whole()
 			chain = cmp.Or(chain, p)
 			// If a person declines a tool, the request that says so comes with the next prompt.
-			declined := !isInferred(n) && c.quiet(chain.End, p.Start) > maxQuiet
+			declined := !n.IsInferredTool() && c.quiet(chain.End, p.Start) > maxQuiet
 			if p != chain && !declined {
 				chain.take(p)
 			}

@@ -29,10 +29,10 @@ func unmatchedProxied(nodes []tree.Node, fits func(own, request, taken *tree.Nod
 	// Trace context may have put a request under an outer span of its call, beside the inner one.
 	outer := map[int32]bool{}
 	for _, i := range own {
-		outer[nodes[i].Within] = true
+		outer[tree.Within(nodes, &nodes[i])] = true
 	}
-	proxied := pick(nodes, func(n *tree.Node) bool {
-		return n.Has(span.Proxied) && n.Kind.IsRequest() && (!inRequest(nodes, n) || outer[n.Within])
+	proxied := tree.Pick(nodes, func(n *tree.Node) bool {
+		return n.Has(span.Proxied) && n.Kind.IsRequest() && (!inRequest(nodes, n) || outer[tree.Within(nodes, n)])
 	})
 	return adoption{guests: proxied, hosts: own, fits: fits}
 }

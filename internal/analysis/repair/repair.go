@@ -1,7 +1,6 @@
 package repair
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/stagebar/stagebar/internal/analysis/tree"
@@ -63,12 +62,12 @@ func mendEnds(nodes []tree.Node) (backwards int) {
 	for i := range nodes {
 		n := &nodes[i]
 		switch {
-		case n.Span.End >= n.Start:
-		case n.Span.End != 0:
+		case n.Recorded.End >= n.Start:
+		case n.Recorded.End != 0:
 			backwards++
 		case n.Up != span.None:
 			n.End = max(n.Start, nodes[n.Up].End)
-			n.Amend(func(s *span.Span, _ *span.Detail) { s.End = n.End })
+			n.Recorded.End = n.End
 		}
 	}
 	return backwards
@@ -76,26 +75,9 @@ func mendEnds(nodes []tree.Node) (backwards int) {
 
 // findCommand returns the root of the command, if the spans are those of one pass.
 func findCommand(nodes []tree.Node) int32 {
-	found := pick(nodes, func(n *tree.Node) bool { return n.Has(span.Command|span.OneTurn) && !n.IsWork() })
+	found := tree.Pick(nodes, func(n *tree.Node) bool { return n.Has(span.Command|span.OneTurn) && !n.IsWork() })
 	if len(found) != 1 {
 		return span.None
 	}
 	return found[0]
-}
-
-// pick returns the nodes that are wanted, by start.
-func pick(nodes []tree.Node, wanted func(*tree.Node) bool) (picked []int32) {
-	for i := range nodes {
-		if wanted(&nodes[i]) {
-			picked = append(picked, int32(i))
-		}
-	}
-	sortByStart(nodes, picked)
-	return picked
-}
-
-func sortByStart(nodes []tree.Node, indexes []int32) {
-	slices.SortFunc(indexes, func(a, b int32) int {
-		return cmp.Or(cmp.Compare(nodes[a].Start, nodes[b].Start), cmp.Compare(a, b))
-	})
 }

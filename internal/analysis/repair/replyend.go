@@ -13,8 +13,8 @@ import (
 func endAtReply(nodes []tree.Node) {
 	for i := range nodes {
 		n := &nodes[i]
-		if n.Kind == work.ToolCall && n.Within != span.None && nodes[n.Within].Has(span.HoldsTools) {
-			endBy(&nodes[n.Within], n.Start)
+		if n.Kind == work.ToolCall && tree.Within(nodes, n) != span.None && nodes[tree.Within(nodes, n)].Has(span.HoldsTools) {
+			endBy(&nodes[tree.Within(nodes, n)], n.Start)
 		}
 		if n.Kind != work.ModelCall || n.Has(span.Measured) || !n.Has(span.Failed|span.EndsWithRequest) {
 			continue
@@ -23,7 +23,7 @@ func endAtReply(nodes []tree.Node) {
 		switch {
 		case request != nil && n.Has(span.Failed) && request.Has(span.Failed):
 			endBy(n, request.End)
-			n.Amend(func(_ *span.Span, d *span.Detail) { d.Error = cmp.Or(d.Error, request.Facts().Error) })
+			n.EditDetail().Error = cmp.Or(n.Facts().Error, request.Facts().Error)
 		case !n.Has(span.EndsWithRequest):
 		// An HTTP span that ends before the first token ended at the headers.
 		case request != nil && request.End >= n.Start+n.Facts().Until(work.FirstToken).N():

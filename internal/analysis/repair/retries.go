@@ -40,7 +40,7 @@ type retries struct {
 // linkRetries numbers the attempts, and returns when the sleep after each failure ended.
 func linkRetries(nodes []tree.Node, starts []tree.Start, turns int) map[int32]int64 {
 	r := retries{nodes, map[string]bool{}, map[sameRequest][]int32{}, map[int32]int64{}}
-	failures := pick(nodes, func(n *tree.Node) bool { return n.Kind.IsRequest() && n.Has(span.Failed) })
+	failures := tree.Pick(nodes, func(n *tree.Node) bool { return n.Kind.IsRequest() && n.Has(span.Failed) })
 	slices.SortStableFunc(failures, func(a, b int32) int { return cmp.Compare(nodes[a].End, nodes[b].End) })
 	for i := range nodes {
 		if n := &nodes[i]; n.Kind.IsRequest() && n.Facts().Attempt.N() > 1 {
@@ -70,7 +70,7 @@ func linkRetries(nodes []tree.Node, starts []tree.Start, turns int) map[int32]in
 }
 
 func (r retries) keyOf(call *tree.Node) sameRequest {
-	key := sameRequest{turn: call.Turn, within: call.Within}
+	key := sameRequest{turn: call.Turn, within: tree.Within(r.nodes, call)}
 	if call.Has(span.Measured) { // Other producers may name the server only on success.
 		key.server = call.Facts().Server
 	}
@@ -103,7 +103,6 @@ func (r retries) link(call, previous *tree.Node) {
 			}
 			call.Attempt = failed.Attempt + 1
 		}
-		failed.Span = new(*failed.Span) // The records are not ours to change.
 		failed.Flags |= span.Retried
 		if failed.Stage == work.Wire && failed.End < call.Start {
 			r.backoffs[candidates[at]] = call.Start

@@ -21,18 +21,18 @@ const (
 // it beside the main agent instead, where the two would seem to overlap and the
 // tool would take half of the sub-agent's time.
 func adoptSubAgents(nodes []tree.Node) []tree.Node {
-	agents := pick(nodes, func(n *tree.Node) bool { return n.Has(span.Agent) && n.Kind == work.NoCall })
+	agents := tree.Pick(nodes, func(n *tree.Node) bool { return n.Has(span.Agent) && n.Kind == work.NoCall })
 	if len(agents) == 0 {
 		return nodes
 	}
 	runsAgent := toolsWithModelCalls(nodes) // These have their sub-agents already.
-	tools := pick(nodes, func(n *tree.Node) bool { return n.Kind == work.ToolCall && !n.Has(span.Inferred) })
+	tools := tree.Pick(nodes, func(n *tree.Node) bool { return n.Kind == work.ToolCall && !n.Has(span.Inferred) })
 	tools = slices.DeleteFunc(tools, func(i int32) bool { return runsAgent[i] })
 	return adoption{guests: agents, hosts: tools, fits: func(tool, agent, taken *tree.Node) bool {
 		if tool.Trace != agent.Trace {
 			return agent.Up == span.None && fills(tool, agent, distantSubAgentShare)
 		}
-		return tool.Within == agent.Within && fills(tool, agent, 0) &&
+		return tree.Within(nodes, tool) == tree.Within(nodes, agent) && fills(tool, agent, 0) &&
 			(taken != nil || float64(timeInAgents(nodes, agents, tool)) >= subAgentShare*float64(tool.Length()))
 	}}.apply(nodes)
 }

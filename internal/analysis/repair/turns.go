@@ -6,7 +6,6 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis/interval"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
-	"github.com/stagebar/stagebar/internal/model/work"
 )
 
 // Turn is one piece of work that someone waits for. Its nodes have its index as their Turn.
@@ -18,9 +17,6 @@ type Turn struct {
 	// between its spans.
 	Joined bool
 }
-
-// isBare reports whether a root is a stage or a call that was made with no parent span.
-func isBare(root *tree.Node) bool { return root.Parent == 0 && root.Span.Stage != work.NoStage }
 
 // turnsByTrace makes a turn of each trace that holds a call or a stage, so that a
 // health check is none. Those with no parent span are each a trace, but one turn together.
@@ -41,12 +37,12 @@ func turnsByTrace(nodes []tree.Node) (turns []Turn) {
 		case !works:
 			continue
 		case turn != unnumbered:
-		case isBare(n) && bare != span.None:
+		case n.IsBare() && bare != span.None:
 			turn = bare
 		default:
 			turn = int32(len(turns))
-			turns = append(turns, Turn{Interval: interval.Interval{Start: n.Start, End: n.Start}, Root: root, Bare: isBare(n)})
-			if isBare(n) {
+			turns = append(turns, Turn{Interval: interval.Interval{Start: n.Start, End: n.Start}, Root: root, Bare: n.IsBare()})
+			if n.IsBare() {
 				bare = turn
 			} else {
 				byTrace[n.Trace] = turn
@@ -54,9 +50,9 @@ func turnsByTrace(nodes []tree.Node) (turns []Turn) {
 		}
 		for i := root; i <= n.Last; i++ {
 			nodes[i].Turn = turn
-			if !nodes[i].Silent {
+			if nodes[i].TakesTime() {
 				turns[turn].Start = min(turns[turn].Start, nodes[i].Start)
-				turns[turn].End = max(turns[turn].End, nodes[i].Closes())
+				turns[turn].End = max(turns[turn].End, nodes[i].OpenUntil())
 			}
 		}
 	}

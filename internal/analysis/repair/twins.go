@@ -22,11 +22,11 @@ const (
 // moves the shorter span under the longer, where [resolveNested] makes them one.
 func adoptTwins(nodes []tree.Node) []tree.Node {
 	if mayHaveTwins(nodes, work.ModelCall) {
-		outermost := pick(nodes, func(n *tree.Node) bool { return n.Kind == work.ModelCall && !inRequest(nodes, n) })
+		outermost := tree.Pick(nodes, func(n *tree.Node) bool { return n.Kind == work.ModelCall && !inRequest(nodes, n) })
 		nodes = adoption{guests: outermost, hosts: innermostRequests(nodes), fits: twinModels(nodes).fit}.apply(nodes)
 	}
 	if mayHaveTwins(nodes, work.ToolCall) {
-		tools := pick(nodes, func(n *tree.Node) bool { return n.Kind == work.ToolCall && !n.Has(span.Inferred) })
+		tools := tree.Pick(nodes, func(n *tree.Node) bool { return n.Kind == work.ToolCall && !n.Has(span.Inferred) })
 		nodes = adoption{guests: tools, hosts: tools, fits: areTwinTools}.apply(nodes)
 	}
 	return nodes
@@ -73,7 +73,7 @@ func (nodes twinModels) fit(outer, inner, taken *tree.Node) bool {
 		// Spans that were converted from another format may all have one scope. Then it takes
 		// two names, and one span further up the other's own line: branches stand side by side.
 		return counted && outer.Name != inner.Name && outer.Up != inner.Up && outer.Up != span.None && inner.Up != span.None &&
-			related(nodes, outer.Up, inner.Up) && fills(outer, inner, twinShare)
+			tree.Related(nodes, outer.Up, inner.Up) && fills(outer, inner, twinShare)
 	case inner.Has(span.Failed) && !outer.Has(span.Failed):
 		return float64(inner.Start-outer.Start) <= (1-twinShare)*float64(outer.Length())
 	case counted:

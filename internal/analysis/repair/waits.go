@@ -14,14 +14,14 @@ func noteWaits(nodes []tree.Node) {
 	waits := map[int32][]interval.Interval{}
 	for i := range nodes {
 		n := &nodes[i]
-		if n.Stage != work.Wait || n.Silent || n.Within == span.None {
+		if n.Stage != work.Wait || tree.Within(nodes, n) == span.None {
 			continue
 		}
-		if tool := &nodes[n.Within]; tool.Kind == work.ToolCall && tool.Stage != work.Wait {
-			waits[n.Within] = append(waits[n.Within], interval.Interval{Start: max(n.Start, tool.Start), End: min(n.End, tool.End)})
+		if tool := &nodes[tree.Within(nodes, n)]; tool.Kind == work.ToolCall && tool.Stage != work.Wait {
+			waits[tree.Within(nodes, n)] = append(waits[tree.Within(nodes, n)], interval.Interval{Start: max(n.Start, tool.Start), End: min(n.End, tool.End)})
 		}
 	}
 	for tool, parts := range waits {
-		nodes[tool].Amend(func(_ *span.Span, d *span.Detail) { d.Waited = maybe.Of(interval.Union(parts).Length()) })
+		nodes[tool].EditDetail().Waited = maybe.Of(interval.Union(parts).Length())
 	}
 }

@@ -11,6 +11,7 @@ import (
 type Call struct {
 	*tree.Node
 	Index    int32 // of the node
+	Within   int32 // the node of the nearest call above, or None
 	InFlight int32 // the count once it had joined; 0 if it never left the queue
 }
 
@@ -47,7 +48,7 @@ func (t *Timeline) listCalls(starts []tree.Start) {
 		if n.Kind == work.NoCall {
 			continue
 		}
-		t.Calls = append(t.Calls, Call{Node: n, Index: start.Index})
+		t.Calls = append(t.Calls, Call{Node: n, Index: start.Index, Within: tree.Within(t.Nodes, n)})
 		t.Turns[n.Turn].Calls++
 		addUsage(&t.Turns[n.Turn].Usage, n)
 	}

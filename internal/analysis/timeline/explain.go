@@ -86,7 +86,7 @@ func bestExplanations(nodes []tree.Node) []int32 {
 		}
 		// The agent's span of a model call holds only that call's request, so it is no loop.
 		// Repair has cleared the node's Kind in favour of the request, and the record still has it.
-		if holdsWork[n.Up] && nodes[n.Up].Span.Kind != work.ModelCall {
+		if holdsWork[n.Up] && nodes[n.Up].Recorded.Kind != work.ModelCall {
 			continue
 		}
 		if _, judged := generic[n.Name]; !judged {

@@ -88,7 +88,7 @@ func (t *Timeline) OwnerNames() iter.Seq2[int, string] {
 				continue
 			}
 			for t.isToolsRequest(n) {
-				n = &t.Nodes[n.Within]
+				n = tree.CallAbove(t.Nodes, n)
 			}
 			name := n.Label()
 			if n.Stage == work.Wire {
@@ -105,7 +105,11 @@ func (t *Timeline) OwnerNames() iter.Seq2[int, string] {
 
 // isToolsRequest reports whether a node is a plain request whose time is that of the tool around it.
 func (t *Timeline) isToolsRequest(n *tree.Node) bool {
-	return n.Kind == work.HTTPCall && n.Stage != work.Wire && n.Within != span.None && t.Nodes[n.Within].Stage == n.Stage
+	if n.Kind != work.HTTPCall || n.Stage == work.Wire {
+		return false
+	}
+	outer := tree.CallAbove(t.Nodes, n)
+	return outer != nil && outer.Stage == n.Stage
 }
 
 // namesTogether names each set of tools that were asked for together, such as "Bash + Read".

@@ -161,15 +161,15 @@ func (t *Timeline) ownership() lister {
 		if n.Has(span.Process) && n.Start < t.End && n.End > t.Start {
 			return append(moments, moment{max(n.Start, t.Start), node, spanOpens}, moment{min(n.End, t.End), node, spanCloses})
 		}
-		if n.Silent {
+		if !n.TakesTime() {
 			return moments
 		}
 		// The sleep after a failed attempt stands in the tree where that attempt does.
 		if woke, slept := t.backoffs[node]; slept {
 			moments = append(moments, moment{n.End, node, int8(work.Backoff)}, moment{woke, node, stopsFilling})
 		}
-		if n.Stage == work.NoStage || n.End != n.Closes() || n.End == n.Start {
-			moments = append(moments, moment{n.Start, node, spanOpens}, moment{n.Closes(), node, spanCloses})
+		if n.Stage == work.NoStage || n.End != n.OpenUntil() || n.End == n.Start {
+			moments = append(moments, moment{n.Start, node, spanOpens}, moment{n.OpenUntil(), node, spanCloses})
 		}
 		if n.Stage == work.NoStage || n.End == n.Start {
 			return moments

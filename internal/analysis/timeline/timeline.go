@@ -60,12 +60,12 @@ func (t *Timeline) findBounds() {
 	begun := false
 	for i := range t.Nodes {
 		n := &t.Nodes[i]
-		if n.Silent {
+		if !n.TakesTime() {
 			continue
 		}
 		if !begun {
 			t.Start, t.End, begun = n.Start, n.Start, true
 		}
-		t.Start, t.End = min(t.Start, n.Start), max(t.End, n.Closes())
+		t.Start, t.End = min(t.Start, n.Start), max(t.End, n.OpenUntil())
 	}
 }

@@ -37,7 +37,7 @@ func (t *Timeline) listTurns(found []repair.Turn) {
 		root := &t.Nodes[turn.Root]
 		t.Turns[i] = Turn{Turn: turn, Trace: root.Trace}
 		switch {
-		case turn.Joined && (root.Span.Stage != work.NoStage || root.End < turn.End):
+		case turn.Joined && (root.Recorded.Stage != work.NoStage || root.End < turn.End):
 			t.Turns[i].Name = t.Nodes[t.Command].Name
 		case !turn.Bare:
 			t.Turns[i].Name = root.Label()
@@ -64,9 +64,9 @@ func (t *Timeline) SpansByTurn() [][]*span.Span {
 		switch {
 		case n.Turn == span.None || int32(i) == t.Command:
 		case !t.Turns[n.Turn].Joined:
-			spans[n.Turn] = append(spans[n.Turn], n.Span)
+			spans[n.Turn] = append(spans[n.Turn], n.Record())
 		default:
-			spans[n.Turn] = appendWithin(spans[n.Turn], n.Span, t.Turns[n.Turn].Interval)
+			spans[n.Turn] = appendWithin(spans[n.Turn], n.Record(), t.Turns[n.Turn].Interval)
 		}
 	}
 	if t.Command == span.None {
@@ -75,11 +75,11 @@ func (t *Timeline) SpansByTurn() [][]*span.Span {
 	var processes []*span.Span
 	for _, n := range t.Nodes {
 		if n.Has(span.Process) && n.Turn == span.None {
-			processes = append(processes, n.Span)
+			processes = append(processes, n.Record())
 		}
 	}
 	for i, turn := range t.Turns {
-		root := *t.Nodes[t.Command].Span
+		root := *t.Nodes[t.Command].Record()
 		root.Start, root.End, root.Flags = turn.Start, turn.End, span.OneTurn
 		spans[i] = append(spans[i], &root)
 		for _, process := range processes {

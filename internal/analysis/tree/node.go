@@ -4,29 +4,81 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/interval"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
 
-// Node is a span in its place in the tree. Its End, Stage and Kind are what
-// the span comes to once the spans around it are taken into account.
+// Node is a span in its place in the tree. It holds a copy of the record, which the
+// repairs change as the spans around it require. Its Detail is still the record's:
+// change that only through [Node.EditDetail].
 type Node struct {
-	*span.Span
-	End     int64
-	Up      int32 // the parent
+	span.Span
+	Recorded Recorded
+
+	Up      int32 // the parent, or None
 	Last    int32 // the subtree is the nodes from this one to Last
-	Within  int32 // the nearest call above
-	Turn    int32 // span.None outside every turn
+	Turn    int32 // None outside every turn
 	Attempt int32 // of a request, from 1; 0 for anything else
-	// Together marks inferred tools that one reply asked for, which cannot be told
-	// apart. All but the first are also Silent.
+	above   int32 // a node above, with no call between it and this one; see [Within]
+
+	// Superseded marks an inferred tool that another span describes better. It is no
+	// call any more, and is kept for its links, which still tie its turn together.
+	Superseded bool
+	// Together marks inferred tools that one reply asked for, which cannot be told apart.
 	Together bool
-	// Silent marks a node that owns no time, and does not keep the run from idling.
+	// Silent marks all of those but the first, which owns the time of them all.
 	Silent bool
-	Stage  work.Stage
-	Kind   work.Kind
 }
+
+// Recorded is what a node's producer said, where a repair may say otherwise. A model
+// span that stays open while its tools run has two ends:
+//
+//	|---reply---|---tools---|
+//	Start       End         Recorded.End
+type Recorded struct {
+	End   int64
+	Stage work.Stage
+	Kind  work.Kind
+}
+
+// NewNode returns the node of a span, with no parent and in no turn.
+func NewNode(s *span.Span) Node {
+	n := Node{Span: *s, Recorded: Recorded{s.End, s.Stage, s.Kind}, Up: span.None, Turn: span.None, above: span.None}
+	n.End = s.Closes()
+	if s.Has(span.Observation) {
+		n.Demote()
+	}
+	return n
+}
+
+// Record returns the node as a span that can be analysed again. It keeps what the node
+// has learnt from other spans, but has the recorded end, stage and kind.
+func (n *Node) Record() *span.Span {
+	s := n.Span
+	s.End, s.Stage, s.Kind = n.Recorded.End, n.Recorded.Stage, n.Recorded.Kind
+	return &s
+}
+
+// OpenUntil returns when the span itself was closed, which is never before its End.
+func (n *Node) OpenUntil() int64 { return max(n.Start, n.Recorded.End) }
+
+// Interval returns the time from the node's start to its end.
+func (n *Node) Interval() interval.Interval { return interval.Interval{Start: n.Start, End: n.End} }
+
+// Demote makes the node a plain span: no call, and in no stage. It is never undone.
+func (n *Node) Demote() { n.Kind, n.Stage = work.NoCall, work.NoStage }
+
+// TakesTime reports whether the node counts for time at all. One that does not owns
+// none, moves neither end of its run or its turn, and does not keep them from idling.
+func (n *Node) TakesTime() bool { return !n.Has(span.Observation) && !n.Superseded && !n.Silent }
+
+// IsInferredTool reports whether the node is a tool call that nobody timed.
+func (n *Node) IsInferredTool() bool { return n.Kind == work.ToolCall && n.Has(span.Inferred) }
+
+// IsBare reports whether the node is a stage or a call that was made with no parent span.
+func (n *Node) IsBare() bool { return n.Parent == 0 && n.Recorded.Stage != work.NoStage }
 
 // Length returns the time from the node's start to its end, less any that a tool
 // waited for a person.
@@ -34,7 +86,7 @@ func (n *Node) Length() time.Duration { return time.Duration(n.End - n.Start - n
 
 // Label returns what to call the node. A call with no name goes by its model or server.
 func (n *Node) Label() string {
-	return cmp.Or(n.Name, n.Facts().Model, n.Facts().Server, n.Span.Stage.String())
+	return cmp.Or(n.Name, n.Facts().Model, n.Facts().Server, n.Recorded.Stage.String())
 }
 
 // Callee returns whom a request went to: the name that the user gave the call,
@@ -57,14 +109,13 @@ func (n *Node) ErrorType() string {
 	return cmp.Or(n.Facts().Error, names.ErrorOther)
 }
 
-// Amend gives the node a copy of its span to change, since the records are
-// analysed again at every flush. Only the Size and the Prompt stay shared.
-func (n *Node) Amend(change func(*span.Span, *span.Detail)) {
-	s, detail := *n.Span, *n.Facts()
-	s.Detail = &detail
-	detail.Phases, detail.Labels, detail.Counts = new(*detail.Phases), new(*detail.Labels), new(*detail.Counts)
-	change(&s, &detail)
-	n.Span = &s
+// EditDetail gives the node a Detail of its own, and returns it to be changed. Only the
+// Size and the Prompt are still shared with the record.
+func (n *Node) EditDetail() *span.Detail {
+	d := *n.Facts()
+	d.Phases, d.Labels, d.Counts = new(*d.Phases), new(*d.Labels), new(*d.Counts)
+	n.Detail = &d
+	return n.Detail
 }
 
 // Stretch is the part of a call that one phase takes.

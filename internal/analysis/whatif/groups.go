@@ -165,7 +165,7 @@ func Named(t *timeline.Timeline, labels []string) ([]Group, error) {
 func rounds(nodes []tree.Node, steps []int32, named func(int32) bool, acrossCalls bool) (groups []Group) {
 	open := map[scope]int{}
 	for _, i := range steps {
-		key := scope{nodes[i].Turn, nodes[i].Within}
+		key := scope{nodes[i].Turn, tree.Within(nodes, &nodes[i])}
 		at, ok := open[key]
 		if !named(i) {
 			if !acrossCalls {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
@@ -15,7 +15,10 @@ const maxLayouts = 12
 // inside one that has a slot shares it.
 func (r *replay) slotsOf(i int32) int64 {
 	n := &r.nodes[i]
-	if n.Kind == work.NoCall || !r.steps[i].works || n.Within != span.None && r.nodes[n.Within].Facts().Slots.Known() {
+	if n.Kind == work.NoCall || !r.steps[i].works {
+		return 0
+	}
+	if outer := tree.CallAbove(r.nodes, n); outer != nil && outer.Facts().Slots.Known() {
 		return 0
 	}
 	return n.Facts().Slots.N()

@@ -50,7 +50,7 @@ func newShape(t *timeline.Timeline, groups []Group) *shape {
 	for i, n := range t.Nodes {
 		s.steps[i] = step{
 			start: n.Start, end: n.End, reach: n.End, parent: s.parentOf(int32(i)), follows: span.None,
-			works: n.Stage != work.NoStage && !n.Silent, asks: n.Kind == work.ModelCall,
+			works: n.Stage != work.NoStage && n.TakesTime(), asks: n.Kind == work.ModelCall,
 		}
 	}
 	s.steps[s.whole()] = step{start: t.Start, end: t.Start}
@@ -118,7 +118,7 @@ func (s *shape) addBranches(parent int32) {
 		for len(working) > 0 && s.steps[working[0]].start < other.start-together {
 			working = working[1:]
 		}
-		if other.works || s.nodes[child].Silent || len(working) == 0 {
+		if other.works || !s.nodes[child].TakesTime() || len(working) == 0 {
 			continue
 		}
 		first := &s.steps[working[0]]

@@ -24,7 +24,7 @@ type call struct {
 // openCalls returns the calls and the stages that are open, the oldest first.
 func (r *recent) openCalls(now int64) (calls []call) {
 	for _, open := range r.allOpen() {
-		n := tree.Node{Span: open.Span}
+		n := tree.NewNode(open.Span)
 		if open.Stage == work.NoStage {
 			continue
 		}
