@@ -113,7 +113,7 @@ func (c *tracesToMetrics) count(closed []*turn) {
 				for _, timeline := range timelines {
 					c.totals.add(t.service, timeline, now)
 				}
-				if len(timelines) > 0 && !t.hasRoot() {
+				if len(timelines) > 0 && !t.HasRoot() {
 					c.telemetry.rootless()
 				}
 				share[i] = nil // A long list is freed as it is worked through.

@@ -69,7 +69,7 @@ func (o *openTurns) addToTurn(from service, spans []span.Span, now time.Time) {
 	}
 	t.add(from, spans)
 	t.heard = now
-	if t.hasRoot() {
+	if t.HasRoot() {
 		o.enqueue(t, &o.closing)
 	} else {
 		o.enqueue(t, &o.waiting)
@@ -96,7 +96,7 @@ func (o *openTurns) enqueue(t *turn, queue *list.List) {
 // half of the room goes first.
 func (o *openTurns) makeRoom(growing *turn) {
 	victim := growing
-	if len(growing.spans) <= o.config.MaxSpans/2 {
+	if growing.Len() <= o.config.MaxSpans/2 {
 		oldest := o.waiting.Front()
 		if oldest == nil {
 			oldest = o.closing.Front()
@@ -104,13 +104,13 @@ func (o *openTurns) makeRoom(growing *turn) {
 		victim = oldest.Value.(*turn)
 	}
 	o.remove(victim, dropped)
-	o.telemetry.dropped(len(victim.spans), reasonLimit)
+	o.telemetry.dropped(victim.Len(), reasonLimit)
 }
 
 func (o *openTurns) remove(t *turn, how fate) {
 	t.queue.Remove(t.place)
 	delete(o.turns, t.id)
-	o.held -= len(t.spans)
+	o.held -= t.Len()
 	o.past.put(t.id, how)
 }
 
@@ -134,7 +134,7 @@ func (o *openTurns) closeWhile(isDue func(*turn) bool) (closed []*turn) {
 	for _, queue := range []*list.List{&o.closing, &o.waiting} {
 		for queue.Len() > 0 && isDue(queue.Front().Value.(*turn)) {
 			t := queue.Front().Value.(*turn)
-			if queue == &o.closing && t.goesOn() {
+			if queue == &o.closing && t.GoesOn() {
 				o.enqueue(t, &o.waiting)
 				continue
 			}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis/repair"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
+	"github.com/stagebar/stagebar/internal/analysis/turns"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -16,11 +17,18 @@ import (
 
 const ms = int64(time.Millisecond)
 
+// withAttempts returns the repaired tree, with its turns found and its attempts numbered.
+func withAttempts(s *testkit.Sketch) []tree.Node {
+	nodes := turns.Find(repair.Apply(s.Spans).Nodes).Nodes
+	repair.LinkRetries(nodes, tree.ByStart(nodes))
+	return nodes
+}
+
 // calls lists each call as "NAME START-END", with what else sets it apart.
 func calls(s *testkit.Sketch) (listed []string) {
-	repaired := repair.Apply(s.Spans)
-	for _, start := range repaired.Starts {
-		n := &repaired.Nodes[start.Index]
+	nodes := withAttempts(s)
+	for _, start := range tree.ByStart(nodes) {
+		n := &nodes[start.Index]
 		if n.Kind == work.NoCall {
 			continue
 		}
@@ -31,8 +39,8 @@ func calls(s *testkit.Sketch) (listed []string) {
 		if n.Attempt > 1 {
 			text += fmt.Sprint(" attempt=", n.Attempt)
 		}
-		if tree.Within(repaired.Nodes, n) != span.None {
-			text += " within " + repaired.Nodes[tree.Within(repaired.Nodes, n)].Name
+		if tree.Within(nodes, n) != span.None {
+			text += " within " + nodes[tree.Within(nodes, n)].Name
 		}
 		listed = append(listed, text)
 	}
@@ -220,7 +228,7 @@ func TestRetries(t *testing.T) {
 				}
 			}
 			var got []int32
-			for _, n := range repair.Apply(s.Spans).Nodes[1:] {
+			for _, n := range withAttempts(s)[1:] {
 				got = append(got, n.Attempt)
 			}
 			testkit.Equal(t, got, c.want)

@@ -10,15 +10,9 @@ import (
 // Tree is a run's spans once they are repaired.
 type Tree struct {
 	Nodes     []tree.Node
-	Starts    []tree.Start // the nodes by start
-	Spans     int          // the distinct spans that were given
-	Backwards int          // spans that end before they start
-	Unrelated int          // spans of programs that the agent ran, which are left out
-	Turns     []Turn       // by start
-	// Backoffs has, by the node of a failed attempt, when the next one began.
-	Backoffs map[int32]int64
-	// Command is the node around the command of stagebar run, or None.
-	Command int32
+	Spans     int // the distinct spans that were given
+	Backwards int // spans that end before they start
+	Unrelated int // spans of programs that the agent ran, which are left out
 }
 
 // Apply arranges the spans and makes every repair.
@@ -43,16 +37,7 @@ func Apply(spans []*span.Span) Tree {
 	nodes = adoptSubAgents(nodes)
 	nodes = settleInferred(nodes)
 	noteWaits(nodes)
-
-	out.Command = findCommand(nodes)
-	if out.Command == span.None {
-		out.Turns = turnsByTrace(nodes)
-	} else {
-		nodes, out.Turns = turnsOfCommand(nodes, out.Command)
-		out.Command = findCommand(nodes)
-	}
-	out.Nodes, out.Starts = nodes, tree.ByStart(nodes)
-	out.Backoffs = linkRetries(nodes, out.Starts, len(out.Turns))
+	out.Nodes = nodes
 	return out
 }
 
@@ -71,13 +56,4 @@ func mendEnds(nodes []tree.Node) (backwards int) {
 		}
 	}
 	return backwards
-}
-
-// findCommand returns the root of the command, if the spans are those of one pass.
-func findCommand(nodes []tree.Node) int32 {
-	found := tree.Pick(nodes, func(n *tree.Node) bool { return n.Has(span.Command|span.OneTurn) && !n.IsWork() })
-	if len(found) != 1 {
-		return span.None
-	}
-	return found[0]
 }

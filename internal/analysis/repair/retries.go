@@ -37,8 +37,8 @@ type retries struct {
 	backoffs map[int32]int64
 }
 
-// linkRetries numbers the attempts, and returns when the sleep after each failure ended.
-func linkRetries(nodes []tree.Node, starts []tree.Start, turns int) map[int32]int64 {
+// LinkRetries numbers the attempts, and returns when the sleep after each failure ended.
+func LinkRetries(nodes []tree.Node, starts []tree.Start) map[int32]int64 {
 	r := retries{nodes, map[string]bool{}, map[sameRequest][]int32{}, map[int32]int64{}}
 	failures := tree.Pick(nodes, func(n *tree.Node) bool { return n.Kind.IsRequest() && n.Has(span.Failed) })
 	slices.SortStableFunc(failures, func(a, b int32) int { return cmp.Compare(nodes[a].End, nodes[b].End) })
@@ -48,7 +48,7 @@ func linkRetries(nodes []tree.Node, starts []tree.Start, turns int) map[int32]in
 		}
 	}
 
-	lastCall := make([]*tree.Node, turns)
+	lastCall := map[int32]*tree.Node{} // by turn
 	for _, start := range starts {
 		call := &nodes[start.Index]
 		if call.Kind == work.NoCall {
@@ -110,6 +110,13 @@ func (r retries) link(call, previous *tree.Node) {
 		r.waiting[key] = slices.Delete(candidates, at, at+1)
 		return
 	}
+}
+
+// TriesAgain reports whether call is another attempt of a model call that failed. It is for
+// finding turns, which comes before [LinkRetries], so it goes by the two calls alone.
+func TriesAgain(call, failed *tree.Node) bool {
+	return failed.Kind == work.ModelCall && failed.Has(span.Failed) && failed.End <= call.Start+call.Slop() &&
+		(call.Facts().Attempt.N() > 1 || repeats(call, failed, nil))
 }
 
 // repeats reports whether call looks like another try of a failed model call.

@@ -53,7 +53,7 @@ func TestEachSecondOfACommandHasAnOwner(t *testing.T) {
 	bash, together := got.Owners[2], got.Owners[3]
 	testkit.Equal(t, []any{bash.Inferred, bash.P95.N(), together.Count, together.P50.Known()}, []any{true, 2000 * tick, 2, false})
 
-	alone := timeline.Analyze(got.SpansByTurn()[0])
+	alone := timeline.Analyze(got.Partition.SpansByTurn()[0])
 	for stage := work.Walk; stage <= work.Idle; stage++ {
 		testkit.Equal(t, alone.Rows.Stage(stage), got.Turns[0].Stages[stage])
 	}

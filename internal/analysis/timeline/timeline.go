@@ -5,6 +5,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis/repair"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
+	"github.com/stagebar/stagebar/internal/analysis/turns"
 	"github.com/stagebar/stagebar/internal/model/span"
 )
 
@@ -23,6 +24,9 @@ type Timeline struct {
 	Nodes []tree.Node // parents before their children, siblings by start
 	Calls []Call      // by start
 	Turns []Turn      // by start
+
+	// Partition has the same turns without their figures, and picks out their spans.
+	Partition turns.Partition
 
 	// Command is the node around the command of stagebar run, or None.
 	Command int32
@@ -45,13 +49,19 @@ type Timeline struct {
 // once: the finished copy wins, or else the latest.
 func Analyze(spans []*span.Span) *Timeline {
 	repaired := repair.Apply(spans)
-	t := &Timeline{Spans: repaired.Spans, Backwards: repaired.Backwards, Unrelated: repaired.Unrelated, Nodes: repaired.Nodes, Command: repaired.Command, backoffs: repaired.Backoffs}
+	found := turns.Find(repaired.Nodes)
+	starts := tree.ByStart(found.Nodes)
+	t := &Timeline{
+		Spans: repaired.Spans, Backwards: repaired.Backwards, Unrelated: repaired.Unrelated,
+		Nodes: found.Nodes, Command: found.Command, Partition: found,
+		backoffs: repair.LinkRetries(found.Nodes, starts),
+	}
 	t.findBounds()
-	t.listTurns(repaired.Turns)
-	t.listCalls(repaired.Starts)
-	t.listObservations(repaired.Starts)
-	t.countFlight(repaired.Starts)
-	t.shareTime(repaired.Starts)
+	t.listTurns(found.Turns)
+	t.listCalls(starts)
+	t.listObservations(starts)
+	t.countFlight(starts)
+	t.shareTime(starts)
 	return t
 }
 

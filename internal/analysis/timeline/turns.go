@@ -4,10 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/analysis/interval"
 	"github.com/stagebar/stagebar/internal/analysis/rank"
-	"github.com/stagebar/stagebar/internal/analysis/repair"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
+	"github.com/stagebar/stagebar/internal/analysis/turns"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
@@ -15,7 +14,7 @@ import (
 // Turn is one piece of work that someone waits for. Its figures are those that it
 // would have if it were analysed alone.
 type Turn struct {
-	repair.Turn
+	turns.Turn
 	Name     string // of the span around it, if it has one
 	Trace    span.TraceID
 	Calls    int32
@@ -31,7 +30,7 @@ func (t Turn) Wall() time.Duration { return time.Duration(t.End - t.Start).Round
 // Active returns its length less idling and waiting on a person.
 func (t Turn) Active() time.Duration { return t.Wall() - t.Stages[work.Idle] - t.Stages[work.Wait] }
 
-func (t *Timeline) listTurns(found []repair.Turn) {
+func (t *Timeline) listTurns(found []turns.Turn) {
 	t.Turns = make([]Turn, len(found))
 	for i, turn := range found {
 		root := &t.Nodes[turn.Root]
@@ -53,52 +52,6 @@ func (t *Timeline) TurnPercentile(percent int) time.Duration {
 	}
 	slices.Sort(times)
 	return rank.Percentile(times, percent)
-}
-
-// SpansByTurn returns each turn's spans, in a form that can be analysed alone. A turn
-// of a command gets a root of its own length, and the processes that ran in it.
-func (t *Timeline) SpansByTurn() [][]*span.Span {
-	spans := make([][]*span.Span, len(t.Turns))
-	for i := range t.Nodes {
-		n := &t.Nodes[i]
-		switch {
-		case n.Turn == span.None || int32(i) == t.Command:
-		case !t.Turns[n.Turn].Joined:
-			spans[n.Turn] = append(spans[n.Turn], n.Record())
-		default:
-			spans[n.Turn] = appendWithin(spans[n.Turn], n.Record(), t.Turns[n.Turn].Interval)
-		}
-	}
-	if t.Command == span.None {
-		return spans
-	}
-	var processes []*span.Span
-	for _, n := range t.Nodes {
-		if n.Has(span.Process) && n.Turn == span.None {
-			processes = append(processes, n.Record())
-		}
-	}
-	for i, turn := range t.Turns {
-		root := *t.Nodes[t.Command].Record()
-		root.Start, root.End, root.Flags = turn.Start, turn.End, span.OneTurn
-		spans[i] = append(spans[i], &root)
-		for _, process := range processes {
-			spans[i] = appendWithin(spans[i], process, turn.Interval)
-		}
-	}
-	return spans
-}
-
-// appendWithin appends the part of a span that lies within bounds, if any does.
-func appendWithin(spans []*span.Span, s *span.Span, bounds interval.Interval) []*span.Span {
-	if s.Closes() < bounds.Start || s.Start > bounds.End {
-		return spans
-	}
-	if s.Start < bounds.Start || s.End > bounds.End {
-		s = new(*s)
-		s.Start, s.End = max(s.Start, bounds.Start), min(s.End, bounds.End)
-	}
-	return append(spans, s)
 }
 
 // turnTally shares out one turn's time as the sweep passes, as if no other were running.

@@ -111,7 +111,7 @@ func (p *page) addTurns(r *analysis.Run) {
 		p.Notes = append(p.Notes, fmt.Sprintf("Only the slowest %s can be picked.", words.Count(mostTurns, "turn")))
 	}
 	slices.Sort(turns)
-	spans := r.SpansByTurn()
+	spans := r.Partition.SpansByTurn()
 	for _, i := range turns {
 		turn := r.Turns[i]
 		label := fmt.Sprintf("turn %d: %s, %s", i+1, words.Time(turn.Active()), words.Count(turn.Calls, "call"))

@@ -66,7 +66,7 @@ func passOf(t *timeline.Timeline) pass {
 		return p
 	}
 	p.values[measure{tailKind, P95}] = words.Millis(t.TurnPercentile(tailPercent))
-	for _, spans := range t.SpansByTurn() {
+	for _, spans := range t.Partition.SpansByTurn() {
 		p.turns = append(p.turns, sampleOf(timeline.Analyze(spans)))
 	}
 	p.outside = outsideOf(t, p.sample, p.turns)

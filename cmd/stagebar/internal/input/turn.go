@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -16,8 +15,7 @@ import (
 )
 
 // chooseTurn returns the spans that --trace asks for: the slowest turn, or the
-// turn that a trace is part of. A trace that holds no turn, as a health check
-// does, or several, as a command's can, is taken as it is.
+// turn that a trace is part of.
 func chooseTurn(spans []*span.Span, id string) ([]*span.Span, error) {
 	run := analysis.Run{Timeline: timeline.Analyze(spans)}
 	if strings.EqualFold(id, "slowest") {
@@ -27,28 +25,19 @@ func chooseTurn(spans []*span.Span, id string) ([]*span.Span, error) {
 	if err != nil {
 		return nil, err
 	}
-	turns := map[int32]bool{}
-	for _, n := range run.Nodes {
-		if n.Trace == trace && n.Turn != span.None {
-			turns[n.Turn] = true
-		}
-	}
-	if len(turns) != 1 {
-		return ofTrace(spans, trace), nil
-	}
-	return ofTurn(run.Timeline, spans, slices.Collect(maps.Keys(turns))[0]), nil
+	return run.Partition.SelectTrace(spans, trace), nil
 }
 
 func slowestTurn(run *analysis.Run, spans []*span.Span) ([]*span.Span, error) {
 	if slowest, count := run.SlowestTurns(1); count > 0 {
-		return ofTurn(run.Timeline, spans, int32(slices.Index(run.Turns, slowest[0]))), nil
+		return run.Partition.SelectTurn(spans, int32(slices.Index(run.Turns, slowest[0]))), nil
 	}
 	if len(spans) == 0 {
 		return nil, errors.New("there is no trace to choose from")
 	}
 	// Without a call or a stage there are no turns, only traces.
 	longest := slices.MaxFunc(run.Nodes, func(a, b tree.Node) int { return cmp.Compare(a.Length(), b.Length()) })
-	return ofTrace(spans, longest.Trace), nil
+	return run.Partition.SelectTrace(spans, longest.Trace), nil
 }
 
 // findTrace takes an id, its start, or Jaeger's form without the leading zeros.
@@ -70,23 +59,4 @@ func findTrace(t *timeline.Timeline, id string) (found span.TraceID, err error) 
 		return found, fmt.Errorf("there is no trace %q among the %s", id, words.Count(len(t.Turns), "turn"))
 	}
 	return found, nil
-}
-
-func ofTrace(spans []*span.Span, trace span.TraceID) []*span.Span {
-	return slices.DeleteFunc(spans, func(s *span.Span) bool { return s.Trace != trace })
-}
-
-// ofTurn returns a turn's spans as they were read, before any repair. Only a turn
-// of a command is not made of whole traces, and is cut out of them.
-func ofTurn(t *timeline.Timeline, spans []*span.Span, turn int32) []*span.Span {
-	if t.Turns[turn].Joined {
-		return t.SpansByTurn()[turn]
-	}
-	traces := map[span.TraceID]bool{}
-	for _, n := range t.Nodes {
-		if n.Turn == turn {
-			traces[n.Trace] = true
-		}
-	}
-	return slices.DeleteFunc(spans, func(s *span.Span) bool { return !traces[s.Trace] })
 }

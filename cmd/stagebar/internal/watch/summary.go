@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/turns"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -23,53 +24,22 @@ type summary struct {
 	from, to int64
 }
 
+// latestSpans is how many of the last spans show which traces may be the current turn.
+const latestSpans = 2000
+
 func (r *recent) summarize(now int64) *summary {
 	r.forget(now)
 	spans := r.spans(now)
 	s := &summary{from: min(max(now-int64(window), r.first, r.whole), now), to: now}
 	s.minute = timeline.Analyze(cut(spans, s.from))
 
-	t := timeline.Analyze(r.ofLatestTurns(spans))
-	for i := range t.Turns {
-		turn := t.Turns[i]
-		open := turn.End >= now && len(r.open) > 0
-		if open && s.turnOpen {
-			s.others++
-		}
-		if open || !s.turnOpen {
-			s.turn, s.turnOpen, s.turnCut = &turn, open, turn.Start <= r.whole
-		}
+	latest, since := turns.Latest(spans, max(len(r.ended)-latestSpans, 0)) // The open ones come last.
+	t := timeline.Analyze(cut(latest, max(r.whole, since)))
+	if current, underWay := t.Partition.Current(now, len(r.open) > 0); current != span.None {
+		s.turn = new(t.Turns[current])
+		s.turnOpen, s.turnCut, s.others = underWay > 0, s.turn.Start <= r.whole, max(underWay-1, 0)
 	}
 	return s
-}
-
-// latestSpans is how many of the last spans show which traces may be the latest turn.
-const latestSpans = 2000
-
-// ofLatestTurns takes spans over, and returns those that the latest turns may hold. On
-// a busy service that spares analysing the thousands of turns that are over.
-func (r *recent) ofLatestTurns(spans []*span.Span) []*span.Span {
-	if start := startOfLastPass(spans); start > 0 { // Under run, one turn can have any number of traces.
-		return cut(spans, max(r.whole, start))
-	}
-	latest := map[span.TraceID]bool{}
-	for _, s := range spans[max(len(r.ended)-latestSpans, 0):] { // The open ones come last.
-		latest[s.Trace] = true
-	}
-	return cut(slices.DeleteFunc(spans, func(s *span.Span) bool {
-		bare := s.Parent == 0 && s.Stage != work.NoStage // All of these are one turn.
-		return !latest[s.Trace] && !bare
-	}), r.whole)
-}
-
-// startOfLastPass returns when the latest pass of repeated work began, or 0.
-func startOfLastPass(spans []*span.Span) (start int64) {
-	for _, s := range spans {
-		if s.Has(span.Pass) {
-			start = max(start, s.Start)
-		}
-	}
-	return start
 }
 
 // cut returns the parts of spans that come after from.

@@ -1,9 +1,10 @@
-package repair
+package turns
 
 import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/interval"
+	"github.com/stagebar/stagebar/internal/analysis/repair"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -19,24 +20,24 @@ type piece struct {
 	last          *tree.Node // the step that ends last, plain requests aside
 	models, local int        // its model calls; its tools and local stages
 	wrapped       bool       // the agent put a span of its own around it
-	joined        *piece     // the piece that has taken this one in
+	mergedInto    *piece     // nil while it stands alone
 }
 
 func (p *piece) add(nodes []tree.Node, step int32) {
 	n := &nodes[step]
-	one := piece{Interval: interval.Interval{Start: n.Start, End: n.End}, steps: []int32{step}}
+	one := piece{Interval: n.Interval(), steps: []int32{step}}
 	switch n.Kind {
-	case work.HTTPCall:
+	case work.HTTPCall: // A token count, say, is neither an answer nor a tool.
 	case work.ModelCall:
 		one.models, one.last = 1, n
 	default:
 		one.local, one.last = 1, n
 	}
-	p.take(&one)
+	p.merge(&one)
 }
 
-// take moves other's steps into p.
-func (p *piece) take(other *piece) {
+// merge moves other's steps into p.
+func (p *piece) merge(other *piece) {
 	if len(p.steps) == 0 {
 		p.Interval = other.Interval
 	}
@@ -45,69 +46,76 @@ func (p *piece) take(other *piece) {
 	if p.last == nil || other.last != nil && other.last.End >= p.last.End {
 		p.last = other.last
 	}
-	other.joined = p
+	other.mergedInto = p
 }
 
 // whole returns the piece that p has become a part of.
 func (p *piece) whole() *piece {
 	top := p
-	for top.joined != nil {
-		top = top.joined
+	for top.mergedInto != nil {
+		top = top.mergedInto
 	}
 	if p != top {
-		p.joined = top
+		p.mergedInto = top
 	}
 	return top
 }
 
-// holder names the subtree that keeps a piece together: a child of the command's
-// root, or else a trace.
-type holder struct {
+// subtree names what keeps a piece together. In the command's own trace, that is one child
+// of its root. Any other trace is taken whole.
+type subtree struct {
 	child int32
 	trace span.TraceID
 }
 
-// cutPieces returns the command's work in pieces, by start.
+// cutPieces returns the command's work in pieces, by start. Each subtree is one piece, or
+// several if a person gave it more than one prompt.
 func (c command) cutPieces() (pieces []*piece) {
-	holders := map[int32]holder{}
-	wrapped := map[holder]bool{}
+	subtreeOf := map[int32]subtree{}
+	wrapped := map[subtree]bool{}
 	var steps []int32
-	var current holder
+	var current subtree
 	for i := int32(0); int(i) < len(c.nodes); i++ {
 		n := &c.nodes[i]
 		if n.Up == c.root || n.Up == span.None {
-			current = holder{child: i}
+			current = subtree{child: i}
 			if n.Trace != c.nodes[c.root].Trace {
-				current = holder{child: span.None, trace: n.Trace}
+				current = subtree{child: span.None, trace: n.Trace}
 			}
 			wrapped[current] = wrapped[current] || n.Recorded.Stage == work.NoStage
 		}
 		if n.IsWork() {
-			holders[i], steps = current, append(steps, i)
+			subtreeOf[i], steps = current, append(steps, i)
 			i = n.Last
 		}
 	}
 	tree.SortByStart(c.nodes, steps)
 
-	open := map[holder]*piece{}
+	open := map[subtree]*piece{}
 	for _, step := range steps {
-		h := holders[step]
-		if open[h] == nil || c.promptedAgain(open[h], &c.nodes[step]) {
-			open[h] = &piece{wrapped: wrapped[h]}
-			pieces = append(pieces, open[h])
+		key := subtreeOf[step]
+		if open[key] == nil || c.promptedAgain(open[key], &c.nodes[step]) {
+			open[key] = &piece{wrapped: wrapped[key]}
+			pieces = append(pieces, open[key])
 		}
-		open[h].add(c.nodes, step)
+		open[key].add(c.nodes, step)
 	}
 	return pieces
 }
 
 // promptedAgain reports whether a person had time to type between a piece and the
 // next model call. It tells the turns apart where one span holds a whole session.
+//
+//	session  |--------------------------------------------|
+//	work       |model|tool|model|    quiet    |model|tool|
+//	pieces     |----------------|             |----------|
 func (c command) promptedAgain(p *piece, next *tree.Node) bool {
 	switch {
-	case next.Kind != work.ModelCall || p.last != nil && triesAgain(next, p.last):
+	case next.Kind != work.ModelCall:
 		return false
-	case p.last != nil && expectsMore(p.last):
+	case p.last != nil && repair.TriesAgain(next, p.last): // The quiet was the client's backoff.
+		return false
+	case p.last != nil && expectsMore(p.last): // The agent goes on by itself, unless it was interrupted.
 		return c.quiet(p.End, next.Start) > maxQuiet
 	}
 	return c.quiet(p.End, next.Start) >= leastTyping
@@ -116,10 +124,4 @@ func (c command) promptedAgain(p *piece, next *tree.Node) bool {
 // expectsMore reports whether a step cannot be the final answer.
 func expectsMore(step *tree.Node) bool {
 	return step.Kind != work.ModelCall || step.Facts().ToolsAsked.N() > 0 && !step.Has(span.Failed)
-}
-
-// triesAgain reports whether call is another attempt of a step that failed.
-func triesAgain(call, step *tree.Node) bool {
-	return step.Kind == work.ModelCall && step.Has(span.Failed) && step.End <= call.Start+call.Slop() &&
-		(call.Facts().Attempt.N() > 1 || repeats(call, step, nil))
 }

@@ -1,4 +1,4 @@
-package repair
+package turns
 
 import (
 	"slices"
@@ -8,19 +8,16 @@ import (
 	"github.com/stagebar/stagebar/internal/model/span"
 )
 
-// Turn is one piece of work that someone waits for. Its nodes have its index as their Turn.
-type Turn struct {
-	interval.Interval
-	Root int32 // its first node
-	Bare bool  // made of stages and calls with no parent span
-	// Joined says that it was put together from a command's calls, so that it goes on
-	// between its spans.
-	Joined bool
-}
-
-// turnsByTrace makes a turn of each trace that holds a call or a stage, so that a
-// health check is none. Those with no parent span are each a trace, but one turn together.
-func turnsByTrace(nodes []tree.Node) (turns []Turn) {
+// ofTraces makes a turn of each trace that holds a call or a stage, so that a health check
+// is none. A script that opens no span of its own makes a trace of every call, so such
+// bare calls are one turn together.
+//
+//	trace 1  |--POST /chat--|                           turn 0
+//	            |-model-|
+//	trace 2       |-GET /health-|                       none
+//	trace 3                       |-model-|             turn 1
+//	trace 4                                 |-tool-|    turn 1
+func ofTraces(nodes []tree.Node) (turns []Turn) {
 	const unnumbered = span.None
 	byTrace := map[span.TraceID]int32{} // the turn of each trace that holds work
 	for root := range tree.Children(nodes, span.None) {
@@ -29,14 +26,14 @@ func turnsByTrace(nodes []tree.Node) (turns []Turn) {
 		}
 	}
 	turns = make([]Turn, 0, len(byTrace))
-	bare := int32(span.None)
+	bare := int32(span.None) // the turn of the bare calls
 	for root := range tree.Children(nodes, span.None) {
 		n := &nodes[root]
-		turn, works := byTrace[n.Trace]
+		turn, holdsWork := byTrace[n.Trace]
 		switch {
-		case !works:
+		case !holdsWork:
 			continue
-		case turn != unnumbered:
+		case turn != unnumbered: // A trace has several roots if some parents are missing.
 		case n.IsBare() && bare != span.None:
 			turn = bare
 		default:

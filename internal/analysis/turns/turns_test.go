@@ -1,10 +1,13 @@
-package repair_test
+package turns_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/repair"
+	"github.com/stagebar/stagebar/internal/analysis/turns"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -12,13 +15,17 @@ import (
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
-// turns lists each turn and each stretch of a person's time, as "START-END".
-func turns(s *testkit.Sketch) (listed []string) {
-	tree := repair.Apply(s.Spans)
-	for _, turn := range tree.Turns {
+const ms = int64(time.Millisecond)
+
+func find(s *testkit.Sketch) turns.Partition { return turns.Find(repair.Apply(s.Spans).Nodes) }
+
+// list lists each turn and each stretch of a person's time, as "START-END".
+func list(s *testkit.Sketch) (listed []string) {
+	found := find(s)
+	for _, turn := range found.Turns {
 		listed = append(listed, fmt.Sprintf("turn %d-%d", (turn.Start-testkit.Origin)/ms, (turn.End-testkit.Origin)/ms))
 	}
-	for _, n := range tree.Nodes {
+	for _, n := range found.Nodes {
 		if n.Stage == work.Wait {
 			listed = append(listed, fmt.Sprintf("wait %d-%d", (n.Start-testkit.Origin)/ms, (n.End-testkit.Origin)/ms))
 		}
@@ -153,7 +160,40 @@ func TestTurns(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := &testkit.Sketch{}
 			c.draw(s)
-			testkit.Equal(t, turns(s), c.want)
+			testkit.Equal(t, list(s), c.want)
 		})
 	}
+}
+
+func TestATraceSelectsItsWholeTurn(t *testing.T) {
+	s := &testkit.Sketch{}
+	first, second := s.Trace().Model("m", 0, 10), s.Trace().Tool("t", 10, 20)
+	health := s.Trace().Child("GET /health", 5, 6)
+	s.Trace().Child("POST /chat", 30, 40).Model("m", 31, 39)
+	found := find(s)
+	testkit.Equal(t, found.SelectTrace(slices.Clone(s.Spans), second.Trace), []*span.Span{first.Span, second.Span})
+	testkit.Equal(t, found.SelectTrace(slices.Clone(s.Spans), health.Trace), []*span.Span{health.Span})
+}
+
+func TestTheCurrentTurnIsTheLastToBeginOfThoseUnderWay(t *testing.T) {
+	s := &testkit.Sketch{}
+	for start, end := range []int64{100, 100, 50} {
+		s.Trace().Child("turn", int64(start), end).Model("m", 10, 20)
+	}
+	current, underWay := find(s).Current(testkit.Origin+100*ms, true)
+	testkit.Equal(t, []int{current, underWay}, []int{1, 2})
+	current, underWay = find(s).Current(testkit.Origin+100*ms, false)
+	testkit.Equal(t, []int{current, underWay}, []int{2, 0})
+}
+
+func TestAPendingTurnGoesOnUntilTheParentOfItsLateSpansComes(t *testing.T) {
+	root := (&testkit.Sketch{}).Trace().Child("submit", 0, 10)
+	loop := root.Child("loop", 5, 900)
+	var p turns.Pending
+	var goesOn []bool
+	for _, arrives := range []testkit.Drawn{root, loop.Model("m", 20, 800), loop} {
+		p.Add(arrives.Span)
+		goesOn = append(goesOn, p.GoesOn())
+	}
+	testkit.Equal(t, goesOn, []bool{false, true, false})
 }
