@@ -12,14 +12,20 @@ import (
 // splitAttempts makes a call of each attempt, where a producer has one span for
 // them all, as Claude Code does. Left whole, the failures and the sleeps after
 // them would pass for a slow stream.
+//
+//	recorded   |1-------2-----------3---------|    with the start of each attempt
+//	repaired   |-failed-|--failed---|--model--|
+//
+// It needs one node for each call, with its true end: a new node would otherwise be matched
+// or merged as if someone had recorded it. It leaves no model call with Attempts.
 func splitAttempts(nodes []tree.Node) []tree.Node {
 	given := len(nodes)
 	for i := range given {
-		last := nodes[i]
-		if last.Kind != work.ModelCall || last.Facts().Attempts == nil {
+		whole := nodes[i]
+		if whole.Kind != work.ModelCall || whole.Facts().Attempts == nil {
 			continue
 		}
-		starts := slices.DeleteFunc(slices.Clone(*last.Facts().Attempts), func(at int64) bool { return at > last.End })
+		starts := slices.DeleteFunc(slices.Clone(*whole.Facts().Attempts), func(at int64) bool { return at > whole.End })
 		slices.Sort(starts)
 		for _, next := range starts[min(1, len(starts)):] {
 			if next > nodes[i].Start {
@@ -27,7 +33,7 @@ func splitAttempts(nodes []tree.Node) []tree.Node {
 				nodes[i].Start = next
 			}
 		}
-		// The attempts stand in a row, so they number themselves, whatever the span says.
+		// The span's own number may count attempts that it has no start for. LinkRetries numbers the nodes.
 		d := nodes[i].EditDetail()
 		d.Attempt, d.Attempts = maybe.Int{}, nil
 	}

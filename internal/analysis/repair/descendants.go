@@ -43,14 +43,14 @@ func WithoutDescendants(spans []*span.Span) []*span.Span {
 
 // agentSoFar is what the proxy saw, and the senders that have been taken for the agent.
 type agentSoFar struct {
-	own     [][]*span.Span
-	proxied []*span.Span // its model calls, by start
-	asked   []string     // the tools that their replies asked for
+	own     [][]*span.Span // by sender
+	proxied []*span.Span   // its model calls, by start
+	asked   []string       // the tools that their replies asked for
 	// inherited is stagebar's own service. A process has that name only from OTEL_SERVICE_NAME,
 	// which all below the command inherit.
 	inherited    uint16
 	firstReplyAt int64 // 0 before any
-	lastEnd      int64
+	lastEnd      int64 // of any of its spans
 }
 
 // splitBySender returns what stagebar saw by itself, and the other spans by sender, the
@@ -82,6 +82,7 @@ func splitBySender(spans []*span.Span) (agent agentSoFar, senders [][]*span.Span
 	return agent, senders
 }
 
+// note extends the time in which the agent is known to have been at work.
 func (a *agentSoFar) note(s *span.Span) {
 	a.lastEnd = max(a.lastEnd, s.Closes())
 	if s.Kind == work.ModelCall {
@@ -99,7 +100,8 @@ func (a *agentSoFar) addOwn(sender []*span.Span) {
 // ran reports whether the sender is a program that the agent ran.
 func (a *agentSoFar) ran(sender []*span.Span) bool {
 	service := sender[0].Service
-	isWorker := service != a.inherited && slices.ContainsFunc(a.own, func(own []*span.Span) bool { return own[0].Service == service })
+	isWorker := service != a.inherited &&
+		slices.ContainsFunc(a.own, func(own []*span.Span) bool { return own[0].Service == service })
 	switch {
 	case isWorker, slices.ContainsFunc(sender, a.isProxiedCall), a.isParentOf(sender):
 		return false
@@ -111,6 +113,7 @@ func (a *agentSoFar) ran(sender []*span.Span) bool {
 	return a.isAtWork(slices.MinFunc(sender, func(a, b *span.Span) int { return cmp.Compare(a.Start, b.Start) }))
 }
 
+// hasOtherTools reports whether the sender has more tools than the model asked for, and none by their names.
 func (a *agentSoFar) hasOtherTools(sender []*span.Span) bool {
 	asked, tools := slices.Compact(slices.Sorted(slices.Values(a.asked))), 0
 	for _, s := range sender {
@@ -136,12 +139,18 @@ func (a *agentSoFar) isAtWork(s *span.Span) bool {
 	})
 }
 
-// isProxiedCall reports whether s is a model call that holds the middle of one that the proxy saw begin with it.
+// isProxiedCall reports whether s is the sender's own span of a model call that the proxy saw.
+// It then holds the middle of the request that began next to it.
+//
+//	s           |-------------|
+//	the proxy     |-----+-----|
 func (a *agentSoFar) isProxiedCall(s *span.Span) bool {
 	if s.Kind != work.ModelCall {
 		return false
 	}
-	next, _ := slices.BinarySearchFunc(a.proxied, s.Start, func(p *span.Span, start int64) int { return cmp.Compare(p.Start, start) })
+	next, _ := slices.BinarySearchFunc(a.proxied, s.Start, func(p *span.Span, start int64) int {
+		return cmp.Compare(p.Start, start)
+	})
 	// The one before may be it too: some agents stamp their span once the request has gone.
 	return slices.ContainsFunc(a.proxied[max(next-1, 0):min(next+1, len(a.proxied))], func(p *span.Span) bool {
 		middle := p.Start + (p.Closes()-p.Start)/2
@@ -149,6 +158,7 @@ func (a *agentSoFar) isProxiedCall(s *span.Span) bool {
 	})
 }
 
+// isParentOf reports whether any of the sender's spans is a child of the agent's, as an MCP server's is.
 func (a *agentSoFar) isParentOf(sender []*span.Span) bool {
 	if len(a.own) == 0 {
 		return false

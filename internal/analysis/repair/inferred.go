@@ -4,78 +4,54 @@ import (
 	"cmp"
 	"slices"
 	"sort"
-	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/interval"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/tolerance"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
-// callID names a span within a run. Links carry no trace, since the calls that they
-// join may be in different ones.
-type callID = uint64
+// maxTimedTools bounds the search for an inferred tool's own span, in a service where
+// thousands run at once.
+const maxTimedTools = 4096
 
-// settleInferred sorts out the tools that the transport inferred from the bytes.
-// The agent's own span of a tool wins. Of those that are left, the ones that were
-// asked for together count as one.
+// settleInferred sorts out the tools that the transport or the proxy inferred from the
+// bytes. Such a tool fills the gap between the reply that asked for it and the next request.
+//
+//	requests   |--asker--|             |--answerer--|
+//	inferred             |----Bash-----|                 superseded by the agent's span
+//	inferred             |----Read-----|                 owns the time of Read and Grep
+//	inferred             |----Grep-----|
+//	the agent          |---Bash---|
+//
+// It needs one node for each call, so that a timed tool supersedes only one inferred tool.
+// It leaves each inferred tool either superseded and no call, or in a batch of those with
+// the same links, of which just one takes time.
 func settleInferred(nodes []tree.Node) []tree.Node {
-	inferred := tree.Pick(nodes, (*tree.Node).IsInferredTool)
-	if len(inferred) == 0 {
+	// Those that are superseded already take part, or their timed tools would be free for others.
+	tools := tree.Pick(nodes, func(n *tree.Node) bool { return n.IsInferredTool() || n.Superseded })
+	if len(tools) == 0 {
 		return nodes
 	}
-	askers := findAskers(nodes, inferred)
-	askedAt := func(tool *tree.Node) int64 { return cmp.Or(askers[tool.Facts().AskedBy], tool).Start }
-	for _, i := range inferred {
-		// A Go agent's transport and the proxy behind it both infer each tool.
-		asker := askers[nodes[i].Facts().AskedBy]
-		if asker != nil && asker.Kind == work.NoCall && tree.CallAbove(nodes, asker) != nil && askers[tree.CallAbove(nodes, asker).ID] != nil {
-			supersede(&nodes[i])
-		}
-	}
-	own := tree.Pick(nodes, func(n *tree.Node) bool { return n.Kind == work.ToolCall && !n.Has(span.Inferred) })
-	match := ownTools{nodes: nodes, tools: own, claimed: map[int32]bool{}, loose: looseTraces(nodes)}
-	// An agent may know a tool by another name than its model does, so the second
-	// round takes any of its tools that ran in that time.
-	for _, byName := range []bool{true, false} {
-		for _, i := range inferred {
-			if n := &nodes[i]; !n.Superseded && match.claim(n, askedAt(n), byName) {
-				supersede(n)
-			}
-		}
-	}
-	groupTogether(nodes, tree.Pick(nodes, (*tree.Node).IsInferredTool))
-
-	// A sub-agent's whole conversation lies within the tool that runs it, and its tools
-	// take their time from that one.
-	loops := loopsOf(nodes, inferred, askedAt)
-	leaders := tree.Pick(nodes, func(n *tree.Node) bool { return n.IsInferredTool() && !n.Silent })
-	return adoption{guests: leaders, hosts: leaders, fits: func(outer, inner, _ *tree.Node) bool {
-		loop := loops[inner.Facts().AskedBy]
-		return outer.Start < loop.Start && loop.End < outer.End && match.mayShareTurn(outer, inner)
-	}}.apply(nodes)
+	in := inference{nodes: nodes, tools: tools, askers: findAskers(nodes, tools), shared: sharedTraces(nodes)}
+	in.markBatches(in.supersedeTimed(in.supersedeRepeats()))
+	return in.reparentSubAgentsTools()
 }
 
-// loopsOf returns, by the call that asked for a tool, the time from the first request of
-// its loop to the end of the last tool.
-func loopsOf(nodes []tree.Node, inferred []int32, askedAt func(*tree.Node) int64) map[callID]*interval.Interval {
-	loops := map[callID]*interval.Interval{}
-	for _, i := range inferred {
-		tool, links := &nodes[i], nodes[i].Facts().Links
-		loop := cmp.Or(loops[links.AskedBy], &interval.Interval{Start: askedAt(tool)})
-		loop.End = max(loop.End, tool.End)
-		loops[links.AskedBy], loops[links.AnsweredBy] = loop, loop
-	}
-	return loops
+// inference is a tree's inferred tools, with what is known of their surroundings.
+type inference struct {
+	nodes []tree.Node
+	tools []int32 // by start
+	// askers has the model calls that asked for the tools, by span id. Links carry no trace,
+	// since the calls that they join may be in different ones. One that is missing is nil.
+	askers map[uint64]*tree.Node
+	shared map[span.TraceID]bool
 }
 
-// supersede keeps an inferred tool only for its links, which still tie its turn together.
-func supersede(n *tree.Node) { n.Kind, n.Stage, n.Superseded = work.NoCall, work.NoStage, true }
-
-// findAskers returns the model calls that asked for the tools. One that is missing is nil.
-func findAskers(nodes []tree.Node, inferred []int32) map[callID]*tree.Node {
-	askers := map[callID]*tree.Node{}
-	for _, i := range inferred {
+func findAskers(nodes []tree.Node, tools []int32) map[uint64]*tree.Node {
+	askers := map[uint64]*tree.Node{}
+	for _, i := range tools {
 		askers[nodes[i].Facts().AskedBy] = nil
 	}
 	for i := range nodes {
@@ -86,72 +62,146 @@ func findAskers(nodes []tree.Node, inferred []int32) map[callID]*tree.Node {
 	return askers
 }
 
-// looseTraces returns the traces that say nothing of which turn a span is in: that
+// sharedTraces returns the traces that say nothing of which turn a span is in: that
 // of a command, and those of calls with no parent.
-func looseTraces(nodes []tree.Node) map[span.TraceID]bool {
-	loose := map[span.TraceID]bool{}
+func sharedTraces(nodes []tree.Node) map[span.TraceID]bool {
+	shared := map[span.TraceID]bool{}
 	for root := range tree.Children(nodes, span.None) {
 		if n := &nodes[root]; n.Has(span.Pass) || n.IsBare() {
-			loose[n.Trace] = true
+			shared[n.Trace] = true
 		}
 	}
-	return loose
+	return shared
 }
 
-// ownTools are the tool calls that the agent itself has timed.
-type ownTools struct {
-	nodes   []tree.Node
-	tools   []int32 // by start
-	claimed map[int32]bool
-	loose   map[span.TraceID]bool
+// mayShareTurn is false for the spans of two users of a service.
+func (in inference) mayShareTurn(a, b *tree.Node) bool {
+	return a.Trace == b.Trace || in.shared[a.Trace] || in.shared[b.Trace]
 }
 
-func (o ownTools) mayShareTurn(a, b *tree.Node) bool {
-	return a.Trace == b.Trace || o.loose[a.Trace] || o.loose[b.Trace]
+// askedAt returns when the call that asked for a tool began, or else when the tool did.
+func (in inference) askedAt(tool *tree.Node) int64 {
+	return cmp.Or(in.askers[tool.Facts().AskedBy], tool).Start
 }
 
-// claim looks for the agent's own span of an inferred tool. That can begin as soon
-// as the asking call has, since agents start a tool while the reply still streams.
-func (o ownTools) claim(inferred *tree.Node, askedAt int64, byName bool) bool {
-	first := sort.Search(len(o.tools), func(i int) bool { return o.nodes[o.tools[i]].Start+rounding >= askedAt })
-	for _, i := range o.tools[first:min(first+maxOwnTools, len(o.tools))] {
-		tool := &o.nodes[i]
-		if tool.Start > inferred.End+clockLead {
-			break
-		}
-		alike := sameTool(inferred.Name, tool.Name) || !byName && tool.End <= inferred.End+rounding
-		if alike && !o.claimed[i] && o.mayShareTurn(inferred, tool) {
-			o.claimed[i] = true
-			return true
+func supersede(tool *tree.Node) {
+	tool.Demote()
+	tool.Superseded = true
+}
+
+// supersedeRepeats is for a Go agent behind the proxy, where both infer each tool. The
+// proxy's request was merged into the transport's, so the tools that it asked for go too.
+// It returns the tools that are left.
+func (in inference) supersedeRepeats() (left []*tree.Node) {
+	for _, i := range in.tools {
+		if tool := &in.nodes[i]; in.wasMerged(in.askers[tool.Facts().AskedBy]) {
+			supersede(tool)
+		} else {
+			left = append(left, tool)
 		}
 	}
-	return false
+	return left
 }
 
-const (
-	// maxOwnTools bounds that search, in a service where thousands run at once.
-	maxOwnTools = 4096
-	// clockLead is how far the agent's clock may be ahead of the proxy's. It is less
-	// than a model takes to ask for the next tool.
-	clockLead = int64(100 * time.Millisecond)
-)
+// wasMerged reports whether an asker, which may be nil, was merged into another asker.
+func (in inference) wasMerged(asker *tree.Node) bool {
+	if asker == nil || asker.Kind != work.NoCall {
+		return false
+	}
+	outer := tree.CallAbove(in.nodes, asker)
+	return outer != nil && in.askers[outer.ID] != nil
+}
 
-// groupTogether lets the first of the tools that one reply asked for stand for them
+// supersedeTimed pairs inferred tools with the agent's own spans of them, and returns those
+// that have none. An agent may know a tool by another name than its model does, so a second
+// round goes by the times alone.
+func (in inference) supersedeTimed(tools []*tree.Node) (left []*tree.Node) {
+	timed, paired := tree.Pick(in.nodes, isTimedTool), map[int32]bool{}
+	pair := func(tool *tree.Node, anyName bool) bool {
+		for _, i := range in.startedDuring(tool, timed) {
+			own := &in.nodes[i]
+			alike := sameTool(tool.Name, own.Name) || anyName && own.End <= tool.End+tolerance.Rounding
+			if alike && !paired[i] && in.mayShareTurn(tool, own) {
+				paired[i] = true
+				supersede(tool)
+				return true
+			}
+		}
+		return false
+	}
+	for _, anyName := range []bool{false, true} {
+		left = nil
+		for _, tool := range tools {
+			if !pair(tool, anyName) {
+				left = append(left, tool)
+			}
+		}
+		tools = left
+	}
+	return left
+}
+
+// startedDuring returns the timed tools that start when an inferred tool's own span could.
+// That is as soon as the asker has, since agents start a tool while the reply still streams.
+//
+//	|--asker--|--inferred--|
+//	|<-------------------->|<-Skew->|
+func (in inference) startedDuring(tool *tree.Node, timed []int32) []int32 {
+	from := func(at int64) int {
+		return sort.Search(len(timed), func(i int) bool { return in.nodes[timed[i]].Start >= at })
+	}
+	first, end := from(in.askedAt(tool)-tolerance.Rounding), from(tool.End+tolerance.Skew+1)
+	return timed[first:max(first, min(end, first+maxTimedTools))]
+}
+
+// markBatches lets the first of the tools that one reply asked for stand for them
 // all. If their names differ, none can say which stage the time belongs to.
-func groupTogether(nodes []tree.Node, inferred []int32) {
-	batches := map[span.Links][]int32{}
-	for _, i := range inferred {
-		if links := nodes[i].Facts().Links; links.AskedBy != 0 {
-			batches[links] = append(batches[links], i)
+func (in inference) markBatches(tools []*tree.Node) {
+	batches := map[span.Links][]*tree.Node{}
+	for _, tool := range tools {
+		if tool.Facts().AskedBy != 0 {
+			batches[tool.Facts().Links] = append(batches[tool.Facts().Links], tool)
 		}
 	}
 	for _, batch := range batches {
-		mixed := slices.ContainsFunc(batch, func(i int32) bool { return nodes[i].Name != nodes[batch[0]].Name })
-		for at, i := range batch {
-			nodes[i].Together, nodes[i].Silent = len(batch) > 1, at > 0
+		mixed := slices.ContainsFunc(batch, func(tool *tree.Node) bool { return tool.Name != batch[0].Name })
+		for at, tool := range batch {
+			tool.Together, tool.Silent = len(batch) > 1, at > 0
 			if mixed {
-				nodes[i].Stage = work.Tool
+				tool.Stage = work.Tool
 			}
 		}
 	}
+}
+
+// reparentSubAgentsTools moves the tools of a loop under the tool that the whole loop lies
+// within. That loop is a sub-agent's, and its tools take their time from the one that runs it.
+//
+//	main loop   |model|---------------Task---------------|model|
+//	sub-agent           |model|Grep|model|Read|model|
+func (in inference) reparentSubAgentsTools() []tree.Node {
+	loops := in.loops()
+	tools := tree.Pick(in.nodes, func(n *tree.Node) bool { return n.IsInferredTool() && n.TakesTime() })
+	// A tool that was moved already has the tightest parent, and would only find a looser one.
+	unmoved := slices.DeleteFunc(slices.Clone(tools), func(i int32) bool {
+		n := &in.nodes[i]
+		return n.Up != span.None && in.nodes[n.Up].ID != n.Parent
+	})
+	return reparenting{children: unmoved, parents: tools, fits: func(outer, inner, _ *tree.Node) bool {
+		loop := loops[inner.Facts().AskedBy]
+		return outer.Start < loop.Start && loop.End < outer.End && in.mayShareTurn(outer, inner)
+	}}.apply(in.nodes)
+}
+
+// loops returns, by the span id of an asker, the time from the first request of its chain
+// of links to the end of the last tool.
+func (in inference) loops() map[uint64]*interval.Interval {
+	loops := map[uint64]*interval.Interval{}
+	for _, i := range in.tools {
+		tool, links := &in.nodes[i], in.nodes[i].Facts().Links
+		loop := cmp.Or(loops[links.AskedBy], &interval.Interval{Start: in.askedAt(tool)})
+		loop.End = max(loop.End, tool.End)
+		loops[links.AskedBy], loops[links.AnsweredBy] = loop, loop
+	}
+	return loops
 }

@@ -10,51 +10,67 @@ import (
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
-// resolveNested leaves one node for each call, however many nested spans describe
-// it, and gives the time of a tool's plain HTTP requests to that tool.
-func resolveNested(nodes []tree.Node) {
+// mergeNested leaves one node for each call, however many nested spans describe it. The
+// others hand over what they know, and are demoted. The span that is kept is marked *.
+//
+//	otelocc       |----------|*      framework     |----------|
+//	  the proxy    |--------|          SDK          |--------|*
+//
+//	the agent's tool   |----------|*
+//	  the MCP server     |------|
+//
+// It needs the spans of one call inside one another. It leaves no request within another
+// library's model span, and each plain request within a tool in that tool's stage.
+func mergeNested(nodes []tree.Node) []tree.Node {
 	collectUsage(nodes)
-	absorbRepeats(nodes)
-	unwrapModels(nodes)
+	mergeIntoOuter(nodes)
+	mergeIntoInner(nodes)
 	for i := range nodes {
 		n := &nodes[i]
-		if tree.Within(nodes, n) == span.None {
+		outer := tree.CallAbove(nodes, n)
+		if outer == nil {
 			continue
 		}
-		outer := &nodes[tree.Within(nodes, n)]
-		if n.Kind == work.HTTPCall && outer.Kind != work.ModelCall {
+		if n.Kind == work.HTTPCall && outer.Kind != work.ModelCall { // A tool's fetch is no time on the wire.
 			n.Stage = outer.Stage
 		}
 		if n.Has(span.FailsParent) && n.Has(span.Failed) {
 			outer.Flags |= span.Failed
 		}
 	}
+	return nodes
 }
 
-// collectUsage gives a model span the tokens that its producer puts on a span below
-// it. Codex has them on the one that handles the reply's last event.
+// collectUsage gives a model span the tokens that its producer puts on a span below it.
+// Codex has them on the one that handles the reply's last event, so the reply ends there too.
 func collectUsage(nodes []tree.Node) {
 	for i := range nodes {
 		n := &nodes[i]
-		if n.Has(span.TellsUsage) && tree.Within(nodes, n) != span.None && nodes[tree.Within(nodes, n)].Kind == work.ModelCall {
-			inherit(&nodes[tree.Within(nodes, n)], n, true)
-			endBy(&nodes[tree.Within(nodes, n)], n.End)
+		if !n.Has(span.TellsUsage) {
+			continue
+		}
+		if model := tree.CallAbove(nodes, n); model != nil && model.Kind == work.ModelCall {
+			inheritAll(model, n)
+			endBy(model, n.End)
 		}
 	}
 }
 
-// absorbRepeats folds a span into the call above it, where that call is the better witness.
-func absorbRepeats(nodes []tree.Node) {
+// mergeIntoOuter merges a span into the call above it, where that is nearer to what the agent waited for.
+func mergeIntoOuter(nodes []tree.Node) {
 	runsAgent := toolsWithModelCalls(nodes)
 	for i := range nodes {
 		inner := &nodes[i]
-		if inner.Kind == work.NoCall || tree.Within(nodes, inner) == span.None {
+		within := tree.Within(nodes, inner)
+		if inner.Kind == work.NoCall || within == span.None {
 			continue
 		}
-		outer := &nodes[tree.Within(nodes, inner)]
-		if repeatsRequest(outer, inner) || repeatsTool(outer, inner) && (!runsAgent[tree.Within(nodes, inner)] || fills(outer, inner, twinShare)) {
-			inherit(outer, inner, true)
-			inner.Kind, inner.Stage = work.NoCall, work.NoStage
+		outer := &nodes[within]
+		// A sub-agent may well call the tool that runs it. That call is much the shorter.
+		recursive := runsAgent[within] && !fills(outer, inner, duplicateShare)
+		if repeatsRequest(outer, inner) || repeatsTool(outer, inner) && !recursive {
+			inheritAll(outer, inner)
+			inner.Demote()
 		}
 	}
 }
@@ -62,52 +78,60 @@ func absorbRepeats(nodes []tree.Node) {
 // repeatsRequest holds where otelocc timed a request, and the proxy or the server
 // describes it again further along.
 func repeatsRequest(outer, inner *tree.Node) bool {
-	return outer.Has(span.Measured) && outer.Kind.IsRequest() && inner.Kind.IsRequest() &&
-		(inner.Has(span.Proxied) || inner.Kind == work.ModelCall && outer.Kind == work.ModelCall)
+	if !outer.Has(span.Measured) || !outer.Kind.IsRequest() || !inner.Kind.IsRequest() {
+		return false
+	}
+	byServer := inner.Kind == work.ModelCall && outer.Kind == work.ModelCall
+	return inner.Has(span.Proxied) || byServer
 }
 
 // repeatsTool holds where an agent, an MCP client and its server each describe one tool call.
 func repeatsTool(outer, inner *tree.Node) bool {
-	return outer.Kind == work.ToolCall && inner.Kind == work.ToolCall && sameTool(outer.Name, inner.Name) &&
-		(!outer.Has(span.Measured) || !inner.Has(span.Measured)) && !inner.Has(span.Inferred)
+	bothOurs := outer.Has(span.Measured) && inner.Has(span.Measured) // otelocc times each call once.
+	return outer.Kind == work.ToolCall && isTimedTool(inner) && !bothOurs && sameTool(outer.Name, inner.Name)
 }
 
-// toolsWithModelCalls returns the tools that run a sub-agent, which may well call the same tool again.
+// toolsWithModelCalls returns the calls with a model call directly within them. A tool
+// among those runs a sub-agent.
 func toolsWithModelCalls(nodes []tree.Node) map[int32]bool {
 	tools := map[int32]bool{}
 	for i := range nodes {
-		n := &nodes[i]
-		if n.Kind == work.ModelCall && tree.Within(nodes, n) != span.None {
-			tools[tree.Within(nodes, n)] = true
+		if nodes[i].Kind == work.ModelCall {
+			tools[tree.Within(nodes, &nodes[i])] = true
 		}
 	}
+	delete(tools, span.None)
 	return tools
 }
 
-// unwrapModels makes the innermost spans of a model call the calls: they are
+// mergeIntoInner makes the innermost spans of a model call the calls: they are
 // closest to the request, and there is one for each attempt.
-func unwrapModels(nodes []tree.Node) {
-	inside := map[int32][]int32{} // the requests directly below each model span
+//
+//	wrapper      |--------------------------|
+//	  requests    |-failed-|    |---final---|
+func mergeIntoInner(nodes []tree.Node) {
+	inside := map[int32][]int32{} // the requests directly within each wrapper
 	for i := range slices.Backward(nodes) {
-		n := &nodes[i]
-		requests := inside[int32(i)]
-		delete(inside, int32(i))
-		if len(requests) > 0 {
-			requests = []int32{unwrap(nodes, n, requests)}
-		} else if n.Kind.IsRequest() {
-			requests = []int32{int32(i)}
+		n, request := &nodes[i], int32(i)
+		if !n.Kind.IsRequest() {
+			continue
 		}
-		if len(requests) > 0 && tree.Within(nodes, n) != span.None && isWrapper(&nodes[tree.Within(nodes, n)]) {
-			inside[tree.Within(nodes, n)] = append(inside[tree.Within(nodes, n)], requests...)
+		if requests := inside[int32(i)]; len(requests) > 0 {
+			request = unwrap(nodes, n, requests)
+			delete(inside, int32(i))
+		}
+		if outer := tree.Within(nodes, n); outer != span.None && isWrapper(&nodes[outer]) {
+			inside[outer] = append(inside[outer], request)
 		}
 	}
 }
 
+// isWrapper reports whether a node is another library's model span, which may hold the real request.
 func isWrapper(n *tree.Node) bool { return n.Kind == work.ModelCall && !n.Has(span.Measured) }
 
-// unwrap hands what wrapper knows to its requests, and returns the one that
-// speaks for them to any wrapper further up.
-func unwrap(nodes []tree.Node, wrapper *tree.Node, requests []int32) (speaker int32) {
+// unwrap hands what wrapper knows to its requests, and demotes it. It returns the request
+// that gave the reply, which stands for them all in any wrapper further up.
+func unwrap(nodes []tree.Node, wrapper *tree.Node, requests []int32) (final int32) {
 	slices.SortFunc(requests, func(a, b int32) int {
 		return cmp.Or(cmp.Compare(nodes[a].End, nodes[b].End), cmp.Compare(a, b))
 	})
@@ -126,34 +150,40 @@ func unwrap(nodes []tree.Node, wrapper *tree.Node, requests []int32) (speaker in
 
 	// The wrapper's figures go to the last request that succeeded. Where several did,
 	// they are a total, and belong to none.
-	speaker, succeeded := requests[len(requests)-1], 0
+	final, succeeded := requests[len(requests)-1], 0
 	for _, i := range requests {
 		if !nodes[i].Has(span.Failed) {
-			speaker = i
+			final = i
 			succeeded++
 		}
 	}
 	counted := slices.ContainsFunc(requests, func(i int32) bool { return nodes[i].Facts().InputTokens.Known() })
 	for _, i := range requests {
-		// If no request has tokens, the last takes the total, so that the run's sum holds.
-		inherit(&nodes[i], wrapper, i == speaker && (succeeded < 2 || !counted))
+		inheritNames(&nodes[i], wrapper)
 	}
-	wrapper.Kind, wrapper.Stage = work.NoCall, work.NoStage
-	return speaker
+	// But if no request has tokens, the last takes the total, so that the run's sum holds.
+	if succeeded < 2 || !counted {
+		inheritAll(&nodes[final], wrapper)
+	}
+	wrapper.Demote()
+	return final
 }
 
-// inherit fills in what call does not know from another span of the same call.
-func inherit(call, from *tree.Node, withFigures bool) {
-	other := from.Facts()
+// inheritNames fills in what call does not know of its name and model, from another span of the same call.
+func inheritNames(call, from *tree.Node) {
+	call.Name = cmp.Or(call.Name, from.Name)
+	if call.Facts().Model == "" {
+		call.EditDetail().Model = from.Facts().Model
+	}
 	if from.Kind == work.ModelCall {
 		call.Kind = work.ModelCall
 	}
-	own := call.EditDetail()
-	call.Name = cmp.Or(call.Name, from.Name)
-	own.Model = cmp.Or(own.Model, other.Model)
-	if !withFigures {
-		return
-	}
+}
+
+// inheritAll fills in the figures too.
+func inheritAll(call, from *tree.Node) {
+	inheritNames(call, from)
+	own, other := call.EditDetail(), from.Facts()
 	if !own.OutputTokens.Known() {
 		call.Flags |= from.Flags & span.OmitsReasoning
 	}
@@ -162,10 +192,12 @@ func inherit(call, from *tree.Node, withFigures bool) {
 	own.ServerTime = own.ServerTime.Or(other.ServerTime)
 	own.Prompt = cmp.Or(own.Prompt, other.Prompt)
 
+	// What otelocc timed has all the phases that the call had.
+	if call.Has(span.Measured) || own.Phases[work.FirstToken].Known() || !other.Phases[work.FirstToken].Known() {
+		return
+	}
 	// The other span counts its first token from its own start.
-	token := from.Start + other.Until(work.FirstToken).N() - call.Start
-	if !call.Has(span.Measured) && !own.Phases[work.FirstToken].Known() &&
-		other.Phases[work.FirstToken].Known() && token >= 0 && token <= int64(call.Length()) {
+	if token := from.Start + other.Until(work.FirstToken).N() - call.Start; token >= 0 && token <= int64(call.Length()) {
 		own.Phases[work.FirstToken] = maybe.Of(token)
 	}
 }

@@ -8,10 +8,16 @@ import (
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
-// adoptProxied moves each request that the proxy saw under the agent's own span
+// reparentProxied moves each request that the proxy saw under the agent's own span
 // of the same model call. An agent that sends no trace context leaves only the
 // times to match them by.
-func adoptProxied(nodes []tree.Node) []tree.Node {
+//
+//	the agent   |--------model--------|
+//	the proxy     |-----request-----|
+//
+// It needs every span's end, and changes only parents. It leaves no proxied model call
+// unmatched that lies inside an agent's model span with no request of its own.
+func reparentProxied(nodes []tree.Node) []tree.Node {
 	if !slices.ContainsFunc(nodes, func(n tree.Node) bool { return n.Has(span.Proxied) }) {
 		return nodes
 	}
@@ -24,9 +30,10 @@ func adoptProxied(nodes []tree.Node) []tree.Node {
 }
 
 // unmatchedProxied sets up the pairing of those requests and agent's spans that have no partner yet.
-func unmatchedProxied(nodes []tree.Node, fits func(own, request, taken *tree.Node) bool) adoption {
+func unmatchedProxied(nodes []tree.Node, fits func(own, request, previous *tree.Node) bool) reparenting {
 	own := slices.DeleteFunc(innermostRequests(nodes), func(i int32) bool { return nodes[i].Has(span.Proxied) })
-	// Trace context may have put a request under an outer span of its call, beside the inner one.
+	// An agent may have an outer and an inner span of one call. If its trace context put the
+	// request under the outer one, the request has still to be matched with the inner.
 	outer := map[int32]bool{}
 	for _, i := range own {
 		outer[tree.Within(nodes, &nodes[i])] = true
@@ -34,13 +41,13 @@ func unmatchedProxied(nodes []tree.Node, fits func(own, request, taken *tree.Nod
 	proxied := tree.Pick(nodes, func(n *tree.Node) bool {
 		return n.Has(span.Proxied) && n.Kind.IsRequest() && (!inRequest(nodes, n) || outer[tree.Within(nodes, n)])
 	})
-	return adoption{guests: proxied, hosts: own, fits: fits}
+	return reparenting{children: proxied, parents: own, fits: fits}
 }
 
 // isAgentsView reports whether own can be the agent's span of a proxied request.
-func isAgentsView(own, request, taken *tree.Node) bool {
+func isAgentsView(own, request, previous *tree.Node) bool {
 	// A model span takes a second request only as a retry of one that failed.
-	if taken != nil && (!taken.Has(span.Failed) || taken.End > request.Start) {
+	if previous != nil && (!previous.Has(span.Failed) || previous.End > request.Start) {
 		return false
 	}
 	// A short plain request beside a model call is another call, such as a token count.
@@ -54,8 +61,11 @@ func isAgentsView(own, request, taken *tree.Node) bool {
 
 // isAgentsLateView is [isAgentsView] for a span that starts after the request. That is
 // weaker evidence, so the model must agree too.
-func isAgentsLateView(own, request, taken *tree.Node) bool {
+//
+//	the agent        |------model------|
+//	the proxy   |------request------|
+func isAgentsLateView(own, request, previous *tree.Node) bool {
 	covered := min(own.End, request.End) - max(own.Start, request.Start)
-	return taken == nil && own.Kind == request.Kind && sameModel(own.Facts().Model, request.Facts().Model) &&
+	return previous == nil && own.Kind == request.Kind && sameModel(own.Facts().Model, request.Facts().Model) &&
 		2*covered >= int64(request.Length())
 }

@@ -7,53 +7,66 @@ import (
 	"github.com/stagebar/stagebar/internal/model/span"
 )
 
-// Tree is a run's spans once they are repaired.
-type Tree struct {
+// Result is a run's spans once they are repaired.
+type Result struct {
 	Nodes     []tree.Node
 	Spans     int // the distinct spans that were given
-	Backwards int // spans that end before they start
+	Backwards int // spans that end before they start, and so take no time
 	Unrelated int // spans of programs that the agent ran, which are left out
 }
 
-// Apply arranges the spans and makes every repair.
-func Apply(spans []*span.Span) Tree {
+// repairs are made in this order. Each takes the nodes over, and returns them.
+var repairs = []func([]tree.Node) []tree.Node{
+	fillMissingEnds,
+	// Put the spans of one call inside one another, and then leave one of them.
+	reparentProxied,
+	reparentDuplicates,
+	mergeNested,
+	// Give each call its true extent.
+	endAtReply,
+	splitAttempts,
+	// Sort out the tools.
+	reparentSubAgents,
+	settleInferred,
+	noteWaits,
+}
+
+// Apply arranges the spans and repairs them.
+func Apply(spans []*span.Span) Result {
 	own := spans
 	if slices.ContainsFunc(spans, func(s *span.Span) bool { return s.Has(span.Command) }) {
 		own = WithoutDescendants(spans)
 	}
 	nodes := tree.Arrange(own)
-	out := Tree{Spans: len(nodes), Backwards: mendEnds(nodes)}
+	result := Result{Spans: len(nodes)}
 	if len(own) < len(spans) {
-		out.Spans = len(span.Distinct(spans))
-		out.Unrelated = out.Spans - len(nodes)
+		result.Spans = len(span.Distinct(spans))
+		result.Unrelated = result.Spans - len(nodes)
 	}
-
-	// First put each span of a call under the others, whatever its parent says.
-	nodes = adoptProxied(nodes)
-	nodes = adoptTwins(nodes)
-	resolveNested(nodes)
-	endAtReply(nodes)
-	nodes = splitAttempts(nodes)
-	nodes = adoptSubAgents(nodes)
-	nodes = settleInferred(nodes)
-	noteWaits(nodes)
-	out.Nodes = nodes
-	return out
+	for i := range nodes {
+		if n := &nodes[i]; n.Recorded.End != 0 && n.Recorded.End < n.Start {
+			result.Backwards++
+		}
+	}
+	for _, repair := range repairs {
+		nodes = repair(nodes)
+	}
+	result.Nodes = nodes
+	return result
 }
 
-// mendEnds lets a span with no end last as long as its parent. It returns the
-// number of spans that end before they start, which take no time.
-func mendEnds(nodes []tree.Node) (backwards int) {
+// fillMissingEnds lets a span that was exported with no end last as long as its parent.
+//
+//	turn     |--------------|
+//	  tool        |. . . . .|
+//
+// It needs the recorded parents, so it comes first. It leaves none but roots without an end.
+func fillMissingEnds(nodes []tree.Node) []tree.Node {
 	for i := range nodes {
-		n := &nodes[i]
-		switch {
-		case n.Recorded.End >= n.Start:
-		case n.Recorded.End != 0:
-			backwards++
-		case n.Up != span.None:
+		if n := &nodes[i]; n.Recorded.End == 0 && n.Start > 0 && n.Up != span.None {
 			n.End = max(n.Start, nodes[n.Up].End)
 			n.Recorded.End = n.End
 		}
 	}
-	return backwards
+	return nodes
 }

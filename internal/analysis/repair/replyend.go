@@ -8,38 +8,59 @@ import (
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
-// endAtReply ends a model call where its reply ended, for producers that keep
-// the span open through the tools or the sleep that follow.
-func endAtReply(nodes []tree.Node) {
+// endAtReply ends a model call where its reply ended, for producers that keep the span
+// open through the tools or the sleep that follow. The dialect's flags say which do.
+//
+//	HoldsTools         model    |-------x- - - - - -|
+//	                     tool           |-----------|
+//
+//	EndsWithRequest    model    |-------x- - - - - -|
+//	                     HTTP   |-------|
+//	                   tool              |---------|
+//
+//	Failed             model    |---x- - - - -|          open through the backoff
+//	                     HTTP   |---|                    failed too
+//
+// It needs one node for each call. It changes no time but End, and only to an earlier one.
+// It leaves no call with HoldsTools in which a tool starts.
+func endAtReply(nodes []tree.Node) []tree.Node {
 	for i := range nodes {
 		n := &nodes[i]
-		if n.Kind == work.ToolCall && tree.Within(nodes, n) != span.None && nodes[tree.Within(nodes, n)].Has(span.HoldsTools) {
-			endBy(&nodes[tree.Within(nodes, n)], n.Start)
-		}
-		if n.Kind != work.ModelCall || n.Has(span.Measured) || !n.Has(span.Failed|span.EndsWithRequest) {
-			continue
-		}
-		request := lastRequest(nodes, int32(i))
 		switch {
-		case request != nil && n.Has(span.Failed) && request.Has(span.Failed):
-			endBy(n, request.End)
-			n.EditDetail().Error = cmp.Or(n.Facts().Error, request.Facts().Error)
-		case !n.Has(span.EndsWithRequest):
-		// An HTTP span that ends before the first token ended at the headers.
-		case request != nil && request.End >= n.Start+n.Facts().Until(work.FirstToken).N():
-			endBy(n, request.End)
-		default:
-			endAtSiblingTool(nodes, n)
+		case n.Kind == work.ToolCall:
+			if model := tree.CallAbove(nodes, n); model != nil && model.Has(span.HoldsTools) {
+				endBy(model, n.Start)
+			}
+		case n.Kind == work.ModelCall && !n.Has(span.Measured) && n.Has(span.Failed|span.EndsWithRequest):
+			endWithRequest(nodes, n, lastRequest(nodes, int32(i)))
 		}
+	}
+	return nodes
+}
+
+// endWithRequest ends a model call with its last HTTP span, which may be nil.
+func endWithRequest(nodes []tree.Node, model, request *tree.Node) {
+	switch {
+	case request != nil && model.Has(span.Failed) && request.Has(span.Failed):
+		endBy(model, request.End)
+		detail := model.EditDetail()
+		detail.Error = cmp.Or(detail.Error, request.Facts().Error)
+	case !model.Has(span.EndsWithRequest):
+	case request != nil && request.End >= model.Start+model.Facts().Until(work.FirstToken).N():
+		endBy(model, request.End)
+	default: // There is no HTTP span, or it ended at the headers, before the first token.
+		endAtSiblingTool(nodes, model)
 	}
 }
 
+// endBy makes a node end no later than at, unless that would leave nothing of it.
 func endBy(n *tree.Node, at int64) {
 	if at > n.Start {
 		n.End = min(n.End, at)
 	}
 }
 
+// lastRequest returns the last child that is another library's HTTP span, or nil.
 func lastRequest(nodes []tree.Node, parent int32) (last *tree.Node) {
 	for child := range tree.Children(nodes, parent) {
 		if nodes[child].Has(span.ForeignHTTP) {
@@ -49,14 +70,16 @@ func lastRequest(nodes []tree.Node, parent int32) (last *tree.Node) {
 	return last
 }
 
-func endAtSiblingTool(nodes []tree.Node, n *tree.Node) {
-	for next := int(n.Last) + 1; next < len(nodes); next = int(nodes[next].Last) + 1 {
+// endAtSiblingTool ends a model call where the first tool beside it starts. A tool that
+// comes after another model call may be that one's, and tells nothing.
+func endAtSiblingTool(nodes []tree.Node, model *tree.Node) {
+	for next := int(model.Last) + 1; next < len(nodes); next = int(nodes[next].Last) + 1 {
 		sibling := &nodes[next]
-		if sibling.Up != n.Up || sibling.Start >= n.End || sibling.Kind == work.ModelCall {
+		if sibling.Up != model.Up || sibling.Start >= model.End || sibling.Kind == work.ModelCall {
 			return
 		}
-		if sibling.Kind == work.ToolCall && sibling.Trace == n.Trace {
-			endBy(n, sibling.Start)
+		if sibling.Kind == work.ToolCall && sibling.Trace == model.Trace {
+			endBy(model, sibling.Start)
 			return
 		}
 	}

@@ -37,7 +37,15 @@ type retries struct {
 	backoffs map[int32]int64
 }
 
-// LinkRetries numbers the attempts, and returns when the sleep after each failure ended.
+// LinkRetries numbers the attempts of each request. It returns, by the node of a failed
+// attempt, when the client's sleep after it ended.
+//
+//	|-failed-|  backoff  |-failed-|      backoff      |--model--|
+//	    1                    2                             3
+//
+// It needs a repaired tree whose turns are found, since one user's call is no retry of
+// another's. It moves no node. It leaves every request with an Attempt, and Retried on
+// each failure that another attempt followed.
 func LinkRetries(nodes []tree.Node, starts []tree.Start) map[int32]int64 {
 	r := retries{nodes, map[string]bool{}, map[sameRequest][]int32{}, map[int32]int64{}}
 	failures := tree.Pick(nodes, func(n *tree.Node) bool { return n.Kind.IsRequest() && n.Has(span.Failed) })
@@ -59,9 +67,13 @@ func LinkRetries(nodes []tree.Node, starts []tree.Start) map[int32]int64 {
 		if !call.Kind.IsRequest() {
 			continue
 		}
-		// A failure with no attempt yet is this very call, or a later one, of no length.
-		for len(failures) > 0 && nodes[failures[0]].Attempt > 0 && nodes[failures[0]].End <= call.Start+call.Slop() {
-			key := r.keyOf(&nodes[failures[0]])
+		for len(failures) > 0 {
+			failed := &nodes[failures[0]]
+			// A failure of no length has ended by its own start, but cannot be retried before it is numbered.
+			if failed.Attempt == 0 || failed.End > call.Start+call.Slop() {
+				break
+			}
+			key := r.keyOf(failed)
 			r.waiting[key], failures = append(r.waiting[key], failures[0]), failures[1:]
 		}
 		r.link(call, previous)
@@ -74,7 +86,7 @@ func (r retries) keyOf(call *tree.Node) sameRequest {
 	if call.Has(span.Measured) { // Other producers may name the server only on success.
 		key.server = call.Facts().Server
 	}
-	if call.Kind != work.ModelCall || !call.Has(span.Measured) {
+	if call.Kind != work.ModelCall || !call.Has(span.Measured) { // Our model calls are told apart by their size.
 		key.name = call.Name
 	}
 	// A client that retries above its SDK, as Claude Code does, calls every attempt
@@ -119,7 +131,10 @@ func TriesAgain(call, failed *tree.Node) bool {
 		(call.Facts().Attempt.N() > 1 || repeats(call, failed, nil))
 }
 
-// repeats reports whether call looks like another try of a failed model call.
+// repeats reports whether call looks like another try of a failed model call, where the
+// client does not say. previous is the call that started last before it, and may be nil.
+//
+//	|-failed-|  |-previous-|  |-call-|    the agent has moved on, unless previous is a side call
 func repeats(call, failed, previous *tree.Node) bool {
 	if call.Kind != work.ModelCall || isFinal(failed) || call.Start-failed.End > int64(maxInferredBackoff) {
 		return false
@@ -147,8 +162,8 @@ func sameSize(a, b *tree.Node) bool {
 func isFinal(failed *tree.Node) bool {
 	errorType := failed.ErrorType()
 	status, _ := strconv.Atoi(errorType)
-	passing := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}
+	transient := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}
 	gaveUp := errorType == names.ErrorCanceled || errorType == names.ErrorClosedEarly
 	// To the proxy, a client's timeout looks like any other giving up.
-	return gaveUp && !failed.Has(span.Proxied) || status/100 == 4 && !slices.Contains(passing, status)
+	return gaveUp && !failed.Has(span.Proxied) || status/100 == 4 && !slices.Contains(transient, status)
 }

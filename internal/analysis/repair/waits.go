@@ -4,24 +4,32 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis/interval"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/maybe"
-	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
 // noteWaits tells each tool how long it waited for a person, as for an approval.
 // That is no part of the tool's own length.
-func noteWaits(nodes []tree.Node) {
-	waits := map[int32][]interval.Interval{}
+//
+//	tool         |--------------------|
+//	  approval   |--------------|
+//	its length                  |-----|
+//
+// It needs the tools' final ends. It must come after every repair that compares lengths,
+// which mean a span's whole extent. It leaves Waited set on each tool with a wait within it.
+func noteWaits(nodes []tree.Node) []tree.Node {
+	waits := map[*tree.Node][]interval.Interval{}
 	for i := range nodes {
 		n := &nodes[i]
-		if n.Stage != work.Wait || tree.Within(nodes, n) == span.None {
+		if n.Stage != work.Wait || !n.TakesTime() {
 			continue
 		}
-		if tool := &nodes[tree.Within(nodes, n)]; tool.Kind == work.ToolCall && tool.Stage != work.Wait {
-			waits[tree.Within(nodes, n)] = append(waits[tree.Within(nodes, n)], interval.Interval{Start: max(n.Start, tool.Start), End: min(n.End, tool.End)})
+		// A tool whose job is to ask a person is a wait from end to end, and keeps its length.
+		if tool := tree.CallAbove(nodes, n); tool != nil && tool.Kind == work.ToolCall && tool.Stage != work.Wait {
+			waits[tool] = append(waits[tool], interval.Interval{Start: max(n.Start, tool.Start), End: min(n.End, tool.End)})
 		}
 	}
 	for tool, parts := range waits {
-		nodes[tool].EditDetail().Waited = maybe.Of(interval.Union(parts).Length())
+		tool.EditDetail().Waited = maybe.Of(interval.Union(parts).Length())
 	}
+	return nodes
 }
