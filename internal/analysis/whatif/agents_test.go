@@ -64,7 +64,8 @@ func TestATitleIsNotWaitedForButARoutingCallIs(t *testing.T) {
 		s := &testkit.Sketch{}
 		run := s.Command(12_000)
 		run.Proxied("small", 100, 800, 0)
-		run.Inferred("glob", run.Proxied("big", nextStart, nextStart+700, 1), run.Proxied("big", nextStart+1000, nextStart+1700, 0))
+		asker := run.Proxied("big", nextStart, nextStart+700, 1)
+		run.Inferred("glob", asker, run.Proxied("big", nextStart+1000, nextStart+1700, 0))
 		testkit.Equal(t, saving(s, halfWire), want)
 	}
 }
@@ -85,7 +86,9 @@ func TestOwnersAndProcessesCanBeScaled(t *testing.T) {
 	run.Child("git add", 2500, 3400).With(span.Process) // Half of it ran beside the model.
 	run.Child("git add", 4000, 5000).With(span.Process)
 	run.Child("test.sh", 4700, 5900).With(span.Process)
-	for name, want := range map[string]int64{"git add": 1000 + 400 + 700, "test.sh": 900, "bash": 3000, "m": 2000, "(start-up)": 2000} {
+	for name, want := range map[string]int64{
+		"git add": 1000 + 400 + 700, "test.sh": 900, "bash": 3000, "m": 2000, "(start-up)": 2000,
+	} {
 		testkit.Equal(t, saving(s, whatif.Change{Owners: map[string]float64{name: 0}}), want)
 	}
 }
@@ -134,7 +137,9 @@ func TestAProgramsNameCoversItsSubcommands(t *testing.T) {
 	run.Model("m", 2500, 3000)
 	testkit.Equal(t, saving(s, whatif.Change{Owners: map[string]float64{"git": 0}}), 1300)
 	testkit.Equal(t, saving(s, whatif.Change{Owners: map[string]float64{"git": 0, "git add": 0.5}}), 800)
-	testkit.Equal(t, slices.Contains(whatif.Scalable(timeline.Analyze(s.Spans)), "git"), true)
+	if names := whatif.Scalable(timeline.Analyze(s.Spans)); !slices.Contains(names, "git") {
+		t.Errorf("git is not among %q", names)
+	}
 }
 
 func TestALargeToolAndTheStartUpAreLevers(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/tolerance"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
@@ -38,7 +39,7 @@ func Doubts(t *timeline.Timeline) (doubts []string) {
 func turnsOverlap(turns []timeline.Turn) bool {
 	var lastEnd int64
 	for _, turn := range turns {
-		if turn.Start+int64(time.Millisecond) < lastEnd { // Some clocks round a start down.
+		if turn.Start+tolerance.Rounding < lastEnd {
 			return true
 		}
 		lastEnd = max(lastEnd, turn.End)

@@ -46,15 +46,19 @@ type scope struct{ turn, within int32 }
 
 // Candidates returns the tools that ran one after another between the same two
 // model calls. They were asked for together, so none had another's result as an argument.
+//
+//	recorded     |model|--a--|-b-|---c---|model|
+//	overlapped   |model|--a--| |model|
+//	                   |-b-|
+//	                   |---c---|
 func Candidates(t *timeline.Timeline) (groups []Group) {
 	EachCandidate(t, func(group Group) { groups = append(groups, slices.Clone(group)) })
 	return groups
 }
 
-// EachCandidate lends each group to visit.
+// EachCandidate calls visit with each of the [Candidates]. The group is valid only during the call.
 func EachCandidate(t *timeline.Timeline, visit func(Group)) {
 	since := map[scope]Group{} // an entry exists once the scope has had a model call
-	var spare Group            // from a turn that is over
 	waits := realWaits(t.Nodes)
 	seen := make([]int32, len(t.Turns))
 	for _, c := range t.Calls {
@@ -63,18 +67,14 @@ func EachCandidate(t *timeline.Timeline, visit func(Group)) {
 		switch {
 		case c.Has(span.Embeds):
 		case c.Stage == work.Wire:
-			if len(tools) > 1 && ranInTurn(t.Nodes, tools) && !hadToWait(t.Nodes, tools, waits[c.Turn]) {
+			if len(tools) > 1 && ranInSeries(t.Nodes, tools) && !hadToWait(t.Nodes, tools, waits[c.Turn]) {
 				visit(tools)
-			}
-			if tools == nil {
-				tools, spare = spare, nil
 			}
 			since[key] = tools[:0]
 		case asked && c.Kind == work.ToolCall && c.Stage != work.Wait:
 			since[key] = append(tools, c.Index)
 		}
-		if seen[c.Turn]++; seen[c.Turn] == t.Turns[c.Turn].Calls {
-			spare = since[scope{c.Turn, span.None}]
+		if seen[c.Turn]++; seen[c.Turn] == t.Turns[c.Turn].Calls { // The turn is over.
 			delete(since, scope{c.Turn, span.None})
 		}
 	}
@@ -100,26 +100,21 @@ func realWaits(nodes []tree.Node) map[int32][]int64 {
 
 // hadToWait reports whether a person's answer or a retry put the tools in order.
 func hadToWait(nodes []tree.Node, tools Group, waits []int64) bool {
-	if at, _ := slices.BinarySearch(waits, nodes[tools[0]].Start); at < len(waits) && waits[at] < nodes[tools[len(tools)-1]].End {
+	if anyIn(waits, nodes[tools[0]].Start-1, nodes[tools[len(tools)-1]].End-1) {
 		return true
 	}
-	var failed map[string]bool
+	failed := map[string]bool{}
 	for _, i := range tools {
 		if failed[nodes[i].Name] {
 			return true
 		}
-		if nodes[i].Has(span.Failed) {
-			if failed == nil {
-				failed = map[string]bool{}
-			}
-			failed[nodes[i].Name] = true
-		}
+		failed[nodes[i].Name] = nodes[i].Has(span.Failed)
 	}
 	return false
 }
 
-// ranInTurn reports whether any of the nodes started after another had ended.
-func ranInTurn(nodes []tree.Node, group Group) bool {
+// ranInSeries reports whether any of the nodes started after another had ended.
+func ranInSeries(nodes []tree.Node, group Group) bool {
 	firstEnd := nodes[group[0]].End
 	for _, i := range group[1:] {
 		if nodes[i].Start+nodes[i].Slop() >= firstEnd {
@@ -162,6 +157,10 @@ func Named(t *timeline.Timeline, labels []string) ([]Group, error) {
 
 // rounds cuts the named steps into groups at each other wire call. With
 // acrossCalls it cuts only where a name comes again.
+//
+//	steps          a b model a b       a model b model a model b
+//	groups         a b,      a b       none
+//	acrossCalls                        a       b,      a       b
 func rounds(nodes []tree.Node, steps []int32, named func(int32) bool, acrossCalls bool) (groups []Group) {
 	open := map[scope]int{}
 	for _, i := range steps {
@@ -173,7 +172,8 @@ func rounds(nodes []tree.Node, steps []int32, named func(int32) bool, acrossCall
 			}
 			continue
 		}
-		if !ok || acrossCalls && slices.ContainsFunc(groups[at], func(j int32) bool { return nodes[j].Label() == nodes[i].Label() }) {
+		sameName := func(j int32) bool { return nodes[j].Label() == nodes[i].Label() }
+		if !ok || acrossCalls && slices.ContainsFunc(groups[at], sameName) {
 			at, groups = len(groups), append(groups, nil)
 			open[key] = at
 		}

@@ -34,6 +34,9 @@ func (r *replay) queuedBefore(i int32) int64 {
 
 // honourLimiters lays the run out with each call waiting for a slot of its limiter.
 // The waits move later calls, which changes their waits, so it goes round until none changes.
+//
+//	slot 1   |----a----|-c-|     c was queued, so it gains if a or b is faster
+//	slot 2   |-----b-----|
 func (r *replay) honourLimiters() {
 	bySize := map[int64][]int32{} // Limiters of one size are taken to be the same one.
 	for i := range r.nodes {

@@ -6,53 +6,58 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/tolerance"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
 // replay lays a run out again after a change. A step starts as long after what it
 // followed as it did before, and a parent ends as long after its children.
+//
+//	recorded       |----model----|  |-tool-|  |----model----|
+//	half the wire  |-model-|  |-tool-|  |-model-|
 type replay struct {
-	*shape
+	*graph
 	plans []plan // by step
 }
 
 // plan is where the replay puts one step.
 type plan struct {
-	pace
-	group int32 // from 1, if it is to overlap with others
-	stage int32 // the same for siblings that are as far along their branches
-	queue int64 // its wait for a limiter's slot
-	// offset is from the parent's start. The others are from its own, with the queue.
-	offset, length, reach int64
-	placed                bool
+	scaling
+	group    int32 // from 1, if it is to overlap with others
+	position int32 // the same for siblings that are as far along their branches
+	queue    int64 // its wait for a limiter's slot
+	offset   int64 // from its parent's start to its own
+	length   int64 // from its start to its end, with the queue
+	reach    int64 // from its start to the last end in its subtree
+	placed   bool  // in this round of layOutAll
 }
 
-func newReplay(t *timeline.Timeline, s *shape, change Change) *replay {
-	r := &replay{shape: s, plans: make([]plan, len(s.steps))}
-	w := newWarp(t, change.Owners)
-	r.plans[r.whole()].pace = pace{1, w}
+func newReplay(t *timeline.Timeline, g *graph, change Change) *replay {
+	r := &replay{graph: g, plans: make([]plan, len(g.steps))}
+	ts := newTimeScale(t, change.Owners)
+	r.plans[r.whole()].scaling = scaling{1, ts}
 	ownFactors := map[int]float64{}
 	for i, owner := range t.OwnerNames() {
 		if factor, scaled := change.Owners[owner]; scaled {
 			ownFactors[i] = factor
 		}
 	}
-	for i, n := range s.nodes {
+	for i, n := range g.nodes {
 		// A span in no stage is part of whatever holds it.
-		p := r.plans[s.steps[i].parent].pace
+		p := r.plans[g.steps[i].parent].scaling
 		if n.Stage != work.NoStage {
-			p = pace{factorOf(change.Scale, n.Stage) * factorOf(ownFactors, i), w}
+			p = scaling{factorOf(change.Scale, n.Stage) * factorOf(ownFactors, i), ts}
 		}
 		if n.Stage == work.Wire {
-			p.warp = nil // No process holds up a reply.
+			p.timeScale = nil // No process holds up a reply.
 		}
 		if n.Has(span.HoldsBackoff) {
 			p.factor = 1 // Most of it is the client's own sleep.
 		}
-		r.plans[i].pace = p
+		r.plans[i].scaling = p
 	}
 	for i, group := range change.Overlap {
-		r.mark(group, int32(i+1))
+		r.markGroup(group, int32(i+1))
 	}
 	r.honourLimiters()
 	return r
@@ -61,9 +66,9 @@ func newReplay(t *timeline.Timeline, s *shape, change Change) *replay {
 // wall returns the length of the run as it was laid out.
 func (r *replay) wall() time.Duration { return time.Duration(r.plans[r.whole()].reach) }
 
-// mark puts a group's number on its members. Members that each have a wrapper
+// markGroup puts a group's number on its members. Members that each have a wrapper
 // span move with their wrappers, which are the siblings.
-func (r *replay) mark(group Group, number int32) {
+func (r *replay) markGroup(group Group, number int32) {
 	first, last := slices.Min(group), slices.Max(group)
 	for _, i := range group {
 		for r.plans[i].group != number {
@@ -109,11 +114,11 @@ func (r *replay) layOut(parent int32, queued int64) {
 			}
 			groupStarts[p.group] = offset
 		}
-		p.offset, p.placed, p.stage = offset, true, order.stage
+		p.offset, p.placed, p.position = offset, true, order.position
 		own.reach = min(max(own.reach, offset+p.reach), maxLength)
 	}
 	// Clocks can put a child's end a moment after that of the parent that waited for it.
-	slop := min(int64(time.Millisecond)-1, (st.end-st.start)/100)
+	slop := min(tolerance.Rounding-1, tolerance.LateEnd(st.end-st.start))
 	own.length = min(order.end(st.end, slop), maxLength)
 	own.reach = max(own.reach, own.length)
 }

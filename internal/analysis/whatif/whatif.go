@@ -33,17 +33,17 @@ func Predict(t *timeline.Timeline, change Change) Prediction {
 // wait for others, so a prediction is the real wall time plus the difference from this.
 type baseline struct {
 	run   *timeline.Timeline
-	shape *shape
+	graph *graph
 	wall  time.Duration
 }
 
 func newBaseline(t *timeline.Timeline, groups []Group) baseline {
-	s := newShape(t, groups)
-	return baseline{t, s, newReplay(t, s, Change{}).wall()}
+	g := newGraph(t, groups)
+	return baseline{t, g, newReplay(t, g, Change{}).wall()}
 }
 
 func (b baseline) predict(change Change) Prediction {
-	changed := newReplay(b.run, b.shape, change)
+	changed := newReplay(b.run, b.graph, change)
 	wall := b.run.Rows.Wall() + (changed.wall() - b.wall).Round(time.Microsecond)
 	return Prediction{change, max(wall, 0), changed}
 }
@@ -69,7 +69,7 @@ func Levers(t *timeline.Timeline) (levers []Prediction) {
 	for _, name := range largeCauses(t) {
 		levers = append(levers, b.predict(Change{Owners: map[string]float64{name: 0.5}}))
 	}
-	// In a near tie the overlap wins, since it needs nothing to get faster.
+	// Within half a percent the overlap wins, since it needs nothing to get faster.
 	rank := func(p Prediction) time.Duration {
 		return p.Wall - time.Duration(min(len(p.Change.Overlap), 1))*p.Wall/200
 	}

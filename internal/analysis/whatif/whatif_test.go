@@ -3,7 +3,6 @@ package whatif_test
 import (
 	"context"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -24,7 +23,10 @@ import (
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
-const ms = time.Millisecond
+const (
+	ms       = time.Millisecond
+	rounding = 2 * time.Microsecond // of a prediction and of a measurement
+)
 
 // loop is a random agent that forks and joins. The seed fixes its plan, so it can
 // be run again with a change.
@@ -152,7 +154,8 @@ func TestPredictionsEqualTheChangedAgent(t *testing.T) {
 				change.Overlap = whatif.Candidates(before)
 			}
 			predicted, measured := whatif.Predict(before, change), record(t, seed, changed).Rows
-			if math.Abs(float64(predicted.Wall-measured.Wall())) > 2e3 || math.Abs(float64(predicted.Rows().Stage(work.Wire)-measured.Stage(work.Wire))) > 2e3 { // rounding
+			wireError := predicted.Rows().Stage(work.Wire) - measured.Stage(work.Wire)
+			if (predicted.Wall-measured.Wall()).Abs() > rounding || wireError.Abs() > rounding {
 				t.Errorf("seed %d, %+v: predicted %v, and measured %v", seed, changed, predicted.Wall, measured.Wall())
 			}
 		}
@@ -164,7 +167,8 @@ func TestBranchesWithNoSpanOfTheirOwnDoNotWaitForEachOther(t *testing.T) {
 		before := record(t, seed, loop{flat: true})
 		for _, scale := range []map[work.Stage]float64{{work.Wire: 0.5}, {work.Wire: 3, work.Tool: 0.25}} {
 			predicted := whatif.Predict(before, whatif.Change{Scale: scale}).Wall
-			if measured := record(t, seed, loop{flat: true, scale: scale}).Rows.Wall(); (predicted - measured).Abs() > 2*time.Microsecond {
+			measured := record(t, seed, loop{flat: true, scale: scale}).Rows.Wall()
+			if (predicted - measured).Abs() > rounding {
 				t.Errorf("seed %d, %v: predicted %v, and measured %v", seed, scale, predicted, measured)
 			}
 		}
@@ -180,7 +184,10 @@ func TestNamedCallsOverlapRoundByRound(t *testing.T) {
 			continue // A name is missing, or sub-agents have tools of the same names.
 		}
 		checked++
-		testkit.Equal(t, whatif.Predict(before, whatif.Change{Overlap: groups}).Wall, record(t, seed, loop{overlap: true}).Rows.Wall())
+		predicted := whatif.Predict(before, whatif.Change{Overlap: groups})
+		testkit.Equal(t, predicted.Wall, record(t, seed, loop{overlap: true}).Rows.Wall())
 	}
-	testkit.Equal(t, checked > 0, true)
+	if checked == 0 {
+		t.Error("no seed gave a run with all three names and no sub-agent")
+	}
 }

@@ -21,129 +21,145 @@ const (
 
 // step is a node as the replay sees it. No change alters that.
 type step struct {
-	start, end int64 // a span around some work is cut to the part that it answers for
+	start, end int64 // of a span in no stage, after [graph.trim]
 	reach      int64 // the last end in its subtree
 	parent     int32
 	children   []int32 // those that hold work, by start
 	follows    int32   // the step that it is known to have waited for, or None
 	works      bool    // it is or holds a call or a stage
 	asks       bool    // it is or holds a model call
-	branch     bool    // it holds no work, but is the other side of a fork
+	branch     bool    // it holds no work, but ran beside some; see [graph.addBranches]
 	unawaited  bool    // nothing waited for its end
 }
 
-// shape is what depends on what in a run.
+// graph is what depends on what in a run.
 //
 // Only calls and stages hold others back. A span that merely lasts while they work,
 // such as a watcher or a socket, is left out: its length is not its own, and it
 // would pin the run's end in place.
-type shape struct {
+//
+//	socket   |------------------------|    left out
+//	work      |-model-|-tool-|-model-|
+type graph struct {
 	nodes []tree.Node
 	steps []step // one for each node, and last one for the run as a whole
 }
 
-func (s *shape) whole() int32 { return int32(len(s.nodes)) }
+// whole returns the step of the run as a whole.
+func (g *graph) whole() int32 { return int32(len(g.nodes)) }
 
-// newShape keeps the nodes in groups too, since the user has named them.
-func newShape(t *timeline.Timeline, groups []Group) *shape {
-	s := &shape{nodes: t.Nodes, steps: make([]step, len(t.Nodes)+1)}
+// newGraph keeps the nodes in groups too, since the user has named them.
+func newGraph(t *timeline.Timeline, groups []Group) *graph {
+	g := &graph{nodes: t.Nodes, steps: make([]step, len(t.Nodes)+1)}
 	for i, n := range t.Nodes {
-		s.steps[i] = step{
-			start: n.Start, end: n.End, reach: n.End, parent: s.parentOf(int32(i)), follows: span.None,
+		g.steps[i] = step{
+			start: n.Start, end: n.End, reach: n.End, parent: g.parentOf(int32(i)), follows: span.None,
 			works: n.Stage != work.NoStage && n.TakesTime(), asks: n.Kind == work.ModelCall,
 		}
 	}
-	s.steps[s.whole()] = step{start: t.Start, end: t.Start}
+	g.steps[g.whole()] = step{start: t.Start, end: t.Start}
 	for _, group := range groups {
 		for _, i := range group {
-			s.steps[i].works = true
+			g.steps[i].works = true
 		}
 	}
-	s.gather()
-	s.link(t.Calls)
-	return s
+	g.gather()
+	g.link(t.Calls)
+	return g
 }
 
 // parentOf makes the span around a whole pass the parent of the other roots. A
 // command need not continue the trace that it is given, but the pass waits for it.
-func (s *shape) parentOf(i int32) int32 {
+func (g *graph) parentOf(i int32) int32 {
 	switch {
-	case s.nodes[i].Up != span.None:
-		return s.nodes[i].Up
-	case i > 0 && s.nodes[0].Has(span.Pass):
+	case g.nodes[i].Up != span.None:
+		return g.nodes[i].Up
+	case i > 0 && g.nodes[0].Has(span.Pass):
 		return 0
 	}
-	return s.whole()
+	return g.whole()
 }
 
 // gather lists each step's children, from the leaves up.
-func (s *shape) gather() {
-	times := newWorkTimes(s.nodes)
-	for i := range slices.Backward(s.nodes) {
-		st := &s.steps[i]
+func (g *graph) gather() {
+	times := newWorkTimes(g.nodes)
+	for i := range slices.Backward(g.nodes) {
+		st := &g.steps[i]
 		if !st.works {
 			continue
 		}
-		s.sortChildren(st)
-		if n := &s.nodes[i]; n.Stage == work.NoStage && !n.Has(span.Pass) && len(st.children) > 0 {
-			s.trim(st, times)
+		g.sortChildren(st)
+		if n := &g.nodes[i]; n.Stage == work.NoStage && !n.Has(span.Pass) && len(st.children) > 0 {
+			g.trim(st, times)
 		}
-		if s.nodes[i].Stage == work.NoStage {
-			s.addBranches(int32(i))
+		if g.nodes[i].Stage == work.NoStage {
+			g.addBranches(int32(i))
 		}
 		st.reach = st.end
 		for _, child := range st.children {
-			st.reach = max(st.reach, s.steps[child].reach)
+			st.reach = max(st.reach, g.steps[child].reach)
 		}
-		up := &s.steps[st.parent]
+		up := &g.steps[st.parent]
 		up.works, up.asks, up.children = true, up.asks || st.asks, append(up.children, int32(i))
 	}
-	s.sortChildren(&s.steps[s.whole()])
+	g.sortChildren(&g.steps[g.whole()])
 }
 
-func (s *shape) sortChildren(st *step) {
+func (g *graph) sortChildren(st *step) {
 	slices.SortFunc(st.children, func(a, b int32) int {
-		return cmp.Or(cmp.Compare(s.steps[a].start, s.steps[b].start), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(g.steps[a].start, g.steps[b].start), cmp.Compare(a, b))
 	})
 }
 
 // addBranches keeps a span in no stage that began together with some work and had a
 // length of its own: it ended well before that work, or the next step waited for it.
-func (s *shape) addBranches(parent int32) {
-	st := &s.steps[parent]
+// It then bounds what a faster model can save.
+//
+//	ends early   |---model---|          awaited   |-model-|    |-model-|
+//	             |-index-|                        |---index----|
+func (g *graph) addBranches(parent int32) {
+	st := &g.steps[parent]
 	working := st.children
-	for child := range tree.Children(s.nodes, parent) {
-		other := &s.steps[child]
-		together := (other.end - other.start) / 100
-		for len(working) > 0 && s.steps[working[0]].start < other.start-together {
+	for child := range tree.Children(g.nodes, parent) {
+		other := &g.steps[child]
+		together := (other.end - other.start) / 100 // Starts that are this close are one fork.
+		for len(working) > 0 && g.steps[working[0]].start < other.start-together {
 			working = working[1:]
 		}
-		if other.works || !s.nodes[child].TakesTime() || len(working) == 0 {
+		if other.works || !g.nodes[child].TakesTime() || len(working) == 0 {
 			continue
 		}
-		first := &s.steps[working[0]]
+		first := &g.steps[working[0]]
 		early := other.end < first.end-(first.end-first.start)/20
-		awaited := len(working) > 1 && other.end > first.end+promptly/2 && isPromptly(other.end, s.steps[working[1]].start)
+		outlasts := other.end > first.end+promptly/2
+		awaited := outlasts && len(working) > 1 && isPromptly(other.end, g.steps[working[1]].start)
 		if first.start <= other.start+together && (early || awaited) {
 			other.works, other.branch, st.children = true, true, append(st.children, child)
 		}
 	}
-	s.sortChildren(st)
+	g.sortChildren(st)
 }
 
 func isPromptly(end, start int64) bool { return end <= start && start-end <= promptly }
 
-// trim cuts off the ends of a span in which it only waited for work outside it.
-func (s *shape) trim(st *step, times workTimes) {
-	first, last := s.steps[st.children[0]].start, int64(0)
+// trim cuts off the ends of a span in which it only waited for work outside it. Left on,
+// they would keep their length however fast that work became.
+//
+//	outside   |--model--|        |--model--|
+//	span      |- - - - -|--------|- - - - -|
+//	  tool              |--------|
+func (g *graph) trim(st *step, times workTimes) {
+	first, last := g.steps[st.children[0]].start, int64(0)
 	for _, child := range st.children {
-		last = max(last, s.steps[child].reach)
+		last = max(last, g.steps[child].reach)
 	}
 	// Codex opens the span around its tools when the reply begins that will ask for them.
 	if !st.asks && first > st.start && anyIn(times.replyEnds, st.start, first+promptly) {
 		st.start = first
 	}
-	if last < st.end && (anyIn(times.starts, last-1, st.end-1) || anyIn(times.ends, max(last, st.end-promptly), st.end)) {
+	otherWorkBegan := anyIn(times.starts, last-1, st.end-1)
+	endedWithOtherWork := anyIn(times.ends, max(last, st.end-promptly), st.end)
+	if last < st.end && (otherWorkBegan || endedWithOtherWork) {
 		st.end = last
 	}
 }
