@@ -19,37 +19,41 @@ type explainer struct {
 	open      indexSet          // by that place
 	best      []int32           // the span that explains each node's time
 	calls     interval.Interval // under run, from the first model call to the end of the last
-	hasChores bool
+	isService bool              // it has turns, and many traces that are none
 }
 
 func newExplainer(t *Timeline, starts []tree.Start) *explainer {
-	e := &explainer{Timeline: t, starts: starts, rankOf: make([]int32, len(starts)), open: newIndexSet(len(starts)), best: bestExplanations(t.Nodes)}
+	e := &explainer{
+		Timeline: t, starts: starts, rankOf: make([]int32, len(starts)),
+		open: newIndexSet(len(starts)), best: bestExplanations(t.Nodes),
+	}
 	for place, start := range starts {
 		e.rankOf[start.Index] = int32(place)
 	}
 	if t.Command != span.None && !t.Nodes[t.Command].Has(span.OneTurn) {
 		e.calls = t.modelCallBounds()
 	}
-	chores := 0
+	noTurn := 0
 	for root := range tree.Children(t.Nodes, span.None) {
 		if t.Nodes[root].Turn == span.None {
-			chores++
+			noTurn++
 		}
 	}
-	e.hasChores = t.Command == span.None && len(t.Turns) > 0 && chores >= leastChores
+	e.isService = t.Command == span.None && len(t.Turns) > 0 && noTurn >= leastBackgroundTraces
 	return e
 }
 
-// leastChores is how many traces with no work it takes to tell a service's routine
+// leastBackgroundTraces is how many traces with no work it takes to tell a service's routine
 // from a few spans of the agent's that have lost their context.
-const leastChores = 10
+const leastBackgroundTraces = 10
 
 func (e *explainer) toggle(node int32) { e.open.toggle(e.rankOf[node]) }
 
 // explain returns the stage and the owner of a stretch in which nothing staged is open.
 // Of the spans that are, it takes the one that began last: a long one in the
-// background says less than what the agent has just turned to.
-func (e *explainer) explain(from, to int64) (stage work.Stage, owner string, chore bool) {
+// background says less than what the agent has just turned to. background is true for a
+// service's trace that is no turn, such as a health check.
+func (e *explainer) explain(from, to int64) (stage work.Stage, owner string, background bool) {
 	latest := e.open.before(int32(len(e.starts)))
 	if latest == span.None {
 		return work.Idle, work.OwnerIdle, false
@@ -64,7 +68,7 @@ func (e *explainer) explain(from, to int64) (stage work.Stage, owner string, cho
 	case holder.Has(span.Pass | span.OneTurn):
 		owner = work.OwnerUnknown
 	}
-	return work.Other, owner, e.hasChores && holder.Turn == span.None
+	return work.Other, owner, e.isService && holder.Turn == span.None
 }
 
 // bestExplanations returns for each node the span whose name says why it ran. That
@@ -85,7 +89,7 @@ func bestExplanations(nodes []tree.Node) []int32 {
 			continue
 		}
 		// The agent's span of a model call holds only that call's request, so it is no loop.
-		// Repair has cleared the node's Kind in favour of the request, and the record still has it.
+		// Repair has cleared the node's Kind in favour of the request, so this asks what was recorded.
 		if holdsWork[n.Up] && nodes[n.Up].Recorded.Kind != work.ModelCall {
 			continue
 		}
@@ -100,4 +104,5 @@ func bestExplanations(nodes []tree.Node) []int32 {
 }
 
 // genericName matches the names that are made only of words for running something.
-var genericName = regexp.MustCompile(`(?i)^(app|child|sub|os|process|runner|run|execute|exec|spawn|shell|command|cmd|call|invoke|wait|sync|async|[^a-z])+$`)
+var genericName = regexp.MustCompile(`(?i)^(app|child|sub|os|process|runner|run|` +
+	`execute|exec|spawn|shell|command|cmd|call|invoke|wait|sync|async|[^a-z])+$`)

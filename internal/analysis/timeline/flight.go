@@ -26,7 +26,7 @@ type level struct {
 }
 
 // count leaves out the inferred tools while anything was measured: their time is
-// an upper bound, and that is the better witness.
+// an upper bound, and what was measured is exact.
 func (l *level) count() int {
 	if l.work > 0 {
 		return int(l.measured)

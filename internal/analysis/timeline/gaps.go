@@ -14,7 +14,7 @@ type Gap struct {
 	At, Length time.Duration
 	Inside     string // the owner
 	After      string // the stage or call that ended last, if any
-	chore      bool
+	background bool   // nobody waited for it
 }
 
 // gapFinder joins the pieces of "other" as they come, and keeps the longest gaps.
@@ -24,7 +24,7 @@ type gapFinder struct {
 }
 
 func (f *gapFinder) extend(piece Gap) {
-	if piece.chore {
+	if piece.background {
 		f.Chores += piece.Length
 		return
 	}

@@ -48,7 +48,9 @@ func TestEachSecondOfACommandHasAnOwner(t *testing.T) {
 	testkit.Equal(t, []int{len(got.Calls), got.Occupancy.Peak(), got.ToolPeak}, []int{7, 1, 1})
 	testkit.Equal(t, got.Processes[0], timeline.Process{Name: "git add", Runs: 1, Length: 3100 * time.Millisecond, Time: 3 * time.Second})
 	testkit.Equal(t, got.Processes[2].InStartUp, 500*time.Millisecond)
-	testkit.Equal(t, got.Helpers[0].InStartUp, true)
+	if helper := got.Helpers[0]; !helper.InStartUp {
+		t.Errorf("%+v is not in the start-up", helper)
+	}
 
 	bash, together := got.Owners[2], got.Owners[3]
 	testkit.Equal(t, []any{bash.Inferred, bash.P95.N(), together.Count, together.P50.Known()}, []any{true, 2000 * tick, 2, false})

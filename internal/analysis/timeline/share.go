@@ -143,11 +143,14 @@ func (s *sharing) settle(now, next int64) {
 		s.ledger.noteProcesses(tier, each)
 		return
 	}
-	stage, owner, chore := s.explainer.explain(now, next)
+	stage, owner, background := s.explainer.explain(now, next)
 	s.time[stageBucket(stage)] += length
 	s.ledger.addUnstaged(stage, owner, length)
 	if stage == work.Other {
-		s.inOther(Gap{At: time.Duration(now - s.Start), Length: time.Duration(next - now), Inside: owner, After: s.lastEnded, chore: chore})
+		s.inOther(Gap{
+			At: time.Duration(now - s.Start), Length: time.Duration(next - now),
+			Inside: owner, After: s.lastEnded, background: background,
+		})
 	}
 }
 
