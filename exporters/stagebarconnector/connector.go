@@ -80,7 +80,8 @@ func (c *tracesToMetrics) Start(context.Context, component.Host) error {
 
 func (c *tracesToMetrics) run(ctx context.Context) {
 	defer close(c.stopped)
-	sweep, flush := time.NewTicker(min(sweepInterval, c.config.WaitAfterRoot)), time.NewTicker(c.config.MetricsFlushInterval)
+	sweep := time.NewTicker(min(sweepInterval, c.config.WaitAfterRoot))
+	flush := time.NewTicker(c.config.MetricsFlushInterval)
 	defer sweep.Stop()
 	defer flush.Stop()
 	for {

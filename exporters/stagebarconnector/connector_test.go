@@ -33,8 +33,12 @@ func TestConfig(t *testing.T) {
 		return cmp.Or(confmap.NewFromStringMap(settings).Unmarshal(config), config.Validate())
 	}
 	testkit.Must(t, load(nil))
-	testkit.Must(t, load(map[string]any{"wait_after_root": "1s", "max_silence": "1h", "metrics_flush_interval": "1m", "max_spans": 1, "max_owners": 1, "max_services": 1}))
-	testkit.Has(t, fmt.Sprint(load(map[string]any{"max_spans": 0, "max_silence": "1s"})), "max_spans must be more than 0", "max_silence must not be shorter")
+	testkit.Must(t, load(map[string]any{
+		"wait_after_root": "1s", "max_silence": "1h", "metrics_flush_interval": "1m",
+		"max_spans": 1, "max_owners": 1, "max_services": 1,
+	}))
+	testkit.Has(t, fmt.Sprint(load(map[string]any{"max_spans": 0, "max_silence": "1s"})),
+		"max_spans must be more than 0", "max_silence must not be shorter")
 	testkit.Has(t, fmt.Sprint(load(map[string]any{"max_span": 1})), "max_span")
 }
 
@@ -65,18 +69,23 @@ func TestATurnClosesSoonAfterItsRoot(t *testing.T) {
 		testkit.Equal(t, len(r.sink.AllMetrics()), 0)
 
 		time.Sleep(settle)
-		want := map[string]int{"agent wire m": 1.5e6, "agent tool test": 1.5e6, "agent other turn": 1e6, "agent wait wait": 5e6}
+		want := map[string]int{
+			"agent wire m": 1.5e6, "agent tool test": 1.5e6, "agent other turn": 1e6, "agent wait wait": 5e6,
+		}
 		testkit.Equal(t, r.owned(), want)
 		duration, peak := r.histogram("agent", "stagebar.turn.duration"), r.histogram("agent", "stagebar.turn.occupancy")
 		testkit.Equal(t, []float64{float64(duration.Count()), duration.Sum(), peak.Sum()}, []float64{1, 4, 2})
 		example := duration.Exemplars().At(0)
-		testkit.Equal(t, []any{example.TraceID(), example.SpanID(), example.DoubleValue()}, []any{drawn{trace: 1}.traceID(), pcommon.SpanID{1}, 4.0})
-		testkit.Equal(t, r.sink.AllMetrics()[0].ResourceMetrics().At(0).Resource().Attributes().AsRaw(), map[string]any{"service.name": "agent"})
+		testkit.Equal(t, []any{example.TraceID(), example.SpanID(), example.DoubleValue()},
+			[]any{drawn{trace: 1}.traceID(), pcommon.SpanID{1}, 4.0})
+		testkit.Equal(t, r.sink.AllMetrics()[0].ResourceMetrics().At(0).Resource().Attributes().AsRaw(),
+			map[string]any{"service.name": "agent"})
 
 		r.send("agent", drawn{1, 5, 1, 0, 9000, "chat late"})
 		r.stop()
 		testkit.Equal(t, r.owned(), want)
-		testkit.Equal(t, []int64{r.counted("late_spans"), r.counted("rootless_turns"), r.counted("held_spans")}, []int64{1, 0, 0})
+		testkit.Equal(t, []int64{r.counted("late_spans"), r.counted("rootless_turns"), r.counted("held_spans")},
+			[]int64{1, 0, 0})
 	})
 }
 
@@ -118,7 +127,8 @@ func TestPastTheLimitWholeTurnsAreDropped(t *testing.T) {
 		r.send("a", drawn{trace + 1, 2, 1, 0, 1000, name}, drawn{trace + 1, 3, 1, 1000, 2000, name})
 	}
 	r.send("a", drawn{1, 1, 0, 0, 2000, "turn"}, drawn{0, 1, 0, 0, 1, "chat no trace id"})
-	testkit.Equal(t, []int64{r.counted("dropped_spans"), r.counted("held_spans"), r.counted("late_spans")}, []int64{4, 4, 0})
+	testkit.Equal(t, []int64{r.counted("dropped_spans"), r.counted("held_spans"), r.counted("late_spans")},
+		[]int64{4, 4, 0})
 
 	// A trace that keeps growing takes no other with it.
 	r.send("a", drawn{3, 4, 1, 0, 1, "chat c"})
@@ -136,7 +146,8 @@ func TestOwnersAndServicesAreBoundedAndClean(t *testing.T) {
 		r.send("z", drawn{9, 1, 0, 0, 1000, "chat m"})
 		time.Sleep(settle)
 		testkit.Equal(t, r.owned(), map[string]int{
-			"a tool https://h.example/x": 2e6, "a tool b": 2e6, "a tool (overflow)": 2e6, "a wire m": 1e6, "(overflow) wire m": 1e6,
+			"a tool https://h.example/x": 2e6, "a tool b": 2e6, "a tool (overflow)": 2e6,
+			"a wire m": 1e6, "(overflow) wire m": 1e6,
 		})
 
 		// A service that has gone gives up its place.

@@ -18,6 +18,8 @@ func NewFactory() connector.Factory {
 	)
 }
 
-func createTracesToMetrics(_ context.Context, set connector.Settings, config component.Config, next consumer.Metrics) (connector.Traces, error) {
+func createTracesToMetrics(
+	_ context.Context, set connector.Settings, config component.Config, next consumer.Metrics,
+) (connector.Traces, error) {
 	return newConnector(set.TelemetrySettings, config.(*Config), next)
 }

@@ -118,7 +118,8 @@ func (r *rig) owned() map[string]int {
 		for _, point := range metric.Sum().DataPoints().All() {
 			labels := point.Attributes().AsRaw()
 			if point.DoubleValue() > 0 {
-				micros[fmt.Sprint(service, " ", labels["stagebar.stage"], " ", labels["stagebar.owner"])] = int(math.Round(point.DoubleValue() * 1e6))
+				series := fmt.Sprint(service, " ", labels["stagebar.stage"], " ", labels["stagebar.owner"])
+				micros[series] = int(math.Round(point.DoubleValue() * 1e6))
 			}
 		}
 	}

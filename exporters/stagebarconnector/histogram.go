@@ -14,7 +14,9 @@ import (
 var (
 	// A turn takes from under a second to an hour. The steps are small in the middle,
 	// since a percentile is only as exact as its bucket.
-	durationBounds  = []float64{0.1, 0.25, 0.5, 1, 2, 3, 5, 7.5, 10, 15, 20, 30, 45, 60, 90, 120, 180, 300, 600, 1200, 1800, 3600}
+	durationBounds = []float64{
+		0.1, 0.25, 0.5, 1, 2, 3, 5, 7.5, 10, 15, 20, 30, 45, 60, 90, 120, 180, 300, 600, 1200, 1800, 3600,
+	}
 	occupancyBounds = []float64{0, 1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128}
 )
 

@@ -53,7 +53,8 @@ func (s *serviceTotals) copyTo(metrics pmetric.MetricSlice, now time.Time) {
 		from.copyTo(point)
 	}
 
-	sum := add(names.MetricStageTime, "s", "The time that each stage and owner had. Over a turn they add up to its wall time.").SetEmptySum()
+	sum := add(names.MetricStageTime, "s",
+		"The time that each stage and owner had. Over a turn they add up to its wall time.").SetEmptySum()
 	sum.SetIsMonotonic(true)
 	sum.SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
 	for stage, seconds := range s.owners {
@@ -66,6 +67,8 @@ func (s *serviceTotals) copyTo(metrics pmetric.MetricSlice, now time.Time) {
 			point.SetDoubleValue(seconds[owner])
 		}
 	}
-	addHistogram(add(names.MetricTurnDuration, "s", "The active time of turns: their length less idling and waiting on a person."), &s.duration)
-	addHistogram(add(names.MetricTurnOccupancy, "{call}", "The most calls that each turn had in flight at once."), &s.occupancy)
+	addHistogram(add(names.MetricTurnDuration, "s",
+		"The active time of turns: their length less idling and waiting on a person."), &s.duration)
+	addHistogram(add(names.MetricTurnOccupancy, "{call}",
+		"The most calls that each turn had in flight at once."), &s.occupancy)
 }

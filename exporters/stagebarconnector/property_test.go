@@ -21,7 +21,10 @@ import (
 // randomTurn makes a tree of calls, stages and plain spans. They overlap, outlive
 // their parents, and now and then have lost them.
 func randomTurn(r *rand.Rand, trace int) []drawn {
-	kinds := []string{"chat big", "chat small", "execute_tool test", "execute_tool read", "invoke_agent helper", "walk", "wait", "index", "db.query"}
+	kinds := []string{
+		"chat big", "chat small", "execute_tool test", "execute_tool read", "invoke_agent helper",
+		"walk", "wait", "index", "db.query",
+	}
 	begin := r.IntN(5000)
 	spans := []drawn{{trace, 1, 0, begin, begin + 1 + r.IntN(3000), "turn"}}
 	for id := 2; id < 3+r.IntN(25); id++ {
@@ -92,7 +95,10 @@ func TestTotalsEqualTheSumOfTheReports(t *testing.T) {
 	}
 	duration := r.histogram("a", "stagebar.turn.duration")
 	testkit.Equal(t,
-		[]float64{float64(total), math.Round(duration.Sum() * 1e6), float64(duration.Count()), r.histogram("a", "stagebar.turn.occupancy").Sum()},
+		[]float64{
+			float64(total), math.Round(duration.Sum() * 1e6), float64(duration.Count()),
+			r.histogram("a", "stagebar.turn.occupancy").Sum(),
+		},
 		[]float64{math.Round(wall * 1000), math.Round(active * 1000), turns, peaks})
 }
 

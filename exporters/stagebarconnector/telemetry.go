@@ -32,8 +32,9 @@ func newTelemetry(provider metric.MeterProvider) (*telemetry, error) {
 	held, err := meter.Int64UpDownCounter(prefix+"held_spans", metric.WithUnit("{span}"),
 		metric.WithDescription("Spans that are held for open turns."))
 	t := &telemetry{
-		lateSpans:     counter("late_spans", "{span}", "Spans that came after their turn was counted, and are left out."),
-		droppedSpans:  counter("dropped_spans", "{span}", "Spans that are left out for want of room, or of times or a trace id."),
+		lateSpans: counter("late_spans", "{span}", "Spans that came after their turn was counted, and are left out."),
+		droppedSpans: counter("dropped_spans", "{span}",
+			"Spans that are left out for want of room, or of times or a trace id."),
 		rootlessTurns: counter("rootless_turns", "{turn}", "Turns that were counted without their root span."),
 		heldSpans:     held,
 	}

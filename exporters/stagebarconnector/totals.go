@@ -59,7 +59,9 @@ func (t *totals) of(s service, now time.Time) *serviceTotals {
 		s = service{name: names.Overflow}
 	}
 	if t.services[s] == nil {
-		t.services[s] = &serviceTotals{since: now, duration: newHistogram(durationBounds), occupancy: newHistogram(occupancyBounds)}
+		t.services[s] = &serviceTotals{
+			since: now, duration: newHistogram(durationBounds), occupancy: newHistogram(occupancyBounds),
+		}
 	}
 	t.services[s].last = now
 	return t.services[s]

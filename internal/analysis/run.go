@@ -146,7 +146,8 @@ func (r *Run) separateNoted() {
 
 func (r *Run) noteMisplaced(split passes.Passes) {
 	if split.Backdated > 0 {
-		r.note(fmt.Sprintf("Backdated to before their pass, and counted from its start: %s.", words.Count(split.Backdated, "span")))
+		r.note(fmt.Sprintf("Backdated to before their pass, and counted from its start: %s.",
+			words.Count(split.Backdated, "span")))
 	}
 	if split.Stray > 0 {
 		r.note(fmt.Sprintf("Dated before the first pass, and left out: %s.", words.Count(split.Stray, "span")))

@@ -37,8 +37,8 @@ func (s *Sketch) Command(end int64) Drawn {
 func (d Drawn) Child(name string, start, end int64) Drawn {
 	const ms = int64(time.Millisecond)
 	child := &span.Span{
-		Trace: d.Trace, ID: uint64(len(d.sketch.Spans) + 1), Parent: d.ID, Name: name, Start: Origin + start*ms, End: Origin + end*ms,
-		Detail: span.NewDetail(),
+		Trace: d.Trace, ID: uint64(len(d.sketch.Spans) + 1), Parent: d.ID, Name: name,
+		Start: Origin + start*ms, End: Origin + end*ms, Detail: span.NewDetail(),
 	}
 	d.sketch.Spans = append(d.sketch.Spans, child)
 	return Drawn{child, d.sketch}
@@ -68,7 +68,8 @@ func (d Drawn) Tool(name string, start, end int64) Drawn {
 // Inferred adds the tool that one call asked for and another answered.
 func (d Drawn) Inferred(name string, asker, answerer Drawn) Drawn {
 	tool := d.Tool(name, 0, 0).With(span.Inferred | span.Measured)
-	tool.Start, tool.End, tool.Detail.Links = asker.End, answerer.Start, span.Links{AskedBy: asker.ID, AnsweredBy: answerer.ID}
+	tool.Start, tool.End = asker.End, answerer.Start
+	tool.Detail.Links = span.Links{AskedBy: asker.ID, AnsweredBy: answerer.ID}
 	return tool
 }
 

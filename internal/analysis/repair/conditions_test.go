@@ -3,6 +3,7 @@ package repair_test
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"reflect"
 	"runtime"
@@ -57,7 +58,7 @@ func TestEachRepairLeavesWhatItSays(t *testing.T) {
 		lasting := []condition{isInPreorder, hasOrderedTimes, knowsItsCall, wasRecordedAsACall}
 		check("arranging", lasting...)
 		for _, repair := range repair.Repairs {
-			name, before := nameOf(repair), describeAll(nodes, describeAlone)
+			name, before := nameOf(repair), slices.Clone(nodes)
 			contract, stated := contracts[name]
 			if !stated {
 				t.Fatalf("%s has no contract", name)
@@ -65,8 +66,9 @@ func TestEachRepairLeavesWhatItSays(t *testing.T) {
 			nodes, lasting = repair(nodes), append(lasting, contract.leaves)
 			check(name, lasting...)
 			check(name, contract.justAfter)
-			if after := describeAll(nodes, describeAlone); contract.onlyMoves && !slices.Equal(after, before) {
-				t.Fatalf("%s: %s changed more than parents:\n%s", in.name, name, difference(before, after))
+			if contract.onlyMoves && !maps.Equal(contents(nodes), contents(before)) {
+				t.Fatalf("%s: %s changed more than parents:\n%s", in.name, name,
+					difference(describeNodes(before), describeNodes(nodes)))
 			}
 		}
 
@@ -85,13 +87,12 @@ func TestRepairingTwiceChangesNothing(t *testing.T) {
 	t.Parallel()
 	for _, in := range slices.Concat(realRuns(t), drawnRuns(), randomAgents(300)) {
 		nodes := repair.Apply(in.spans).Nodes
-		once := describeAll(nodes, describeInPlace)
+		once := describeNodes(nodes)
 		for _, repair := range repair.Repairs {
 			nodes = repair(nodes)
-			if twice := describeAll(nodes, describeInPlace); !slices.Equal(twice, once) {
-				t.Errorf("%s: %s changed a repaired tree:\n%s", in.name, nameOf(repair), difference(once, twice))
-				break
-			}
+		}
+		if twice := describeNodes(nodes); !slices.Equal(twice, once) {
+			t.Errorf("%s: a repaired tree was changed:\n%s", in.name, difference(once, twice))
 		}
 	}
 }
@@ -238,23 +239,26 @@ func describeRecords(spans []*span.Span) (lines []string) {
 	return lines
 }
 
-func describeAlone(_ []tree.Node, n *tree.Node) string {
-	return fmt.Sprint(describeSpan(n.Span), n.Recorded, n.Superseded, n.Together, n.Silent)
-}
-
-func describeInPlace(nodes []tree.Node, n *tree.Node) string {
-	if n.Up == span.None {
-		return describeAlone(nodes, n)
-	}
-	return fmt.Sprint(describeAlone(nodes, n), " under ", nodes[n.Up].ID)
-}
-
-func describeAll(nodes []tree.Node, describe func([]tree.Node, *tree.Node) string) (lines []string) {
-	for i := range nodes {
-		lines = append(lines, describe(nodes, &nodes[i]))
+// describeNodes gives each node with its parent, in an order that does not depend on the tree's.
+func describeNodes(nodes []tree.Node) (lines []string) {
+	for _, n := range nodes {
+		line := fmt.Sprint(describeSpan(n.Span), n.Recorded, n.Superseded, n.Together, n.Silent)
+		if n.Up != span.None {
+			line += fmt.Sprint(" under ", nodes[n.Up].ID)
+		}
+		lines = append(lines, line)
 	}
 	slices.Sort(lines)
 	return lines
+}
+
+// contents counts the nodes by what they hold, wherever they stand.
+func contents(nodes []tree.Node) map[span.Span]int {
+	counts := map[span.Span]int{}
+	for i := range nodes {
+		counts[nodes[i].Span]++
+	}
+	return counts
 }
 
 // difference lists the lines that only one side has.

@@ -1,6 +1,7 @@
 package timeline_test
 
 import (
+	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -18,7 +19,7 @@ func BenchmarkAnalyze(b *testing.B) {
 	for i := range int64(100_000) {
 		start := i/8*1000 + i%8*7
 		trace := s.Trace()
-		trace.Trace[0], trace.Trace[3], trace.Trace[4], trace.Trace[5] = byte(r.Uint32()), byte(r.Uint32()), byte(r.Uint32()), byte(i>>10)
+		binary.BigEndian.PutUint64(trace.Trace[:], r.Uint64())
 		turn := trace.Child("turn", start, start+950)
 		for step := range int64(9) {
 			if from := start + step*100; step%4 == 0 {

@@ -66,7 +66,10 @@ type ledger struct {
 }
 
 func newLedger(t *Timeline) *ledger {
-	l := &ledger{Timeline: t, accounts: map[ownerKey]*account{}, accountOf: make([]*account, len(t.Nodes)), owning: map[holding]int{}}
+	l := &ledger{
+		Timeline: t, accounts: map[ownerKey]*account{},
+		accountOf: make([]*account, len(t.Nodes)), owning: map[holding]int{},
+	}
 	for i, name := range t.OwnerNames() {
 		n, a := &t.Nodes[i], l.account(t.Nodes[i].Stage, name)
 		l.accountOf[i] = a

@@ -33,7 +33,8 @@ func TestEachSecondOfACommandHasAnOwner(t *testing.T) {
 	run.Child("server", 200, 11_000).With(span.Helper)
 	run.Proxied("small", 1000, 1500, 0)
 	run.Child("git add", 1400, 4500).With(span.Process)
-	first, second, third := run.Proxied("big", 5000, 5500, 1), run.Proxied("big", 7500, 8000, 2), run.Proxied("big", 8300, 9000, 0)
+	first, second := run.Proxied("big", 5000, 5500, 1), run.Proxied("big", 7500, 8000, 2)
+	third := run.Proxied("big", 8300, 9000, 0)
 	run.Inferred("Bash", first, second)
 	run.Child("test.sh", 5600, 7100).With(span.Process)
 	run.Inferred("Read", second, third).In(work.Pack)
@@ -42,24 +43,28 @@ func TestEachSecondOfACommandHasAnOwner(t *testing.T) {
 	got := timeline.Analyze(s.Spans)
 	testkit.Equal(t, owners(got), []string{
 		"wire big 1700", "wire small 500", "tool Bash 2000, test.sh 1500", "tool Bash + Read 300",
-		"other git add 3000, git add 3000", "other (shutdown) 1000", "other (start-up) 1000, hook.sh 500", "other (unknown) 500",
+		"other git add 3000, git add 3000", "other (shutdown) 1000",
+		"other (start-up) 1000, hook.sh 500", "other (unknown) 500",
 	})
 	testkit.Equal(t, got.Rows.Wall(), 10*time.Second)
 	testkit.Equal(t, []int{len(got.Calls), got.Occupancy.Peak(), got.ToolPeak}, []int{7, 1, 1})
-	testkit.Equal(t, got.Processes[0], timeline.Process{Name: "git add", Runs: 1, Length: 3100 * time.Millisecond, Time: 3 * time.Second})
+	testkit.Equal(t, got.Processes[0],
+		timeline.Process{Name: "git add", Runs: 1, Length: 3100 * time.Millisecond, Time: 3 * time.Second})
 	testkit.Equal(t, got.Processes[2].InStartUp, 500*time.Millisecond)
 	if helper := got.Helpers[0]; !helper.InStartUp {
 		t.Errorf("%+v is not in the start-up", helper)
 	}
 
 	bash, together := got.Owners[2], got.Owners[3]
-	testkit.Equal(t, []any{bash.Inferred, bash.P95.N(), together.Count, together.P50.Known()}, []any{true, 2000 * tick, 2, false})
+	testkit.Equal(t, []any{bash.Inferred, bash.P95.N(), together.Count, together.P50.Known()},
+		[]any{true, 2000 * tick, 2, false})
 
 	alone := timeline.Analyze(got.Partition.SpansByTurn()[0])
 	for stage := work.Walk; stage <= work.Idle; stage++ {
 		testkit.Equal(t, alone.Rows.Stage(stage), got.Turns[0].Stages[stage])
 	}
-	testkit.Equal(t, []time.Duration{alone.Rows.Wall(), alone.Processes[0].Time}, []time.Duration{8 * time.Second, 3 * time.Second})
+	testkit.Equal(t, []time.Duration{alone.Rows.Wall(), alone.Processes[0].Time},
+		[]time.Duration{8 * time.Second, 3 * time.Second})
 }
 
 func TestASubAgentKeepsItsTimeInsideAnInferredTool(t *testing.T) {
@@ -132,8 +137,12 @@ func TestPromptPartsAreThoseOfTheLargestPromptAndOfAll(t *testing.T) {
 	part := func(part, name string, bytes int64) span.PromptPart {
 		return span.PromptPart{Part: part, Name: name, Bytes: bytes}
 	}
-	turn.Model("m", 0, 100).Detail.Prompt = &span.Prompt{Bytes: maybe.Of(90), Parts: []span.PromptPart{part("user", "", 30), part("tools", "Read", 60)}}
-	turn.Model("m", 100, 200).Detail.Prompt = &span.Prompt{Bytes: maybe.Of(25), Parts: []span.PromptPart{part("system", "", 5), part("user", "", 20)}}
+	turn.Model("m", 0, 100).Detail.Prompt = &span.Prompt{
+		Bytes: maybe.Of(90), Parts: []span.PromptPart{part("user", "", 30), part("tools", "Read", 60)},
+	}
+	turn.Model("m", 100, 200).Detail.Prompt = &span.Prompt{
+		Bytes: maybe.Of(25), Parts: []span.PromptPart{part("system", "", 5), part("user", "", 20)},
+	}
 	testkit.Equal(t, timeline.Analyze(s.Spans).PromptParts(), []timeline.PromptPart{
 		{part("tools", "Read", 60), 60}, {part("system", "", 0), 5}, {part("user", "", 30), 50},
 	})

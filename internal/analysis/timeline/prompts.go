@@ -44,7 +44,8 @@ func (t *Timeline) PromptParts() (parts []PromptPart) {
 		row(part).Bytes += part.Bytes
 	}
 	slices.SortFunc(parts, func(a, b PromptPart) int {
-		return cmp.Or(cmp.Compare(slices.Index(partOrder, a.Part), slices.Index(partOrder, b.Part)), cmp.Compare(a.Part, b.Part),
+		return cmp.Or(cmp.Compare(slices.Index(partOrder, a.Part), slices.Index(partOrder, b.Part)),
+			cmp.Compare(a.Part, b.Part),
 			cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(b.Sent, a.Sent), cmp.Compare(a.Name, b.Name))
 	})
 	return parts

@@ -33,7 +33,8 @@ func detail() *span.Detail {
 func randomSpans(r *rand.Rand) (spans []*span.Span) {
 	for i := range uint64(1 + r.IntN([]int{6, 25, 150}[r.IntN(3)])) {
 		start := r.Int64N(ticks)
-		s := newSpan(i+1, r.Uint64N(i+1), work.Stage(r.IntN(int(work.Other))), work.NoCall, start, start+r.Int64N(ticks-start+1))
+		s := newSpan(i+1, r.Uint64N(i+1), work.Stage(r.IntN(int(work.Other))), work.NoCall,
+			start, start+r.Int64N(ticks-start+1))
 		s.Name = fmt.Sprint("name", r.IntN(3))
 		switch s.Stage {
 		case work.Tool:
@@ -57,7 +58,8 @@ func bruteForce(spans []*span.Span) (times map[work.Stage]float64, owned map[str
 		return chain
 	}
 	stageOf := func(s *span.Span) work.Stage {
-		if s.Kind == work.HTTPCall && slices.ContainsFunc(above(s), func(a *span.Span) bool { return a.Kind == work.ToolCall }) {
+		if s.Kind == work.HTTPCall &&
+			slices.ContainsFunc(above(s), func(a *span.Span) bool { return a.Kind == work.ToolCall }) {
 			return work.Tool
 		}
 		return s.Stage
@@ -136,7 +138,8 @@ func TestAgreesWithBruteForce(t *testing.T) {
 
 		var gotLevels [ticks]int
 		for i, step := range got.Occupancy {
-			if step.InFlight < 0 || i == len(got.Occupancy)-1 && step.InFlight != 0 || i > 0 && step.InFlight == got.Occupancy[i-1].InFlight {
+			if step.InFlight < 0 || i == len(got.Occupancy)-1 && step.InFlight != 0 ||
+				i > 0 && step.InFlight == got.Occupancy[i-1].InFlight {
 				t.Fatalf("seed %d: occupancy is %v", seed, got.Occupancy)
 			}
 			for at := int64(step.At) / tick; at < ticks; at++ {
@@ -237,7 +240,8 @@ func TestAChainAsLongAsTheRun(t *testing.T) {
 }
 
 func TestTheFinishedOrLatestCopyWins(t *testing.T) {
-	early, late, done := newSpan(1, 0, work.Tool, work.ToolCall, 0, 2), newSpan(1, 0, work.Tool, work.ToolCall, 0, 9), newSpan(1, 0, work.Tool, work.ToolCall, 0, 8)
+	early, late := newSpan(1, 0, work.Tool, work.ToolCall, 0, 2), newSpan(1, 0, work.Tool, work.ToolCall, 0, 9)
+	done := newSpan(1, 0, work.Tool, work.ToolCall, 0, 8)
 	early.Flags, late.Flags = span.Unfinished, span.Unfinished
 	testkit.Equal(t, timeline.Analyze([]*span.Span{late, early}).Rows.Wall(), 9*time.Millisecond)
 	testkit.Equal(t, timeline.Analyze([]*span.Span{late, done, early}).Calls[0].Status(), "ok")
@@ -268,7 +272,8 @@ func TestBareCallsAreOneTurn(t *testing.T) {
 func TestProxiedCallsJoinTheAgentsOwn(t *testing.T) {
 	spans := []*span.Span{newSpan(1, 0, work.NoStage, work.NoCall, 0, 40)}
 	for i, times := range [][2]int64{{1, 20}, {2, 30}} {
-		own, proxied := newSpan(uint64(2+i), 0, work.Wire, work.ModelCall, times[0], times[1]), newSpan(uint64(4+i), 1, work.Wire, work.ModelCall, 3, times[1]-1)
+		own := newSpan(uint64(2+i), 0, work.Wire, work.ModelCall, times[0], times[1])
+		proxied := newSpan(uint64(4+i), 1, work.Wire, work.ModelCall, 3, times[1]-1)
 		own.Trace[0], own.Detail, proxied.Flags = byte(1+i), detail(), span.Measured|span.Proxied
 		own.Detail.InputTokens = maybe.Of(times[1])
 		spans = append(spans, own, proxied)

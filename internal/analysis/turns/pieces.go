@@ -17,7 +17,7 @@ const leastTyping = int64(500 * time.Millisecond)
 type piece struct {
 	interval.Interval
 	steps         []int32    // its outermost calls and stages
-	last          *tree.Node // the step that ends last, plain requests aside
+	last          *tree.Node // the step that ends last, other than a plain request
 	models, local int        // its model calls; its tools and local stages
 	wrapped       bool       // the agent put a span of its own around it
 	mergedInto    *piece     // nil while it stands alone

@@ -22,7 +22,9 @@ type evidence struct {
 }
 
 func (c command) evidenceOf(pieces []*piece) evidence {
-	e := evidence{mainModels: map[string]bool{}, continued: map[uint64]bool{}, oneUser: true, terminal: len(c.terminal) > 0}
+	e := evidence{
+		mainModels: map[string]bool{}, continued: map[uint64]bool{}, oneUser: true, terminal: len(c.terminal) > 0,
+	}
 	var lastEnd int64
 	for _, p := range pieces {
 		for _, step := range p.steps {

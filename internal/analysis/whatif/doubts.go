@@ -28,7 +28,8 @@ func Doubts(t *timeline.Timeline) (doubts []string) {
 	doubt(turnsOverlap(t.Turns),
 		"Turns ran at the same time, and the trace cannot tell whether one waited for another. Pick one with --trace.")
 	doubt(large(t.Rows.Stage(work.Idle)),
-		"No span was open for much of the run. The trace cannot tell what it waited for then, so those gaps keep their length.")
+		"No span was open for much of the run. "+
+			"The trace cannot tell what it waited for then, so those gaps keep their length.")
 	doubt(large(t.Rows.Phase(work.Queue)) && !anyCall(func(c timeline.Call) bool { return c.Facts().Slots.Known() }),
 		"Calls waited in a queue whose size the trace cannot tell, so that wait is scaled with its call.")
 	doubt(anyCall(func(c timeline.Call) bool { return c.Has(span.Unfinished) }),

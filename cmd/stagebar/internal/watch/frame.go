@@ -139,7 +139,8 @@ func (s *summary) drawMinute(p *report.Page) {
 
 // largestFirst returns each row that has time as "NAME TIME".
 func largestFirst(rows timeline.Rows) (texts []string) {
-	for _, row := range slices.SortedStableFunc(slices.Values(rows), func(a, b timeline.Row) int { return cmp.Compare(b.Time, a.Time) }) {
+	byTime := func(a, b timeline.Row) int { return cmp.Compare(b.Time, a.Time) }
+	for _, row := range slices.SortedStableFunc(slices.Values(rows), byTime) {
 		if row.Time >= time.Millisecond {
 			texts = append(texts, row.Name+" "+words.Time(row.Time))
 		}

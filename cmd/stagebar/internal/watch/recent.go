@@ -155,7 +155,10 @@ func (r *recent) readAsking(key spanKey, s ptrace.Span) {
 	if !ok || value.Type() != pcommon.ValueTypeSlice {
 		return
 	}
-	r.lastAsking = asking{spanKey: key, parent: number(s.ParentSpanID()), start: int64(s.StartTimestamp()), end: int64(s.EndTimestamp())}
+	r.lastAsking = asking{
+		spanKey: key, parent: number(s.ParentSpanID()),
+		start: int64(s.StartTimestamp()), end: int64(s.EndTimestamp()),
+	}
 	for _, tool := range value.Slice().All() {
 		r.lastAsking.tools = append(r.lastAsking.tools, tool.Str())
 	}

@@ -131,11 +131,13 @@ func TestTheTurnIsWholeAndTheBarHasTheLastMinute(t *testing.T) {
 	r := record(t)
 	r.add(drawn{1, 1, "first", 0, 5, tool},
 		drawn{2, 1, "second", 10, 99, []attribute.KeyValue{stillOpen}},
-		drawn{2, 2, "wire", 10, 55, model("big", append(past(work.Queue)[:1:1], attribute.Int("gen_ai.usage.input_tokens", 1200))...)},
+		drawn{2, 2, "wire", 10, 55, model("big",
+			append(past(work.Queue)[:1:1], attribute.Int("gen_ai.usage.input_tokens", 1200))...)},
 		drawn{2, 3, "execute_tool search", 70, 85, tool},
 		drawn{2, 4, "execute_tool search", 70, 99, openTool})
 	graph := strings.Repeat("1", 15) + strings.Repeat(".", 15) + strings.Repeat("2", 15) + strings.Repeat("1", 15)
-	testkit.Has(t, r.frame(100), "current turn second 90.00 s active 3 calls 1,200 tokens in", "wire 45.00 s tool 30.00 s other 15.00 s",
+	testkit.Has(t, r.frame(100), "current turn second 90.00 s active 3 calls 1,200 tokens in",
+		"wire 45.00 s tool 30.00 s other 15.00 s",
 		"last minute", "tool 30.00 s wire 15.00 s other 15.00 s", "most: search 30.00 s big 15.00 s", "peak 2 ["+graph+"]")
 
 	r.add(drawn{2, 4, "execute_tool search", 70, 101, tool}, drawn{2, 1, "second", 10, 101, nil})
