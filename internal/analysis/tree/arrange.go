@@ -26,36 +26,46 @@ func Arrange(spans []*span.Span) []Node {
 	return Rearrange(nodes)
 }
 
-// Rearrange lays the nodes out again, after some were appended or given another Up or
-// Start. It takes the slice over. Indexes into that mean nothing in the result.
+// Rearrange lays the nodes out again, in place, after some were appended or given another
+// Up or Start. Earlier indexes and pointers into the slice then mean nothing.
 func Rearrange(nodes []Node) []Node {
 	breakCycles(nodes)
-	firstRoot, firstChild, nextSibling := linkSiblings(nodes)
-
-	// This does not recurse, since a chain of parents can be as long as the run.
-	laid := make([]Node, 0, len(nodes))
-	var resume []int32 // the next sibling of each node above
-	for next, up := firstRoot, int32(span.None); next != span.None; {
-		at := int32(len(laid))
-		laid = append(laid, nodes[next])
-		laid[at].Up, laid[at].above = up, up
-		resume, next, up = append(resume, nextSibling[next]), firstChild[next], at
-		for next == span.None && up != span.None {
-			laid[up].Last = at
-			resume, next, up = resume[:len(resume)-1], resume[len(resume)-1], laid[up].Up
+	place := numberInPreorder(nodes)
+	for i := range nodes {
+		n := &nodes[i]
+		if n.Up != span.None {
+			n.Up = place[n.Up]
+		}
+		n.above = n.Up
+	}
+	for i := range nodes {
+		for to := place[i]; to != int32(i); to = place[i] { // Each swap puts one node in its place.
+			nodes[i], nodes[to], place[i], place[to] = nodes[to], nodes[i], place[to], to
 		}
 	}
-	return laid
+	return nodes
+}
+
+// numberInPreorder returns each node's new index, and sets its Last in the same terms.
+// It does not recurse, since a chain of parents can be as long as the run.
+func numberInPreorder(nodes []Node) (place []int32) {
+	next, firstChild, nextSibling := linkSiblings(nodes)
+	place = make([]int32, len(nodes))
+	for at := int32(0); next != span.None; at++ {
+		place[next] = at
+		done := next
+		// At a leaf, climb out of each subtree that ends with it.
+		for next = firstChild[done]; next == span.None && done != span.None; done = nodes[done].Up {
+			nodes[done].Last, next = at, nextSibling[done]
+		}
+	}
+	return place
 }
 
 // linkSiblings makes a linked list of the roots, and one of each node's children, by start.
 func linkSiblings(nodes []Node) (firstRoot int32, firstChild, nextSibling []int32) {
-	order := ByStart(nodes)
-	slices.SortStableFunc(order, func(a, b Start) int {
-		if a.At != b.At {
-			return cmp.Compare(a.At, b.At)
-		}
-		return cmp.Compare(nodes[a.Index].Recorded.End, nodes[b.Index].Recorded.End)
+	order := sortedStarts(nodes, func(a, b int32) int {
+		return cmp.Or(cmp.Compare(nodes[a].Recorded.End, nodes[b].Recorded.End), cmp.Compare(a, b))
 	})
 	firstRoot = span.None
 	firstChild, nextSibling = slices.Repeat([]int32{span.None}, len(nodes)), make([]int32, len(nodes))

@@ -75,13 +75,19 @@ type Start struct {
 }
 
 // ByStart lists the nodes in the order in which they start.
-func ByStart(nodes []Node) []Start {
+func ByStart(nodes []Node) []Start { return sortedStarts(nodes, cmp.Compare) }
+
+// sortedStarts orders the nodes that start at once by tie, which is given their indexes.
+func sortedStarts(nodes []Node, tie func(a, b int32) int) []Start {
 	starts := make([]Start, len(nodes))
 	for i := range nodes {
 		starts[i] = Start{nodes[i].Start, int32(i)}
 	}
 	slices.SortFunc(starts, func(a, b Start) int {
-		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Index, b.Index))
+		if a.At != b.At {
+			return cmp.Compare(a.At, b.At)
+		}
+		return tie(a.Index, b.Index)
 	})
 	return starts
 }
