@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
-	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 )
 
 // NestedCall is a call in an outline.
@@ -25,7 +25,7 @@ func Outline(calls []timeline.Call) []NestedCall {
 	for place, c := range slices.Backward(calls) {
 		parent := c.Within
 		if !listed[parent] {
-			parent = span.None
+			parent = tree.None
 		}
 		children[parent] = append(children[parent], place)
 	}
@@ -38,7 +38,7 @@ func Outline(calls []timeline.Call) []NestedCall {
 		}
 	}
 	outline := make([]NestedCall, 0, len(calls))
-	for push(span.None, 0); len(stack) > 0; {
+	for push(tree.None, 0); len(stack) > 0; {
 		next := stack[len(stack)-1]
 		stack, outline = stack[:len(stack)-1], append(outline, next)
 		push(next.Index, next.Depth+1)

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel"
 
 	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/analysis/passes"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/runfolder/layout"
@@ -115,7 +116,7 @@ func (s *store) save(context analysis.Context, ends bool) (run *analysis.Run, er
 	if ends {
 		s.records, s.copies = nil, map[recordKey]span.Span{}
 	}
-	run = analysis.New(span.WithoutProvisional(all.Spans()), context)
+	run = analysis.New(passes.WithoutProvisional(all.Spans()), context)
 	if err := s.restore(); err != nil {
 		return run, err
 	}

@@ -53,7 +53,7 @@ func notable(r *analysis.Run, slowest []timeline.Call, most int) (calls []timeli
 		ofName[name]++
 		node := c.Index
 		for range 1 + mostParents {
-			if node == span.None || listed[node] {
+			if node == tree.None || listed[node] {
 				break
 			}
 			listed[node] = true

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
@@ -57,7 +58,7 @@ func notes(r *analysis.Run) []string {
 	notes.add(r.Backwards > 0, fmt.Sprintf("Clock trouble: %s ended before starting, and took no time here.", spans(r.Backwards)))
 	notes.add(!r.Bare && r.Spans == 0, "No spans were recorded.")
 	notes.add(r.IsMock(), "The endpoint is the mock, so this measures no model.")
-	if r.Command != span.None && len(r.Turns) == 0 { // The only spans may be those of run itself.
+	if r.Command != tree.None && len(r.Turns) == 0 { // The only spans may be those of run itself.
 		notes.add(!r.IsMock() && r.Spans > 0, "No model call was seen.")
 	} else {
 		notes.add(!r.IsMock() && r.Spans > 0 && !hasModel, fmt.Sprintf("There is no model call among the %s.", spans(r.Spans)))

@@ -1,7 +1,7 @@
 package findings
 
 import (
-	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 )
 
 // nextPromptGrowth is how much larger than the last call of a turn the first of
@@ -35,7 +35,7 @@ func (c conversations) follow(r request) (earlier request, held int64) {
 	last, sameLoop := c.byLoop[key]
 	c.byLoop[key] = lastCall{r, tools}
 	earlier = last.request
-	if r.Within == span.None {
+	if r.Within == tree.None {
 		if !sameLoop {
 			earlier = c.byModel[key.model]
 		}

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
-	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 )
 
 // Finding is one thing that a run shows.
@@ -32,7 +32,7 @@ func Of(t *timeline.Timeline, mock bool) []Finding {
 // FromRows returns what stage times alone can show. They do not say whether the
 // server was a mock, so there is no finding about the wire.
 func FromRows(rows timeline.Rows) []Finding {
-	s := subject{Timeline: &timeline.Timeline{Rows: rows, Command: span.None}, active: rows.Active()}
+	s := subject{Timeline: &timeline.Timeline{Rows: rows, Command: tree.None}, active: rows.Active()}
 	return s.apply(slices.DeleteFunc(slices.Clone(table), func(r row) bool { return !r.fromRows }))
 }
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
-	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -27,7 +27,7 @@ type subject struct {
 }
 
 func newSubject(t *timeline.Timeline, mock bool) subject {
-	s := subject{Timeline: t, active: t.Rows.Active() - t.Chores, mock: mock}
+	s := subject{Timeline: t, active: t.Rows.Active() - t.Background, mock: mock}
 	s.wallPerCallTime = wallPerCallTime(t.Calls)
 	s.process = s.slowestProcess()
 	s.servers = requestsByServer(t.Calls)
@@ -41,14 +41,14 @@ func newSubject(t *timeline.Timeline, mock bool) subject {
 func activeCalls(calls []timeline.Call) iter.Seq[timeline.Call] {
 	runsSubAgent := map[int32]bool{}
 	for _, c := range calls {
-		if c.Within != span.None && c.Kind != work.HTTPCall {
+		if c.Within != tree.None && c.Kind != work.HTTPCall {
 			runsSubAgent[c.Within] = true
 		}
 	}
 	return func(yield func(timeline.Call) bool) {
 		for _, c := range calls {
-			isPartOfTool := c.Within != span.None && c.Kind == work.HTTPCall
-			ownsNoActiveTime := c.Stage == work.Wait || c.Silent
+			isPartOfTool := c.Within != tree.None && c.Kind == work.HTTPCall
+			ownsNoActiveTime := c.Stage == work.Wait || c.CountedWithFirst
 			if isPartOfTool || runsSubAgent[c.Index] || ownsNoActiveTime {
 				continue
 			}
@@ -72,7 +72,7 @@ func (s subject) place(r request) string {
 
 // underRun reports whether the agent was measured from outside, by someone who
 // may not be able to edit it.
-func (s subject) underRun() bool { return s.Command != span.None }
+func (s subject) underRun() bool { return s.Command != tree.None }
 
 // sawModel reports whether any model call was seen. If not, time that seems to be
 // local may well be the model's, so nothing is said for or against the model.

@@ -73,7 +73,7 @@ func (s subject) unexplained() (total time.Duration, holders []string) {
 	if len(holders) == 0 {
 		holders = []string{"many short spans"}
 	}
-	return total - s.Chores, holders
+	return total - s.Background, holders
 }
 
 func (s subject) longestGaps(other time.Duration) string {

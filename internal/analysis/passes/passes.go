@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/tolerance"
 )
@@ -34,17 +35,17 @@ func Split(spans []*span.Span) (passes Passes) {
 		_, shared := byTrace[root.Trace]
 		byTrace[root.Trace] = i
 		if shared { // Every pass continues a trace from outside, so that tells nothing.
-			byTrace[root.Trace] = span.None
+			byTrace[root.Trace] = tree.None
 		}
 	}
 
 	members := make([][]*span.Span, len(roots))
 	for _, s := range spans {
 		pass, known := byTrace[s.Trace]
-		if !known || pass == span.None {
+		if !known || pass == tree.None {
 			pass = passAt(roots, s)
 		}
-		if pass == span.None {
+		if pass == tree.None {
 			passes.Stray++
 			continue
 		}
@@ -80,7 +81,7 @@ func passRoots(spans []*span.Span) (roots []*span.Span) {
 	return roots
 }
 
-// passAt returns the pass in which a span ran, or span.None if it was before them all.
+// passAt returns the pass in which a span ran, or tree.None if it was before them all.
 func passAt(roots []*span.Span, s *span.Span) int {
 	lastBegunBy := func(at int64) int {
 		return sort.Search(len(roots), func(i int) bool { return roots[i].Start > at }) - 1

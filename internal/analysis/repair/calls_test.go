@@ -40,7 +40,7 @@ func calls(s *testkit.Sketch) (listed []string) {
 		if n.Attempt > 1 {
 			text += fmt.Sprint(" attempt=", n.Attempt)
 		}
-		if tree.Within(nodes, n) != span.None {
+		if tree.Within(nodes, n) != tree.None {
 			text += " within " + nodes[tree.Within(nodes, n)].Name
 		}
 		listed = append(listed, text)

@@ -128,7 +128,7 @@ func hasOrderedTimes(nodes []tree.Node, i int32) string {
 
 func knowsItsCall(nodes []tree.Node, i int32) string {
 	want := nodes[i].Up
-	for want != span.None && nodes[want].Kind == work.NoCall {
+	for want != tree.None && nodes[want].Kind == work.NoCall {
 		want = nodes[want].Up
 	}
 	got := tree.Within(nodes, &nodes[i])
@@ -140,12 +140,12 @@ func wasRecordedAsACall(nodes []tree.Node, i int32) string {
 }
 
 func hasAnEnd(nodes []tree.Node, i int32) string {
-	return unless(nodes[i].Up == span.None || nodes[i].Recorded.End != 0, "has no end")
+	return unless(nodes[i].Up == tree.None || nodes[i].Recorded.End != 0, "has no end")
 }
 
 func proxiedCallIsMatched(nodes []tree.Node, i int32) string {
 	request := &nodes[i]
-	if !request.Has(span.Proxied) || request.Kind != work.ModelCall || tree.Within(nodes, request) != span.None {
+	if !request.Has(span.Proxied) || request.Kind != work.ModelCall || tree.Within(nodes, request) != tree.None {
 		return ""
 	}
 	for at := range int32(len(nodes)) {
@@ -191,7 +191,7 @@ func oneOfABatchTakesTime(nodes []tree.Node, i int32) string {
 		return unless(!n.IsWork(), "is superseded, and still a call or a stage")
 	}
 	if !n.IsInferredTool() || n.Facts().AskedBy == 0 {
-		return unless(!n.Together && !n.Silent, "is marked as one of a batch")
+		return unless(!n.Together && !n.CountedWithFirst, "is marked as one of a batch")
 	}
 	size, takeTime := 0, 0
 	for at := range nodes {
@@ -219,7 +219,7 @@ func isNumbered(backoffs map[int32]int64) condition {
 		n := &nodes[i]
 		woke, slept := backoffs[i]
 		return cmp.Or(
-			unless(n.Kind == work.NoCall || n.Turn != span.None, "is a call in no turn"),
+			unless(n.Kind == work.NoCall || n.Turn != tree.None, "is a call in no turn"),
 			unless(n.Kind.IsRequest() == (n.Attempt > 0), "is attempt %d, of kind %q", n.Attempt, n.Kind),
 			unless(!slept || n.Has(span.Failed) && n.Has(span.Retried) && woke > n.End, "has a backoff until %d", woke))
 	}
@@ -242,8 +242,8 @@ func describeRecords(spans []*span.Span) (lines []string) {
 // describeNodes gives each node with its parent, in an order that does not depend on the tree's.
 func describeNodes(nodes []tree.Node) (lines []string) {
 	for _, n := range nodes {
-		line := fmt.Sprint(describeSpan(n.Span), n.Recorded, n.Superseded, n.Together, n.Silent)
-		if n.Up != span.None {
+		line := fmt.Sprint(describeSpan(n.Span), n.Recorded, n.Superseded, n.Together, n.CountedWithFirst)
+		if n.Up != tree.None {
 			line += fmt.Sprint(" under ", nodes[n.Up].ID)
 		}
 		lines = append(lines, line)

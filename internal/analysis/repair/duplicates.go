@@ -105,7 +105,7 @@ func isNextAttempt(next, failed *tree.Node) bool {
 // atTwoDepths reports whether one node's parent lies below the other's. The branches of a
 // fan-out do not: they have one parent, or parents that stand side by side.
 func atTwoDepths(nodes []tree.Node, a, b *tree.Node) bool {
-	return a.Up != b.Up && a.Up != span.None && b.Up != span.None && tree.Related(nodes, a.Up, b.Up)
+	return a.Up != b.Up && a.Up != tree.None && b.Up != tree.None && tree.Related(nodes, a.Up, b.Up)
 }
 
 // tokensAgree reports whether the counts that both spans have are the same. Libraries

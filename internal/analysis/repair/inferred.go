@@ -66,7 +66,7 @@ func findAskers(nodes []tree.Node, tools []int32) map[uint64]*tree.Node {
 // of a command, and those of calls with no parent.
 func sharedTraces(nodes []tree.Node) map[span.TraceID]bool {
 	shared := map[span.TraceID]bool{}
-	for root := range tree.Children(nodes, span.None) {
+	for root := range tree.Children(nodes, tree.None) {
 		if n := &nodes[root]; n.Has(span.Pass) || n.IsBare() {
 			shared[n.Trace] = true
 		}
@@ -166,7 +166,7 @@ func (in inference) markBatches(tools []*tree.Node) {
 	for _, batch := range batches {
 		mixed := slices.ContainsFunc(batch, func(tool *tree.Node) bool { return tool.Name != batch[0].Name })
 		for at, tool := range batch {
-			tool.Together, tool.Silent = len(batch) > 1, at > 0
+			tool.Together, tool.CountedWithFirst = len(batch) > 1, at > 0
 			if mixed {
 				tool.Stage = work.Tool
 			}
@@ -185,7 +185,7 @@ func (in inference) reparentSubAgentsTools() []tree.Node {
 	// A tool that was moved already has the tightest parent, and would only find a looser one.
 	unmoved := slices.DeleteFunc(slices.Clone(tools), func(i int32) bool {
 		n := &in.nodes[i]
-		return n.Up != span.None && in.nodes[n.Up].ID != n.Parent
+		return n.Up != tree.None && in.nodes[n.Up].ID != n.Parent
 	})
 	return reparenting{children: unmoved, parents: tools, fits: func(outer, inner, _ *tree.Node) bool {
 		loop := loops[inner.Facts().AskedBy]

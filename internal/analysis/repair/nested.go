@@ -62,7 +62,7 @@ func mergeIntoOuter(nodes []tree.Node) {
 	for i := range nodes {
 		inner := &nodes[i]
 		within := tree.Within(nodes, inner)
-		if inner.Kind == work.NoCall || within == span.None {
+		if inner.Kind == work.NoCall || within == tree.None {
 			continue
 		}
 		outer := &nodes[within]
@@ -100,7 +100,7 @@ func toolsWithModelCalls(nodes []tree.Node) map[int32]bool {
 			tools[tree.Within(nodes, &nodes[i])] = true
 		}
 	}
-	delete(tools, span.None)
+	delete(tools, tree.None)
 	return tools
 }
 
@@ -120,7 +120,7 @@ func mergeIntoInner(nodes []tree.Node) {
 			request = unwrap(nodes, n, requests)
 			delete(inside, int32(i))
 		}
-		if outer := tree.Within(nodes, n); outer != span.None && isWrapper(&nodes[outer]) {
+		if outer := tree.Within(nodes, n); outer != tree.None && isWrapper(&nodes[outer]) {
 			inside[outer] = append(inside[outer], request)
 		}
 	}

@@ -63,7 +63,7 @@ func Apply(spans []*span.Span) Result {
 // It needs the recorded parents, so it comes first. It leaves none but roots without an end.
 func fillMissingEnds(nodes []tree.Node) []tree.Node {
 	for i := range nodes {
-		if n := &nodes[i]; n.Recorded.End == 0 && n.Start > 0 && n.Up != span.None {
+		if n := &nodes[i]; n.Recorded.End == 0 && n.Start > 0 && n.Up != tree.None {
 			n.End = max(n.Start, nodes[n.Up].End)
 			n.Recorded.End = n.End
 		}

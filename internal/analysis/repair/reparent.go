@@ -38,16 +38,16 @@ func (r reparenting) apply(nodes []tree.Node) []tree.Node {
 		open = open[max(0, len(open)-maxParents):]
 		open = slices.DeleteFunc(open, func(p int32) bool { return nodes[p].End < child.Start })
 
-		best := int32(span.None)
+		best := int32(tree.None)
 		for _, p := range open {
 			if tree.Related(nodes, p, c) || !r.fits(&nodes[p], child, previous[p]) {
 				continue
 			}
-			if best == span.None || distance(&nodes[p], child) < distance(&nodes[best], child) {
+			if best == tree.None || distance(&nodes[p], child) < distance(&nodes[best], child) {
 				best = p
 			}
 		}
-		if best != span.None {
+		if best != tree.None {
 			moves[c], previous[best] = best, child
 		}
 	}
@@ -87,7 +87,7 @@ func innermostRequests(nodes []tree.Node) (requests []int32) {
 		if !nodes[i].Kind.IsRequest() {
 			continue
 		}
-		if outer := tree.Within(nodes, &nodes[i]); outer != span.None {
+		if outer := tree.Within(nodes, &nodes[i]); outer != tree.None {
 			wraps[outer] = true
 		}
 		if !wraps[i] {

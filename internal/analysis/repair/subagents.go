@@ -38,7 +38,7 @@ func reparentSubAgents(nodes []tree.Node) []tree.Node {
 	tools = slices.DeleteFunc(tools, func(i int32) bool { return runsAgent[i] })
 	return reparenting{children: agents, parents: tools, fits: func(tool, agent, previous *tree.Node) bool {
 		if tool.Trace != agent.Trace {
-			return agent.Up == span.None && fills(tool, agent, distantSubAgentShare)
+			return agent.Up == tree.None && fills(tool, agent, distantSubAgentShare)
 		}
 		if tree.Within(nodes, tool) != tree.Within(nodes, agent) || !contains(tool, agent) {
 			return false

@@ -30,16 +30,16 @@ func newExplainer(t *Timeline, starts []tree.Start) *explainer {
 	for place, start := range starts {
 		e.rankOf[start.Index] = int32(place)
 	}
-	if t.Command != span.None && !t.Nodes[t.Command].Has(span.OneTurn) {
+	if t.Command != tree.None && !t.Nodes[t.Command].Has(span.OneTurn) {
 		e.calls = t.modelCallBounds()
 	}
 	noTurn := 0
-	for root := range tree.Children(t.Nodes, span.None) {
-		if t.Nodes[root].Turn == span.None {
+	for root := range tree.Children(t.Nodes, tree.None) {
+		if t.Nodes[root].Turn == tree.None {
 			noTurn++
 		}
 	}
-	e.isService = t.Command == span.None && len(t.Turns) > 0 && noTurn >= leastBackgroundTraces
+	e.isService = t.Command == tree.None && len(t.Turns) > 0 && noTurn >= leastBackgroundTraces
 	return e
 }
 
@@ -55,7 +55,7 @@ func (e *explainer) toggle(node int32) { e.open.toggle(e.rankOf[node]) }
 // service's trace that is no turn, such as a health check.
 func (e *explainer) explain(from, to int64) (stage work.Stage, owner string, background bool) {
 	latest := e.open.before(int32(len(e.starts)))
-	if latest == span.None {
+	if latest == tree.None {
 		return work.Idle, work.OwnerIdle, false
 	}
 	holder := &e.Nodes[e.best[e.starts[latest].Index]]
@@ -68,7 +68,7 @@ func (e *explainer) explain(from, to int64) (stage work.Stage, owner string, bac
 	case holder.Has(span.Pass | span.OneTurn):
 		owner = work.OwnerUnknown
 	}
-	return work.Other, owner, e.isService && holder.Turn == span.None
+	return work.Other, owner, e.isService && holder.Turn == tree.None
 }
 
 // bestExplanations returns for each node the span whose name says why it ran. That
@@ -78,14 +78,14 @@ func bestExplanations(nodes []tree.Node) []int32 {
 	holdsWork := make([]bool, len(nodes))
 	for i, n := range slices.Backward(nodes) {
 		holdsWork[i] = holdsWork[i] || n.IsWork() || n.Has(span.Pass)
-		if holdsWork[i] && n.Up != span.None {
+		if holdsWork[i] && n.Up != tree.None {
 			holdsWork[n.Up] = true
 		}
 	}
 	best, generic := make([]int32, len(nodes)), map[string]bool{}
 	for i, n := range nodes {
 		best[i] = int32(i)
-		if n.Up == span.None {
+		if n.Up == tree.None {
 			continue
 		}
 		// The agent's span of a model call holds only that call's request, so it is no loop.

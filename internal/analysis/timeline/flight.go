@@ -80,7 +80,7 @@ func (t *Timeline) countFlight(starts []tree.Start) {
 	f.allSet = newFrontier(t.Nodes, func(node int32, delta int) {
 		n := &t.Nodes[node]
 		f.all.move(n, delta)
-		if n.Turn != span.None {
+		if n.Turn != tree.None {
 			f.turns[n.Turn].move(n, delta)
 		}
 	})
@@ -107,10 +107,10 @@ func (f *flight) happen(m moment) {
 	if m.what == takesOff && n.Kind != work.NoCall && n.Stage != work.Wait {
 		f.joined = append(f.joined, f.callOf[m.node])
 	}
-	if n.Silent { // Another tool that was asked for with it stands for both.
+	if n.CountedWithFirst { // Another tool that was asked for with it stands for both.
 		return
 	}
-	if n.Turn != span.None {
+	if n.Turn != tree.None {
 		turn := &f.turns[n.Turn]
 		turn.callTime += float64(turn.count()) * float64(m.at-turn.since)
 		turn.since, f.touched = m.at, append(f.touched, n.Turn)
@@ -118,7 +118,7 @@ func (f *flight) happen(m moment) {
 	if m.what == workBegins || m.what == workEnds {
 		f.all.work += int32(delta)
 		f.tools.work += int32(delta)
-		if n.Turn != span.None {
+		if n.Turn != tree.None {
 			f.turns[n.Turn].work += int32(delta)
 		}
 		return

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/stagebar/stagebar/internal/analysis/tree"
-	"github.com/stagebar/stagebar/internal/model/span"
 )
 
 // frontier tracks which open nodes have no open node below them. In preorder
@@ -34,7 +33,7 @@ func (f *frontier) move(node int32, delta int) {
 }
 
 func (f *frontier) holds(outer, inner int32) bool {
-	return outer != span.None && inner != span.None && inner <= f.nodes[outer].Last
+	return outer != tree.None && inner != tree.None && inner <= f.nodes[outer].Last
 }
 
 // indexSet is an ordered set of small integers: a bitmap, under bitmaps that
@@ -87,5 +86,5 @@ func (set indexSet) nearest(i int32, beyond func(uint64, int32) uint64, pick fun
 		}
 		i /= 64
 	}
-	return span.None
+	return tree.None
 }

@@ -25,7 +25,7 @@ type gapFinder struct {
 
 func (f *gapFinder) extend(piece Gap) {
 	if piece.background {
-		f.Chores += piece.Length
+		f.Background += piece.Length
 		return
 	}
 	if piece.At == f.gap.At+f.gap.Length && piece.Inside == f.gap.Inside {

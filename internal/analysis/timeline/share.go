@@ -90,7 +90,7 @@ func (s *sharing) own(tier *tier, node int32, delta int) {
 	tier.buckets[s.filling[node]-1] += delta
 	tier.count += delta
 	s.ledger.move(node, tier, delta)
-	if n := &s.Nodes[node]; n.Turn != span.None {
+	if n := &s.Nodes[node]; n.Turn != tree.None {
 		s.turns[n.Turn].move(n, delta)
 	}
 }
@@ -101,12 +101,12 @@ func (s *sharing) happen(m moment) {
 		s.ledger.runProcess(n.Name, m.what == spanOpens)
 		return
 	}
-	if n.Turn != span.None {
+	if n.Turn != tree.None {
 		s.turns[n.Turn].advance(&s.Turns[n.Turn], m.at)
 	}
 	if m.what == spanOpens || m.what == spanCloses {
 		s.explainer.toggle(m.node)
-		if n.Turn != span.None {
+		if n.Turn != tree.None {
 			s.turns[n.Turn].openSpan(m.what == spanOpens)
 		}
 		return

@@ -37,10 +37,10 @@ type Timeline struct {
 	Helpers      []Helper  // by start
 	LargeFolders []Folder  // the largest first
 
-	// Chores is the part of "other" in a service's traces that are no turns, such as its
+	// Background is the part of "other" in a service's traces that are no turns, such as its
 	// health checks. Nobody waits for those, and they are not among the Gaps.
-	Chores time.Duration
-	Gaps   []Gap // the longest stretches of "other", longest first
+	Background time.Duration
+	Gaps       []Gap // the longest stretches of "other", longest first
 
 	backoffs map[int32]int64 // by the node of a failed attempt, when the next began
 }

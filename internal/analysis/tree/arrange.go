@@ -33,7 +33,7 @@ func Rearrange(nodes []Node) []Node {
 	place := numberInPreorder(nodes)
 	for i := range nodes {
 		n := &nodes[i]
-		if n.Up != span.None {
+		if n.Up != None {
 			n.Up = place[n.Up]
 		}
 		n.above = n.Up
@@ -51,11 +51,11 @@ func Rearrange(nodes []Node) []Node {
 func numberInPreorder(nodes []Node) (place []int32) {
 	next, firstChild, nextSibling := linkSiblings(nodes)
 	place = make([]int32, len(nodes))
-	for at := int32(0); next != span.None; at++ {
+	for at := int32(0); next != None; at++ {
 		place[next] = at
 		done := next
 		// At a leaf, climb out of each subtree that ends with it.
-		for next = firstChild[done]; next == span.None && done != span.None; done = nodes[done].Up {
+		for next = firstChild[done]; next == None && done != None; done = nodes[done].Up {
 			nodes[done].Last, next = at, nextSibling[done]
 		}
 	}
@@ -67,11 +67,11 @@ func linkSiblings(nodes []Node) (firstRoot int32, firstChild, nextSibling []int3
 	order := sortedStarts(nodes, func(a, b int32) int {
 		return cmp.Or(cmp.Compare(nodes[a].Recorded.End, nodes[b].Recorded.End), cmp.Compare(a, b))
 	})
-	firstRoot = span.None
-	firstChild, nextSibling = slices.Repeat([]int32{span.None}, len(nodes)), make([]int32, len(nodes))
+	firstRoot = None
+	firstChild, nextSibling = slices.Repeat([]int32{None}, len(nodes)), make([]int32, len(nodes))
 	for _, start := range slices.Backward(order) {
 		first := &firstRoot
-		if parent := nodes[start.Index].Up; parent != span.None {
+		if parent := nodes[start.Index].Up; parent != None {
 			first = &firstChild[parent]
 		}
 		nextSibling[start.Index], *first = *first, start.Index
@@ -84,11 +84,11 @@ func breakCycles(nodes []Node) {
 	reachedFrom := make([]int32, len(nodes)) // the node whose climb first passed here, from 1
 	for i := range nodes {
 		mark, at := int32(i+1), int32(i)
-		for at != span.None && reachedFrom[at] == 0 {
+		for at != None && reachedFrom[at] == 0 {
 			reachedFrom[at] = mark
 			at = nodes[at].Up
 		}
-		if at == span.None || reachedFrom[at] != mark {
+		if at == None || reachedFrom[at] != mark {
 			continue
 		}
 		earliest := at
@@ -97,6 +97,6 @@ func breakCycles(nodes []Node) {
 				earliest = next
 			}
 		}
-		nodes[earliest].Up = span.None
+		nodes[earliest].Up = None
 	}
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/stagebar/stagebar/internal/names"
 )
 
+// None is the index of a node that is not there, such as the parent of a root.
+const None = -1
+
 // Node is a span in its place in the tree. It holds a copy of the record, which the
 // repairs change as the spans around it require. Its Detail is still the record's:
 // change that only through [Node.EditDetail].
@@ -28,8 +31,8 @@ type Node struct {
 	Superseded bool
 	// Together marks inferred tools that one reply asked for, which cannot be told apart.
 	Together bool
-	// Silent marks all of those but the first, which owns the time of them all.
-	Silent bool
+	// CountedWithFirst marks all of those but the first, which owns the time of them all.
+	CountedWithFirst bool
 }
 
 // Recorded is what a node's producer said, where a repair may say otherwise. A model
@@ -45,7 +48,7 @@ type Recorded struct {
 
 // NewNode returns the node of a span, with no parent and in no turn.
 func NewNode(s *span.Span) Node {
-	n := Node{Span: *s, Recorded: Recorded{s.End, s.Stage, s.Kind}, Up: span.None, Turn: span.None, above: span.None}
+	n := Node{Span: *s, Recorded: Recorded{s.End, s.Stage, s.Kind}, Up: None, Turn: None, above: None}
 	n.End = s.Closes()
 	if s.Has(span.Observation) {
 		n.Demote()
@@ -72,7 +75,9 @@ func (n *Node) Demote() { n.Kind, n.Stage = work.NoCall, work.NoStage }
 
 // TakesTime reports whether the node counts for time at all. One that does not owns
 // none, moves neither end of its run or its turn, and does not keep them from idling.
-func (n *Node) TakesTime() bool { return !n.Has(span.Observation) && !n.Superseded && !n.Silent }
+func (n *Node) TakesTime() bool {
+	return !n.Has(span.Observation) && !n.Superseded && !n.CountedWithFirst
+}
 
 // IsInferredTool reports whether the node is a tool call that nobody timed.
 func (n *Node) IsInferredTool() bool { return n.Kind == work.ToolCall && n.Has(span.Inferred) }

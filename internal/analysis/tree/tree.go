@@ -5,7 +5,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
@@ -16,7 +15,7 @@ import (
 // taking quadratic time. Asking again writes nothing, until a call above is demoted.
 func Within(nodes []Node, n *Node) int32 {
 	call := n.above
-	for call != span.None && nodes[call].Kind == work.NoCall {
+	for call != None && nodes[call].Kind == work.NoCall {
 		call = nodes[call].above
 	}
 	for n.above != call {
@@ -28,7 +27,7 @@ func Within(nodes []Node, n *Node) int32 {
 
 // CallAbove is [Within] for those who want the node. It returns nil if there is none.
 func CallAbove(nodes []Node, n *Node) *Node {
-	if call := Within(nodes, n); call != span.None {
+	if call := Within(nodes, n); call != None {
 		return &nodes[call]
 	}
 	return nil
@@ -55,10 +54,10 @@ func SortByStart(nodes []Node, indexes []int32) {
 	})
 }
 
-// Children yields the children of parent by start, or the roots for span.None.
+// Children yields the children of parent by start, or the roots for None.
 func Children(nodes []Node, parent int32) iter.Seq[int32] {
 	last := int32(len(nodes)) - 1
-	if parent != span.None {
+	if parent != None {
 		last = nodes[parent].Last
 	}
 	return func(yield func(int32) bool) {

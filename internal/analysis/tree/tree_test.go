@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/stagebar/stagebar/internal/analysis/tree"
-	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
@@ -14,7 +13,7 @@ func TestALoopOfParentsIsCutAtItsEarliestSpan(t *testing.T) {
 	first.Parent = first.Child("second", 1, 9).Child("third", 2, 8).ID
 	nodes := tree.Arrange(s.Spans)
 	testkit.Equal(t, nodes[0].Name, "first")
-	testkit.Equal(t, []int32{nodes[0].Up, nodes[0].Last, nodes[2].Up}, []int32{span.None, 2, 1})
+	testkit.Equal(t, []int32{nodes[0].Up, nodes[0].Last, nodes[2].Up}, []int32{tree.None, 2, 1})
 }
 
 func TestWithinPassesOverACallThatWasDemoted(t *testing.T) {
@@ -25,7 +24,7 @@ func TestWithinPassesOverACallThatWasDemoted(t *testing.T) {
 	nodes[1].Demote()
 	testkit.Equal(t, tree.Within(nodes, &nodes[3]), 0)
 	nodes[0].Demote()
-	testkit.Equal(t, tree.Within(nodes, &nodes[3]), span.None)
+	testkit.Equal(t, tree.Within(nodes, &nodes[3]), tree.None)
 }
 
 func TestChangingANodeLeavesItsRecord(t *testing.T) {

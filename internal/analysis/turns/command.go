@@ -48,7 +48,7 @@ func ofCommand(nodes []tree.Node, root int32) ([]tree.Node, []Turn) {
 	c.widen(turns)
 	nodes = c.addWaits(turns)
 	for i := range slices.Backward(nodes) { // Of the nodes that start with a turn, the first is its root.
-		if n := &nodes[i]; n.Turn != span.None && n.TakesTime() && n.Start == turns[n.Turn].Start {
+		if n := &nodes[i]; n.Turn != tree.None && n.TakesTime() && n.Start == turns[n.Turn].Start {
 			turns[n.Turn].Root = int32(i)
 		}
 	}
@@ -105,8 +105,8 @@ func (c command) widen(turns []Turn) {
 	for i := range c.nodes {
 		n, turn := &c.nodes[i], below[i]
 		switch {
-		case n.Turn != span.None:
-		case turn == span.None && n.Up != span.None:
+		case n.Turn != tree.None:
+		case turn == tree.None && n.Up != tree.None:
 			n.Turn = c.nodes[n.Up].Turn
 		case turn >= 0:
 			n.Turn = turn
@@ -122,7 +122,7 @@ func (c command) widen(turns []Turn) {
 }
 
 // several stands in for a turn's index, where there is more than one.
-const several = span.None - 1
+const several = tree.None - 1
 
 // turnsBelow returns for each node the turn whose work is in its subtree, None or several.
 func (c command) turnsBelow() []int32 {
@@ -134,8 +134,8 @@ func (c command) turnsBelow() []int32 {
 	for i := range slices.Backward(c.nodes) {
 		up := c.nodes[i].Up
 		switch {
-		case up == span.None || below[i] == span.None || below[up] == below[i]:
-		case below[up] == span.None:
+		case up == tree.None || below[i] == tree.None || below[up] == below[i]:
+		case below[up] == tree.None:
 			below[up] = below[i]
 		default:
 			below[up] = several

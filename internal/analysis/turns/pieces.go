@@ -77,10 +77,10 @@ func (c command) cutPieces() (pieces []*piece) {
 	var current subtree
 	for i := int32(0); int(i) < len(c.nodes); i++ {
 		n := &c.nodes[i]
-		if n.Up == c.root || n.Up == span.None {
+		if n.Up == c.root || n.Up == tree.None {
 			current = subtree{child: i}
 			if n.Trace != c.nodes[c.root].Trace {
-				current = subtree{child: span.None, trace: n.Trace}
+				current = subtree{child: tree.None, trace: n.Trace}
 			}
 			wrapped[current] = wrapped[current] || n.Recorded.Stage == work.NoStage
 		}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 )
 
@@ -13,7 +14,7 @@ import (
 func (p Partition) SelectTrace(spans []*span.Span, trace span.TraceID) []*span.Span {
 	turns := map[int32]bool{}
 	for i := range p.Nodes {
-		if n := &p.Nodes[i]; n.Trace == trace && n.Turn != span.None {
+		if n := &p.Nodes[i]; n.Trace == trace && n.Turn != tree.None {
 			turns[n.Turn] = true
 		}
 	}

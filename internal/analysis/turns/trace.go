@@ -18,23 +18,23 @@ import (
 //	trace 3                       |-model-|             turn 1
 //	trace 4                                 |-tool-|    turn 1
 func ofTraces(nodes []tree.Node) (turns []Turn) {
-	const unnumbered = span.None
+	const unnumbered = tree.None
 	byTrace := map[span.TraceID]int32{} // the turn of each trace that holds work
-	for root := range tree.Children(nodes, span.None) {
+	for root := range tree.Children(nodes, tree.None) {
 		if slices.ContainsFunc(nodes[root:nodes[root].Last+1], func(n tree.Node) bool { return n.IsWork() }) {
 			byTrace[nodes[root].Trace] = unnumbered
 		}
 	}
 	turns = make([]Turn, 0, len(byTrace))
-	bare := int32(span.None) // the turn of the bare calls
-	for root := range tree.Children(nodes, span.None) {
+	bare := int32(tree.None) // the turn of the bare calls
+	for root := range tree.Children(nodes, tree.None) {
 		n := &nodes[root]
 		turn, holdsWork := byTrace[n.Trace]
 		switch {
 		case !holdsWork:
 			continue
 		case turn != unnumbered: // A trace has several roots if some parents are missing.
-		case n.IsBare() && bare != span.None:
+		case n.IsBare() && bare != tree.None:
 			turn = bare
 		default:
 			turn = int32(len(turns))

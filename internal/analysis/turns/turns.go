@@ -29,8 +29,8 @@ type Partition struct {
 // command waited for a person between turns.
 func Find(nodes []tree.Node) Partition {
 	root := findCommand(nodes)
-	if root == span.None {
-		return Partition{nodes, ofTraces(nodes), span.None}
+	if root == tree.None {
+		return Partition{nodes, ofTraces(nodes), tree.None}
 	}
 	nodes, turns := ofCommand(nodes, root)
 	return Partition{nodes, turns, findCommand(nodes)} // Added nodes may have moved the root.
@@ -40,7 +40,7 @@ func Find(nodes []tree.Node) Partition {
 func findCommand(nodes []tree.Node) int32 {
 	found := tree.Pick(nodes, func(n *tree.Node) bool { return n.Has(span.Command|span.OneTurn) && !n.IsWork() })
 	if len(found) != 1 {
-		return span.None
+		return tree.None
 	}
 	return found[0]
 }
@@ -59,16 +59,16 @@ func (p Partition) SpansByTurn() [][]*span.Span {
 	for i := range p.Nodes {
 		n := &p.Nodes[i]
 		switch {
-		case n.Turn == span.None && n.Has(span.Process):
+		case n.Turn == tree.None && n.Has(span.Process):
 			processes = append(processes, n.Record())
-		case n.Turn == span.None || int32(i) == p.Command:
+		case n.Turn == tree.None || int32(i) == p.Command:
 		case p.Turns[n.Turn].Joined:
 			spans[n.Turn] = appendWithin(spans[n.Turn], n.Record(), p.Turns[n.Turn].Interval)
 		default:
 			spans[n.Turn] = append(spans[n.Turn], n.Record())
 		}
 	}
-	if p.Command == span.None {
+	if p.Command == tree.None {
 		return spans
 	}
 	for i, turn := range p.Turns {

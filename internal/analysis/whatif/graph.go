@@ -53,7 +53,7 @@ func newGraph(t *timeline.Timeline, groups []Group) *graph {
 	g := &graph{nodes: t.Nodes, steps: make([]step, len(t.Nodes)+1)}
 	for i, n := range t.Nodes {
 		g.steps[i] = step{
-			start: n.Start, end: n.End, reach: n.End, parent: g.parentOf(int32(i)), follows: span.None,
+			start: n.Start, end: n.End, reach: n.End, parent: g.parentOf(int32(i)), follows: tree.None,
 			works: n.Stage != work.NoStage && n.TakesTime(), asks: n.Kind == work.ModelCall,
 		}
 	}
@@ -72,7 +72,7 @@ func newGraph(t *timeline.Timeline, groups []Group) *graph {
 // command need not continue the trace that it is given, but the pass waits for it.
 func (g *graph) parentOf(i int32) int32 {
 	switch {
-	case g.nodes[i].Up != span.None:
+	case g.nodes[i].Up != tree.None:
 		return g.nodes[i].Up
 	case i > 0 && g.nodes[0].Has(span.Pass):
 		return 0

@@ -75,7 +75,7 @@ func EachCandidate(t *timeline.Timeline, visit func(Group)) {
 			since[key] = append(tools, c.Index)
 		}
 		if seen[c.Turn]++; seen[c.Turn] == t.Turns[c.Turn].Calls { // The turn is over.
-			delete(since, scope{c.Turn, span.None})
+			delete(since, scope{c.Turn, tree.None})
 		}
 	}
 }

@@ -32,7 +32,7 @@ func (g *graph) link(calls []timeline.Call) {
 	slices.SortFunc(answers, func(a, b timeline.Call) int { return cmp.Compare(a.End, b.End) })
 
 	for _, c := range calls {
-		if !c.Has(span.Inferred) || c.Silent {
+		if !c.Has(span.Inferred) || c.CountedWithFirst {
 			continue
 		}
 		if asker, ok := byID[c.Facts().AskedBy]; ok {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/tolerance"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -74,7 +75,7 @@ func (r *replay) markGroup(group Group, number int32) {
 		for r.plans[i].group != number {
 			r.plans[i].group = number
 			up := r.nodes[i].Up
-			if up == span.None || up <= first && last <= r.nodes[up].Last {
+			if up == tree.None || up <= first && last <= r.nodes[up].Last {
 				break
 			}
 			i = up

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
@@ -58,7 +58,7 @@ type transition struct {
 }
 
 func newSiblings(r *replay, children []int32, start int64, parent *plan) siblings {
-	s := siblings{replay: r, gaps: parent.scaling, anchor: start, newAnchor: parent.queue, reply: span.None}
+	s := siblings{replay: r, gaps: parent.scaling, anchor: start, newAnchor: parent.queue, reply: tree.None}
 	for _, child := range children {
 		st := &r.steps[child]
 		if st.unawaited {
@@ -86,8 +86,8 @@ func (s *siblings) start(child int32) int64 {
 		s.reply = child
 	}
 
-	linked := st.follows != span.None && s.steps[st.follows].parent == st.parent && s.plans[st.follows].placed
-	duringReply := reply != span.None && st.start < s.steps[reply].end
+	linked := st.follows != tree.None && s.steps[st.follows].parent == st.parent && s.plans[st.follows].placed
+	duringReply := reply != tree.None && st.start < s.steps[reply].end
 	switch {
 	case linked:
 		before, p := &s.steps[st.follows], &s.plans[st.follows]
@@ -144,8 +144,8 @@ func (s *siblings) advance(until int64) (last int32, moved bool) {
 		if e.whole {
 			s.newAnchor = p.offset + p.reach
 		}
-		if s.reply != span.None && (s.steps[e.child].asks || s.steps[e.child].start <= s.steps[s.reply].start) {
-			s.reply = span.None
+		if s.reply != tree.None && (s.steps[e.child].asks || s.steps[e.child].start <= s.steps[s.reply].start) {
+			s.reply = tree.None
 		}
 		last, moved, s.latest = e.child, true, max(s.latest, s.newAnchor)
 	}

@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/analysis/whatif"
 	"github.com/stagebar/stagebar/internal/ingest/dialect"
 	"github.com/stagebar/stagebar/internal/model/span"
@@ -180,7 +181,7 @@ func TestNamedCallsOverlapRoundByRound(t *testing.T) {
 	for seed := range uint64(20) {
 		before := record(t, seed, loop{})
 		groups, err := whatif.Named(before, []string{"tool0", "tool1", "tool2"})
-		if err != nil || slices.ContainsFunc(before.Calls, func(c timeline.Call) bool { return c.Within != span.None }) {
+		if err != nil || slices.ContainsFunc(before.Calls, func(c timeline.Call) bool { return c.Within != tree.None }) {
 			continue // A name is missing, or sub-agents have tools of the same names.
 		}
 		checked++

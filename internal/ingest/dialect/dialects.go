@@ -23,7 +23,7 @@ var dialects = []func(*source, *record) bool{
 // record is a span's compact form while the dialects fill it in.
 type record struct {
 	span.Span
-	span.FlatDetail
+	flatDetail
 }
 
 // tool makes the span a tool call. Without a name, it keeps the span's own.

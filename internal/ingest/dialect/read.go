@@ -46,7 +46,7 @@ type reader struct {
 	sender, service uint16
 	record          record
 	texts           map[string]string
-	details         span.Sharer
+	details         detailSharer
 }
 
 func (r *reader) noteSetting(name string, value pcommon.Value) {
@@ -92,7 +92,7 @@ func (r *reader) read(otlp ptrace.Span) {
 
 	rec.Name = r.intern(rec.Name)
 	rec.Labels = span.Labels{Model: r.intern(rec.Model), Server: r.intern(rec.Server), Error: r.intern(rec.Error)}
-	rec.Detail = r.details.Detail(rec.Stage, &rec.FlatDetail)
+	rec.Detail = r.details.detail(rec.Stage, &rec.flatDetail)
 	r.Spans = append(r.Spans, rec.Span)
 }
 

@@ -6,9 +6,6 @@ import (
 	"slices"
 )
 
-// None is the index of a span that is not there, such as the parent of a root.
-const None = -1
-
 // Distinct returns one copy of each span, ordered by trace and id. A span comes twice
 // when it was written while still open, or when two inputs overlap. The finished copy
 // wins, or else the latest. Spans with no id are all kept.

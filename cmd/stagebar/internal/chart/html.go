@@ -12,7 +12,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
-	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -55,7 +55,7 @@ func HTML(w io.Writer, r *analysis.Run, inputs ...string) error {
 		Style:  template.CSS(paletteCSS() + asset("page.css")),
 		Script: template.JS(asset("charts.js") + asset("calls.js") + asset("page.js")),
 	}
-	p.addView("the whole run", r, r, span.None)
+	p.addView("the whole run", r, r, tree.None)
 	p.addTurns(r)
 	p.addCalls(r)
 	return pageTemplate.Execute(w, p)
@@ -81,7 +81,7 @@ func nameOf(r *analysis.Run, inputs []string) string {
 	name := words.List(parts, 2)
 	var work string
 	switch {
-	case !r.Bare && r.Command != span.None:
+	case !r.Bare && r.Command != tree.None:
 		work = r.Nodes[r.Command].Name
 	case len(r.Turns) == 1:
 		work = r.Turns[0].Name

@@ -15,6 +15,7 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/codec"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/table"
 	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/analysis/passes"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/ingest/dialect"
 	"github.com/stagebar/stagebar/internal/ingest/scrub"
@@ -172,7 +173,7 @@ func (l *loader) keep(batch dialect.Batch) {
 
 // choose returns the spans of the run, or says why the options leave none.
 func (l *loader) choose() ([]*span.Span, error) {
-	spans := span.WithoutProvisional(l.records.Spans())
+	spans := passes.WithoutProvisional(l.records.Spans())
 	if len(spans) == 0 {
 		if err := l.window.missed(); err != nil {
 			return nil, err

@@ -44,7 +44,7 @@ func slowestTurn(run *analysis.Run, spans []*span.Span) ([]*span.Span, error) {
 func findTrace(t *timeline.Timeline, id string) (found span.TraceID, err error) {
 	prefix := strings.TrimPrefix(strings.ToLower(id), "0x")
 	matched := false
-	for root := range tree.Children(t.Nodes, span.None) {
+	for root := range tree.Children(t.Nodes, tree.None) {
 		trace := t.Nodes[root].Trace
 		text := trace.String()
 		if !strings.HasPrefix(text, prefix) && strings.TrimLeft(text, "0") != strings.TrimLeft(prefix, "0") {

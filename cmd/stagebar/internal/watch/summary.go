@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/analysis/turns"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
@@ -35,7 +36,7 @@ func (r *recent) summarize(now int64) *summary {
 
 	latest, since := turns.Latest(spans, max(len(r.ended)-latestSpans, 0)) // The open ones come last.
 	t := timeline.Analyze(cut(latest, max(r.whole, since)))
-	if current, underWay := t.Partition.Current(now, len(r.open) > 0); current != span.None {
+	if current, underWay := t.Partition.Current(now, len(r.open) > 0); current != tree.None {
 		s.turn = new(t.Turns[current])
 		s.turnOpen, s.turnCut, s.others = underWay > 0, s.turn.Start <= r.whole, max(underWay-1, 0)
 	}

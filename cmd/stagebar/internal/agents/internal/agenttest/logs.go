@@ -14,6 +14,7 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/ingest/dialect"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/testkit"
@@ -78,7 +79,7 @@ func (r Reading) Described() (calls []string) {
 	millis := func(at int64) int64 { return time.Unix(0, at).Sub(origin).Milliseconds() }
 	for _, c := range r.Calls {
 		text := fmt.Sprintf("%s %d-%d", c.Callee(), millis(c.Start), millis(c.End))
-		if c.Within != span.None {
+		if c.Within != tree.None {
 			text += fmt.Sprintf(" in %s %d", r.Nodes[c.Within].Name, millis(r.Nodes[c.Within].Start))
 		}
 		if facts := c.Facts(); facts.InputTokens.Known() {
@@ -100,8 +101,8 @@ func Fuzz(f *testing.F) {
 			return
 		}
 		for _, n := range r.Nodes {
-			if !dialect.HasTimes(n.Start, n.Span.End) || n.Span.End < n.Start {
-				t.Errorf("%s lasts from %d to %d", n.Name, n.Start, n.Span.End)
+			if !dialect.HasTimes(n.Start, n.Recorded.End) || n.Recorded.End < n.Start {
+				t.Errorf("%s lasts from %d to %d", n.Name, n.Start, n.Recorded.End)
 			}
 		}
 		testkit.Equal(t, r.Rows.Wall(), time.Duration(r.End-r.Start).Round(time.Microsecond))
