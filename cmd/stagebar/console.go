@@ -16,7 +16,6 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
-	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -51,7 +50,7 @@ func widthOf(w io.Writer) int {
 			return columns
 		}
 	}
-	return report.FullWidth
+	return terminal.FullWidth
 }
 
 // progressDelay spares quick work a bar that only flickers.

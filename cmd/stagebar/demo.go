@@ -15,7 +15,7 @@ import (
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/recorder"
 	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
-	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -34,7 +34,7 @@ func demoCommand(c console) *cobra.Command {
 		}
 		ctx, stop := untilInterrupt(cmd.Context())
 		defer stop()
-		e := experiments{c, rec.out, targets, report.NewPage(widthOf(c.stdout))}
+		e := experiments{c, rec.out, targets, screen.NewPage(widthOf(c.stdout))}
 		for _, experiment := range []func(context.Context) error{e.ignores, e.overlap, e.outside} {
 			if err := experiment(ctx); err != nil {
 				_ = e.page.Print(c.stdout) // What was done is still worth showing.
@@ -56,7 +56,7 @@ type experiments struct {
 	console
 	out     string
 	targets otlpenv.Targets
-	page    *report.Page
+	page    *screen.Page
 }
 
 func (e *experiments) record(
@@ -111,7 +111,7 @@ func (e *experiments) overlap(ctx context.Context) (err error) {
 	e.page.Gap()
 	e.page.Wrap("2. ", "A loop of plan, two tools and recap, with the tools in turn and together.")
 	demo.Stages(e.page, runs[0], runs[1])
-	demo.Teeth(e.page, runs[0], runs[1])
+	demo.Occupancy(e.page, runs[0], runs[1])
 	demo.Finding(e.page, runs[0])
 	predicted := whatif.Predict(runs[0].Timeline, whatif.Change{Overlap: whatif.Candidates(runs[0].Timeline)})
 	e.page.Gap()

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/compare"
-	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/report/screen"
 )
 
 func diffCommand(c console) *cobra.Command {
@@ -62,7 +62,7 @@ turns), input_tokens or uncached_tokens.`,
 		}
 		switch {
 		case *asJSON:
-			err = report.JSON(c.stdout, diff)
+			err = screen.JSON(c.stdout, diff)
 		case *asMarkdown:
 			err = diff.WriteMarkdown(c.stdout)
 		default:

@@ -76,9 +76,9 @@ func TestTheGateSeesEveryPass(t *testing.T) {
 }
 
 func TestWholeNumbersWithDecimalsAndTotals(t *testing.T) {
-	s := newShell(t, "teeth", "t_s,in_flight\n0.000,2.000\n0.550,0.000\n",
+	s := newShell(t, "steps", "t_s,in_flight\n0.000,2.000\n0.550,0.000\n",
 		"bar", "stage,ms\nwalk_pack,800\nsum,200\nTotal ms,1000\n")
-	testkit.Equal(t, s.json("occupancy.peak", "report", "teeth"), "2")
+	testkit.Equal(t, s.json("occupancy.peak", "report", "steps"), "2")
 	testkit.Equal(t, s.json("[wall_ms,findings.#.id]", "report", "bar"), `[1000,["local-bound"]]`)
 }
 

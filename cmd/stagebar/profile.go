@@ -187,7 +187,7 @@ func (f *profileFlags) run(ctx context.Context, c console) error {
 	if run == nil || err != nil && run.Spans == 0 {
 		return err
 	}
-	err = cmp.Or(err, savePrompt(prompt, profiler.Prompt()), report.ReportWidth(c.stdout, run, widthOf(c.stdout)))
+	err = cmp.Or(err, savePrompt(prompt, profiler.Prompt()), report.Write(c.stdout, run, widthOf(c.stdout)))
 	c.say("the run is in " + path)
 	return err
 }

@@ -55,7 +55,7 @@ format. Several inputs make one run.`,
 		case *asJSON:
 			return runfolder.WriteSummary(c.stdout, run)
 		}
-		return report.ReportWidth(c.stdout, run, widthOf(c.stdout))
+		return report.Write(c.stdout, run, widthOf(c.stdout))
 	}
 	return cmd
 }

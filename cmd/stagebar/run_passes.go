@@ -57,7 +57,7 @@ func (p *passes) measure(ctx context.Context, c console, session *capture.Sessio
 	}
 	if run.Spans > 0 {
 		fmt.Fprintln(c.stderr)
-		_ = report.ReportWidth(c.stderr, run, widthOf(c.stderr)) // There is nowhere left to say that this failed.
+		_ = report.Write(c.stderr, run, widthOf(c.stderr)) // There is nowhere left to say that this failed.
 		c.say("the run is in " + path)
 	}
 	if err != nil { // The status stays the command's, even if its run is not whole.

@@ -234,7 +234,7 @@ func (r *Recorder) finish(ctx context.Context) {
 	r.localErr = errors.Join(r.store.err(), saveErr, r.store.dir.Close())
 	r.relayErr = errors.Join(errs...)
 	if r.config.Report != nil {
-		r.localErr = errors.Join(r.localErr, report.Report(r.config.Report, run))
+		r.localErr = errors.Join(r.localErr, report.WriteFile(r.config.Report, run))
 	}
 }
 

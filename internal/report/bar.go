@@ -9,6 +9,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -27,14 +28,14 @@ type Bar struct {
 	Rows  timeline.Rows
 }
 
-// Bars adds stacked bars on one scale, and a key to their marks.
-func (p *Page) Bars(bars ...Bar) {
+// AddBars adds stacked bars on one scale, and a key to their marks.
+func AddBars(p *screen.Page, bars ...Bar) {
 	var longest time.Duration
 	labelWidth := 0
 	for _, bar := range bars {
 		longest = max(longest, bar.Rows.Wall())
 		if bar.Label != "" {
-			labelWidth = max(labelWidth, min(cells.StringWidth(bar.Label), 16)+1)
+			labelWidth = max(labelWidth, min(screen.Width(bar.Label), 16)+1)
 		}
 	}
 	if longest == 0 {
@@ -67,7 +68,7 @@ func (p *Page) Bars(bars ...Bar) {
 				key = append(key, entry)
 			}
 		}
-		p.Line("%s[%-*s]", cells.FillRight(clip(words.Plain(bar.Label), max(labelWidth-1, 0)), labelWidth), width, line)
+		p.Line("%s[%-*s]", screen.PadRight(screen.Clip(words.Plain(bar.Label), max(labelWidth-1, 0)), labelWidth), width, line)
 	}
 	p.Fill(strings.Repeat(" ", labelWidth+1), "   ", key...)
 }

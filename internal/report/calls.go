@@ -13,6 +13,8 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/report/document"
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -46,7 +48,7 @@ func notable(r *analysis.Run, slowest []timeline.Call, most int) (calls []timeli
 	listed, ofName := map[int32]bool{}, map[string]int{}
 	for _, c := range slowest {
 		name := analysis.CallName(c.Node)
-		quick := c.Length() < slowest[0].Length()/minor && !slowest[0].Has(span.Unfinished)
+		quick := c.Length() < slowest[0].Length()/document.Minor && !slowest[0].Has(span.Unfinished)
 		if len(calls) >= most || ofName[name] == mostOfAName || quick {
 			continue
 		}
@@ -68,7 +70,7 @@ func notable(r *analysis.Run, slowest []timeline.Call, most int) (calls []timeli
 	return calls
 }
 
-func (p *Page) calls(r *analysis.Run, calls []timeline.Call) {
+func addCalls(p *screen.Page, r *analysis.Run, calls []timeline.Call) {
 	if len(calls) == 0 {
 		return
 	}
@@ -82,13 +84,13 @@ func (p *Page) calls(r *analysis.Run, calls []timeline.Call) {
 	for _, c := range analysis.Outline(calls) {
 		row := []string{
 			strings.Repeat("  ", c.Depth) + analysis.CallName(c.Node), c.Kind.String(),
-			fmt.Sprintf("%.3fs", time.Duration(c.Start-r.Start).Seconds()), words.Time(c.Length()), "", "", clip(Status(c.Call), 18),
+			fmt.Sprintf("%.3fs", time.Duration(c.Start-r.Start).Seconds()), words.Time(c.Length()), "", "", screen.Clip(document.Status(c.Call), 18),
 		}
 		if first := c.Facts().Until(work.FirstByte); first.Known() {
-			head[firstByte], row[firstByte] = "first byte", Time(first)
+			head[firstByte], row[firstByte] = "first byte", document.Time(first)
 		}
 		if first := c.Facts().Until(work.FirstToken); first.Known() {
-			head[firstToken], row[firstToken] = "first token", Time(first)
+			head[firstToken], row[firstToken] = "first token", document.Time(first)
 		}
 		if row[status] != "" {
 			head[status] = "status"
@@ -97,17 +99,4 @@ func (p *Page) calls(r *analysis.Run, calls []timeline.Call) {
 	}
 	p.Gap()
 	p.Table("Llrrrrl", rows)
-}
-
-// Status returns a word for a call that needs one, and otherwise nothing.
-func Status(c timeline.Call) string {
-	switch {
-	case c.Has(span.Unfinished):
-		return c.Status()
-	case c.Has(span.Failed):
-		return c.ErrorType()
-	case c.Has(span.Inferred):
-		return "inferred"
-	}
-	return ""
 }

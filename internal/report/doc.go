@@ -1,6 +1,4 @@
-// Package report lays a run out for people and programs. A [result.Run] goes in,
-// and text, CSV or JSON comes out. It computes no figures.
-//
-// [Describe] puts a run into words and tables, a file for each section. The text
-// report and the HTML page both show that one [Document], so they cannot disagree.
+// Package report writes a run, or the predictions for one, as text. Package document
+// has the words, and package screen lays them out. This one draws the bars and the
+// graph, lists the slowest calls, and chooses how much of each list fits two screens.
 package report

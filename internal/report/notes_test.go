@@ -9,7 +9,7 @@ import (
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
-	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
@@ -47,7 +47,7 @@ func TestAModelReplayedAtAnotherPaceIsNotJudged(t *testing.T) {
 	searching(s, 0, 2000)
 	for pace, judged := range map[string]bool{"1": true, "0": false, "0.5": false} {
 		context := analysis.Context{Settings: map[string]string{names.NotedPrefix + names.NotedPace: pace}}
-		testkit.Equal(t, strings.Contains(reportOf(t, s, context, report.FullWidth), "faster model"), judged)
+		testkit.Equal(t, strings.Contains(reportOf(t, s, context, screen.FullWidth), "faster model"), judged)
 	}
 }
 

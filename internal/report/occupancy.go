@@ -8,20 +8,21 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
-// mostTeeth is the most lines that the occupancy graph ever takes.
-const mostTeeth = 24
+// mostGraphLines is the most lines that the occupancy graph ever takes.
+const mostGraphLines = 24
 
-// Teeth returns occupancy as lines such as "0.202s | 2 | ####", at most width wide.
+// OccupancyGraph returns occupancy as lines such as "0.202s | 2 | ####", at most width wide.
 // peak sets the scale, so that two graphs can share one.
-func Teeth(steps timeline.Steps, peak, width int) (title string, lines []string) {
-	return teeth(steps, peak, width, mostTeeth)
+func OccupancyGraph(steps timeline.Steps, peak, width int) (title string, lines []string) {
+	return occupancyGraph(steps, peak, width, mostGraphLines)
 }
 
-// teeth gives each line the peak of a stretch, where there are more changes than lines.
-func teeth(steps timeline.Steps, peak, width, most int) (title string, lines []string) {
+// occupancyGraph gives each line the peak of a stretch, where there are more changes than lines.
+func occupancyGraph(steps timeline.Steps, peak, width, most int) (title string, lines []string) {
 	title = "in flight"
 	if len(steps) == 0 {
 		return title, nil
@@ -49,8 +50,8 @@ func teeth(steps timeline.Steps, peak, width, most int) (title string, lines []s
 	return title, lines
 }
 
-func (p *Page) occupancy(steps timeline.Steps, most int) {
-	title, lines := teeth(steps, steps.Peak(), p.Width, most)
+func addOccupancy(p *screen.Page, steps timeline.Steps, most int) {
+	title, lines := occupancyGraph(steps, steps.Peak(), p.Width, most)
 	if len(lines) == 0 {
 		return
 	}

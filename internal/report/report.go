@@ -7,6 +7,8 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/findings"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/report/document"
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/runfolder/layout"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -15,28 +17,28 @@ import (
 const twoScreens = 68
 
 // limits is how much of each list a report shows.
-type limits struct{ stages, owners, teeth, callees, calls, folders, findings int }
+type limits struct{ stages, owners, graph, callees, calls, folders, findings int }
 
 // A report uses the first of these with which it fits.
 var allLimits = []limits{
-	{stages: 40, owners: 16, teeth: mostTeeth, callees: 10, calls: 12, folders: 5, findings: 6},
-	{stages: 30, owners: 14, teeth: 12, callees: 10, calls: 8, folders: 5, findings: 4},
-	{stages: 20, owners: 12, teeth: 8, callees: 8, calls: 4, folders: 4, findings: 3},
-	{stages: 12, owners: 10, teeth: 6, callees: 8, calls: 0, folders: 3, findings: 3},
-	{stages: 12, owners: 8, teeth: 5, callees: 5, calls: 0, folders: 3, findings: 2},
-	{stages: 9, owners: 6, teeth: 4, callees: 3, calls: 0, folders: 2, findings: 1},
+	{stages: 40, owners: 16, graph: mostGraphLines, callees: 10, calls: 12, folders: 5, findings: 6},
+	{stages: 30, owners: 14, graph: 12, callees: 10, calls: 8, folders: 5, findings: 4},
+	{stages: 20, owners: 12, graph: 8, callees: 8, calls: 4, folders: 4, findings: 3},
+	{stages: 12, owners: 10, graph: 6, callees: 8, calls: 0, folders: 3, findings: 3},
+	{stages: 12, owners: 8, graph: 5, callees: 5, calls: 0, folders: 3, findings: 2},
+	{stages: 9, owners: 6, graph: 4, callees: 3, calls: 0, folders: 2, findings: 1},
 }
 
-// Report writes report.txt.
-func Report(w io.Writer, r *analysis.Run) error { return ReportWidth(w, r, FullWidth) }
+// WriteFile writes report.txt.
+func WriteFile(w io.Writer, r *analysis.Run) error { return Write(w, r, screen.FullWidth) }
 
-// ReportWidth writes the report for a terminal of that width.
-func ReportWidth(w io.Writer, r *analysis.Run, width int) error {
-	d, slowest := Describe(r), slowestCalls(r.Calls)
+// Write writes the report for a terminal of that width.
+func Write(w io.Writer, r *analysis.Run, width int) error {
+	d, slowest := document.Describe(r), slowestCalls(r.Calls)
 	// The limits are chosen at the full width, so that a narrow terminal loses nothing.
 	most := allLimits[len(allLimits)-1]
 	for _, candidate := range allLimits {
-		if layOut(r, d, slowest, candidate, FullWidth).height() <= twoScreens {
+		if layOut(r, d, slowest, candidate, screen.FullWidth).Height() <= twoScreens {
 			most = candidate
 			break
 		}
@@ -45,49 +47,41 @@ func ReportWidth(w io.Writer, r *analysis.Run, width int) error {
 }
 
 // layOut puts the answer first, then where the time went, and then the details.
-func layOut(r *analysis.Run, d *Document, slowest []timeline.Call, most limits, width int) *Page {
-	p := NewPage(width)
+func layOut(r *analysis.Run, d *document.Document, slowest []timeline.Call, most limits, width int) *screen.Page {
+	p := screen.NewPage(width)
 	p.Fill("", "   ", d.Headline...)
 	for _, note := range d.Notes {
 		p.Wrap("", note)
 	}
 	if len(d.Findings) > 0 {
-		p.Finding(d.Findings[0])
+		AddFinding(p, d.Findings[0])
 	}
 	p.Gap()
-	p.Bars(Bar{Rows: r.Rows})
-	p.stages(d.Stages, r.Rows.Wall(), most)
-	p.facts(d.StageFacts)
-	p.occupancy(r.Occupancy, most.teeth)
+	AddBars(p, Bar{Rows: r.Rows})
+	addStages(p, d.Stages, r.Rows.Wall(), most)
+	addFacts(p, d.StageFacts)
+	addOccupancy(p, r.Occupancy, most.graph)
 
-	p.rows(d.Callees, most.callees)
-	p.facts(slices.Concat(d.CallFacts, d.PromptFacts))
-	p.rows(d.Turns, d.Turns.Count)
-	p.facts(d.TurnFacts)
-	p.calls(r, notable(r, slowest, most.calls))
-	p.files(d, most.folders)
+	addRows(p, d.Callees, most.callees)
+	addFacts(p, slices.Concat(d.CallFacts, d.PromptFacts))
+	addRows(p, d.Turns, d.Turns.Count)
+	addFacts(p, d.TurnFacts)
+	addCalls(p, r, notable(r, slowest, most.calls))
+	addFiles(p, d, most.folders)
 	if len(d.Settings) > 0 {
 		p.Gap()
 		p.Fill("settings  ", "  ", d.Settings...)
 	}
-	p.otherFindings(d.Findings, most.findings)
+	addOtherFindings(p, d.Findings, most.findings)
 	if len(d.Findings) == 0 && r.Spans > 0 {
 		p.Gap()
-		p.Wrap("", NoFindings(r))
+		p.Wrap("", document.NoFindings(r))
 	}
 	return p
 }
 
-// NoFindings returns what is said of a run in which no rule spoke.
-func NoFindings(r *analysis.Run) string {
-	if len(r.Turns) == 0 || r.AllPasses.Errors > 0 {
-		return "No findings."
-	}
-	return "No findings. To rank what a change would buy, try stagebar whatif."
-}
-
-// Finding adds something that a run shows, and what to do about it.
-func (p *Page) Finding(f findings.Finding) {
+// AddFinding adds something that a run shows, and what to do about it.
+func AddFinding(p *screen.Page, f findings.Finding) {
 	p.Gap()
 	p.Wrap("", f.Text+" ["+f.ID+"]")
 	p.Wrap("  next     ", f.Next)
@@ -96,8 +90,8 @@ func (p *Page) Finding(f findings.Finding) {
 	}
 }
 
-// otherFindings adds those after the first, and names those for which there is no room.
-func (p *Page) otherFindings(found []findings.Finding, most int) {
+// addOtherFindings adds those after the first, and names those for which there is no room.
+func addOtherFindings(p *screen.Page, found []findings.Finding, most int) {
 	var unshown []string
 	for i := 1; i < len(found); i++ {
 		f := found[i]
@@ -105,7 +99,7 @@ func (p *Page) otherFindings(found []findings.Finding, most int) {
 			f.NotYet = ""
 		}
 		if i < most {
-			p.Finding(f)
+			AddFinding(p, f)
 		} else {
 			unshown = append(unshown, "["+f.ID+"]")
 		}
@@ -116,9 +110,9 @@ func (p *Page) otherFindings(found []findings.Finding, most int) {
 	}
 }
 
-// rows adds the first rows of a table. What a row has beyond its cells follows
+// addRows adds the first rows of a table. What a row has beyond its cells follows
 // them, or takes the next line.
-func (p *Page) rows(t Table, most int) {
+func addRows(p *screen.Page, t document.Table, most int) {
 	shown := t.Rows[:min(len(t.Rows), most)]
 	if len(shown) == 0 {
 		return
@@ -130,12 +124,12 @@ func (p *Page) rows(t Table, most int) {
 	for _, row := range shown {
 		grid = append(grid, row.Cells)
 	}
-	lines := p.columns(t.Layout, grid)
+	lines := p.Columns(t.Layout, grid)
 	p.Gap()
 	p.Line("%s", lines[0])
 	for i, row := range shown {
 		line := lines[i+1] + "  " + row.More
-		if row.More == "" || cells.StringWidth(line) <= p.Width {
+		if row.More == "" || screen.Width(line) <= p.Width {
 			p.Line("%s", line)
 			continue
 		}
@@ -144,8 +138,8 @@ func (p *Page) rows(t Table, most int) {
 	}
 }
 
-// facts adds facts with their texts in one column.
-func (p *Page) facts(facts []Fact) {
+// addFacts adds facts with their texts in one column.
+func addFacts(p *screen.Page, facts []document.Fact) {
 	width := 0
 	for _, fact := range facts {
 		if fact.Label != "" {
@@ -153,16 +147,16 @@ func (p *Page) facts(facts []Fact) {
 		}
 	}
 	for _, fact := range facts {
-		p.Wrap(cells.FillRight(fact.Label, width), fact.Text)
+		p.Wrap(screen.PadRight(fact.Label, width), fact.Text)
 	}
 }
 
-func (p *Page) files(d *Document, most int) {
+func addFiles(p *screen.Page, d *document.Document, most int) {
 	if len(d.FileFacts) > 0 {
 		p.Gap()
 	}
-	p.rows(d.Folders, most)
-	p.facts(d.FileFacts)
+	addRows(p, d.Folders, most)
+	addFacts(p, d.FileFacts)
 	if d.Ignore != nil {
 		p.Gap()
 		p.Wrap("", d.Ignore.Text)

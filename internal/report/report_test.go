@@ -15,19 +15,20 @@ import (
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
 func reportOf(t *testing.T, s *testkit.Sketch, context analysis.Context, width int) string {
 	t.Helper()
 	var text strings.Builder
-	testkit.Must(t, report.ReportWidth(&text, analysis.New(s.Spans, context), width))
+	testkit.Must(t, report.Write(&text, analysis.New(s.Spans, context), width))
 	return text.String()
 }
 
 func textOf(t *testing.T, s *testkit.Sketch) string {
 	t.Helper()
-	return reportOf(t, s, analysis.Context{}, report.FullWidth)
+	return reportOf(t, s, analysis.Context{}, screen.FullWidth)
 }
 
 // inOrder checks that text has the parts one after another.
@@ -94,7 +95,7 @@ func TestOwnersAndTheirProcesses(t *testing.T) {
 	command.Inferred("Bash", asker, answerer)
 	command.Child("test.sh", 4100, 7100).With(span.Process)
 	command.Child("setup.sh", 100, 2100).With(span.Process | span.Hook | span.Sampled)
-	text := reportOf(t, &s, analysis.Context{Settings: map[string]string{names.NotedPrefix + names.NotedTape: "tape"}}, report.FullWidth)
+	text := reportOf(t, &s, analysis.Context{Settings: map[string]string{names.NotedPrefix + names.NotedTape: "tape"}}, screen.FullWidth)
 	testkit.Has(t, text, "Bash 4.00 s 1 call, inferred test.sh 3.00 s 1 run", "(start-up) 3.00 s setup.sh 2.00 s 1 run, hook, sampled",
 		"inferred an upper bound", "sampled very short runs", "sonnet 2.00 s 2 calls", "replayed")
 	testkit.Lacks(t, text, "api.example.com")
@@ -163,7 +164,7 @@ func TestAnyRunFitsTwoScreensAndItsWidth(t *testing.T) {
 		text := reportOf(t, s, context, width)
 		testkit.Lacks(t, text, "\x1b", "\u202e")
 		lines := strings.Split(strings.TrimSpace(text), "\n")
-		if width == report.FullWidth && len(lines) > 80 {
+		if width == screen.FullWidth && len(lines) > 80 {
 			t.Fatalf("seed %d: %d lines:\n%s", seed, len(lines), text)
 		}
 		for _, line := range lines {

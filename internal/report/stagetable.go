@@ -5,24 +5,26 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/report/document"
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
-// stages adds each stage with its largest owners and their processes.
-func (p *Page) stages(stages []Stage, wall time.Duration, most limits) {
+// addStages adds each stage with its largest owners and their processes.
+func addStages(p *screen.Page, stages []document.Stage, wall time.Duration, most limits) {
 	shown := stages[:min(len(stages), most.stages)]
 	least := leastShown(shown, most.owners)
 	meter := max(p.Width-62, 6)
 	var rows [][]string
 	var tails []string
-	add := func(indent string, part Part, tail string) {
-		rows, tails = append(rows, []string{clip(indent+part.Name, p.Width*2/5), words.Time(part.Time)}), append(tails, tail)
+	add := func(indent string, part document.Part, tail string) {
+		rows, tails = append(rows, []string{screen.Clip(indent+part.Name, p.Width*2/5), words.Time(part.Time)}), append(tails, tail)
 	}
 	phasesAfter := -1
 	var phases []string
 	for _, stage := range shown {
 		filled := portion(stage.Time, wall, meter)
-		add("", stage.Part, cells.FillLeft(stage.Share, 4)+"  "+strings.Repeat("#", filled)+strings.Repeat(".", meter-filled)+"  "+stage.Detail)
+		add("", stage.Part, screen.PadLeft(stage.Share, 4)+"  "+strings.Repeat("#", filled)+strings.Repeat(".", meter-filled)+"  "+stage.Detail)
 		for _, owner := range stage.Owners {
 			if owner.Time < least {
 				continue
@@ -39,7 +41,7 @@ func (p *Page) stages(stages []Stage, wall time.Duration, most limits) {
 		}
 	}
 	p.Gap()
-	for i, line := range p.columns("Lr", rows) {
+	for i, line := range p.Columns("Lr", rows) {
 		p.Line("%s  %s", line, tails[i])
 		if i == phasesAfter {
 			p.Fill("  by phase: ", ", ", phases...)
@@ -51,7 +53,7 @@ func (p *Page) stages(stages []Stage, wall time.Duration, most limits) {
 }
 
 // leastShown returns the time from which no more than that many owners and processes are left.
-func leastShown(stages []Stage, most int) time.Duration {
+func leastShown(stages []document.Stage, most int) time.Duration {
 	var times []time.Duration
 	for _, stage := range stages {
 		for _, owner := range stage.Owners {

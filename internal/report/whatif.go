@@ -10,6 +10,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/whatif"
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -37,7 +38,7 @@ func assumptions(r *analysis.Run, predictions []whatif.Prediction) []string {
 
 // WhatIf writes predictions, the best first, beside the real run.
 func WhatIf(w io.Writer, r *analysis.Run, predictions []whatif.Prediction, width int) error {
-	p, wall := NewPage(width), r.Rows.Wall()
+	p, wall := screen.NewPage(width), r.Rows.Wall()
 	if len(predictions) == 0 {
 		p.Wrap("", "wall "+words.Time(wall)+", and no stage took any of it, so there is no lever to rank.")
 		p.Wrap("", strings.Join(whatif.Doubts(r.Timeline), " "))
@@ -53,7 +54,7 @@ func WhatIf(w io.Writer, r *analysis.Run, predictions []whatif.Prediction, width
 	p.Fill("", "   ", "wall "+words.Time(wall), "predicted "+words.Time(best.Wall), saving(best.Wall))
 	p.Wrap("change: ", describeChange(r, best.Change))
 	p.Gap()
-	p.Bars(Bar{"measured", r.Rows}, Bar{"predicted", best.Rows()})
+	AddBars(p, Bar{"measured", r.Rows}, Bar{"predicted", best.Rows()})
 	if len(predictions) > 1 {
 		rows := [][]string{{"lever", "wall", ""}}
 		for _, lever := range predictions {
@@ -87,5 +88,5 @@ func Predictions(w io.Writer, r *analysis.Run, predictions []whatif.Prediction) 
 	if len(out.Levers) > 0 {
 		out.lever = out.Levers[0]
 	}
-	return JSON(w, out)
+	return screen.JSON(w, out)
 }

@@ -50,7 +50,7 @@ func (d *Dir) saveReport(run *analysis.Run) error {
 		return nil
 	}
 	var text strings.Builder
-	if err := safely(&text, func(w io.Writer) error { return report.Report(w, run) }); err != nil {
+	if err := safely(&text, func(w io.Writer) error { return report.WriteFile(w, run) }); err != nil {
 		return err
 	}
 	sums := checksum(text.String())

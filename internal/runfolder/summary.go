@@ -13,7 +13,7 @@ import (
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
-	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/runfolder/layout"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -105,7 +105,7 @@ func millisIfKnown(nanos maybe.Int) *float64 {
 }
 
 // WriteSummary writes summary.json.
-func WriteSummary(w io.Writer, r *analysis.Run) error { return report.JSON(w, Summarize(r)) }
+func WriteSummary(w io.Writer, r *analysis.Run) error { return screen.JSON(w, Summarize(r)) }
 
 // Summarize returns a run's totals.
 func Summarize(r *analysis.Run) Summary {

@@ -103,8 +103,8 @@ func (b tab) hover(selector string) (x, y float64) {
 }
 
 func (b tab) drag(from, to float64) {
-	left, y := b.point("#teeth", from)
-	right, _ := b.point("#teeth", to)
+	left, y := b.point("#inFlight", from)
+	right, _ := b.point("#inFlight", to)
 	b.do(chromedp.MouseEvent("mousePressed", left, y, chromedp.ButtonLeft), chromedp.MouseEvent("mouseMoved", right, y, chromedp.ButtonLeft),
 		chromedp.MouseEvent("mouseReleased", right, y, chromedp.ButtonLeft))
 }
@@ -123,7 +123,7 @@ func (b tab) theme(name string) {
 // labels returns what the occupancy graph writes when it is drawn, and whether any two labels touch.
 func (b tab) labels() (texts string, touch bool) {
 	seen := evaluate[[]string](b, `{
-		const pen = teeth.getContext("2d"), boxes = [];
+		const pen = inFlight.getContext("2d"), boxes = [];
 		pen.fillText = (text, x, y) => boxes.push({text, x, y, width: pen.measureText(text).width});
 		draw();
 		delete pen.fillText;
@@ -135,7 +135,7 @@ func (b tab) labels() (texts string, touch bool) {
 
 // filledColumns counts the columns of the occupancy graph in which something is in flight.
 func (b tab) filledColumns() int {
-	return evaluate[int](b, `teeth.getContext("2d").getImageData(50, teeth.height - 24, teeth.width - 50, 1).data.filter((alpha, i) => i % 4 == 3 && alpha).length`)
+	return evaluate[int](b, `inFlight.getContext("2d").getImageData(50, inFlight.height - 24, inFlight.width - 50, 1).data.filter((alpha, i) => i % 4 == 3 && alpha).length`)
 }
 
 // callsInARow are 5 ms long, and 10 ms apart.

@@ -11,7 +11,7 @@ import (
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
-	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/report/document"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -114,7 +114,7 @@ func describeSpan(n *tree.Node, name, kind, row string, origin int64) callData {
 func describeProcess(n *tree.Node, origin int64) callData {
 	process := describeSpan(n, n.Name, processRow, processRow, origin)
 	if cpu := n.Facts().CPU; cpu.Known() {
-		process.Details = "CPU: " + report.Time(cpu)
+		process.Details = "CPU: " + document.Time(cpu)
 	}
 	if n.Has(span.Sampled) {
 		process.Status = "sampled"
@@ -126,10 +126,10 @@ func describeCall(c analysis.NestedCall, origin int64) callData {
 	facts := c.Facts()
 	call := describeSpan(c.Node, analysis.CallName(c.Node), c.Kind.String(), c.Stage.String(), origin)
 	call.Row, call.Depth = c.Place+1, c.Depth
-	call.Status, call.Bad = words.Plain(report.Status(c.Call)), c.Has(span.Failed|span.Unfinished)
+	call.Status, call.Bad = words.Plain(document.Status(c.Call)), c.Has(span.Failed|span.Unfinished)
 	call.Input, call.Output, call.Cached = facts.InputTokens, facts.OutputTokens, facts.CachedTokens
 	if first := facts.Until(work.FirstToken); first.Known() {
-		call.First, call.FirstText = words.RoundMillis(time.Duration(first.N())), report.Time(first)
+		call.First, call.FirstText = words.RoundMillis(time.Duration(first.N())), document.Time(first)
 	}
 	if facts.Prompt != nil {
 		call.PromptBytes, call.Break = facts.Prompt.Bytes, words.Plain(facts.Prompt.Break)
@@ -162,17 +162,17 @@ func detailsOf(c analysis.NestedCall, call callData) string {
 	facts := c.Facts()
 	for phase := range work.FirstByte {
 		if facts.Phases[phase].N() >= int64(time.Millisecond) {
-			add(phase.String(), facts.Phases[phase], report.Time)
+			add(phase.String(), facts.Phases[phase], document.Time)
 		}
 	}
-	add("first byte", facts.Until(work.FirstByte), report.Time)
-	add("first token", facts.Until(work.FirstToken), report.Time)
-	add("stream", facts.Phases[work.Stream], report.Time)
-	add("longest silence", facts.LongestGap, report.Time)
-	add("by the server's clock", facts.ServerTime, report.Time)
-	add("in flight", c.Joined(), report.Number)
+	add("first byte", facts.Until(work.FirstByte), document.Time)
+	add("first token", facts.Until(work.FirstToken), document.Time)
+	add("stream", facts.Phases[work.Stream], document.Time)
+	add("longest silence", facts.LongestGap, document.Time)
+	add("by the server's clock", facts.ServerTime, document.Time)
+	add("in flight", c.Joined(), document.Number)
 	for _, figure := range work.Figures {
-		add(figure.Label, figure.Of(facts.Usage), report.Number)
+		add(figure.Label, figure.Of(facts.Usage), document.Number)
 	}
 	add("prompt", call.PromptBytes, bytes)
 	add("sent", facts.BytesOut, bytes)

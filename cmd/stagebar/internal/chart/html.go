@@ -13,7 +13,7 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
-	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/report/document"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -41,7 +41,7 @@ type page struct {
 
 // view is the report of the whole run, or of one turn.
 type view struct {
-	*report.Document
+	*document.Document
 	Label      string
 	Rows       timeline.Rows
 	NoFindings string
@@ -93,9 +93,9 @@ func nameOf(r *analysis.Run, inputs []string) string {
 }
 
 func (p *page) addView(label string, whole, part *analysis.Run, turn int) {
-	v := view{Document: report.Describe(part), Label: label, Rows: part.Rows}
+	v := view{Document: document.Describe(part), Label: label, Rows: part.Rows}
 	if len(part.Findings) == 0 && part.Spans > 0 {
-		v.NoFindings = report.NoFindings(part)
+		v.NoFindings = document.NoFindings(part)
 	}
 	p.Views = append(p.Views, v)
 	p.Data.Views = append(p.Data.Views, describeView(part, turn, time.Duration(part.Start-whole.Start)))

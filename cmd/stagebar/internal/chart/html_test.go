@@ -46,7 +46,7 @@ func pageOf(t testing.TB, r *analysis.Run, inputs ...string) string {
 func TestThePageHasEveryFigureOfTheText(t *testing.T) {
 	r := service()
 	var text strings.Builder
-	testkit.Must(t, report.Report(&text, r))
+	testkit.Must(t, report.WriteFile(&text, r))
 	page := pageOf(t, r, "/home/someone/before", "http://user:secret@jaeger/trace/1")
 	_, body, _ := strings.Cut(page, "<body>")
 	body, _, _ = strings.Cut(body, "<template") // Only the whole run's report, without the turns' and the scripts.

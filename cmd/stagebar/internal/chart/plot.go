@@ -22,7 +22,7 @@ import (
 const (
 	width        = 9 * vg.Inch
 	legendWidth  = 1.7 * vg.Inch
-	teethHeight  = 2.5 * vg.Inch
+	panelHeight  = 2.5 * vg.Inch
 	mostSteps    = 2000
 	mostInLegend = 10
 )
@@ -43,7 +43,7 @@ func Plot(w io.Writer, format string, series []Series) error {
 			end = max(end, s.Occupancy[len(s.Occupancy)-1].At)
 		}
 	}
-	teeth, err := plotOccupancy(series, end)
+	occupancy, err := plotOccupancy(series, end)
 	if err != nil {
 		return err
 	}
@@ -51,12 +51,12 @@ func Plot(w io.Writer, format string, series []Series) error {
 	if err != nil {
 		return err
 	}
-	panels := slices.DeleteFunc([]*panel{teeth, bars}, func(p *panel) bool { return p == nil })
+	panels := slices.DeleteFunc([]*panel{occupancy, bars}, func(p *panel) bool { return p == nil })
 	if len(panels) == 0 || end == 0 {
 		return errors.New("there is nothing to plot: the run took no time")
 	}
 
-	canvas, err := draw.NewFormattedCanvas(width, teethHeight*vg.Length(len(panels)), format)
+	canvas, err := draw.NewFormattedCanvas(width, panelHeight*vg.Length(len(panels)), format)
 	if err != nil {
 		return err
 	}

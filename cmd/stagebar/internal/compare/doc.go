@@ -1,6 +1,8 @@
 // Package compare says what changed between two runs, and whether it is more than noise.
 //
-// Each input becomes a [Side], which is a list of passes and their turns. [New] chooses
-// which of the two are the samples, and tests each measure on them. [Diff.Judge] turns
-// that into a gate's verdict, and the rest writes it as text or Markdown.
+//	side, sample, outside    an input becomes a [Side]: its passes, and their turns
+//	basis, change, diff      [New] chooses which are the samples, and package stats tests each measure
+//	settings                 what else differs, since a comparison has one variable
+//	gate, health, slowest    [Diff.Judge] gives a gate's verdict
+//	sentences, tables        what is said, which text and markdown both write
 package compare

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/stagebar/stagebar/internal/model/maybe"
-	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/report/document"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -117,7 +117,7 @@ func (d *Diff) find(name string) (measure, Change, bool) {
 
 func (m measure) format(value float64) string {
 	if m.kind == tokenKind {
-		return report.Number(maybe.Of(int64(math.Round(value))))
+		return document.Number(maybe.Of(int64(math.Round(value))))
 	}
 	return words.Time(words.FromMillis(value))
 }

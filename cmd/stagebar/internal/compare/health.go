@@ -3,8 +3,7 @@ package compare
 import (
 	"fmt"
 
-	"github.com/aclements/go-moremath/stats"
-
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/compare/stats"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
@@ -101,8 +100,8 @@ func (d *Diff) brokenness() (reasons []string) {
 	return reasons
 }
 
-// isHigherRate reports whether the new share of bad steps is higher than chance explains,
-// by Fisher's exact test. Half of them is too many even where they are too few to test.
+// isHigherRate reports whether the new share of bad steps is higher than chance explains.
+// Half of them is too many even where they are too few to test.
 func isHigherRate(oldBad, oldAll, newBad, newAll int64) bool {
 	if newBad*oldAll <= oldBad*newAll {
 		return false
@@ -110,6 +109,5 @@ func isHigherRate(oldBad, oldAll, newBad, newAll int64) bool {
 	if 2*newBad >= newAll && 2*oldBad < oldAll {
 		return true
 	}
-	chance := stats.HypergeometicDist{N: int(oldAll + newAll), K: int(oldBad + newBad), Draws: int(newAll)}
-	return 1-chance.CDF(float64(newBad-1)) < passAlpha
+	return stats.IsMoreFrequent(oldBad, oldAll, newBad, newAll)
 }

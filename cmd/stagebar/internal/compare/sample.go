@@ -3,6 +3,7 @@ package compare
 import (
 	"slices"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/compare/stats"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
@@ -65,7 +66,7 @@ func passOf(t *timeline.Timeline) pass {
 	if len(t.Turns) == 0 {
 		return p
 	}
-	p.values[measure{tailKind, P95}] = words.Millis(t.TurnPercentile(tailPercent))
+	p.values[measure{tailKind, P95}] = words.Millis(t.TurnPercentile(stats.TailPercent))
 	for _, spans := range t.Partition.SpansByTurn() {
 		p.turns = append(p.turns, sampleOf(timeline.Analyze(spans)))
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/report/document"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -201,13 +202,13 @@ func countRow(name string, before, after maybe.Int) []string {
 	switch delta := after.N() - before.N(); {
 	case !before.Known() || !after.Known():
 	case delta > 0:
-		change = "+" + report.Number(maybe.Of(delta))
+		change = "+" + document.Number(maybe.Of(delta))
 	case delta < 0:
-		change = "-" + report.Number(maybe.Of(-delta))
+		change = "-" + document.Number(maybe.Of(-delta))
 	default:
 		change = "0"
 	}
-	return []string{name, report.Number(before), report.Number(after), change}
+	return []string{name, document.Number(before), document.Number(after), change}
 }
 
 func hitRateRow(before, after *float64) []string {

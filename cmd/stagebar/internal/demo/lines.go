@@ -6,6 +6,8 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/report/document"
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -16,9 +18,9 @@ type Named struct {
 }
 
 // Stages adds both runs' bars, and their stages side by side.
-func Stages(p *report.Page, a, b Named) {
+func Stages(p *screen.Page, a, b Named) {
 	p.Gap()
-	p.Bars(report.Bar{Label: a.Name, Rows: a.Rows}, report.Bar{Label: b.Name, Rows: b.Rows})
+	report.AddBars(p, report.Bar{Label: a.Name, Rows: a.Rows}, report.Bar{Label: b.Name, Rows: b.Rows})
 	rows := [][]string{
 		{"", a.Name, b.Name, "", ""},
 		{"wall", words.Time(a.Rows.Wall()), words.Time(b.Rows.Wall()), "", ""},
@@ -32,7 +34,7 @@ func Stages(p *report.Page, a, b Named) {
 		}
 		line := []string{row.Name, words.Time(row.Time), words.Time(other.Time), "", ""}
 		if row.Files.Known() && row.Files != other.Files {
-			line[3], line[4] = " "+words.Count(row.Files.N(), "file"), "against "+report.Number(other.Files)
+			line[3], line[4] = " "+words.Count(row.Files.N(), "file"), "against "+document.Number(other.Files)
 		}
 		rows = append(rows, line)
 	}
@@ -40,11 +42,11 @@ func Stages(p *report.Page, a, b Named) {
 	p.Table("lrrrl", rows)
 }
 
-// Teeth adds both runs' occupancy side by side.
-func Teeth(p *report.Page, a, b Named) {
+// Occupancy adds both runs' occupancy side by side.
+func Occupancy(p *screen.Page, a, b Named) {
 	peak := max(a.Occupancy.Peak(), b.Occupancy.Peak())
-	_, left := report.Teeth(a.Occupancy, peak, p.Width/2)
-	_, right := report.Teeth(b.Occupancy, peak, p.Width/2)
+	_, left := report.OccupancyGraph(a.Occupancy, peak, p.Width/2)
+	_, right := report.OccupancyGraph(b.Occupancy, peak, p.Width/2)
 	rows := make([][]string, max(len(left), len(right)))
 	left, right = slices.Concat(left, make([]string, len(rows))), slices.Concat(right, make([]string, len(rows)))
 	for i := range rows {
@@ -55,19 +57,19 @@ func Teeth(p *report.Page, a, b Named) {
 }
 
 // Finding adds a run's first finding.
-func Finding(p *report.Page, run Named) {
+func Finding(p *screen.Page, run Named) {
 	if len(run.Findings) > 0 {
 		f := run.Findings[0]
 		f.Text = run.Name + ": " + f.Text
-		p.Finding(f)
+		report.AddFinding(p, f)
 	}
 }
 
 // Causes adds one run's bar, and all of its findings.
-func Causes(p *report.Page, run Named) {
+func Causes(p *screen.Page, run Named) {
 	p.Gap()
-	p.Bars(report.Bar{Label: run.Name, Rows: run.Rows})
+	report.AddBars(p, report.Bar{Label: run.Name, Rows: run.Rows})
 	for _, f := range run.Findings {
-		p.Finding(f)
+		report.AddFinding(p, f)
 	}
 }

@@ -26,7 +26,7 @@ func fuzzLoad(f *testing.F) {
 			t.Errorf("accepted %d spans with a wall time of %v", run.Spans, run.Rows.Wall())
 		}
 		var text bytes.Buffer
-		testkit.Must(t, report.Report(&text, run.Run))
+		testkit.Must(t, report.WriteFile(&text, run.Run))
 		testkit.Lacks(t, text.String(), "\x1b", "\r", "\x00")
 		testkit.Must(t, runfolder.WriteSummary(io.Discard, run.Run))
 		testkit.Must(t, runfolder.Calls.Write(io.Discard, run.Run))

@@ -12,6 +12,8 @@ import (
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/report/document"
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -26,7 +28,7 @@ const (
 
 // Draw writes a frame that fits a terminal of that size.
 func (w *Watcher) Draw(out io.Writer, width, height int) error {
-	p := report.NewPage(width)
+	p := screen.NewPage(width)
 	p.Wrap("", w.headline())
 	if w.recent.damaged > 0 {
 		p.Line("%s of the trace could not be read.", words.Count(w.recent.damaged, "line"))
@@ -52,7 +54,7 @@ func (w *Watcher) headline() string {
 	return fmt.Sprintf("%s: %s, at %s", w.dir, w.state, time.Unix(0, w.now).Format(time.DateTime))
 }
 
-func (w *Watcher) drawCalls(p *report.Page, most int) {
+func (w *Watcher) drawCalls(p *screen.Page, most int) {
 	calls := w.recent.openCalls(w.now)
 	if len(calls) == 0 {
 		p.Line("No call is open.")
@@ -64,7 +66,7 @@ func (w *Watcher) drawCalls(p *report.Page, most int) {
 	}
 	rows := [][]string{{title, "age", "phase", "since last byte"}}
 	for _, c := range calls[:min(len(calls), most)] {
-		rows = append(rows, []string{"  " + c.name, words.Time(c.age), c.phase, report.Time(c.silence)})
+		rows = append(rows, []string{"  " + c.name, words.Time(c.age), c.phase, document.Time(c.silence)})
 	}
 	p.Table("Lrlr", rows)
 	if len(calls) > most {
@@ -72,7 +74,7 @@ func (w *Watcher) drawCalls(p *report.Page, most int) {
 	}
 }
 
-func (s *summary) drawTurn(p *report.Page, live bool) {
+func (s *summary) drawTurn(p *screen.Page, live bool) {
 	turn := s.turn
 	if turn == nil {
 		p.Line("No turn has begun.")
@@ -90,10 +92,10 @@ func (s *summary) drawTurn(p *report.Page, live bool) {
 		facts = slices.Insert(facts, 0, turn.Name)
 	}
 	if tokens := turn.Usage; tokens.InputTokens.Known() {
-		facts = append(facts, report.Number(tokens.InputTokens)+" tokens in")
+		facts = append(facts, document.Number(tokens.InputTokens)+" tokens in")
 	}
 	if tokens := turn.Usage; tokens.OutputTokens.Known() {
-		facts = append(facts, report.Number(tokens.OutputTokens)+" out")
+		facts = append(facts, document.Number(tokens.OutputTokens)+" out")
 	}
 	if s.others > 0 {
 		facts = append(facts, words.Count(s.others, "older turn")+" open")
@@ -107,14 +109,14 @@ func (s *summary) drawTurn(p *report.Page, live bool) {
 	p.Fill("  ", "   ", largestFirst(rows)...)
 }
 
-func (s *summary) drawMinute(p *report.Page) {
+func (s *summary) drawMinute(p *screen.Page) {
 	rows := s.rows()
 	if s.length() < window {
 		p.Line("last %s", words.Time(s.length()))
 	} else {
 		p.Line("last minute")
 	}
-	p.Bars(report.Bar{Rows: rows})
+	report.AddBars(p, report.Bar{Rows: rows})
 	p.Fill("  ", "   ", largestFirst(rows)...)
 
 	var owners timeline.Rows
@@ -129,7 +131,7 @@ func (s *summary) drawMinute(p *report.Page) {
 	}
 
 	p.Gap()
-	p.Line("in flight, oldest on the left   peak %s", report.Number(maybe.Of(s.minute.Occupancy.Peak())))
+	p.Line("in flight, oldest on the left   peak %s", document.Number(maybe.Of(s.minute.Occupancy.Peak())))
 	var graph []byte
 	for _, peak := range s.peaks(p.Width - len("[]")) {
 		graph = append(graph, markOf(peak))

@@ -83,7 +83,7 @@ function peaksByPixel(steps, from, to, width) {
 
 // drawOccupancy counts its axis from the start of the view, as a turn's own report does.
 function drawOccupancy(view, from, to) {
-  const chart = openChart(byId("teeth"));
+  const chart = openChart(byId("inFlight"));
   const peaks = peaksByPixel(view.steps, from, to, Math.floor(chart.width));
   const y = drawScale(chart, Math.max(1, ...peaks), 1, String);
   chart.pen.fillStyle = themeColor("wire");

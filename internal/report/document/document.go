@@ -1,11 +1,13 @@
-package report
+package document
 
 import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/findings"
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -30,7 +32,7 @@ type Document struct {
 
 // Table is rows under a heading for each column.
 type Table struct {
-	Layout string // as for [Page.Table]
+	Layout string // as for [terminal.Page.Table]
 	Head   []string
 	Rows   []Row
 	Count  int // of the rows that there would be without a limit
@@ -80,4 +82,25 @@ func (p *phrases) add(applies bool, phrase string) {
 	if applies {
 		*p = append(*p, phrase)
 	}
+}
+
+// Status returns a word for a call that needs one, and otherwise nothing.
+func Status(c timeline.Call) string {
+	switch {
+	case c.Has(span.Unfinished):
+		return c.Status()
+	case c.Has(span.Failed):
+		return c.ErrorType()
+	case c.Has(span.Inferred):
+		return "inferred"
+	}
+	return ""
+}
+
+// NoFindings returns what is said of a run in which no rule spoke.
+func NoFindings(r *analysis.Run) string {
+	if len(r.Turns) == 0 || r.AllPasses.Errors > 0 {
+		return "No findings."
+	}
+	return "No findings. To rank what a change would buy, try stagebar whatif."
 }

@@ -1,4 +1,4 @@
-package report
+package screen
 
 import (
 	"encoding/json"

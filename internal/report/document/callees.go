@@ -1,4 +1,4 @@
-package report
+package document
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -62,14 +63,14 @@ func tokensOf(r *analysis.Run) string {
 	cache.add(tokens.CacheWriteTokens.N() > 0, Number(tokens.CacheWriteTokens)+" written to it")
 	thought.add(tokens.ReasoningTokens.N() > 0, Number(tokens.ReasoningTokens)+" reasoning")
 	thought.add(omits, "without the reasoning, which these spans leave out")
-	text := fmt.Sprintf("%s in%s, %s out%s", Number(tokens.InputTokens), aside(cache), Number(tokens.OutputTokens), aside(thought))
+	text := fmt.Sprintf("%s in%s, %s out%s", Number(tokens.InputTokens), bracketed(cache), Number(tokens.OutputTokens), bracketed(thought))
 	if silent > 0 {
 		text += fmt.Sprintf("; %d of %s reported none", silent, words.Count(models, "model call"))
 	}
 	return text
 }
 
-func aside(parts []string) string {
+func bracketed(parts []string) string {
 	if len(parts) == 0 {
 		return ""
 	}
@@ -135,8 +136,8 @@ func failuresOf(r *analysis.Run) string {
 		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a.noun, b.noun), cmp.Compare(a.cause, b.cause))
 	}) {
 		var cause phrases
-		cause.add(f.cause != names.ErrorOther, clip(f.cause, 32))
-		texts = append(texts, words.Count(counts[f], f.noun)+aside(cause))
+		cause.add(f.cause != names.ErrorOther, screen.Clip(f.cause, 32))
+		texts = append(texts, words.Count(counts[f], f.noun)+bracketed(cause))
 	}
 	return words.List(texts, 3)
 }

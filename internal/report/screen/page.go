@@ -1,12 +1,10 @@
-package report
+package screen
 
 import (
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-
-	"github.com/mattn/go-runewidth"
 
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -16,9 +14,6 @@ const (
 	FullWidth = 80
 	MinWidth  = 40
 )
-
-// cells measures text the same in every locale, so that report.txt is too.
-var cells = &runewidth.Condition{StrictEmojiNeutral: true}
 
 // Page is text for a terminal. No line is wider than the page, and no control
 // character gets in.
@@ -36,12 +31,13 @@ func (p *Page) Print(w io.Writer) error {
 	return err
 }
 
-func (p *Page) height() int { return strings.Count(p.text.String(), "\n") }
+// Height returns the number of lines so far.
+func (p *Page) Height() int { return strings.Count(p.text.String(), "\n") }
 
 // Line adds one line, cut to fit.
 func (p *Page) Line(format string, args ...any) {
 	line := strings.TrimRight(words.Plain(fmt.Sprintf(format, args...)), " ")
-	p.text.WriteString(clip(line, p.Width) + "\n")
+	p.text.WriteString(Clip(line, p.Width) + "\n")
 }
 
 // Gap adds an empty line between sections.
@@ -71,7 +67,7 @@ var units = []string{"ms", "s", "B", "kB", "MB", "GB"}
 func (p *Page) Fill(label, separator string, items ...string) {
 	line, empty := label, true
 	for _, item := range items {
-		if !empty && cells.StringWidth(line+separator+item) > p.Width {
+		if !empty && Width(line+separator+item) > p.Width {
 			p.Line("%s", line)
 			line, empty = strings.Repeat(" ", len(label)), true
 		}
@@ -87,7 +83,7 @@ func (p *Page) Fill(label, separator string, items ...string) {
 // in capitals for the one that is cut first. On a page that is still too narrow,
 // the last columns are left out.
 func (p *Page) Table(layout string, rows [][]string) {
-	for _, line := range p.columns(layout, rows) {
+	for _, line := range p.Columns(layout, rows) {
 		p.Line("%s", line)
 	}
 }
@@ -95,18 +91,18 @@ func (p *Page) Table(layout string, rows [][]string) {
 // columnGap is what stands between two columns.
 const columnGap = "  "
 
-// columns returns a table's lines, all of one width.
-func (p *Page) columns(layout string, rows [][]string) (lines []string) {
+// Columns returns a table's lines, all of one width.
+func (p *Page) Columns(layout string, rows [][]string) (lines []string) {
 	widths := p.columnWidths(layout, rows)
 	for _, row := range rows {
 		var line []string
 		for i, cell := range row {
-			pad := cells.FillRight
+			pad := PadRight
 			if layout[i] == 'r' {
-				pad = cells.FillLeft
+				pad = PadLeft
 			}
 			if widths[i] > 0 {
-				line = append(line, pad(clip(words.Plain(cell), widths[i]), widths[i]))
+				line = append(line, pad(Clip(words.Plain(cell), widths[i]), widths[i]))
 			}
 		}
 		lines = append(lines, strings.Join(line, columnGap))
@@ -120,7 +116,7 @@ func (p *Page) columnWidths(layout string, rows [][]string) []int {
 	widths := make([]int, len(layout))
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], cells.StringWidth(words.Plain(cell)))
+			widths[i] = max(widths[i], Width(words.Plain(cell)))
 		}
 	}
 	excess := -len(columnGap) - p.Width
@@ -154,5 +150,3 @@ func (p *Page) Narrowed(rows [][]string, columns ...int) [][]string {
 	}
 	return rows
 }
-
-func clip(text string, width int) string { return cells.Truncate(text, width, "...") }

@@ -7,35 +7,9 @@ import (
 	"strings"
 
 	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/words"
 )
-
-// WriteText writes the diff for a terminal of that width.
-func (d *Diff) WriteText(w io.Writer, width int) error {
-	p := report.NewPage(width)
-	if d.Before.Name != "before" || d.After.Name != "after" {
-		p.Wrap("before  ", d.Before.Name)
-		p.Wrap("after   ", d.After.Name)
-	}
-	for _, line := range d.intro() {
-		p.Wrap("", line)
-	}
-	p.Gap()
-	p.Bars(d.bars()...)
-	for _, table := range d.changeTables() {
-		p.Gap()
-		p.Table("Lrlrlrrl", p.Narrowed(table, 2, 4)) // A narrow page goes without the intervals.
-	}
-	if counts := d.countTable(); counts != nil {
-		p.Gap()
-		p.Table("Lrrr", counts)
-	}
-	for _, line := range append(d.ending(), d.verdict()...) {
-		p.Gap()
-		p.Wrap("", line)
-	}
-	return p.Print(w)
-}
 
 // WriteMarkdown writes the diff for a pull request.
 func (d *Diff) WriteMarkdown(w io.Writer) error {
@@ -47,8 +21,8 @@ func (d *Diff) WriteMarkdown(w io.Writer) error {
 
 	// An indented block has no fence that a stage's name could close.
 	var bars strings.Builder
-	p := report.NewPage(report.FullWidth)
-	p.Bars(d.bars()...)
+	p := screen.NewPage(screen.FullWidth)
+	report.AddBars(p, d.bars()...)
 	_ = p.Print(&bars) // It writes to memory.
 	for line := range strings.Lines(bars.String()) {
 		out.WriteString("    " + line)

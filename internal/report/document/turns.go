@@ -1,4 +1,4 @@
-package report
+package document
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/rank"
 	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -30,14 +31,14 @@ func (d *Document) describeTurns(r *analysis.Run) {
 	var about phrases
 	about.add(turn.Name != "", turn.Name)
 	about.add(!turn.Joined && !turn.Bare, "trace "+turn.Trace.String())
-	d.TurnFacts = []Fact{{"slowest", fmt.Sprintf("turn %d%s; --trace slowest shows it alone", slowest+1, aside(about))}}
+	d.TurnFacts = []Fact{{"slowest", fmt.Sprintf("turn %d%s; --trace slowest shows it alone", slowest+1, bracketed(about))}}
 }
 
 func turnRow(r *analysis.Run, label string, index int) Row {
 	turn := &r.Turns[index]
 	var stages []work.Stage
 	for stage := work.Walk; stage < work.Idle; stage++ {
-		if stage != work.Wait && turn.Stages[stage] > 0 && turn.Stages[stage] >= turn.Active()/minor {
+		if stage != work.Wait && turn.Stages[stage] > 0 && turn.Stages[stage] >= turn.Active()/Minor {
 			stages = append(stages, stage)
 		}
 	}
@@ -48,7 +49,7 @@ func turnRow(r *analysis.Run, label string, index int) Row {
 	}
 	if len(stages) > 0 {
 		if callee := r.MainCallees(index)[stages[0]]; callee != "" {
-			spent[0] += " (" + clip(callee, 18) + ")"
+			spent[0] += " (" + screen.Clip(callee, 18) + ")"
 		}
 	}
 	return Row{Cells: []string{label, fmt.Sprint(index + 1), words.Time(turn.Active()), words.Number(turn.Calls), strings.Join(spent, ", ")}}

@@ -1,4 +1,4 @@
-package report
+package document
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -46,7 +47,7 @@ func (d *Document) describePrompts(r *analysis.Run) {
 func sizes(amounts []analysis.Amount, most int) string {
 	var texts []string
 	for _, amount := range amounts[:min(len(amounts), most)] {
-		texts = append(texts, clip(amount.Name, 40)+" "+words.Bytes(amount.N))
+		texts = append(texts, screen.Clip(amount.Name, 40)+" "+words.Bytes(amount.N))
 	}
 	return strings.Join(texts, ", ")
 }

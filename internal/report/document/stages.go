@@ -1,4 +1,4 @@
-package report
+package document
 
 import (
 	"cmp"
@@ -36,8 +36,8 @@ type Part struct {
 const (
 	// An owner, a process or a phase is worth a line from 1/sliver of the wall time on.
 	sliver = 200
-	// A process or a phase must also be 1/minor of what it is a part of.
-	minor = 20
+	// Minor says what is too small to name: under 1/Minor of what it is a part of.
+	Minor = 20
 )
 
 func (d *Document) describeStages(r *analysis.Run) {
@@ -78,7 +78,7 @@ func phasesOf(rows timeline.Rows) (phases []Part) {
 	}
 	for phase := range work.Unphased + 1 {
 		length := rows.Phase(phase)
-		if length > 0 && length >= wire/minor/2 && length >= rows.Wall()/sliver {
+		if length > 0 && length >= wire/Minor/2 && length >= rows.Wall()/sliver {
 			phases = append(phases, Part{Name: phase.String(), Time: length})
 		}
 	}
@@ -98,7 +98,7 @@ func ownersOf(r *analysis.Run, stage string) (owners []Owner) {
 			switch {
 			case share.Name == o.Name:
 				owner.Detail = runsOf(r, share)
-			case share.Time >= least && share.Time >= o.Time/minor:
+			case share.Time >= least && share.Time >= o.Time/Minor:
 				owner.Processes = append(owner.Processes, Part{share.Name, share.Time, runsOf(r, share)})
 			}
 		}
@@ -120,7 +120,7 @@ func callsOf(o timeline.Owner) string {
 func runsOf(r *analysis.Run, share timeline.Share) string {
 	p := r.Processes[slices.IndexFunc(r.Processes, func(p timeline.Process) bool { return p.Name == share.Name })]
 	runs := words.Count(p.Runs, "run")
-	if p.Runs > 1 && share.Time < p.Time-p.Time/minor {
+	if p.Runs > 1 && share.Time < p.Time-p.Time/Minor {
 		runs += " in all"
 	}
 	return strings.Join(append([]string{runs}, traitsOf(r, p)...), ", ")
