@@ -27,7 +27,7 @@ func (s *Span) AddFiles(files ...PackedFile) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.ended {
-		*s.files = append(*s.files, files...)
+		s.files = append(s.files, files...)
 	}
 }
 

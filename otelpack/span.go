@@ -31,18 +31,17 @@ const (
 
 // Span is a stage in progress. Its methods are safe for concurrent use.
 type Span struct {
-	// It must stay comparable, so what is not is behind a pointer.
 	ctx    context.Context
 	span   trace.Span
 	meters *instrument.Meters
 	stage  work.Stage
 	start  time.Time
-	list   *filelist.Box
+	list   filelist.Box
 
 	mu      sync.Mutex
 	bytes   int64
 	counted bool
-	files   *[]PackedFile
+	files   []PackedFile
 	ended   bool
 }
 
@@ -57,10 +56,7 @@ func Start(ctx context.Context, stage Stage, opts ...Option) (context.Context, *
 }
 
 func (c *config) start(ctx context.Context, stage Stage) (context.Context, *Span) {
-	s := &Span{
-		meters: c.providers.Meters(), stage: work.ParseStage(string(stage)), start: clock.Now(),
-		list: new(filelist.Box), files: new([]PackedFile),
-	}
+	s := &Span{meters: c.providers.Meters(), stage: work.ParseStage(string(stage)), start: clock.Now()}
 	if stage == StagePack {
 		ctx = s.list.Open(ctx)
 		defer s.list.Close()
@@ -90,7 +86,7 @@ func (s *Span) SetError(err error) {
 func (s *Span) End() {
 	end := clock.Now()
 	s.mu.Lock()
-	ended, bytes, counted, files := s.ended, s.bytes, s.counted, *s.files
+	ended, bytes, counted, files := s.ended, s.bytes, s.counted, s.files
 	s.ended = true
 	s.mu.Unlock()
 	if ended {
