@@ -16,6 +16,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
+	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -50,7 +51,7 @@ func widthOf(w io.Writer) int {
 			return columns
 		}
 	}
-	return terminal.FullWidth
+	return screen.FullWidth
 }
 
 // progressDelay spares quick work a bar that only flickers.

@@ -186,3 +186,17 @@ func TestNamesStayTextInMarkdown(t *testing.T) {
 	out := newShell(t, "a", "stage,ms\n<img src=x>|[a](b) @me,1\n").ok("diff", "a", "a", "--markdown")
 	testkit.Has(t, out, `| &lt;img src=x&gt;\|\[a\](b) @&#8203;me |`)
 }
+
+func TestAFolderWithoutItsTraceIsComparedByItsSavedTotals(t *testing.T) {
+	t.Parallel()
+	saved, s := testkit.Folder{T: t, Dir: testdata("format1")}, newShell(t)
+	for _, name := range []string{"summary.json", "pack_graph.csv", "passes.csv", "occupancy.csv"} {
+		testkit.Write(t, s.dir, "shared/"+name, saved.Text(name))
+		testkit.Write(t, s.dir, "cut/"+name, saved.Text(name))
+	}
+	for _, figure := range []string{"before.samples", "before.wire.calls", "times.0.before.ms"} {
+		testkit.Equal(t, s.json(figure, "diff", "shared", saved.Dir), s.json(figure, "diff", saved.Dir, saved.Dir))
+	}
+	testkit.Write(t, s.dir, "cut/trace.jsonl", manyCalls(2))
+	testkit.Has(t, s.exits(1, "diff", "cut", saved.Dir).stderr, "trace.jsonl has been cut short", "saved totals")
+}

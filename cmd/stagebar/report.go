@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/chart"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/spool"
@@ -25,7 +26,7 @@ func reportCommand(c console) *cobra.Command {
 		Use:   "report INPUT...",
 		Short: "Print the report of a run folder, traces, logs or a Jaeger URL",
 		Long: `An INPUT is a run folder, a trace file (OTLP, Jaeger, Tempo or a console
-exporter's, gzipped or not), a log of Claude Code or Codex or a folder of them,
+exporter's, gzipped or not), a log of ` + agents.WithLogs() + ` or a folder of them,
 a Jaeger URL, a bare CSV file, or - for standard input. The content tells the
 format. Several inputs make one run.`,
 		Example: `  stagebar report stagebar-out

@@ -1,5 +1,7 @@
-// Package runfolder reads and writes the run folder, and is the one place that
-// knows its format.
+// Package runfolder reads and writes the run folder, and with the two packages
+// below it is the one place that knows its format. Package layout has the files' names,
+// tables.go each table's columns, and summary.go summary.json. Package sheet reads a
+// table as a spreadsheet may have saved it.
 //
 // To write, a process claims the folder as a [Dir]. Spans go in as lines of
 // trace.jsonl, and an analysed run as the tables, the report and the summary. The

@@ -40,9 +40,6 @@ func has(dir, name string) bool {
 // IsRun reports whether path is the folder of one run.
 func IsRun(path string) bool { return has(path, layout.FileSummary) || has(path, layout.FileTrace) }
 
-// HasTrace reports whether a run still has its spans. It may have been shared without.
-func HasTrace(path string) bool { return has(path, layout.FileTrace) }
-
 // RunsIn returns the run folders directly inside dir.
 func RunsIn(dir string) (runs []string) {
 	entries, _ := os.ReadDir(dir) // What is no folder has no runs.

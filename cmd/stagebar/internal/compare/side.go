@@ -14,7 +14,6 @@ import (
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/runfolder/layout"
-	"github.com/stagebar/stagebar/internal/words"
 )
 
 // Side is the before or the after of a comparison.
@@ -66,35 +65,21 @@ func LoadSide(ctx context.Context, name string, opts input.Options) (*Side, erro
 }
 
 // loadRun reads a run's spans, so that both sides have the same arithmetic whichever
-// release recorded them. Where a folder has lost them, its saved figures still serve.
+// release recorded them. Only a folder without its trace is compared by its saved totals.
 func loadRun(ctx context.Context, name string, opts input.Options) (*Side, error) {
-	loaded, loadErr := input.Load(ctx, []string{name}, opts, nil)
-	if runfolder.IsRun(name) && !opts.Chooses() {
-		folder, err := runfolder.ReadFolder(name)
-		if err != nil {
-			return nil, err
-		}
-		finished := folder.Summary != nil && !folder.Summary.Running
-		if finished && loadErr == nil && !holdsAll(loaded.Run, folder.Summary) {
-			if !loaded.Bare {
-				opts.Warn(fmt.Sprintf("%s: %s has been cut short, so only the totals in %s are compared", name, layout.FileTrace, layout.FileSummary))
-			}
-			return sideOfSaved(name, folder)
-		}
-		if finished && loadErr != nil && !runfolder.HasTrace(name) {
-			return sideOfSaved(name, folder)
-		}
+	loaded, err := input.Load(ctx, []string{name}, opts, nil)
+	if err != nil {
+		return nil, err
 	}
-	if loadErr != nil {
-		return nil, loadErr
+	if loaded.CutShort {
+		return nil, fmt.Errorf("%s: %s has been cut short; move it out of the folder to compare the saved totals",
+			name, layout.FileTrace)
 	}
-	return sideOf(name, loaded.Run), nil
-}
-
-// holdsAll reports whether a run that was read from its trace has all that its summary counts.
-func holdsAll(run *analysis.Run, saved *runfolder.Summary) bool {
-	cutShort := saved.Lost.Local.Known() && !run.Lost.Local.Known()
-	return !run.Bare && !cutShort
+	side := sideOf(name, loaded.Run)
+	if loaded.Totals != nil {
+		side.summary, side.health = *loaded.Totals, healthOf(*loaded.Totals)
+	}
+	return side, nil
 }
 
 func sideOf(name string, run *analysis.Run) *Side {
@@ -128,16 +113,6 @@ func sideOf(name string, run *analysis.Run) *Side {
 	return side
 }
 
-func sideOfSaved(name string, folder runfolder.Folder) (*Side, error) {
-	passes, err := input.ReadPasses(name)
-	if err != nil {
-		return nil, err
-	}
-	side := &Side{name: name, summary: *folder.Summary, files: folder.Files, health: healthOf(*folder.Summary)}
-	side.addRows(passes, rowsOf(side.summary))
-	return side, nil
-}
-
 // addRows adds the passes or, where the work was done once, its only bar.
 func (s *Side) addRows(passes []timeline.Rows, only timeline.Rows) {
 	if len(passes) == 0 && len(only) > 0 {
@@ -146,17 +121,6 @@ func (s *Side) addRows(passes []timeline.Rows, only timeline.Rows) {
 	for _, rows := range passes {
 		s.passes = append(s.passes, passOfRows(rows))
 	}
-}
-
-func rowsOf(s runfolder.Summary) (rows timeline.Rows) {
-	for _, name := range work.RowNames() {
-		for _, totals := range []map[string]runfolder.StageTotals{s.Stages, s.Phases} {
-			if total, ok := totals[name]; ok {
-				rows = append(rows, timeline.Row{Name: name, Time: words.FromMillis(total.MS), Bytes: total.Bytes})
-			}
-		}
-	}
-	return rows
 }
 
 // medianOf returns the index of the lower median by wall time.

@@ -53,16 +53,18 @@ func addLost(total, lost maybe.Int, running bool) maybe.Int {
 	return total.Plus(lost)
 }
 
-// checkWhole notes if a run's trace has less in it than its summary counted.
-func checkWhole(run *analysis.Run, saved *runfolder.Summary) {
+// noteCutShort reports whether a run's trace has less in it than its summary counted, and notes that.
+func noteCutShort(run *analysis.Run, saved *runfolder.Summary) bool {
 	if saved == nil || saved.Lost.Local.N() > 0 {
-		return
+		return false
 	}
 	fewerPasses := saved.Passes.Count > max(len(run.Passes), 1)
 	fewerSpans := saved.Passes.Count <= 1 && saved.Spans.N() > int64(run.Spans)
-	if fewerPasses || fewerSpans {
-		run.Lost.Local = maybe.Int{}
-		run.Notes = append(run.Notes, fmt.Sprintf("%s has fewer spans than %s counts, so it has been cut short.",
-			layout.FileTrace, layout.FileSummary))
+	if !fewerPasses && !fewerSpans {
+		return false
 	}
+	run.Lost.Local = maybe.Int{}
+	run.Notes = append(run.Notes, fmt.Sprintf("%s has fewer spans than %s counts, so it has been cut short.",
+		layout.FileTrace, layout.FileSummary))
+	return true
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/table"
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/passes"
-	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/ingest/dialect"
 	"github.com/stagebar/stagebar/internal/ingest/scrub"
 	"github.com/stagebar/stagebar/internal/model/span"
@@ -28,6 +27,11 @@ import (
 // Loaded is the inputs as one run.
 type Loaded struct {
 	*analysis.Run
+	// Totals is the summary of a finished run whose folder has its tables and no trace.
+	Totals *runfolder.Summary
+	// CutShort says that the trace of a finished run has less in it than its summary counts.
+	CutShort bool
+
 	chosen []*span.Span
 }
 
@@ -68,8 +72,7 @@ func Load(ctx context.Context, inputs []string, opts Options, also codec.Consume
 		folders = append(folders, folder)
 	}
 	if len(l.tables) > 0 {
-		run, err := l.joinTables(folders[0])
-		return Loaded{Run: run}, err
+		return l.joinTables(inputs[0], folders[0])
 	}
 	notes, err := l.logs.Finish()
 	if err != nil {
@@ -80,33 +83,36 @@ func Load(ctx context.Context, inputs []string, opts Options, also codec.Consume
 		return Loaded{}, err
 	}
 	run := analysis.New(spans, l.context(folders, append(l.noteUnread(), notes...), len(spans) > 0))
-	if len(folders) == 1 && !opts.Chooses() {
-		checkWhole(run, folders[0].Summary)
+	loaded := Loaded{Run: run, chosen: spans}
+	if len(folders) == 1 && !opts.Chooses() && noteCutShort(run, folders[0].Summary) {
+		loaded.CutShort = !folders[0].Summary.Running
 	}
-	return Loaded{run, spans}, nil
+	return loaded, nil
 }
 
-// ReadPasses returns the rows of a run's passes.csv, if it has one.
-func ReadPasses(dir string) (passes []timeline.Rows, err error) {
-	err = runfolder.ReadText(dir, layout.FilePasses, func(text string) (err error) {
-		passes, err = table.Passes(text)
-		return err
-	})
-	return passes, err
-}
-
-func (l *loader) joinTables(saved runfolder.Folder) (*analysis.Run, error) {
+// joinTables makes a run of CSV files. Where they are a run folder's, the rest of it adds what they lack.
+func (l *loader) joinTables(input string, saved runfolder.Folder) (Loaded, error) {
 	if l.hasTraces {
-		return nil, errors.New("a CSV file cannot be read together with a trace")
+		return Loaded{}, errors.New("a CSV file cannot be read together with a trace")
 	}
 	if l.Chooses() {
-		return nil, errors.New("a CSV file has no spans for --trace, --service, --stage, --since or --until to choose from")
+		return Loaded{}, errors.New(
+			"a CSV file has no spans for --trace, --service, --stage, --since or --until to choose from")
 	}
 	run, err := table.Join(l.tables)
-	if err == nil && saved.Summary != nil {
-		saved.Summary.Restore(run, saved.Files)
+	if err != nil || saved.Summary == nil {
+		return Loaded{Run: run}, err
 	}
-	return run, err
+	saved.Summary.Restore(run, saved.Files)
+	loaded := Loaded{Run: run}
+	if !saved.Summary.Running {
+		loaded.Totals = saved.Summary
+	}
+	return loaded, runfolder.ReadText(input, layout.FilePasses, func(text string) error {
+		passes, err := table.Passes(text)
+		run.SetPasses(passes)
+		return err
+	})
 }
 
 func (l *loader) addWithinWindow(traces ptrace.Traces) error {
