@@ -3,8 +3,10 @@ run:
   build-tags: [agents, stack]
 linters:
   default: standard
-  enable: [errorlint, gocritic, misspell, modernize, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  enable: [errorlint, gocritic, lll, misspell, modernize, nolintlint, revive, unconvert, unparam, usestdlibvars]
   settings:
+    lll:
+      line-length: 120
     errcheck:
       exclude-functions:
         - (io.Closer).Close

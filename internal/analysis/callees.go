@@ -57,7 +57,8 @@ const (
 // name that the user gave it, else its model, else its server. What only prepares
 // a WebSocket keeps its own name, so that it is not taken for a call to the model.
 func CallName(call *tree.Node) string {
-	if call.Kind == work.ToolCall && call.Name != "" || call.Name == names.CallHandshake || call.Name == names.CallPrewarm {
+	if call.Kind == work.ToolCall && call.Name != "" ||
+		call.Name == names.CallHandshake || call.Name == names.CallPrewarm {
 		return call.Name
 	}
 	return call.Callee()
@@ -167,7 +168,8 @@ func (c *Callee) measure(nodes []tree.Node) {
 	}
 	for i := range stretches {
 		some := calls[i*len(calls)/stretches : (i+1)*len(calls)/stretches]
-		c.Stretches = append(c.Stretches, Stretch{median(some, lengthOf), median(some, firstToken), median(some, inputTokens)})
+		c.Stretches = append(c.Stretches,
+			Stretch{median(some, lengthOf), median(some, firstToken), median(some, inputTokens)})
 	}
 }
 
@@ -180,7 +182,8 @@ const leastStream = 5 * time.Millisecond
 func streamedTokens(call *tree.Node) (tokens int64, stream time.Duration) {
 	facts, wait := call.Facts(), time.Duration(firstToken(call).N())
 	tokens, stream = facts.OutputTokens.N(), call.Length()-wait
-	if !firstToken(call).Known() || tokens == 0 || stream < leastStream || call.Has(span.NotStreamed) || OmitsReasoning(call) {
+	if !firstToken(call).Known() || tokens == 0 || stream < leastStream ||
+		call.Has(span.NotStreamed) || OmitsReasoning(call) {
 		return 0, 0
 	}
 	// A reply that was mostly reasoning, and mostly waiting, was reasoned in silence.

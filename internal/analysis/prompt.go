@@ -74,7 +74,8 @@ func (r *Run) Prompts() (p Prompts) {
 			results[part.Name] += part.Bytes
 		}
 	}
-	p.Breaks, p.Parts, p.Tools, p.Servers, p.Results = amounts(breaks), amounts(parts), amounts(tools), amounts(servers), amounts(results)
+	p.Breaks, p.Parts, p.Tools = amounts(breaks), amounts(parts), amounts(tools)
+	p.Servers, p.Results = amounts(servers), amounts(results)
 	return p
 }
 

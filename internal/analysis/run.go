@@ -106,10 +106,12 @@ func New(spans []*span.Span, context Context) *Run {
 // disownGaps is for a trace with spans missing. The time that they had would pass for the
 // agent's start-up or shutdown, and any finding would rest on the part that is left.
 func (r *Run) disownGaps() {
-	r.note("The disk was full, or could not be written, while this run was recorded. The time of the lost spans is unknown, " +
+	r.note("The disk was full, or could not be written, while this run was recorded. " +
+		"The time of the lost spans is unknown, " +
 		"so there are no findings.")
 	isGap := func(o timeline.Owner) bool {
-		return slices.Contains([]string{work.OwnerStartUp, work.OwnerShutdown, work.OwnerUnknown}, o.Name) && o.Stage == work.Other
+		gaps := []string{work.OwnerStartUp, work.OwnerShutdown, work.OwnerUnknown}
+		return o.Stage == work.Other && slices.Contains(gaps, o.Name)
 	}
 	if at := slices.IndexFunc(r.Owners, isGap); at >= 0 { // the largest, so the order holds or nearly
 		unknown := timeline.Owner{Stage: work.Other, Name: work.OwnerUnknown}
@@ -140,7 +142,8 @@ func (r *Run) separateNoted() {
 		}
 	}
 	if tape := r.Noted[names.NotedTape]; tape != "" {
-		r.note(fmt.Sprintf("The model was replayed from the tape %s, at pace %s.", tape, cmp.Or(r.Noted[names.NotedPace], "1")))
+		r.note(fmt.Sprintf("The model was replayed from the tape %s, at pace %s.",
+			tape, cmp.Or(r.Noted[names.NotedPace], "1")))
 	}
 }
 

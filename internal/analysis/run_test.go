@@ -19,7 +19,8 @@ func TestPercentilesAreOfWholeLengthsByNearestRank(t *testing.T) {
 	turn.Tool("quick", 0, 1)
 	callees, count := analysis.New(s.Spans, analysis.Context{}).Callees(1)
 	c := callees[0]
-	testkit.Equal(t, []int64{int64(count), int64(c.Calls), c.Total.N() / 1e6, c.P50.N() / 1e6, c.P95.N() / 1e6}, []int64{2, 21, 30_000, 1000, 1900})
+	testkit.Equal(t, []int64{int64(count), int64(c.Calls), c.Total.N() / 1e6, c.P50.N() / 1e6, c.P95.N() / 1e6},
+		[]int64{2, 21, 30_000, 1000, 1900})
 }
 
 func TestTheCachedShareLeavesOutCallsThatDoNotTell(t *testing.T) {
@@ -41,12 +42,17 @@ func TestAnOutlineKeepsACallWhoseParentIsNotListed(t *testing.T) {
 }
 
 func TestTheDominantFolderIsTheDeepestThatHoldsMost(t *testing.T) {
-	files := []analysis.File{{Path: "main.go"}, {Path: "web/node_modules/a/x.js"}, {Path: "web/node_modules/b/y.js"}, {Path: "web/node_modules/c/z.js"}}
+	files := []analysis.File{
+		{Path: "main.go"}, {Path: "web/node_modules/a/x.js"},
+		{Path: "web/node_modules/b/y.js"}, {Path: "web/node_modules/c/z.js"},
+	}
 	for i := range files {
 		files[i].Bytes = maybe.Of(10)
 	}
 	folder, _ := analysis.Dominant(files)
 	testkit.Equal(t, folder.Path, "web/node_modules/")
 	_, found := analysis.Dominant(files[:1])
-	testkit.Equal(t, found, false)
+	if found {
+		t.Error("a folder was found where none stands out")
+	}
 }

@@ -68,7 +68,8 @@ func AddBars(p *screen.Page, bars ...Bar) {
 				key = append(key, entry)
 			}
 		}
-		p.Line("%s[%-*s]", screen.PadRight(screen.Clip(words.Plain(bar.Label), max(labelWidth-1, 0)), labelWidth), width, line)
+		label := screen.Clip(words.Plain(bar.Label), max(labelWidth-1, 0))
+		p.Line("%s[%-*s]", screen.PadRight(label, labelWidth), width, line)
 	}
 	p.Fill(strings.Repeat(" ", labelWidth+1), "   ", key...)
 }

@@ -44,7 +44,8 @@ func occupancyGraph(steps timeline.Steps, peak, width, most int) (title string, 
 		if marksEach*peak > room {
 			length = int(math.Ceil(float64(step.InFlight) / float64(peak) * float64(room)))
 		}
-		line := fmt.Sprintf(" %*.3fs | %*d | %s", timeWidth, step.At.Seconds(), levelWidth, step.InFlight, strings.Repeat("#", length))
+		line := fmt.Sprintf(" %*.3fs | %*d | %s",
+			timeWidth, step.At.Seconds(), levelWidth, step.InFlight, strings.Repeat("#", length))
 		lines = append(lines, strings.TrimRight(line, " "))
 	}
 	return title, lines

@@ -74,7 +74,9 @@ func TestAService(t *testing.T) {
 		"first token 63.0 ms, 63.0 ms, 498 ms, 498 ms",
 		"640,000 in (480,000 from the cache), 12,800 out (3,200 reasoning)",
 		"718 ms 2 wire 97% (sonnet)", "slow (p95) 160 4.42 s 2 tool 94% (search), wire 6%", "turn 320 (POST /chat, trace 01")
-	testkit.Equal(t, strings.Count(text, "\nsearch ") <= 4, true)
+	if listed := strings.Count(text, "\nsearch "); listed > 4 {
+		t.Errorf("one tool has %d lines of the report", listed)
+	}
 }
 
 func TestASubAgentsCallsStandUnderTheirOwnParent(t *testing.T) {
@@ -95,8 +97,10 @@ func TestOwnersAndTheirProcesses(t *testing.T) {
 	command.Inferred("Bash", asker, answerer)
 	command.Child("test.sh", 4100, 7100).With(span.Process)
 	command.Child("setup.sh", 100, 2100).With(span.Process | span.Hook | span.Sampled)
-	text := reportOf(t, &s, analysis.Context{Settings: map[string]string{names.NotedPrefix + names.NotedTape: "tape"}}, screen.FullWidth)
-	testkit.Has(t, text, "Bash 4.00 s 1 call, inferred test.sh 3.00 s 1 run", "(start-up) 3.00 s setup.sh 2.00 s 1 run, hook, sampled",
+	settings := map[string]string{names.NotedPrefix + names.NotedTape: "tape"}
+	text := reportOf(t, &s, analysis.Context{Settings: settings}, screen.FullWidth)
+	testkit.Has(t, text, "Bash 4.00 s 1 call, inferred test.sh 3.00 s 1 run",
+		"(start-up) 3.00 s setup.sh 2.00 s 1 run, hook, sampled",
 		"inferred an upper bound", "sampled very short runs", "sonnet 2.00 s 2 calls", "replayed")
 	testkit.Lacks(t, text, "api.example.com")
 }
@@ -124,8 +128,10 @@ func TestThePrompt(t *testing.T) {
 		Bytes: maybe.Of(19_500), Reused: maybe.Of(9000), Continues: first.ID, Break: "message 1",
 		Parts: append(parts, span.PromptPart{Part: work.PartToolResult, Name: "Bash", Bytes: 9500}),
 	}
-	testkit.Has(t, textOf(t, &s), "grew from 10.0 kB to 19.5 kB: tool results 9.5 kB, tool definitions 8.0 kB, system 2.0 kB",
-		"definitions Bash 5.0 kB", "MCP servers my_db 3.0 kB; results Bash 9.5 kB", "30% of the 30.0 kB sent; broken by message (1 call)")
+	testkit.Has(t, textOf(t, &s),
+		"grew from 10.0 kB to 19.5 kB: tool results 9.5 kB, tool definitions 8.0 kB, system 2.0 kB",
+		"definitions Bash 5.0 kB", "MCP servers my_db 3.0 kB; results Bash 9.5 kB",
+		"30% of the 30.0 kB sent; broken by message (1 call)")
 }
 
 func TestWhatAProducerLeavesOutIsNotMadeUp(t *testing.T) {
@@ -147,10 +153,14 @@ func crowded(r *rand.Rand) (*testkit.Sketch, analysis.Context) {
 	for range r.IntN(200) {
 		at := r.Int64N(100_000)
 		turn := s.Trace().Child(name(), at, at+9000)
-		call := turn.Model(name(), at, at+r.Int64N(3000)).Tokens(r.IntN(90_000), r.IntN(900)).With(span.Flags(r.IntN(2)) * span.Failed)
+		call := turn.Model(name(), at, at+r.Int64N(3000)).Tokens(r.IntN(90_000), r.IntN(900)).
+			With(span.Flags(r.IntN(2)) * span.Failed)
 		call.Detail.Phases[work.FirstToken], call.Detail.CachedTokens = maybe.Of(r.Int64N(1e9)), maybe.Of(0)
-		call.Detail.Prompt = &span.Prompt{Bytes: maybe.Of(90_000), Parts: []span.PromptPart{{Part: work.PartTools, Name: name(), Bytes: 90_000}}}
-		turn.Tool(name(), at+3000, at+3000+r.Int64N(4000)).In(work.Walk+work.Stage(r.IntN(2))*(work.Tool-work.Walk)).Model(name(), at+3000, at+3100)
+		call.Detail.Prompt = &span.Prompt{
+			Bytes: maybe.Of(90_000), Parts: []span.PromptPart{{Part: work.PartTools, Name: name(), Bytes: 90_000}},
+		}
+		turn.Tool(name(), at+3000, at+3000+r.Int64N(4000)).In(work.Walk+work.Stage(r.IntN(2))*(work.Tool-work.Walk)).
+			Model(name(), at+3000, at+3100)
 		context.Files = append(context.Files, analysis.File{Path: name() + "/x", Bytes: maybe.Of(10), PackedBytes: 5})
 	}
 	return s, context

@@ -18,13 +18,15 @@ func addStages(p *screen.Page, stages []document.Stage, wall time.Duration, most
 	var rows [][]string
 	var tails []string
 	add := func(indent string, part document.Part, tail string) {
-		rows, tails = append(rows, []string{screen.Clip(indent+part.Name, p.Width*2/5), words.Time(part.Time)}), append(tails, tail)
+		rows = append(rows, []string{screen.Clip(indent+part.Name, p.Width*2/5), words.Time(part.Time)})
+		tails = append(tails, tail)
 	}
 	phasesAfter := -1
 	var phases []string
 	for _, stage := range shown {
 		filled := portion(stage.Time, wall, meter)
-		add("", stage.Part, screen.PadLeft(stage.Share, 4)+"  "+strings.Repeat("#", filled)+strings.Repeat(".", meter-filled)+"  "+stage.Detail)
+		gauge := strings.Repeat("#", filled) + strings.Repeat(".", meter-filled)
+		add("", stage.Part, screen.PadLeft(stage.Share, 4)+"  "+gauge+"  "+stage.Detail)
 		for _, owner := range stage.Owners {
 			if owner.Time < least {
 				continue

@@ -29,9 +29,11 @@ func describeChange(r *analysis.Run, change whatif.Change) string {
 }
 
 func assumptions(r *analysis.Run, predictions []whatif.Prediction) []string {
-	lines := append(whatif.Doubts(r.Timeline), "A tool is taken to wait for the reply that asked for it, and a request for what ran before it. The gaps between them keep their length.")
+	lines := append(whatif.Doubts(r.Timeline), "A tool is taken to wait for the reply that asked for it, "+
+		"and a request for what ran before it. The gaps between them keep their length.")
 	if slices.ContainsFunc(predictions, func(p whatif.Prediction) bool { return len(p.Change.Overlap) > 0 }) {
-		lines = append(lines, "Calls to overlap may still share state, and the prediction assumes a server that does not queue.")
+		lines = append(lines,
+			"Calls to overlap may still share state, and the prediction assumes a server that does not queue.")
 	}
 	return lines
 }
@@ -83,7 +85,8 @@ func Predictions(w io.Writer, r *analysis.Run, predictions []whatif.Prediction) 
 		Assumptions []string `json:"assumptions"`
 	}{words.RoundMillis(wall), lever{PredictedMS: words.RoundMillis(wall)}, []lever{}, assumptions(r, predictions)}
 	for _, p := range predictions {
-		out.Levers = append(out.Levers, lever{describeChange(r, p.Change), words.RoundMillis(p.Wall), words.RoundMillis(wall - p.Wall)})
+		out.Levers = append(out.Levers,
+			lever{describeChange(r, p.Change), words.RoundMillis(p.Wall), words.RoundMillis(wall - p.Wall)})
 	}
 	if len(out.Levers) > 0 {
 		out.lever = out.Levers[0]

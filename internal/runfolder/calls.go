@@ -79,7 +79,9 @@ func (c *callRow) streamed() string {
 }
 
 func lengthOf(phase work.Phase) column[*callRow] {
-	return column[*callRow]{phase.String() + "_ms", func(c *callRow) string { return knownMillis(c.Facts().Phases[phase]) }}
+	return column[*callRow]{phase.String() + "_ms", func(c *callRow) string {
+		return knownMillis(c.Facts().Phases[phase])
+	}}
 }
 
 // timeUntil counts from the call's start to the end of the phase.

@@ -80,7 +80,9 @@ func (d *Dir) Prune(limit int64) error {
 		dir := filepath.Join(earlier, run.Name())
 		found, _ := ourFiles(dir) // A folder with someone else's file in it has none.
 		if isEditedReport(dir) {
-			found = slices.DeleteFunc(found, func(name string) bool { return name == layout.FileReport || name == layout.FileChecksum })
+			found = slices.DeleteFunc(found, func(name string) bool {
+				return name == layout.FileReport || name == layout.FileChecksum
+			})
 		}
 		for _, name := range found {
 			if info, err := os.Stat(filepath.Join(dir, name)); err == nil {

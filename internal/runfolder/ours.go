@@ -93,7 +93,8 @@ func isEditedReport(dir string) bool {
 // looksLikeReport knows a report without a checksum to match, by its first word and by our
 // summary or trace beside it. It moves with its run, but may have the user's notes in it.
 func looksLikeReport(dir, head string) bool {
-	return reportOpening.MatchString(head) && slices.ContainsFunc([]string{layout.FileSummary, layout.FileTrace}, func(name string) bool {
+	beside := []string{layout.FileSummary, layout.FileTrace}
+	return reportOpening.MatchString(head) && slices.ContainsFunc(beside, func(name string) bool {
 		ours, _ := isOurs(dir, name) // What cannot be read vouches for nothing.
 		return ours
 	})

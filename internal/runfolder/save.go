@@ -59,7 +59,8 @@ func (d *Dir) saveReport(run *analysis.Run) error {
 		old, _ := readHead(filepath.Join(d.Path, layout.FileReport), maxReport) // It has just been read.
 		sums += checksum(old)
 	}
-	if d.setAside != nil && has(d.Path, layout.FileReport) && !hasChecksum(d.Path) { // There is no telling whether it was edited.
+	// Without a checksum, there is no telling whether the report was edited.
+	if d.setAside != nil && has(d.Path, layout.FileReport) && !hasChecksum(d.Path) {
 		if err := d.moveAside(layout.FileReport); err != nil {
 			return err
 		}

@@ -140,7 +140,8 @@ func Summarize(r *analysis.Run) Summary {
 		s.Tool = callTotals(r, r.ToolPeak, func(c timeline.Call) bool { return c.Kind == work.ToolCall })
 	}
 	if len(r.Turns) > 0 {
-		s.Turns.P50MS, s.Turns.P95MS = new(words.RoundMillis(r.TurnPercentile(50))), new(words.RoundMillis(r.TurnPercentile(95)))
+		s.Turns.P50MS = new(words.RoundMillis(r.TurnPercentile(50)))
+		s.Turns.P95MS = new(words.RoundMillis(r.TurnPercentile(95)))
 	}
 	return s
 }
@@ -206,6 +207,8 @@ func (s Summary) Restore(r *analysis.Run, files []analysis.File) {
 	r.Context = analysis.Context{Settings: s.Settings, Noted: s.Noted, Lost: s.Lost, Notes: s.Notes, Files: files}
 	r.AllPasses, r.Findings = s.Passes.Trouble, nil
 	for _, f := range s.Findings {
-		r.Findings = append(r.Findings, findings.Finding{ID: f.ID, Text: f.Text, Next: f.Next, NotYet: f.NotYet, Stake: words.FromMillis(f.StakeMS)})
+		r.Findings = append(r.Findings, findings.Finding{
+			ID: f.ID, Text: f.Text, Next: f.Next, NotYet: f.NotYet, Stake: words.FromMillis(f.StakeMS),
+		})
 	}
 }

@@ -19,7 +19,8 @@ func TestAUsersTextStaysTextInASpreadsheet(t *testing.T) {
 		"a;=1+1": "a;'=1+1", `a,"b"`: `a,"b"`, "two\nlines": `two\nlines`, "gpj.\u202eexe": `gpj.\u202eexe`, "\xff": `\xff`,
 	} {
 		var file bytes.Buffer
-		testkit.Must(t, runfolder.Files.Write(&file, &analysis.Run{Context: analysis.Context{Files: []analysis.File{{Path: text}}}}))
+		run := &analysis.Run{Context: analysis.Context{Files: []analysis.File{{Path: text}}}}
+		testkit.Must(t, runfolder.Files.Write(&file, run))
 		rows, err := csv.NewReader(&file).ReadAll()
 		testkit.Must(t, err)
 		testkit.Equal(t, rows[1][0], want)
@@ -44,6 +45,7 @@ tool,Bash,test.sh,1200.000
 tool,Bash,,300.000
 other,(start-up),,500.000
 `)
-	testkit.Equal(t, turns.String(), strings.Join(runfolder.Turns.Header, ",")+"\n1,run agent,500.000,2500.000,2500.000,3,1,"+
+	testkit.Equal(t, turns.String(), strings.Join(runfolder.Turns.Header, ",")+
+		"\n1,run agent,500.000,2500.000,2500.000,3,1,"+
 		"0.000,0.000,1000.000,0.000,1500.000,0.000,0.000,0.000,0.000,100,5,,,,"+command.Trace.String()+"\n")
 }

@@ -63,7 +63,8 @@ func ReadResource(resource pcommon.Resource) (since int64, err error) {
 
 func checkFormat(format int64) error {
 	if format > layout.Format {
-		return fmt.Errorf("the run has format %d, and this stagebar reads up to format %d; install a newer one", format, layout.Format)
+		return fmt.Errorf("the run has format %d, and this stagebar reads up to format %d; install a newer one",
+			format, layout.Format)
 	}
 	return nil
 }

@@ -63,7 +63,8 @@ func tokensOf(r *analysis.Run) string {
 	cache.add(tokens.CacheWriteTokens.N() > 0, Number(tokens.CacheWriteTokens)+" written to it")
 	thought.add(tokens.ReasoningTokens.N() > 0, Number(tokens.ReasoningTokens)+" reasoning")
 	thought.add(omits, "without the reasoning, which these spans leave out")
-	text := fmt.Sprintf("%s in%s, %s out%s", Number(tokens.InputTokens), bracketed(cache), Number(tokens.OutputTokens), bracketed(thought))
+	text := fmt.Sprintf("%s in%s, %s out%s",
+		Number(tokens.InputTokens), bracketed(cache), Number(tokens.OutputTokens), bracketed(thought))
 	if silent > 0 {
 		text += fmt.Sprintf("; %d of %s reported none", silent, words.Count(models, "model call"))
 	}

@@ -23,9 +23,13 @@ func (d *Document) describeFiles(r *analysis.Run) {
 		fact("", "The walk found no files.")
 		return
 	}
-	d.Folders = Table{Layout: "Lrrr", Head: []string{"heaviest folders", "files", "bytes", "in the prompt"}, Count: len(folders)}
+	d.Folders = Table{
+		Layout: "Lrrr", Head: []string{"heaviest folders", "files", "bytes", "in the prompt"}, Count: len(folders),
+	}
 	for _, f := range folders[:min(len(folders), mostRows)] {
-		d.Folders.Rows = append(d.Folders.Rows, Row{Cells: []string{f.Path, words.Number(f.Files), words.Bytes(f.Bytes), words.Bytes(f.PackedBytes)}})
+		d.Folders.Rows = append(d.Folders.Rows, Row{Cells: []string{
+			f.Path, words.Number(f.Files), words.Bytes(f.Bytes), words.Bytes(f.PackedBytes),
+		}})
 	}
 
 	if total.PackedBytes > 0 {
@@ -45,7 +49,8 @@ func (d *Document) describeFiles(r *analysis.Run) {
 	}
 	if total.LeftOut > 0 {
 		leftOut := func(f analysis.Folder) int64 { return f.LeftOut }
-		fact("did not fit", fmt.Sprintf("%s, %s: %s", words.Count(total.LeftOut, "file"), words.Bytes(total.LeftOutBytes), leaders(folders, leftOut, words.Number)))
+		fact("did not fit", fmt.Sprintf("%s, %s: %s",
+			words.Count(total.LeftOut, "file"), words.Bytes(total.LeftOutBytes), leaders(folders, leftOut, words.Number)))
 	}
 	if tokens := r.PromptTokens(); tokens.Known() {
 		fact("prompt", "about "+words.Count(tokens.N(), "token"))

@@ -55,24 +55,32 @@ func notes(r *analysis.Run) []string {
 	spans := func(n int) string { return words.Count(n, "span") }
 	hasModel := slices.ContainsFunc(r.Calls, func(c timeline.Call) bool { return c.Kind == work.ModelCall })
 	trouble := r.AllPasses
-	notes.add(r.Backwards > 0, fmt.Sprintf("Clock trouble: %s ended before starting, and took no time here.", spans(r.Backwards)))
+	notes.add(r.Backwards > 0,
+		fmt.Sprintf("Clock trouble: %s ended before starting, and took no time here.", spans(r.Backwards)))
 	notes.add(!r.Bare && r.Spans == 0, "No spans were recorded.")
 	notes.add(r.IsMock(), "The endpoint is the mock, so this measures no model.")
 	if r.Command != tree.None && len(r.Turns) == 0 { // The only spans may be those of run itself.
 		notes.add(!r.IsMock() && r.Spans > 0, "No model call was seen.")
 	} else {
-		notes.add(!r.IsMock() && r.Spans > 0 && !hasModel, fmt.Sprintf("There is no model call among the %s.", spans(r.Spans)))
+		notes.add(!r.IsMock() && r.Spans > 0 && !hasModel,
+			fmt.Sprintf("There is no model call among the %s.", spans(r.Spans)))
 	}
 	notes = append(notes, parentlessNote(r)...)
-	notes.add(r.Unrelated > 0, fmt.Sprintf("Left out: %s of programs that the agent ran, such as a project's tests.", spans(r.Unrelated)))
-	notes.add(r.Since != 0, fmt.Sprintf("This is only the last part of a long run. What came before %s is in the folder %s/.",
-		time.Unix(0, r.Since).UTC().Format("2006-01-02 15:04:05 MST"), layout.DirEarlier))
+	notes.add(r.Unrelated > 0,
+		fmt.Sprintf("Left out: %s of programs that the agent ran, such as a project's tests.", spans(r.Unrelated)))
+	notes.add(r.Since != 0,
+		fmt.Sprintf("This is only the last part of a long run. What came before %s is in the folder %s/.",
+			time.Unix(0, r.Since).UTC().Format("2006-01-02 15:04:05 MST"), layout.DirEarlier))
 	if trouble.Errors > 0 {
-		notes = append(notes, fmt.Sprintf("Failed: %s, counting calls, stages and whole passes.%s", spans(trouble.Errors), errorTypes(r)))
+		notes = append(notes,
+			fmt.Sprintf("Failed: %s, counting calls, stages and whole passes.%s", spans(trouble.Errors), errorTypes(r)))
 	}
-	notes.add(trouble.Unfinished > 0 && len(r.Interrupted) == 0, fmt.Sprintf("Unfinished: %s, whose times are lower bounds.", spans(trouble.Unfinished)))
-	notes.add(r.Lost.Local.N() > 0, fmt.Sprintf("Lost: %s did not reach %s.", words.Count(r.Lost.Local.N(), "span"), layout.FileTrace))
-	notes.add(r.Lost.Forward.N() > 0, fmt.Sprintf("Not forwarded: %s did not reach the collector.", words.Count(r.Lost.Forward.N(), "span")))
+	notes.add(trouble.Unfinished > 0 && len(r.Interrupted) == 0,
+		fmt.Sprintf("Unfinished: %s, whose times are lower bounds.", spans(trouble.Unfinished)))
+	notes.add(r.Lost.Local.N() > 0,
+		fmt.Sprintf("Lost: %s did not reach %s.", words.Count(r.Lost.Local.N(), "span"), layout.FileTrace))
+	notes.add(r.Lost.Forward.N() > 0,
+		fmt.Sprintf("Not forwarded: %s did not reach the collector.", words.Count(r.Lost.Forward.N(), "span")))
 	return append(notes, r.Notes...)
 }
 
@@ -100,7 +108,9 @@ func errorTypes(r *analysis.Run) string {
 	if len(counts) == 0 {
 		return ""
 	}
-	types := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
+	types := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
+	})
 	return " Errors: " + words.List(types, 3) + "."
 }
 

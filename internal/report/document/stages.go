@@ -46,7 +46,9 @@ func (d *Document) describeStages(r *analysis.Run) {
 		if row.IsPhase() || row.Time == 0 && !r.Bare {
 			continue
 		}
-		stage := Stage{Part: Part{row.Name, row.Time, sizeOf(row)}, Share: words.Share(row.Time, wall), Owners: ownersOf(r, row.Name)}
+		stage := Stage{
+			Part: Part{row.Name, row.Time, sizeOf(row)}, Share: words.Share(row.Time, wall), Owners: ownersOf(r, row.Name),
+		}
 		if row.Name == work.Wire.String() {
 			stage.Phases = phasesOf(r.Rows)
 		}
@@ -132,7 +134,8 @@ const sampled = "sampled"
 func (d *Document) marksSampled() bool {
 	isMarked := func(p Part) bool { return strings.HasSuffix(p.Detail, sampled) }
 	for _, stage := range d.Stages {
-		if slices.ContainsFunc(stage.Owners, func(o Owner) bool { return isMarked(o.Part) || slices.ContainsFunc(o.Processes, isMarked) }) {
+		hasMark := func(o Owner) bool { return isMarked(o.Part) || slices.ContainsFunc(o.Processes, isMarked) }
+		if slices.ContainsFunc(stage.Owners, hasMark) {
 			return true
 		}
 	}
@@ -147,7 +150,9 @@ func traitsOf(r *analysis.Run, p timeline.Process) (traits phrases) {
 }
 
 func (d *Document) describeProcesses(r *analysis.Run) {
-	d.Processes = Table{Layout: "Lrrrr", Head: []string{"process", "runs", "total", "outside the wire", "CPU"}, Count: len(r.Processes)}
+	d.Processes = Table{
+		Layout: "Lrrrr", Head: []string{"process", "runs", "total", "outside the wire", "CPU"}, Count: len(r.Processes),
+	}
 	for _, p := range r.Processes[:min(len(r.Processes), mostRows)] {
 		d.Processes.Rows = append(d.Processes.Rows, Row{
 			Cells: []string{p.Name, words.Number(p.Runs), words.Time(p.Length), words.Time(p.Time), Time(p.CPU)},

@@ -20,7 +20,9 @@ func (d *Document) describeTurns(r *analysis.Run) {
 	}
 	order := r.TurnsByTime()
 	slow, slowest := rank.Percentile(order, 95), order[len(order)-1]
-	d.Turns = Table{Layout: "lrrrL", Head: []string{"of " + words.Count(len(order), "turn"), "turn", "active", "calls", "spent on"}}
+	d.Turns = Table{
+		Layout: "lrrrL", Head: []string{"of " + words.Count(len(order), "turn"), "turn", "active", "calls", "spent on"},
+	}
 	d.Turns.Rows = []Row{turnRow(r, "typical (p50)", rank.Percentile(order, 50)), turnRow(r, "slow (p95)", slow)}
 	if slowest != slow {
 		d.Turns.Rows = append(d.Turns.Rows, turnRow(r, "slowest", slowest))
@@ -31,7 +33,8 @@ func (d *Document) describeTurns(r *analysis.Run) {
 	var about phrases
 	about.add(turn.Name != "", turn.Name)
 	about.add(!turn.Joined && !turn.Bare, "trace "+turn.Trace.String())
-	d.TurnFacts = []Fact{{"slowest", fmt.Sprintf("turn %d%s; --trace slowest shows it alone", slowest+1, bracketed(about))}}
+	text := fmt.Sprintf("turn %d%s; --trace slowest shows it alone", slowest+1, bracketed(about))
+	d.TurnFacts = []Fact{{"slowest", text}}
 }
 
 func turnRow(r *analysis.Run, label string, index int) Row {
@@ -52,5 +55,7 @@ func turnRow(r *analysis.Run, label string, index int) Row {
 			spent[0] += " (" + screen.Clip(callee, 18) + ")"
 		}
 	}
-	return Row{Cells: []string{label, fmt.Sprint(index + 1), words.Time(turn.Active()), words.Number(turn.Calls), strings.Join(spent, ", ")}}
+	return Row{Cells: []string{
+		label, fmt.Sprint(index + 1), words.Time(turn.Active()), words.Number(turn.Calls), strings.Join(spent, ", "),
+	}}
 }

@@ -43,7 +43,8 @@ func (t *Table) EachDecimal(column int, visit func(Row, float64) error) error {
 	return t.Each(func(row Row) error {
 		value, ok := parse(plainDigits(row.Cells[column]), mark)
 		if !ok {
-			return fmt.Errorf("line %d: %.40q is not a number of zero or more, written as the others are", row.Line, row.Cells[column])
+			return fmt.Errorf("line %d: %.40q is not a number of zero or more, written as the others are",
+				row.Line, row.Cells[column])
 		}
 		return visit(row, value)
 	})
@@ -71,7 +72,8 @@ func (t *Table) findMark(column int) (byte, error) {
 	case err != nil || doubtful == "":
 		return 0, err
 	case strings.IndexByte(doubtful, t.likelyMark()) < 0:
-		return 0, fmt.Errorf("line %d: %q can have decimals or thousands; write it with no thousands mark, or with a fourth decimal",
+		return 0, fmt.Errorf("line %d: %q can have decimals or thousands; "+
+			"write it with no thousands mark, or with a fourth decimal",
 			doubtfulLine, doubtful)
 	}
 	return t.likelyMark(), nil

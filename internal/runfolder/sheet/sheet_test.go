@@ -38,7 +38,8 @@ func TestATableAsSpreadsheetsSaveIt(t *testing.T) {
 func TestWhatCannotBeReadNamesItsLine(t *testing.T) {
 	for row, cause := range map[string]string{
 		`a,"1,234"`: "can have decimals or thousands", "a,1,5": "more cells", "a": "fewer cells",
-		"a,-1": "not a number", "a,NaN": "not a number", "a,inf": "not a number", "a,0x10": "not a number", "a,": "not a number", "a,1_0": "not a number",
+		"a,-1": "not a number", "a,NaN": "not a number", "a,inf": "not a number",
+		"a,0x10": "not a number", "a,": "not a number", "a,1_0": "not a number",
 	} {
 		testkit.Has(t, times("stage,ms\n"+row+"\n"), "line 2", cause)
 	}

@@ -32,8 +32,13 @@ func startBrowser(t testing.TB) context.Context {
 		t.Skip("chromium is not installed")
 	}
 	testkit.Must(t, err)
-	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(path), chromedp.Headless, chromedp.DisableGPU, chromedp.NoFirstRun}
-	for _, flag := range []string{"disable-quic", "disable-background-networking", "disable-component-update", "disable-sync", "disable-smooth-scrolling"} {
+	options := []chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(path), chromedp.Headless, chromedp.DisableGPU, chromedp.NoFirstRun,
+	}
+	for _, flag := range []string{
+		"disable-quic", "disable-background-networking", "disable-component-update", "disable-sync",
+		"disable-smooth-scrolling",
+	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
 	if os.Geteuid() == 0 {
@@ -53,7 +58,8 @@ func open(ctx context.Context, t testing.TB, r *analysis.Run, width int64) tab {
 	const watch = `<script>const errors = []; addEventListener("error", (e) => errors.push(e.message));</script>`
 	dir := testkit.Write(t, t.TempDir(), "page.html", strings.Replace(pageOf(t, r), "<body>", "<body>"+watch, 1))
 	b := tab{t, ctx}
-	b.do(chromedp.EmulateViewport(width, 900), chromedp.Navigate("file://"+filepath.ToSlash(filepath.Join(dir, "page.html"))))
+	b.do(chromedp.EmulateViewport(width, 900),
+		chromedp.Navigate("file://"+filepath.ToSlash(filepath.Join(dir, "page.html"))))
 	t.Cleanup(func() { testkit.Equal(t, b.value(`errors.concat(performance.getEntriesByType("resource"))`), "") })
 	return b
 }
@@ -105,7 +111,8 @@ func (b tab) hover(selector string) (x, y float64) {
 func (b tab) drag(from, to float64) {
 	left, y := b.point("#inFlight", from)
 	right, _ := b.point("#inFlight", to)
-	b.do(chromedp.MouseEvent("mousePressed", left, y, chromedp.ButtonLeft), chromedp.MouseEvent("mouseMoved", right, y, chromedp.ButtonLeft),
+	b.do(chromedp.MouseEvent("mousePressed", left, y, chromedp.ButtonLeft),
+		chromedp.MouseEvent("mouseMoved", right, y, chromedp.ButtonLeft),
 		chromedp.MouseEvent("mouseReleased", right, y, chromedp.ButtonLeft))
 }
 
@@ -127,7 +134,8 @@ func (b tab) labels() (texts string, touch bool) {
 		pen.fillText = (text, x, y) => boxes.push({text, x, y, width: pen.measureText(text).width});
 		draw();
 		delete pen.fillText;
-		const touch = boxes.some((a, i) => boxes.slice(0, i).some((b) => Math.abs(a.y - b.y) < 12 && a.x < b.x + b.width && b.x < a.x + a.width));
+		const touch = boxes.some((a, i) => boxes.slice(0, i).some((b) =>
+			Math.abs(a.y - b.y) < 12 && a.x < b.x + b.width && b.x < a.x + a.width));
 		[boxes.map((box) => box.text).join(), String(touch)]
 	}`)
 	return seen[0], seen[1] == "true"
@@ -135,7 +143,8 @@ func (b tab) labels() (texts string, touch bool) {
 
 // filledColumns counts the columns of the occupancy graph in which something is in flight.
 func (b tab) filledColumns() int {
-	return evaluate[int](b, `inFlight.getContext("2d").getImageData(50, inFlight.height - 24, inFlight.width - 50, 1).data.filter((alpha, i) => i % 4 == 3 && alpha).length`)
+	return evaluate[int](b, `inFlight.getContext("2d").getImageData(50, inFlight.height - 24, inFlight.width - 50, 1)
+		.data.filter((alpha, i) => i % 4 == 3 && alpha).length`)
 }
 
 // callsInARow are 5 ms long, and 10 ms apart.
@@ -191,7 +200,9 @@ func TestThePageInChromium(t *testing.T) {
 
 	t.Run("a zoomed graph draws nothing from outside its range", func(t *testing.T) {
 		b := open(browser, t, service(), 1200)
-		testkit.Equal(t, b.filledColumns() > 400, true)
+		if filled := b.filledColumns(); filled <= 400 {
+			t.Errorf("only %d columns of the graph are filled", filled)
+		}
 		b.drag(0.2, 0.4) // This ends shortly before the second turn.
 		testkit.Equal(t, []any{b.filledColumns(), b.names()}, []any{0, ""})
 	})
@@ -203,7 +214,9 @@ func TestThePageInChromium(t *testing.T) {
 		testkit.Has(t, labels, "0,1,0 s,10 s")
 		b.press("#occupancy", "++++++++++++")
 		_, touchZoomed := b.labels()
-		testkit.Equal(t, touch || touchZoomed, false)
+		if touch || touchZoomed {
+			t.Errorf("labels touch: %t as opened, and %t when zoomed", touch, touchZoomed)
+		}
 		for theme, paper := range map[string]string{"dark": "rgb(22, 24, 27)", "light": "rgb(255, 255, 255)"} {
 			b.theme(theme)
 			testkit.Equal(t, b.value("getComputedStyle(document.body).backgroundColor"), paper)
@@ -216,15 +229,19 @@ func TestThePageInChromium(t *testing.T) {
 		x, y := b.hover("#rows .call:nth-child(3)")
 		testkit.Has(t, b.text("#tip"), "<b>call-2\n")
 		// The browser wants both deltas, and a zero would not be sent.
-		_, err := chromedp.Call(b.ctx, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: "mouseWheel", X: x, Y: y, DeltaX: 0.01, DeltaY: 220})
+		_, err := chromedp.Call(b.ctx, input.DispatchMouseEvent,
+			input.DispatchMouseEventParams{Type: "mouseWheel", X: x, Y: y, DeltaX: 0.01, DeltaY: 220})
 		testkit.Must(t, err)
-		testkit.Eventually(t, "the tooltip of the row that is now under the pointer", func() bool { return strings.HasPrefix(b.text("#tip"), "<b>call-12\n") })
+		testkit.Eventually(t, "the tooltip of the row that is now under the pointer", func() bool {
+			return strings.HasPrefix(b.text("#tip"), "<b>call-12\n")
+		})
 		b.drag(0.4, 0.6)
 		testkit.Equal(t, b.value("Math.round(state.shown.length / 1000)"), "4")
 	})
 
 	t.Run("runs without calls open", func(t *testing.T) {
-		bare := &analysis.Run{Bare: true, Timeline: &timeline.Timeline{Rows: timeline.Rows{{Name: "mine", Time: time.Second}}}}
+		rows := timeline.Rows{{Name: "mine", Time: time.Second}}
+		bare := &analysis.Run{Bare: true, Timeline: &timeline.Timeline{Rows: rows}}
 		testkit.Has(t, open(browser, t, bare, 1200).text("main"), "mine 1.00 s")
 		testkit.Has(t, open(browser, t, analysis.New(nil, analysis.Context{}), 1200).text("main"), "No spans")
 	})

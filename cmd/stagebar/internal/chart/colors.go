@@ -20,7 +20,8 @@ var palette = map[string]uint32{
 	"apply": 0xd55e00, "wait": 0xb8a9d9, "other": 0x999999, "idle": 0xdddddd, processRow: 0x9a6a55,
 
 	"wire.queue": 0xc9b18a, "wire.dns": 0x8c6d31, "wire.connect": 0xa6761d, "wire.tls": 0x7b4173, "wire.send": 0xb3dcf2,
-	"wire.first_byte": 0x56b4e9, "wire.first_token": 0x2b93ce, "wire.stream": 0x004f7c, "wire.backoff": 0xc44e52, "wire.other": 0x0072b2,
+	"wire.first_byte": 0x56b4e9, "wire.first_token": 0x2b93ce, "wire.stream": 0x004f7c,
+	"wire.backoff": 0xc44e52, "wire.other": 0x0072b2,
 }
 
 var spareColors = []uint32{0x4e79a7, 0xf28e2b, 0x59a14f, 0xe15759, 0x76b7b2, 0xedc948, 0xb07aa1, 0x9c755f}

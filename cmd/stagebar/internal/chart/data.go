@@ -69,7 +69,10 @@ type partData struct {
 }
 
 func describeView(r *analysis.Run, turn int, from time.Duration) viewData {
-	v := viewData{Turn: turn, From: words.RoundMillis(from), To: words.RoundMillis(from + r.Rows.Wall()), Active: words.RoundMillis(r.Rows.Active()), Steps: [][2]float64{}}
+	v := viewData{
+		Turn: turn, From: words.RoundMillis(from), To: words.RoundMillis(from + r.Rows.Wall()),
+		Active: words.RoundMillis(r.Rows.Active()), Steps: [][2]float64{},
+	}
 	for _, step := range r.Occupancy {
 		at := words.RoundMillis(from + step.At)
 		v.Steps, v.To = append(v.Steps, [2]float64{at, float64(step.InFlight)}), max(v.To, at)
@@ -107,7 +110,8 @@ func describeSpan(n *tree.Node, name, kind, row string, origin int64) callData {
 	start, end := words.RoundMillis(time.Duration(n.Start-origin)), words.RoundMillis(time.Duration(n.End-origin))
 	return callData{
 		Name: words.Plain(name), Kind: kind, Turn: n.Turn,
-		Start: start, Total: words.RoundMillis(n.Length()), TotalText: words.Time(n.Length()), Parts: []partData{{start, end, row}},
+		Start: start, Total: words.RoundMillis(n.Length()), TotalText: words.Time(n.Length()),
+		Parts: []partData{{start, end, row}},
 	}
 }
 
@@ -140,7 +144,8 @@ func describeCall(c analysis.NestedCall, origin int64) callData {
 		if s.Phase == work.Unphased {
 			row = c.Stage.String()
 		}
-		parts = append(parts, partData{words.RoundMillis(time.Duration(s.Start - origin)), words.RoundMillis(time.Duration(s.End - origin)), row})
+		from, to := time.Duration(s.Start-origin), time.Duration(s.End-origin)
+		parts = append(parts, partData{words.RoundMillis(from), words.RoundMillis(to), row})
 	}
 	if len(parts) > 0 {
 		call.Parts = parts

@@ -26,13 +26,19 @@ func service() *analysis.Run {
 		turn := s.Trace().Child("POST /chat", at, at+1500+n*1000)
 		call := turn.Model("sonnet", at, at+1500).Tokens(int(n)*5000, 46).With(span.Streamed | span.Measured)
 		call.Detail.CachedTokens = maybe.Of(n * 4000)
-		call.Detail.Phases[work.FirstByte], call.Detail.Phases[work.FirstToken] = maybe.Of(970*time.Millisecond), maybe.Of(300*time.Millisecond)
-		call.Detail.Prompt = &span.Prompt{Bytes: maybe.Of(20_000), Parts: []span.PromptPart{{Part: work.PartSystem, Bytes: 20_000}}}
+		call.Detail.Phases[work.FirstByte] = maybe.Of(970 * time.Millisecond)
+		call.Detail.Phases[work.FirstToken] = maybe.Of(300 * time.Millisecond)
+		call.Detail.Prompt = &span.Prompt{
+			Bytes: maybe.Of(20_000), Parts: []span.PromptPart{{Part: work.PartSystem, Bytes: 20_000}},
+		}
 		turn.Tool(fmt.Sprint("tool", n), at+1500, at+1500+n*1000)
 	}
 	return analysis.New(s.Spans, analysis.Context{
 		Settings: map[string]string{"cap": "900"},
-		Files:    []analysis.File{{Path: "src/a.go", Bytes: maybe.Of(700), PackedBytes: 700}, {Path: "docs/b.md", Bytes: maybe.Of(300), PackedBytes: 200}},
+		Files: []analysis.File{
+			{Path: "src/a.go", Bytes: maybe.Of(700), PackedBytes: 700},
+			{Path: "docs/b.md", Bytes: maybe.Of(300), PackedBytes: 200},
+		},
 	})
 }
 
@@ -59,9 +65,12 @@ func TestThePageHasEveryFigureOfTheText(t *testing.T) {
 			compared = append(compared, regexp.MustCompile(`\d[\d,.]*\d( m?s\b| k?B\b|%)?`).FindAllString(section, -1)...)
 		}
 	}
-	testkit.Equal(t, len(compared) > 40, true)
+	if len(compared) <= 40 {
+		t.Fatalf("only %d figures were compared", len(compared))
+	}
 	testkit.Has(t, shown, compared...)
-	testkit.Has(t, shown, "before", "took the cap src/ (78%)", "30,000 in (24,000 from the cache)", "cap=900", "first token 1.27 s", r.Findings[0].Text)
+	testkit.Has(t, shown, "before", "took the cap src/ (78%)", "30,000 in (24,000 from the cache)", "cap=900",
+		"first token 1.27 s", r.Findings[0].Text)
 	testkit.Lacks(t, page, "someone", "secret", "http://", "https://", "ZgotmplZ")
 }
 
@@ -74,7 +83,8 @@ func TestUsersTextStaysText(t *testing.T) {
 		turn.Tool(hostile, at*9000+1000, at*9000+4000)
 	}
 	page := pageOf(t, analysis.New(s.Spans, analysis.Context{
-		Settings: map[string]string{hostile: hostile}, Notes: []string{hostile}, Files: []analysis.File{{Path: hostile + "/a", Bytes: maybe.Of(1), PackedBytes: 1}},
+		Settings: map[string]string{hostile: hostile}, Notes: []string{hostile},
+		Files: []analysis.File{{Path: hostile + "/a", Bytes: maybe.Of(1), PackedBytes: 1}},
 	}), hostile)
 	testkit.Lacks(t, page, "<img", "\u202e", `\u202e`)
 	testkit.Equal(t, strings.Count(page, "</script>"), 1)

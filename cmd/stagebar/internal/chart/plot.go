@@ -67,7 +67,9 @@ func Plot(w io.Writer, format string, series []Series) error {
 		grid[i] = []*plot.Plot{p.Plot}
 	}
 	const pad = 4 * vg.Millimeter
-	tiles := draw.Tiles{Rows: len(panels), Cols: 1, PadY: pad, PadTop: pad, PadBottom: pad, PadLeft: pad, PadRight: legendWidth}
+	tiles := draw.Tiles{
+		Rows: len(panels), Cols: 1, PadY: pad, PadTop: pad, PadBottom: pad, PadLeft: pad, PadRight: legendWidth,
+	}
 	page := draw.New(canvas)
 	page.SetColor(rgb(0xffffff))
 	page.Fill(page.Path())
@@ -168,7 +170,8 @@ func plotBars(series []Series) (*panel, error) {
 				continue
 			}
 			right := x + row.Time.Seconds()
-			box, err := plotter.NewPolygon(plotter.XYs{{X: x, Y: y - .3}, {X: right, Y: y - .3}, {X: right, Y: y + .3}, {X: x, Y: y + .3}})
+			low, high := y-.3, y+.3
+			box, err := plotter.NewPolygon(plotter.XYs{{X: x, Y: low}, {X: right, Y: low}, {X: right, Y: high}, {X: x, Y: high}})
 			if err != nil {
 				return nil, err
 			}

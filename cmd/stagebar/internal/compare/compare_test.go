@@ -52,7 +52,8 @@ func oneRun(settings map[string]string, turns []turn) *Side {
 		if each.input > 0 {
 			facts.InputTokens, facts.CachedTokens = maybe.Of(each.input), maybe.Of(each.cached)
 		}
-		add(span.Span{Name: "wire", Parent: root, Stage: work.Wire, Kind: work.ModelCall, Flags: each.flags, Detail: &facts}, each.model)
+		add(span.Span{Name: "wire", Parent: root, Stage: work.Wire, Kind: work.ModelCall, Flags: each.flags, Detail: &facts},
+			each.model)
 		now = spans[len(spans)-1].End
 		if each.tool > 0 {
 			add(span.Span{Name: "search", Parent: root, Stage: work.Tool, Kind: work.ToolCall}, each.tool)
@@ -143,12 +144,14 @@ func TestAFewVerySlowTurnsBreakTheLimitOnP95(t *testing.T) {
 
 func TestTheHitRateIsShown(t *testing.T) {
 	hits, misses := steady(1, turn{model: 5, input: 1000, cached: 900}), steady(1, turn{model: 5, input: 1000})
-	testkit.Has(t, judge(t, oneRun(nil, hits), oneRun(nil, misses)).text(), "cached tokens 900 0 -900", "cache hit rate 90% 0% -90 points")
+	testkit.Has(t, judge(t, oneRun(nil, hits), oneRun(nil, misses)).text(),
+		"cached tokens 900 0 -900", "cache hit rate 90% 0% -90 points")
 }
 
 func TestDriftIsNoChange(t *testing.T) {
 	for _, passes := range []int{1, 6} {
-		d := judge(t, repeated(passes, steady(9, turn{model: 9, tool: 0.02})), repeated(passes, steady(9, turn{model: 9, tool: 0.03})), "tool=10%", "0%")
+		d := judge(t, repeated(passes, steady(9, turn{model: 9, tool: 0.02})),
+			repeated(passes, steady(9, turn{model: 9, tool: 0.03})), "tool=10%", "0%")
 		testkit.Equal(t, []any{d.Gate.Outcome, d.Times[1].Significant}, []any{Passed, false})
 	}
 }
@@ -171,9 +174,11 @@ func TestWhatIsNotedIsShownAndNeverRefused(t *testing.T) {
 			"cap": setting, "noted.endpoint": noted, "noted.tape": noted, "noted.pace": noted, "noted.ignore_rules": rules,
 		}, steady(1, turn{model: 5}))
 	}
-	before, after := side("1", "a", ".gitignore: *.log\n.gitignore: tmp/"), side("2", "b", ".gitignore: fat/\n.gitignore: *.log")
+	before := side("1", "a", ".gitignore: *.log\n.gitignore: tmp/")
+	after := side("2", "b", ".gitignore: fat/\n.gitignore: *.log")
 	after.models = []string{"small"}
-	testkit.Has(t, judge(t, before, after).text(), "Changed: cap", "endpoint (from a to b)", "model (from big to small)", "pace (", "tape (",
+	testkit.Has(t, judge(t, before, after).text(), "Changed: cap", "endpoint (from a to b)",
+		"model (from big to small)", "pace (", "tape (",
 		"1 ignore rule added: .gitignore: fat/ 1 ignore rule removed: .gitignore: tmp/")
 }
 

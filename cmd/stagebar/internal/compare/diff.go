@@ -129,7 +129,9 @@ func (d *Diff) times() []Change {
 // largest compares the owners or the processes that took the most time.
 func (d *Diff) largest(k kind) []Change {
 	sums := namesOf(slices.Concat(d.basis.before, d.basis.after), k)
-	names := slices.SortedFunc(maps.Keys(sums), func(a, b string) int { return cmp.Or(cmp.Compare(sums[b], sums[a]), cmp.Compare(a, b)) })
+	names := slices.SortedFunc(maps.Keys(sums), func(a, b string) int {
+		return cmp.Or(cmp.Compare(sums[b], sums[a]), cmp.Compare(a, b))
+	})
 	changes := []Change{}
 	for _, name := range names[:min(len(names), mostNamed)] {
 		changes = append(changes, d.basis.change(measure{k, name}))

@@ -55,7 +55,8 @@ type Verdict struct {
 func (d *Diff) Judge(limits []Limit, allowUntested bool) {
 	refusals := d.brokenness()
 	if !d.Tested && !allowUntested {
-		refusals = append(refusals, fmt.Sprintf("too few samples: %d and %d, where %d a side are needed; repeat the runs, or pass --allow-untested",
+		refusals = append(refusals, fmt.Sprintf(
+			"too few samples: %d and %d, where %d a side are needed; repeat the runs, or pass --allow-untested",
 			d.Before.Samples, d.After.Samples, MinSamples))
 	}
 	slower, doubts := []string{}, []string{}

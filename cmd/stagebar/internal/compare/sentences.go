@@ -30,19 +30,25 @@ func (d *Diff) intro() (lines []string) {
 		lines = append(lines, "No recorded setting changed.")
 	}
 	if d.Unit == PerTurn {
-		lines = append(lines, fmt.Sprintf("The sides have %d and %d turns. The times are for each turn, with its share of those between and around them.", d.Before.Turns.N(), d.After.Turns.N()))
+		lines = append(lines, fmt.Sprintf(
+			"The sides have %d and %d turns. The times are for each turn, with its share of those between and around them.",
+			d.Before.Turns.N(), d.After.Turns.N()))
 	}
 	before, after := d.Before.Samples, d.After.Samples
 	switch {
 	case len(d.Times) == 0:
 	case !d.Tested:
-		lines = append(lines, fmt.Sprintf("The change is untested: the sides have %d and %d samples, and a test needs %d each.", before, after, MinSamples))
+		lines = append(lines, fmt.Sprintf(
+			"The change is untested: the sides have %d and %d samples, and a test needs %d each.", before, after, MinSamples))
 	case d.basis.ofTurns:
-		lines = append(lines, fmt.Sprintf("Means of %d and %d turns, with the slowest 5%% capped; ~ is a change within the noise.", before, after))
+		lines = append(lines, fmt.Sprintf(
+			"Means of %d and %d turns, with the slowest 5%% capped; ~ is a change within the noise.", before, after))
 	case d.Unit == PerTurn:
 		lines = append(lines, fmt.Sprintf("Medians of %d and %d samples; ~ is a change within the noise.", before, after))
 	default:
-		lines = append(lines, fmt.Sprintf("Medians of %d and %d samples; ~ is a change within the noise. Each bar is the sample with the median wall time.", before, after))
+		lines = append(lines, fmt.Sprintf(
+			"Medians of %d and %d samples; ~ is a change within the noise. Each bar is the sample with the median wall time.",
+			before, after))
 	}
 	return lines
 }
@@ -66,5 +72,6 @@ func (d *Diff) verdict() []string {
 	if d.Gate == nil {
 		return nil
 	}
-	return []string{strings.TrimSuffix(fmt.Sprintf("Gate: %s: %s", d.Gate.Outcome, strings.Join(d.Gate.Reasons, "; ")), ": ") + "."}
+	verdict := fmt.Sprintf("Gate: %s: %s", d.Gate.Outcome, strings.Join(d.Gate.Reasons, "; "))
+	return []string{strings.TrimSuffix(verdict, ": ") + "."}
 }

@@ -117,7 +117,8 @@ func (d *Diff) checkMixed() error {
 	const mostKeys = 20
 	for _, side := range []*Side{d.before, d.after} {
 		if len(side.mixed) > 0 {
-			return fmt.Errorf("the runs in %s are no samples of one thing: they differ in %s", side.name, words.List(side.mixed, mostKeys))
+			return fmt.Errorf("the runs in %s are no samples of one thing: they differ in %s",
+				side.name, words.List(side.mixed, mostKeys))
 		}
 	}
 	if len(d.Settings) < 2 {

@@ -71,7 +71,7 @@ func (d *Diff) changeTables() (tables [][][]string) {
 	// An owner that is a whole stage, or a process, has its row under that name.
 	owners := slices.DeleteFunc(slices.Clone(d.Owners), func(owner Change) bool {
 		return slices.Contains(work.RowNames(), owner.Name) ||
-			slices.ContainsFunc(d.Processes, func(process Change) bool { return process.Name == owner.Name && process.Delta != nil })
+			slices.ContainsFunc(d.Processes, func(p Change) bool { return p.Name == owner.Name && p.Delta != nil })
 	})
 	for _, table := range []struct {
 		title string
@@ -83,7 +83,8 @@ func (d *Diff) changeTables() (tables [][][]string) {
 		{"tokens" + per, d.tokenRows()},
 	} {
 		if len(table.rows) > 0 {
-			tables = append(tables, append([][]string{{table.title, "before", "", "after", "", "change", "", ""}}, table.rows...))
+			head := []string{table.title, "before", "", "after", "", "change", "", ""}
+			tables = append(tables, append([][]string{head}, table.rows...))
 		}
 	}
 	return tables

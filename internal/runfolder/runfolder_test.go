@@ -42,7 +42,8 @@ func TestAReportIsOursWhateverItsWords(t *testing.T) {
 }
 
 func TestAReleasedFolderIsOurs(t *testing.T) {
-	for _, headline := range []string{"", "wall 1.20 s   active 1.10 s   1,000 calls (+20 inside tools)\npeak in flight 2\n"} {
+	const twoLines = "wall 1.20 s   active 1.10 s   1,000 calls (+20 inside tools)\npeak in flight 2\n"
+	for _, headline := range []string{"", twoLines} {
 		dir := t.TempDir()
 		testkit.Must(t, os.CopyFS(dir, os.DirFS(filepath.Join(testkit.Root(), "cmd", "stagebar", "testdata", "format1"))))
 		testkit.Write(t, dir, "report.txt", headline+testkit.Read(t, dir, "report.txt"))
@@ -89,8 +90,12 @@ func TestAFolderEmptiedByAShellIsUsedAgain(t *testing.T) {
 
 func TestWhatIsWrittenIsReadBack(t *testing.T) {
 	parent := t.TempDir()
-	files := []analysis.File{{Path: "=a, b.go", Bytes: maybe.Of(7), PackedBytes: 9, Status: "packed"}, {Path: "d/", Status: "skipped", Reason: "-x"}}
-	dir, _ := record(t, filepath.Join(parent, "a"), analysis.Context{Files: files, Settings: map[string]string{"model": "m"}})
+	files := []analysis.File{
+		{Path: "=a, b.go", Bytes: maybe.Of(7), PackedBytes: 9, Status: "packed"},
+		{Path: "d/", Status: "skipped", Reason: "-x"},
+	}
+	dir, _ := record(t, filepath.Join(parent, "a"),
+		analysis.Context{Files: files, Settings: map[string]string{"model": "m"}})
 	folder, err := runfolder.ReadFolder(dir)
 	testkit.Must(t, err)
 	testkit.Equal(t, folder.Files, files)
