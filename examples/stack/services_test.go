@@ -28,8 +28,11 @@ var sources = map[string][2]string{
 	"existing": {".", "../existing"}, "stagebar": {".", "../../cmd/stagebar"},
 }
 
+// newStack builds the programs into one folder for all tests, where go build finds them up to date.
 func newStack(t *testing.T, programs ...string) *stack {
-	bin := t.TempDir()
+	bin, err := filepath.Abs("../../.ci/bin/stack")
+	testkit.Must(t, err)
+	testkit.Must(t, os.MkdirAll(bin, 0o755))
 	for _, program := range programs {
 		build := sources[program]
 		if out, err := exec.Command("go", "build", "-C", build[0], "-o", bin, build[1]).CombinedOutput(); err != nil {
