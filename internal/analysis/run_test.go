@@ -1,58 +1,90 @@
 package analysis_test
 
 import (
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis"
-	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
-func TestPercentilesAreOfWholeLengthsByNearestRank(t *testing.T) {
-	var s testkit.Sketch
-	turn := s.Trace().Child("turn", 0, 9000)
-	for i := range int64(20) {
-		turn.Tool("search", 0, (i+1)*100) // All run at once.
-	}
-	turn.Tool("search", 0, 9000).With(span.Unfinished)
-	turn.Tool("quick", 0, 1)
-	callees, count := analysis.New(s.Spans, analysis.Context{}).Callees(1)
-	c := callees[0]
-	testkit.Equal(t, []int64{int64(count), int64(c.Calls), c.Total.N() / 1e6, c.P50.N() / 1e6, c.P95.N() / 1e6},
-		[]int64{2, 21, 30_000, 1000, 1900})
+// pass adds the nth pass, which is one model call of so many milliseconds.
+func pass(s *testkit.Sketch, n, length int64) (root, call testkit.Drawn) {
+	start := n * 10_000
+	root = s.Trace().Child("run agent", start, start+length).With(span.Command | span.Pass)
+	return root, root.Model("m", start, start+length)
 }
 
-func TestTheCachedShareLeavesOutCallsThatDoNotTell(t *testing.T) {
+func TestRepeatedWorkShowsItsLowerMedianPass(t *testing.T) {
 	var s testkit.Sketch
-	s.Trace().Model("m", 0, 10).Tokens(1000, 1).Detail.CachedTokens = maybe.Of(900)
-	s.Trace().Model("m", 10, 20).Tokens(5000, 1)
-	callees, _ := analysis.New(s.Spans, analysis.Context{}).Callees(1)
-	testkit.Equal(t, callees[0].Cached, analysis.Fraction{Part: 900, Whole: 1000})
+	for n, length := range []int64{400, 100, 300, 200} {
+		pass(&s, int64(n), length)
+	}
+	r := analysis.New(s.Spans, analysis.Context{})
+	testkit.Equal(t, r.Shown, 4)
+	testkit.Equal(t, r.Rows.Wall(), 200*time.Millisecond)
+	testkit.Equal(t, r.Pass(0).Rows.Wall(), 400*time.Millisecond)
 }
 
-func TestAnOutlineKeepsACallWhoseParentIsNotListed(t *testing.T) {
+func TestTroubleCountsInEveryPassAndAnInterruptedOneInNoMedian(t *testing.T) {
 	var s testkit.Sketch
-	s.Trace().Tool("outer", 0, 100).Tool("middle", 10, 90).Tool("inner", 20, 80)
-	var depths []int
-	for _, c := range analysis.Outline(analysis.New(s.Spans, analysis.Context{}).Calls[1:]) {
-		depths = append(depths, c.Depth)
-	}
-	testkit.Equal(t, depths, []int{0, 1})
+	pass(&s, 0, 100)
+	_, failing := pass(&s, 1, 200)
+	failing.With(span.Failed)
+	interrupted, _ := pass(&s, 2, 1)
+	interrupted.With(span.Unfinished)
+
+	r := analysis.New(s.Spans, analysis.Context{})
+	testkit.Equal(t, r.Rows.Wall(), 100*time.Millisecond)
+	testkit.Equal(t, []int{len(r.Passes), len(r.Interrupted)}, []int{2, 1})
+	testkit.Equal(t, r.AllPasses, analysis.Trouble{Errors: 1, Unfinished: 1})
 }
 
-func TestTheDominantFolderIsTheDeepestThatHoldsMost(t *testing.T) {
-	files := []analysis.File{
-		{Path: "main.go"}, {Path: "web/node_modules/a/x.js"},
-		{Path: "web/node_modules/b/y.js"}, {Path: "web/node_modules/c/z.js"},
+func TestWhatStagebarNotedIsNoSettingOfTheUsers(t *testing.T) {
+	settings := map[string]string{"cap": "9", names.NotedPrefix + names.NotedTape: "day.tape"}
+	r := analysis.New(nil, analysis.Context{Settings: settings})
+	testkit.Equal(t, r.Settings, map[string]string{"cap": "9"})
+	testkit.Equal(t, r.Noted, map[string]string{names.NotedTape: "day.tape"})
+	testkit.Has(t, strings.Join(r.Notes, "\n"), "replayed from the tape day.tape, at pace 1")
+	testkit.Equal(t, len(settings), 2) // The caller's map is left as it was.
+}
+
+func TestARunWithSpansMissingBlamesNobodyForItsGaps(t *testing.T) {
+	gapOwners := func(unwritten int64) (owners map[string]time.Duration, findings int) {
+		var s testkit.Sketch
+		s.Command(10_000).Model("m", 6000, 7000)
+		r := analysis.New(s.Spans, analysis.Context{Unwritten: unwritten})
+		owners = map[string]time.Duration{}
+		for _, o := range r.Owners {
+			if o.Stage == work.Other {
+				owners[o.Name] = o.Time
+			}
+		}
+		return owners, len(r.Findings)
 	}
-	for i := range files {
-		files[i].Bytes = maybe.Of(10)
+	owners, findings := gapOwners(0)
+	testkit.Equal(t, owners[work.OwnerStartUp], 6*time.Second)
+	if findings == 0 {
+		t.Error("the whole run has no finding")
 	}
-	folder, _ := analysis.Dominant(files)
-	testkit.Equal(t, folder.Path, "web/node_modules/")
-	_, found := analysis.Dominant(files[:1])
-	if found {
-		t.Error("a folder was found where none stands out")
+	owners, findings = gapOwners(3)
+	testkit.Equal(t, owners, map[string]time.Duration{work.OwnerUnknown: 9 * time.Second})
+	testkit.Equal(t, findings, 0)
+}
+
+func TestOfTwoEqualTurnsTheEarlierIsTheSlowest(t *testing.T) {
+	var s testkit.Sketch
+	for n, length := range []int64{300, 100, 300} {
+		start := int64(n) * 1000
+		s.Trace().Child("turn", start, start+length).Model("m", start, start+length)
 	}
+	r := analysis.New(s.Spans, analysis.Context{})
+	testkit.Equal(t, r.TurnsByTime(), []int{1, 2, 0})
+	slowest, count := r.SlowestTurns(1)
+	testkit.Equal(t, count, 3)
+	testkit.Equal(t, slowest[0].Start, r.Turns[0].Start)
 }
