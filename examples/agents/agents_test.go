@@ -120,10 +120,13 @@ func TestAHookAndAnMCPServerAreToldApart(t *testing.T) {
 	s.wantWhole(t, run, output)
 
 	marked := func(key string) (spans []string) {
-		query := `resourceSpans.#.scopeSpans.#.spans.#(attributes.#(key=="` + key + `"))#.name|@flatten:{"deep":true}`
+		query := `resourceSpans.#.scopeSpans.#.spans.#(attributes.#(key=="` + key + `"))#|@flatten:{"deep":true}`
 		for line := range strings.Lines(run.Text("trace.jsonl")) {
-			for _, name := range gjson.Get(line, query).Array() {
-				spans = append(spans, name.Str)
+			for _, span := range gjson.Get(line, query).Array() {
+				// The unfinished copies were written on the way, in case of a kill.
+				if !span.Get(`attributes.#(key=="stagebar.unfinished")`).Exists() {
+					spans = append(spans, span.Get("name").Str)
+				}
 			}
 		}
 		return spans
