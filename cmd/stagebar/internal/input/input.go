@@ -112,7 +112,7 @@ func (l *loader) readJaeger(ctx context.Context, address string) error {
 	}
 	l.hasTraces = true
 	if request.IsSearch() {
-		return request.Fetch(ctx, l.add, l.Warn)
+		return request.Fetch(ctx, l.addAll, l.Warn)
 	}
 	return request.Fetch(ctx, l.addWithinWindow, l.Warn)
 }

@@ -115,22 +115,19 @@ func (l *loader) joinTables(input string, saved runfolder.Folder) (Loaded, error
 	})
 }
 
-func (l *loader) addWithinWindow(traces ptrace.Traces) error {
-	if l.window == nil {
-		return l.add(traces)
-	}
+// addWithinWindow turns the spans between --since and --until into records. It is a [codec.Consumer].
+func (l *loader) addWithinWindow(traces ptrace.Traces) error { return l.addWithin(l.window, traces) }
+
+// addAll is for spans that a server has chosen by their time already.
+func (l *loader) addAll(traces ptrace.Traces) error { return l.addWithin(nil, traces) }
+
+func (l *loader) addWithin(window *window, traces ptrace.Traces) error {
 	// The resources are read first, since the window drops those that have no spans.
 	if err := l.readResources(traces); err != nil {
 		return err
 	}
-	l.window.apply(traces)
-	return l.add(traces)
-}
-
-// add turns spans into records. It is a [codec.Consumer].
-func (l *loader) add(traces ptrace.Traces) error {
-	if err := l.readResources(traces); err != nil {
-		return err
+	if window != nil {
+		window.apply(traces)
 	}
 	l.Rules.Apply(traces) // A rule matches a name as the user knows it, before it is cleaned.
 	passedOn := traces
