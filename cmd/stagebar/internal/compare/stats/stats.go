@@ -18,6 +18,8 @@ const TailPercent = 95
 
 const (
 	confidence = 0.95
+	// frequencyAlpha is the chance that [IsMoreFrequent] calls noise a change.
+	frequencyAlpha = 0.05
 	// tailSamples is the fewest samples, of both sides together, on which the tail is tested.
 	tailSamples = 12
 )
@@ -123,5 +125,5 @@ func mapped(values []float64, change func(float64) float64) []float64 {
 // chance explains, by Fisher's exact test.
 func IsMoreFrequent(oldHits, oldTrials, newHits, newTrials int64) bool {
 	chance := stats.HypergeometicDist{N: int(oldTrials + newTrials), K: int(oldHits + newHits), Draws: int(newTrials)}
-	return 1-chance.CDF(float64(newHits-1)) < Median.Alpha
+	return 1-chance.CDF(float64(newHits-1)) < frequencyAlpha
 }
