@@ -24,7 +24,8 @@ import (
 // whose body lies unread shares its slot with one waiting call at a time: with a
 // tool call after 0.1 s, and with a request after 2 s. Before such a request is
 // sent, the rest of that body is read into memory, so the server never sees both.
-// An MCP server's reply is not waited for, since it may be waiting for that request.
+// Once an MCP server has made a request of its own in a reply, the requests that
+// may answer it count as nested in that one.
 type Limiter struct {
 	slots  chan struct{} // has an element for each slot in use; blocked senders are served in order
 	jitter time.Duration
@@ -127,11 +128,12 @@ func (l *Limiter) wait(ctx context.Context, c *claim) error {
 
 // borrow waits for the request's turn on the slot that it has joined, or for a free one.
 func (l *Limiter) borrow(ctx context.Context, c *claim) error {
-	// On the slot of a paused request, wait until the server has sent all of that reply.
+	// On the slot of a paused request, wait until the server has sent all of that reply, or asks back.
 	// A nil channel blocks, which turns its case off.
-	lent, serverDone := c.lent, chan struct{}(nil)
-	if c.paused != nil && !c.paused.mayAskBack {
-		lent, serverDone = nil, c.paused.serverDone
+	var serverDone, asked chan struct{}
+	lent := c.lent
+	if c.paused != nil && !c.paused.awaitsAnswer() {
+		lent, serverDone, asked = nil, c.paused.serverDone, c.paused.asked
 	}
 	for {
 		select {
@@ -145,7 +147,9 @@ func (l *Limiter) borrow(ctx context.Context, c *claim) error {
 		}
 		select {
 		case <-serverDone:
-			lent, serverDone = c.lent, nil
+			lent, serverDone, asked = c.lent, nil, nil
+		case <-asked:
+			lent, serverDone, asked = c.lent, nil, nil
 		case lent <- struct{}{}:
 			c.borrowed = true
 			return nil

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -261,7 +262,9 @@ func TestAnMCPServerThatAsksBackGetsItsAnswer(t *testing.T) {
 				close(answered)
 				return
 			}
-			flush(w, "may I?")
+			flush(w, `data: {"id":1,"method":"elici`)
+			time.Sleep(time.Second)
+			flush(w, `tation/create"}`)
 			<-answered
 		})), "http://stub", otelocc.WithLimiter(otelocc.NewLimiter(1)))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
@@ -271,5 +274,25 @@ func TestAnMCPServerThatAsksBackGetsItsAnswer(t *testing.T) {
 		defer stream.Body.Close()
 		r.fetch(ctx, "/answer", "")
 		testkit.Must(t, ctx.Err())
+	})
+}
+
+func TestAnMCPReplyThatAsksNothingKeepsTheCap(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var streaming atomic.Bool
+		r := newRig(t, testkit.Pipes(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			if req.URL.Path == "/next" {
+				testkit.Equal(t, streaming.Load(), false)
+				return
+			}
+			streaming.Store(true)
+			defer streaming.Store(false)
+			flush(w, `data: {"method":"notifications/progress"}`)
+			time.Sleep(10 * time.Second)
+		})), "http://stub", otelocc.WithLimiter(otelocc.NewLimiter(1)))
+		stream, err := r.post(t.Context(), "/", "", "Mcp-Session-Id", "1")
+		testkit.Must(t, err)
+		defer stream.Body.Close()
+		r.fetch(t.Context(), "/next", "")
 	})
 }

@@ -47,10 +47,8 @@ type claim struct {
 	// here is not sent until the server has sent all of that one's reply.
 	paused *claim
 
-	body *pausableBody
-	// mayAskBack is set for an MCP request. Its server may put a question to the client, and keep
-	// the reply open until a later request answers it.
-	mayAskBack bool
+	body       *pausableBody
+	asked      chan struct{} // closed once an MCP server has made a request in its reply; nil for any other
 	isAhead    atomic.Bool   // its reply is being read into memory
 	serverDone chan struct{} // closed once the server is done with it
 	steps      atomic.Int64  // odd during a Read of the body
@@ -77,8 +75,11 @@ func (c *claim) watch(req *http.Request, body io.ReadCloser) io.ReadCloser {
 	if c == nil || cap(c.limiter.slots) == uncapped {
 		return body
 	}
+	if isMCP(req) {
+		c.asked = make(chan struct{})
+		body = &questionBody{ReadCloser: body, asked: c.asked}
+	}
 	c.body, c.serverDone = newPausableBody(body, c), make(chan struct{})
-	c.mayAskBack = req.Header.Get("Mcp-Session-Id") != "" || req.Header.Get("Mcp-Protocol-Version") != ""
 	c.checkUnread(-1, 0)
 	return c.body
 }
@@ -99,10 +100,20 @@ func (c *claim) checkUnread(stepsBefore int64, unread time.Duration) {
 	} else {
 		unread = 0
 	}
-	if unread >= unreadForRequests {
+	if unread >= unreadForRequests || c.awaitsAnswer() {
 		c.offer(c.limiter.spareForRequests)
 	}
 	c.watcher = time.AfterFunc(checkEvery, func() { c.checkUnread(steps, unread) })
+}
+
+// awaitsAnswer reports whether the server cannot go on without another request.
+func (c *claim) awaitsAnswer() bool {
+	select {
+	case <-c.asked:
+		return true
+	default:
+		return false
+	}
 }
 
 // offer shares the slot with the first call that is waiting on spare, if there is one.
