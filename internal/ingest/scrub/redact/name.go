@@ -87,15 +87,11 @@ func takesTarget(operation, target string) bool {
 	return IsIdentifier(target) && (isKnown || isOperation(operation) && !strings.ContainsAny(target, "./"))
 }
 
-const (
-	maxTitleWords = 4
-	// maxOwnWords is how many of a title's words may be any plain word. That is enough
-	// for "fetch invoices", and too few for a task.
-	maxOwnWords = 2
-)
+const maxTitleWords = 4
 
 // isTitle reports whether words are a short title. A sentence has small words that join
-// it, and a command line starts with a program.
+// it, and a command line starts with a program. A task is mostly in its owner's words, so at least
+// half of a title's must be those of a program's steps: "fetch invoices", but not "refund Alice".
 func isTitle(words []string) bool {
 	own := 0
 	for _, word := range words {
@@ -107,7 +103,7 @@ func isTitle(words []string) bool {
 			own++
 		}
 	}
-	return len(words) <= maxTitleWords && own <= maxOwnWords && !programs.has(words[0])
+	return len(words) <= maxTitleWords && 2*own <= len(words) && !programs.has(words[0])
 }
 
 func isStepWord(word string) bool {
