@@ -18,6 +18,8 @@ import (
 	"go.opentelemetry.io/contrib/propagators/envcar"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stagebar/stagebar/exporters"
@@ -51,6 +53,14 @@ func testAgent(steps []string) {
 			must(io.Copy(io.Discard, res.Body))
 			_ = res.Body.Close()
 			span.End()
+		case "bare": // the SDK alone, whose resource does not say which process this is
+			provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(must(otlptracehttp.New(ctx))))
+			otel.SetTracerProvider(provider)
+			shutdown = provider.Shutdown
+		case "flush":
+			must(0, otel.GetTracerProvider().(*sdktrace.TracerProvider).ForceFlush(ctx))
+		case "loop": // two calls to $BASE_URL, around a tool that the agent may time
+			loop(ctx, value == "timed")
 		case "sh": // a tool that is a shell command
 			must(exec.Command("sh", "-c", value).Output())
 		case "ask": // a line from a person
@@ -83,4 +93,20 @@ func testAgent(steps []string) {
 		}
 	}
 	must(0, shutdown(ctx))
+}
+
+func loop(ctx context.Context, timed bool) {
+	send := func(messages string) {
+		res := must(http.Post(os.Getenv("BASE_URL")+"/chat/completions", "application/json",
+			strings.NewReader(`{"model":"m","messages":[{"role":"user","content":"go"}`+messages+`]}`)))
+		must(io.Copy(io.Discard, res.Body))
+		_ = res.Body.Close()
+	}
+	send("")
+	if timed {
+		_, span := otel.Tracer("agent").Start(ctx, "execute_tool look",
+			trace.WithAttributes(attribute.String("gen_ai.operation.name", "execute_tool")))
+		span.End()
+	}
+	send(`,{"role":"tool","tool_call_id":"a","content":"ok"}`)
 }

@@ -142,3 +142,11 @@ func TestOneBadFileCostsNoOtherLog(t *testing.T) {
 	s.stdin = testkit.Read(t, s.dir, "logs/b.jsonl")
 	testkit.Has(t, s.ok("report", "-"), "1 model call")
 }
+
+func TestAProgramWithTheAgentsOwnResourceIsKnownByItsProcess(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	tests := fmt.Sprintf("sh=%q agent bare chat chat chat", self)
+	s.with("BASE_URL=" + s.mock("--first-token", "50ms") + "/v1").ok(underRun("", "bare", "chat", "flush", tests, "chat")...)
+	testkit.Equal(t, s.run("stagebar-out").Summary("wire.calls"), "2")
+}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -190,4 +191,28 @@ func TestDiffSaysWhenATraceCannotBeRead(t *testing.T) {
 	testkit.Write(t, s.dir, "b/summary.json", s.run("a").Text("summary.json"),
 		"b/trace.jsonl", "{oops\n"+s.run("a").Text("trace.jsonl"))
 	s.refuses(1, "trace.jsonl", "diff", "a", "b")
+}
+
+func TestACollectorGetsEachToolOnceWhoeverTimedIt(t *testing.T) {
+	t.Parallel()
+	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"choices":[{"finish_reason":"tool_calls",`+
+			`"message":{"tool_calls":[{"id":"a","function":{"name":"look"}}]}}]}`)
+	}))
+	defer model.Close()
+	for step, inferred := range map[string]int{"loop=timed": 0, "loop": 1} {
+		collector := testkit.NewCollector(t)
+		newShell(t).ok(underRun("--otlp "+collector.URL+" --proxy BASE_URL="+model.URL, "otel", step)...)
+		testkit.Equal(t, strings.Count(strings.Join(collector.Names(), ","), "execute_tool look"), 1)
+		testkit.Equal(t, strings.Count(collector.Text(), "stagebar.call.inferred"), inferred)
+	}
+}
+
+func TestTheAgentsGitDoesNotSeeAFirstTape(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	testkit.Must(t, exec.Command("git", "init", "-q", s.dir).Run())
+	s.ok(underRun("--record tape --proxy BASE_URL="+s.mock()+"/v1", "chat", `sh=test -z "$(git status --short)"`)...)
+	testkit.Has(t, testkit.Read(t, s.dir, "tape"), `"reply"`)
 }

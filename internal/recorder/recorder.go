@@ -49,6 +49,7 @@ type Recorder struct {
 	config     Config
 	intake     intake
 	forwarders []*forwarder
+	held       held
 	stop       chan struct{}
 	stopped    sync.WaitGroup
 	exported   atomic.Bool                   // spans came through ExportSpans
@@ -115,10 +116,14 @@ func isOthersTool(span sdktrace.ReadOnlySpan) bool {
 // OnEnd queues the span, and forwards it if it is sampled.
 func (r *Recorder) OnEnd(span sdktrace.ReadOnlySpan) {
 	r.intake.ended(span)
-	if span.SpanContext().IsSampled() {
-		for _, f := range r.forwarders {
-			f.add(span)
-		}
+	if len(r.forwarders) > 0 && span.SpanContext().IsSampled() && !r.held.take(span) {
+		r.forward(span)
+	}
+}
+
+func (r *Recorder) forward(span sdktrace.ReadOnlySpan) {
+	for _, f := range r.forwarders {
+		f.add(span)
 	}
 }
 

@@ -63,6 +63,7 @@ func (s *Session) endPass(exit Exit, err error) (Exit, error) {
 func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
 	pass := &pass{transport: s.measuringTransport(), provisional: provisional{}}
 	s.config.Tape.BeginPass(true)
+	releaseInferred := s.pipeline.Recorder.HoldInferred()
 	watchers := s.startWatchers()
 	pass.start = clock.Now()
 	ctx = propagation.TraceContext{}.Extract(ctx, &envcar.Carrier{})
@@ -94,6 +95,7 @@ func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
 
 	exit, err = s.endPass(exit, err)
 	spans := s.spansOf(pass)
+	releaseInferred(spans)
 	// A person may pause before leaving, and the known agents are slow to shut down.
 	endsQuietly := len(seen.terminal) > 0 || s.config.Preset.Agent != ""
 	s.evidence.unflushed = s.evidence.unflushed || pass.mayBeUnflushed(spans, endsQuietly)

@@ -6,6 +6,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -62,6 +63,7 @@ type Session struct {
 	pipeline *recorder.Pipeline
 	pass     atomic.Pointer[pass] // the latest, or nil while warming up
 	evidence evidence
+	senders  senders
 }
 
 // Open starts the receiver and the proxies on loopback. The session must be closed.
@@ -123,6 +125,7 @@ func (s *Session) serve(handler http.Handler) (address string, err error) {
 	}
 	// The server's log would go to the terminal, which is the command's.
 	server := &http.Server{Handler: guard(handler), Protocols: new(http.Protocols), ErrorLog: log.New(io.Discard, "", 0)}
+	server.ConnState = s.senders.forget
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
 	s.servers = append(s.servers, server)
@@ -137,7 +140,7 @@ func (s *Session) RecordTo(pipeline *recorder.Pipeline) {
 	pipeline.Traces.RegisterSpanProcessor(proxy.Mark{})
 }
 
-func (s *Session) record(traces ptrace.Traces, rejected int64) {
+func (s *Session) record(traces ptrace.Traces, client netip.AddrPort, rejected int64) {
 	pass := s.pass.Load()
 	if pass == nil {
 		return
@@ -146,6 +149,7 @@ func (s *Session) record(traces ptrace.Traces, rejected int64) {
 	if traces.SpanCount() > 0 {
 		s.evidence.spans.Store(true)
 		pass.lastExport.Store(clock.Now().UnixNano())
+		s.senders.identify(traces, client)
 		s.pipeline.Recorder.AddTraces(traces)
 	}
 }

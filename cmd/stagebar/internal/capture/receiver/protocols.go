@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	_ "google.golang.org/grpc/encoding/gzip" // OTLP servers must take gzip.
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
@@ -76,7 +77,7 @@ func (r *Receiver) serveSignal(
 	if err != nil {
 		return http.StatusBadRequest, err
 	}
-	answer, err := r.accept(signal, body, isJSON)
+	answer, err := r.accept(req.RemoteAddr, signal, body, isJSON)
 	if err != nil {
 		return http.StatusBadRequest, err
 	}
@@ -127,7 +128,8 @@ func (r *Receiver) serveGRPC(_ any, stream grpc.ServerStream) error {
 			r.refuse(signal, err)
 			return err
 		}
-		answer, err := r.accept(signal, request, false)
+		client, _ := peer.FromContext(stream.Context()) // A server's stream always has one.
+		answer, err := r.accept(client.Addr.String(), signal, request, false)
 		if err != nil {
 			r.refuse(signal, err)
 			return status.Error(codes.InvalidArgument, err.Error())

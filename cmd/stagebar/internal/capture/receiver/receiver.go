@@ -5,6 +5,7 @@ package receiver
 
 import (
 	"fmt"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 
@@ -26,8 +27,8 @@ const mostWarnings = 10
 
 // Config says where what is received goes.
 type Config struct {
-	// Record takes over the spans of a request, and the number that were left out of it.
-	Record func(traces ptrace.Traces, rejected int64)
+	// Record takes over the spans of a client's request, and the number that were left out of it.
+	Record func(traces ptrace.Traces, client netip.AddrPort, rejected int64)
 	// Unchanged has a queue for each signal that the command was sending to a collector already.
 	Unchanged map[otlpenv.Signal]*relay.Queue
 	// Cleaned are the queues for spans that go to a collector only because of stagebar.
@@ -85,7 +86,7 @@ func (r *Receiver) warn(text string) {
 // accept takes a request, and returns the answer to it. That is empty but for a partial
 // success, and an empty answer is the same for every signal.
 func (r *Receiver) accept(
-	signal otlpenv.Signal, body []byte, isJSON bool,
+	client string, signal otlpenv.Signal, body []byte, isJSON bool,
 ) (answer ptraceotlp.ExportResponse, err error) {
 	// gRPC calls this on a goroutine of its own, where a panic would end the run.
 	defer func() {
@@ -113,7 +114,8 @@ func (r *Receiver) accept(
 		answer.PartialSuccess().SetErrorMessage(cause.Error())
 		r.warn("left out spans of the command that have no real timestamps; the report counts them as lost")
 	}
-	r.config.Record(traces, rejected)
+	address, _ := netip.ParseAddrPort(client) // One that is not valid belongs to no process.
+	r.config.Record(traces, address, rejected)
 	return answer, nil
 }
 

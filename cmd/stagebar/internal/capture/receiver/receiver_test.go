@@ -6,6 +6,7 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"net/url"
 	"runtime"
 	"strings"
@@ -33,7 +34,7 @@ type fixture struct {
 
 func newFixture(config Config) *fixture {
 	f := &fixture{}
-	config.Record = func(traces ptrace.Traces, rejected int64) {
+	config.Record = func(traces ptrace.Traces, _ netip.AddrPort, rejected int64) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.recorded, f.rejected = f.recorded+int64(traces.SpanCount()), f.rejected+rejected

@@ -12,8 +12,8 @@ import (
 	"path/filepath"
 )
 
-// writer writes a tape to a file of its own, so that two recordings never share one. Where
-// a tape is there already, that is a temporary file, out of sight of the agent's git: the
+// writer writes a tape to a file of its own, so that two recordings never share one. That is a
+// temporary file where the agent's git would see the tape, or where a tape is there already: the
 // old one was paid for, and stays until the new one is known to be good. It is not safe for concurrent use.
 type writer struct {
 	path        string // where the tape is to be
@@ -41,11 +41,12 @@ func create(path string, h fileHeader) (*writer, error) {
 		return nil, err
 	}
 	w := &writer{path: path, header: h}
-	if !taken {
+	inPlace := !taken && len(repositoriesAround([]string{filepath.Dir(path)})) == 0
+	if inPlace {
 		_ = os.Remove(path) // It is missing, or empty.
 		w.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	}
-	if taken || errors.Is(err, fs.ErrExist) {
+	if !inPlace || errors.Is(err, fs.ErrExist) {
 		w.file, err = os.CreateTemp("", "stagebar-tape-")
 		w.isTemporary = true
 	}
