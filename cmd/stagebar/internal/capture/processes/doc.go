@@ -5,6 +5,5 @@
 // times of its model calls and tools, and gives the runs that explain its time: the
 // outermost programs, seen through shells and launchers, without the agent itself.
 //
-// A run's name is the program's, with the subcommand of a well-known one, or a
-// script's own. No other argument leaves this package.
+// A run is named as package command says. No other argument leaves this package.
 package processes

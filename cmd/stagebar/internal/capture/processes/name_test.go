@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stagebar/stagebar/internal/model/command"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
@@ -25,11 +26,11 @@ func TestANameHasNoArgumentButASubcommandOrAScript(t *testing.T) {
 		"git|SECRET|add":                                   "git",
 		"go|test|./SECRET":                                 "go test",
 		"cargo|+nightly|build":                             "cargo build",
-		"make|SECRET":                                      "make",
+		"make|test|SECRET":                                      "make test",
 		"/bin/sh|./test.sh|SECRET":                         "test.sh",
 		"bash|-e|-o|pipefail|ci/check.sh":                  "check.sh",
 		"/bin/sh|/my files/run tests.sh":                   "run tests.sh",
-		"node|/usr/bin/npm|run|SECRET":                     "npm run",
+		"node|/usr/bin/npm|run|lint|SECRET":                     "npm run lint",
 		"node|--require|SECRET.js|--no-warnings|main.js":   "main.js",
 		"node|--title|SECRET|node_modules/.bin/jest":       "jest",
 		"node|-e|code|SECRET.js":                           "node",
@@ -44,7 +45,7 @@ func TestANameHasNoArgumentButASubcommandOrAScript(t *testing.T) {
 		"bun|test":                                         "bun test",
 		"/Applications/My Editor/Editor Helper|--SECRET=x": "Editor Helper",
 	} {
-		if got := named(line); got.name != want || got.kind != worker {
+		if got := named(line); got.name != want || got.kind != command.Worker {
 			t.Errorf("%s is %+v, want %s", line, got, want)
 		}
 	}
@@ -69,11 +70,11 @@ func TestATitleIsNoName(t *testing.T) {
 }
 
 func TestShellsAndLaunchersAreKnown(t *testing.T) {
-	for line, want := range map[string]kind{
-		"/bin/bash|-lc|./SECRET.sh": shell, "-zsh": shell, "sh|-s|SECRET": shell, "env|A=b|x": wrapper,
-		"timeout|5|x": wrapper, "bash|/h/.pyenv/shims/python3|x.py": wrapper, "bash|/h/libexec/pyenv|exec|x": wrapper,
-		"/proc/self/exe|x": wrapper, "agent-sandbox|x": wrapper,
-		"node|/usr/bin/npx|x": fetcher, "npm|exec|SECRET": fetcher, "uv|run|x": fetcher,
+	for line, want := range map[string]command.Kind{
+		"/bin/bash|-lc|./SECRET.sh": command.Shell, "-zsh": command.Shell, "sh|-s|SECRET": command.Shell, "env|A=b|x": command.Wrapper,
+		"timeout|5|x": command.Wrapper, "bash|/h/.pyenv/shims/python3|x.py": command.Wrapper, "bash|/h/libexec/pyenv|exec|x": command.Wrapper,
+		"/proc/self/exe|x": command.Wrapper, "agent-sandbox|x": command.Wrapper,
+		"node|/usr/bin/npx|x": command.Fetcher, "npm|exec|SECRET": command.Fetcher, "uv|run|x": command.Fetcher,
 	} {
 		testkit.Equal(t, named(line).kind, want)
 		testkit.Lacks(t, named(line).name, "SECRET")
@@ -96,7 +97,7 @@ func FuzzIdentify(f *testing.F) {
 	f.Add("a b/c", "a b")
 	f.Fuzz(func(t *testing.T, line, comm string) {
 		args := traits.withoutTitle(strings.Split(line, "|"), comm, "/bin/node")
-		if p := traits.identify(args, comm); len(p.name) > maxName {
+		if p := traits.identify(args, comm); len(p.name) > 100 {
 			t.Errorf("the name is %d bytes long", len(p.name))
 		}
 	})

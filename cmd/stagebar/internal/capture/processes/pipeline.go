@@ -1,13 +1,10 @@
 package processes
 
 import (
-	"slices"
-	"strings"
 	"time"
-)
 
-// filters mostly wait for the program beside them in a pipeline, as in "make 2>&1 | tail".
-var filters = strings.Fields("tail head grep egrep rg sed awk tee cat sort uniq wc cut tr jq less more yes")
+	"github.com/stagebar/stagebar/internal/model/command"
+)
 
 const (
 	// A filter that computes for less than this share of its life was waiting.
@@ -37,5 +34,5 @@ func (p *process) startOf(i int) (start time.Time, counts bool) {
 }
 
 func (p *process) isWaitingFilter() bool {
-	return slices.Contains(filters, p.name) && p.cpu().Seconds() < waitingShare*p.Length().Seconds()
+	return command.IsFilter(p.name) && p.cpu().Seconds() < waitingShare*p.Length().Seconds()
 }

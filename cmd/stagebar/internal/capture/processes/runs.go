@@ -3,6 +3,8 @@ package processes
 import (
 	"slices"
 	"time"
+
+	"github.com/stagebar/stagebar/internal/model/command"
 )
 
 // Run is one run of a program, the life of a helper, or a stretch in which a helper computed.
@@ -77,7 +79,7 @@ func (c *classifier) isAgent(child, parent *process) bool {
 	switch {
 	case parent.End.Sub(child.End) > launcherLag:
 		return false
-	case child.relaunched, parent.kind == wrapper, parent.kind == fetcher:
+	case child.relaunched, parent.kind == command.Wrapper, parent.kind == command.Fetcher:
 		return true
 	case child.seen.Equal(c.command.End): // A launcher would have waited for it.
 		return false
@@ -97,11 +99,11 @@ func (c *classifier) isAgent(child, parent *process) bool {
 // outermost adds p as a run that began at start, or else what p started.
 func (c *classifier) outermost(p *process, start time.Time) {
 	switch {
-	case p.forked, p.kind == shell, p.kind == wrapper, p.kind == fetcher && len(p.children) > 0:
+	case p.forked, p.kind == command.Shell, p.kind == command.Wrapper, p.kind == command.Fetcher && len(p.children) > 0:
 		for i, child := range p.children {
 			childStart, counts := p.startOf(i)
 			// The time that npx takes to fetch a program is spent for that program.
-			if i == 0 && (p.kind == fetcher || start.Before(p.Start)) {
+			if i == 0 && (p.kind == command.Fetcher || start.Before(p.Start)) {
 				childStart = start
 			}
 			if counts {

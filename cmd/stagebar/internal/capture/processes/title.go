@@ -3,6 +3,8 @@ package processes
 import (
 	"slices"
 	"strings"
+
+	"github.com/stagebar/stagebar/internal/model/command"
 )
 
 // maxComm is how much of a name the kernel keeps.
@@ -15,19 +17,18 @@ func (t Traits) withoutTitle(args []string, comm, executable string) []string {
 	if len(args) == 0 { // It is in the midst of exec or exit.
 		args = []string{comm}
 	}
-	fileName, fileFamily := nameOf(strings.TrimSuffix(executable, " (deleted)"))
-	if name, _ := nameOf(args[0]); name == fileName {
+	fileName, fileFamily := command.NameOf(strings.TrimSuffix(executable, " (deleted)"))
+	if name, _ := command.NameOf(args[0]); name == fileName {
 		return args
 	}
 	if words := strings.Fields(args[0]); len(words) > 1 {
-		// In a title such as "npm run deploy", nothing but a subcommand may follow.
-		_, family := nameOf(words[0])
-		args = slices.Concat(words[:1], strings.Fields(subcommandOf(family, words[1:])))
+		// In a title such as "npm run deploy", nothing but a subcommand and a task may follow.
+		_, family := command.NameOf(words[0])
+		args = slices.Concat(words[:1], command.Subcommand(family, words[1:]))
 	}
-	name, family := nameOf(args[0])
-	_, runsScripts := inlineFlags[fileFamily]
+	name, family := command.NameOf(args[0])
 	// A link gives a program another name, which the kernel then has too.
-	isLink := !runsScripts && name[:min(len(name), maxComm)] == comm
+	isLink := !command.IsInterpreter(fileFamily) && name[:min(len(name), maxComm)] == comm
 	if executable == "" || isLink || t.isWellKnown(family) {
 		return args
 	}
@@ -35,7 +36,5 @@ func (t Traits) withoutTitle(args []string, comm, executable string) []string {
 }
 
 func (t Traits) isWellKnown(family string) bool {
-	_, interprets := inlineFlags[family]
-	return interprets || subcommands[family] != "" ||
-		t.isWrapper(family) || slices.Contains(fetchers, family) || slices.Contains(t.Aliases, family)
+	return command.IsWellKnown(family) || slices.Contains(t.Wrappers, family) || slices.Contains(t.Aliases, family)
 }

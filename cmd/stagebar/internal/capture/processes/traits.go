@@ -1,7 +1,5 @@
 package processes
 
-import "slices"
-
 // Traits are what is particular to the processes of some agents.
 type Traits struct {
 	// HookVariables are what an agent adds to the environment of a hook.
@@ -10,8 +8,4 @@ type Traits struct {
 	Wrappers []string
 	// Aliases are names under which an agent runs its own executable as another program.
 	Aliases []string
-}
-
-func (t Traits) isWrapper(name string) bool {
-	return slices.Contains(wrappers, name) || slices.Contains(t.Wrappers, name)
 }

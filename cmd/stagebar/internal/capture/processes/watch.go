@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/instrument/clock"
+	"github.com/stagebar/stagebar/internal/model/command"
 )
 
 const (
@@ -225,9 +226,9 @@ func (w *Watcher) adopt(pid int, now time.Time) {
 
 func (w *Watcher) update(p *live, status status, now time.Time) {
 	// A script that ends in "exec sleep 3" keeps its own name.
-	keepsName := p.interpreter != "" && p.kind == worker && !p.forked
+	keepsName := p.interpreter != "" && p.kind == command.Worker && !p.forked
 	execed := p.named && p.image != status.image && !keepsName
-	if execed && p.parent != nil && (p.forked || p.kind == shell || p.kind == wrapper) {
+	if execed && p.parent != nil && (p.forked || p.kind == command.Shell || p.kind == command.Wrapper) {
 		p.handOver(halfway(p.read, now))
 	}
 	if execed || !p.named {
