@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents"
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/recorder"
 	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
@@ -55,7 +56,8 @@ const spanLimit = 5 * recorder.DefaultSpanLimit
 func recordRun(ctx context.Context, dir string, targets otlpenv.Targets, encoder recorder.Encoder,
 	work func(*recorder.Pipeline) error,
 ) (run *analysis.Run, path string, err error) {
-	pipeline, err := recorder.NewPipeline(ctx, dir, recorder.Config{Encoder: encoder, SpanLimit: spanLimit}, targets)
+	config := recorder.Config{Encoder: encoder, SpanLimit: spanLimit, Agents: agents.Advice()}
+	pipeline, err := recorder.NewPipeline(ctx, dir, config, targets)
 	if err != nil {
 		return nil, "", err
 	}

@@ -38,6 +38,7 @@ type Run struct {
 
 // Context is what is known of a run beside its spans.
 type Context struct {
+	Agents   findings.Agents // the advice for each known coding agent
 	Settings map[string]string
 	Noted    map[string]string // what stagebar noted by itself, such as the endpoint
 	Lost     Lost
@@ -98,7 +99,7 @@ func New(spans []*span.Span, context Context) *Run {
 	if r.Unwritten > 0 {
 		r.disownGaps()
 	} else {
-		r.Findings = findings.Of(r.Timeline, r.hasMadeUpDelays())
+		r.Findings = findings.Of(r.Timeline, r.setting())
 	}
 	return r
 }
@@ -199,10 +200,10 @@ func (trouble *Trouble) add(t *timeline.Timeline) {
 // IsMock reports whether the run's server was the mock.
 func (r *Run) IsMock() bool { return r.Settings[names.SettingEndpoint] == names.EndpointMock }
 
-// hasMadeUpDelays reports whether the server's times are no real model's: they are
-// the mock's, or a tape's at another pace.
-func (r *Run) hasMadeUpDelays() bool {
-	return r.IsMock() || cmp.Or(r.Noted[names.NotedPace], "1") != "1"
+func (r *Run) setting() findings.Setting {
+	// A tape at another pace has no real model's times either.
+	madeUp := r.IsMock() || cmp.Or(r.Noted[names.NotedPace], "1") != "1"
+	return findings.Setting{Mock: madeUp, Agent: r.Noted[names.NotedAgent], Agents: r.Agents}
 }
 
 // SlowestTurns returns up to most of the run's turns, by active time, and how many it has.
@@ -223,4 +224,9 @@ func (r *Run) PromptTokens() (tokens maybe.Int) {
 		}
 	}
 	return tokens
+}
+
+// OfCodingAgent reports whether the run is that of a known coding agent.
+func (r *Run) OfCodingAgent() bool {
+	return r.Noted[names.NotedAgent] != "" || slices.ContainsFunc(r.Turns, func(t timeline.Turn) bool { return t.Agent != "" })
 }

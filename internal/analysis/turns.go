@@ -53,10 +53,10 @@ func (r *Run) TurnPeak() (peak int) {
 // OfSpans returns the run that some of this one's spans make alone, such as a
 // turn's. What is known only of the whole run is left out.
 func (r *Run) OfSpans(spans []*span.Span) *Run {
-	part := &Run{Timeline: timeline.Analyze(spans), Context: Context{Settings: r.Settings, Noted: r.Noted}}
+	part := &Run{Timeline: timeline.Analyze(spans), Context: Context{Agents: r.Agents, Settings: r.Settings, Noted: r.Noted}}
 	part.LargeFolders = r.LargeFolders
 	part.Interactive = r.Interactive
 	part.AllPasses.add(part.Timeline)
-	part.Findings = findings.Of(part.Timeline, part.hasMadeUpDelays())
+	part.Findings = findings.Of(part.Timeline, r.setting())
 	return part
 }

@@ -6,6 +6,8 @@ import "go.opentelemetry.io/otel/attribute"
 const (
 	// SpanTerminal has TerminalKey.
 	SpanTerminal = "terminal"
+	// SpanStopped has StoppedKey.
+	SpanStopped = "stopped"
 	// SpanFolder has no length. It notes a folder of the working tree that is large
 	// and not ignored, by FolderKey and FilesKey. It is never forwarded.
 	SpanFolder = "large folder"

@@ -9,7 +9,8 @@ const (
 	MetricTurnOccupancy = "stagebar.turn.occupancy"
 )
 
-// OwnerKey is the attribute of [MetricStageTime] that names the owner.
+// OwnerKey is the attribute of [MetricStageTime] that names the owner. On a span from a log,
+// it says that the span is an approval, a hook, a wait for background work or a sleep.
 const OwnerKey = attribute.Key("stagebar.owner")
 
 // Overflow stands for every owner, or service, past the connector's limit.

@@ -42,6 +42,8 @@ const (
 	LongestGapKey = attribute.Key("stagebar.wire.longest_gap_ms")
 	// ServerTimeKey is the time that the server itself reports.
 	ServerTimeKey = attribute.Key("stagebar.wire.server_ms")
+	// ThinkingKey is the time that a log shows the model's thinking to have taken.
+	ThinkingKey = attribute.Key("stagebar.wire.thinking_ms")
 	// ToolsAskedKey lists the names of the tools that the reply asked for.
 	ToolsAskedKey = attribute.Key("stagebar.wire.tools_asked")
 )

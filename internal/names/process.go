@@ -15,6 +15,10 @@ const (
 	// ProcessHelperKey marks the whole life of a program that outlives the work that
 	// began it. Each stretch in which it computes is a process span of its own.
 	ProcessHelperKey = attribute.Key("stagebar.process.helper")
+	// ProcessIndirectKey marks a stretch in which a helper computed, and a program that a helper started.
+	ProcessIndirectKey = attribute.Key("stagebar.process.indirect")
+	// StoppedKey marks a stretch in which the command was stopped, or the machine slept.
+	StoppedKey = attribute.Key("stagebar.stopped")
 	// TerminalKey marks a stretch in which the command held its terminal in raw mode,
 	// or read from it. Outside a turn, that is a person's time.
 	TerminalKey = attribute.Key("stagebar.terminal")

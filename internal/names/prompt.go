@@ -21,10 +21,14 @@ const (
 
 	// PromptBreakKey is the first thing that changed, if the prompt did not only grow.
 	PromptBreakKey = attribute.Key("stagebar.prompt.break")
+	// PromptMissReasonKey is the server's own reason for a cache miss, as one of the breaks.
+	PromptMissReasonKey = attribute.Key("stagebar.prompt.miss_reason")
+	// PromptCacheLifeKey is how long the server keeps the prompt, in milliseconds.
+	PromptCacheLifeKey = attribute.Key("stagebar.prompt.cache_life_ms")
 	// PromptBreakAtKey is about how many bytes into the system prompt it changed.
 	PromptBreakAtKey = attribute.Key("stagebar.prompt.break_at")
 	// PromptBreakToolKey is the first tool that differs, and PromptBreakChangeKey
-	// says how: added, removed, changed or moved.
+	// says how: added, removed, changed or moved. For the break "settings" it names the setting.
 	PromptBreakToolKey   = attribute.Key("stagebar.prompt.break_tool")
 	PromptBreakChangeKey = attribute.Key("stagebar.prompt.break_change")
 )

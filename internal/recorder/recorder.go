@@ -18,6 +18,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/analysis/findings"
 	"github.com/stagebar/stagebar/internal/ingest/scrub/redact"
 	"github.com/stagebar/stagebar/internal/instrument"
 	"github.com/stagebar/stagebar/internal/instrument/filelist"
@@ -40,8 +41,9 @@ type Config struct {
 	Encoder
 	Forward   []sdktrace.SpanExporter
 	Report    io.Writer
-	SpanLimit int   // 0 for the default
-	DiskLimit int64 // 0 for none
+	Agents    findings.Agents // for the advice in a report
+	SpanLimit int             // 0 for the default
+	DiskLimit int64           // 0 for none
 }
 
 // Recorder is a span processor that writes a run folder.

@@ -100,8 +100,9 @@ func (r *Recorder) context(ending bool) analysis.Context {
 		}
 	}
 	context := analysis.Context{
-		Notes: r.notes,
-		Lost:  analysis.Lost{Local: maybe.Of(r.store.lost), Forward: maybe.Of(lost)},
+		Agents: r.config.Agents,
+		Notes:  r.notes,
+		Lost:   analysis.Lost{Local: maybe.Of(r.store.lost), Forward: maybe.Of(lost)},
 	}
 	if r.exported.Load() {
 		context.Notes = append([]string{batcherNote}, r.notes...)

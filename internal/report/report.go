@@ -64,6 +64,7 @@ func layOut(r *analysis.Run, d *document.Document, slowest []timeline.Call, most
 
 	addRows(p, d.Callees, most.callees)
 	addFacts(p, slices.Concat(d.CallFacts, d.PromptFacts))
+	addRows(p, d.SubAgents, most.folders)
 	addRows(p, d.Turns, d.Turns.Count)
 	addFacts(p, d.TurnFacts)
 	addCalls(p, r, notable(r, slowest, most.calls))

@@ -13,8 +13,14 @@ import (
 // Time returns a duration with three or so digits.
 func Time(d time.Duration) string {
 	switch ms := Millis(d); {
-	case d.Abs() >= 100*time.Second:
-		return d.Round(time.Second).String()
+	case d <= -100*time.Second:
+		return "-" + Time(d.Abs())
+	case d >= time.Hour-time.Second/2:
+		minutes := int64(d.Round(time.Minute) / time.Minute)
+		return fmt.Sprintf("%dh%02dm", minutes/60, minutes%60)
+	case d >= 100*time.Second:
+		seconds := int64(d.Round(time.Second) / time.Second)
+		return strings.TrimSuffix(fmt.Sprintf("%dm%02ds", seconds/60, seconds%60), "00s")
 	case d.Abs() >= time.Second-time.Millisecond/2:
 		return fmt.Sprintf("%.2f s", d.Seconds())
 	case d.Abs() >= 100*time.Millisecond:

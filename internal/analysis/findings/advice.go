@@ -11,7 +11,7 @@ const ifOutweighsModel condition = "it outweighs the model"
 // compareWithModel adds advice against a faster model, if the finding outweighs it.
 func (s subject) compareWithModel(f *Finding) {
 	saving := s.Rows.Stage(work.Wire) / 2
-	if f.Stake > saving && s.sawModel() && !s.mock {
+	if f.Stake > saving && s.sawModel() && !s.Mock {
 		f.NotYet = "buy a faster model: twice the speed saves only " + words.Time(saving)
 		f.meets = append(f.meets, ifOutweighsModel)
 	}
@@ -30,4 +30,9 @@ var phaseAdvice = [...]string{
 }
 
 // measureCalls is the advice where an input lacks what only the bytes of a call show.
-const measureCalls = "run the agent under stagebar run --proxy auto, or give a Go agent otelocc's transport"
+func (s subject) measureCalls() string {
+	if s.ofCodingAgent() {
+		return "start the agent with stagebar run --proxy auto -- " + s.mainAgent
+	}
+	return "run the agent under stagebar run --proxy auto, or give a Go agent otelocc's transport"
+}

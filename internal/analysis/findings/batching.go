@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/words"
@@ -26,7 +27,11 @@ func (s subject) slowerUnderLoad(peers []request) Finding {
 	}
 	// A server that slows down half-way keeps more calls in flight from then on,
 	// with no queue. So the load must also tell within its first or last third.
-	if _, slowed := findTrend(some, request.wait); slowed {
+	// Nor is it the cause if requests came no faster than before: in flight = rate × time.
+	if t, slowed := findTrend(some, request.wait); slowed {
+		if isSteady(t) {
+			return Finding{}
+		}
 		_, _, early := splitByLoad(some[:len(some)/3])
 		_, _, late := splitByLoad(some[len(some)-len(some)/3:])
 		if !early && !late {
@@ -63,4 +68,20 @@ func splitByLoad(peers []request) (light, heavy []request, grows bool) {
 	longer := loaded.median()-noise > scale(usual.median(), loadGrowth)
 	apart := loaded.median() > scale(usual.quantile(0.9), quartileGap)
 	return light, heavy, longer && apart && !hasMoreWork(heavy, light)
+}
+
+// isSteady reports whether the late requests were sent at the same pace as the early ones, and
+// not as replies came. Clients that each wait for a reply cannot outrun a full server.
+func isSteady(t trend) bool {
+	took := func(some []request) int64 { return some[len(some)-1].sent - some[0].sent }
+	var ends []int64
+	for _, r := range t.late {
+		ends = append(ends, r.End)
+	}
+	slices.Sort(ends)
+	onReply := count(t.late, func(r request) bool {
+		before, _ := slices.BinarySearch(ends, r.sent+1)
+		return before > 0 && r.sent-ends[before-1] < took(t.late)/int64(len(t.late))/10
+	})
+	return ratio(took(t.early), took(t.late)) < loadGrowth && ratio(onReply, len(t.late)) < ownsShare
 }

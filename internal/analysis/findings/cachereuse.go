@@ -1,10 +1,9 @@
 package findings
 
 import (
-	"strings"
+	"slices"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -12,21 +11,16 @@ import (
 
 // To tell a miss from a new conversation, one must know which call a call continues.
 // Where the requests were seen, their prompts say so, and where they differ. Traces and
-// logs have only token counts, so there it is guessed (conversations.go).
+// logs have only token counts. Some name each call's conversation; else it is guessed (conversations.go).
 
 const (
 	// leastCached is the smallest prompt that most servers cache, in tokens. Some cache
 	// only from sureCached on, so that is the limit where the request was not seen.
 	leastCached = 1024
 	sureCached  = 4096
-	// shortestCacheLife is how long any provider keeps a prompt after its last use.
-	shortestCacheLife = 5 * time.Minute
 	// bytesPerToken is a rough figure, to judge the size of a miss where the
 	// server counts no tokens. It is never shown.
 	bytesPerToken = 4
-	// causeUnmarked is the cause of a miss that no break explains: the server
-	// caches only up to a marker, and the request has none.
-	causeUnmarked = "unmarked"
 )
 
 // reuse classifies a run's model calls by whether they got their prompt from the cache.
@@ -41,9 +35,14 @@ type reuse struct {
 // miss is a call that had to send through the model what an earlier one already had.
 type miss struct {
 	request
-	cause         string // empty where the request was not seen
-	tokens, bytes int64  // what was worked through again
-	pause         time.Duration
+	cause         string        // empty where nothing tells
+	tokens, bytes int64         // what was worked through again
+	pause, life   time.Duration // life is the cache's, or 0 if unknown
+}
+
+func newMiss(r, earlier request) miss {
+	pause := time.Duration(max(r.Start-earlier.End, 0))
+	return miss{request: r, cause: causeOf(r, earlier, pause), pause: pause, life: time.Duration(earlier.Facts().CacheLife.N())}
 }
 
 // share returns the part of the call's work that a hit would have spared.
@@ -63,10 +62,11 @@ func uncachedTokens(r request) int64 { return max(promptTokens(r)-r.Facts().Cach
 // hasPrompt reports whether the call's request body was read, so that we know which one it continues.
 func hasPrompt(r request) bool { return r.Facts().Prompt != nil && r.Facts().Prompt.Bytes.N() > 0 }
 
-func findReuse(t *timeline.Timeline) (u reuse) {
+func (s subject) findReuse() (u reuse) {
+	t := s.Timeline
 	u.hit = make([]bool, len(t.Calls))
 	withPrompt := map[uint64]int{} // indexes, by span id
-	guesses := conversations{byLoop: map[loopKey]lastCall{}, byModel: map[string]request{}, tools: map[loopKey]int{}}
+	guesses := newConversations()
 	for i, c := range t.Calls {
 		if c.Kind == work.ToolCall && len(guesses.byLoop) > 0 {
 			guesses.tools[loopKey{turn: c.Turn, within: c.Within}]++
@@ -78,19 +78,22 @@ func findReuse(t *timeline.Timeline) (u reuse) {
 		if hasPrompt(r) {
 			withPrompt[r.ID] = i
 		}
-		if c.Has(span.Failed | span.Unfinished) {
+		if c.Has(span.Failed | span.Unfinished | span.Interrupted) {
 			continue
 		}
 		u.calls++
 		u.worked = plus(u.worked, uncachedTokens(r))
-		if hasPrompt(r) {
-			earlier, continues := withPrompt[r.Facts().Prompt.Continues]
-			if continues {
-				u.classifyByPrompt(r, newRequest(t.Calls, earlier))
-			}
-		} else if r.Facts().CachedTokens.Known() && r.input() >= sureCached {
-			earlier, held := guesses.follow(r)
+		earlier, held := guesses.follow(r)
+		switch {
+		case c.Has(span.Compaction):
+		case !hasPrompt(r), !r.Has(span.Measured) && r.Facts().Agent != "":
 			u.classifyByTokens(r, earlier, held)
+		case r.Facts().Prompt.Continues != 0:
+			if at, found := withPrompt[r.Facts().Prompt.Continues]; found {
+				u.classifyByPrompt(r, newRequest(t.Calls, at))
+			}
+		case s.ofCodingAgent() && len(withPrompt) <= mostBeforeFirst:
+			u.classifyResumed(r)
 		}
 	}
 	return u
@@ -99,7 +102,7 @@ func findReuse(t *timeline.Timeline) (u reuse) {
 // classifyByPrompt classifies a call whose request was compared with the one that it continues.
 func (u *reuse) classifyByPrompt(r, earlier request) {
 	facts, prompt := r.Facts(), r.Facts().Prompt
-	m := miss{request: r, cause: causeOf(prompt.Break), pause: time.Duration(max(r.Start-earlier.End, 0))}
+	m := newMiss(r, earlier)
 	reusable := min(promptTokens(earlier), promptTokens(r))
 	// Some servers of the same API cache without markers. So missing markers are
 	// the cause only if the server itself counts no cached tokens.
@@ -128,16 +131,24 @@ func (u *reuse) classifyByTokens(r, earlier request, held int64) {
 	switch {
 	case held < sureCached: // Too little to be sure that the server would cache it.
 	case cached < held/2:
-		u.misses = append(u.misses, miss{request: r, tokens: held - cached, pause: time.Duration(r.Start - earlier.End)})
+		m := newMiss(r, earlier)
+		m.tokens = held - cached
+		u.misses = append(u.misses, m)
 	default:
 		u.hit[r.index] = true
 	}
 }
 
-// causeOf returns a break without the number that a message's has.
-func causeOf(promptBreak string) string {
-	if strings.HasPrefix(promptBreak, work.BreakMessage) {
-		return work.BreakMessage
+// mostBeforeFirst allows for the calls that an agent makes for itself, before a session's first.
+const mostBeforeFirst = 3
+
+// classifyResumed classifies a session's first call. If that has replies in it already, the session was resumed.
+func (u *reuse) classifyResumed(r request) {
+	hasHistory := slices.ContainsFunc(r.Facts().Prompt.Parts, func(p span.PromptPart) bool {
+		return p.Part == work.PartAssistant && p.Bytes > 0
+	})
+	cached := r.Facts().CachedTokens
+	if hasHistory && cached.Known() && r.input() >= sureCached && cached.N() < r.input()/2 {
+		u.misses = append(u.misses, miss{request: r, cause: causeResumed, tokens: r.uncached()})
 	}
-	return promptBreak
 }

@@ -37,6 +37,8 @@ func (u reuse) timeLost(groups [][]request) (lost time.Duration, shown bool) {
 			return float64(uncachedTokens(r)), float64(r.wait())
 		})
 		switch {
+		case calls[0].isWhole() && !hasLikeReplies(misses, hits, calls):
+			return 0, false
 		case len(hits) > 0:
 			lost = plus(lost, lostAgainst(sampleOf(hits, request.wait).median(), misses))
 		case len(calls) >= leastPeers && fit.slope > 0 && fit.explained >= workFit:
@@ -50,12 +52,42 @@ func (u reuse) timeLost(groups [][]request) (lost time.Duration, shown bool) {
 	return lost, true
 }
 
+// hasLikeReplies reports whether the misses wrote no more than the calls that they are compared
+// with. The wait for a whole reply includes its writing, which is no cache's fault.
+func hasLikeReplies(misses []miss, hits, all []request) bool {
+	const moreOutput = 1.5
+	if len(hits) == 0 {
+		hits = all
+	}
+	usual := sampleOf(hits, request.output).median()
+	return !slices.ContainsFunc(misses, func(m miss) bool {
+		return m.output() > scale(usual, moreOutput) || m.isOnlyStamped() && m.output() == 0
+	})
+}
+
+// capWaits returns the misses' waits, of which none is more than twice what is usual for its
+// size. The rest of such a wait has another cause than the cache.
+func capWaits(misses []miss) []time.Duration {
+	waits, paces := make([]time.Duration, len(misses)), make([]float64, len(misses))
+	for i, m := range misses {
+		waits[i], paces[i] = m.wait(), float64(m.wait())/float64(max(uncachedTokens(m.request), 1))
+	}
+	if len(misses) < leastPeers {
+		return waits
+	}
+	slices.Sort(paces)
+	for i, m := range misses {
+		waits[i] = min(waits[i], scale(time.Duration(uncachedTokens(m.request)), 2*paces[len(paces)/2]))
+	}
+	return waits
+}
+
 // lostAgainst returns how much longer the misses waited than as many hits. The quick
 // ones offset the slow ones, so that noise adds up to nothing.
 func lostAgainst(hit time.Duration, misses []miss) time.Duration {
 	var waited time.Duration
-	for _, m := range misses {
-		waited = plus(waited, m.wait())
+	for _, wait := range capWaits(misses) {
+		waited = plus(waited, wait)
 	}
 	return max(waited-scale(hit, float64(len(misses))), 0)
 }
@@ -76,8 +108,10 @@ func lostByFit(fit line, m miss) time.Duration {
 
 // mostTimeLost returns what the misses cost if their waits went on the prompt alone.
 func (u reuse) mostTimeLost() (lost time.Duration) {
-	for _, m := range u.misses {
-		lost = plus(lost, scale(m.wait(), m.share()))
+	for i, wait := range capWaits(u.misses) {
+		if m := u.misses[i]; !m.isOnlyStamped() { // Nothing bounds the part of such a call that was the wait.
+			lost = plus(lost, scale(wait, m.share()))
+		}
 	}
 	return lost
 }

@@ -20,7 +20,7 @@ import (
 
 // said returns the ids of a run's findings, and all of their words.
 func said(s *testkit.Sketch) (ids, text string) {
-	found := findings.Of(timeline.Analyze(s.Spans), false)
+	found := findings.Of(timeline.Analyze(s.Spans), findings.Setting{})
 	for _, f := range found {
 		text += fmt.Sprintf("%s next: %s not yet: %s\n", f.Text, f.Next, f.NotYet)
 	}
@@ -301,7 +301,7 @@ func TestStakesDoNotOverflow(t *testing.T) {
 		call.End, call.Detail.Phases[work.Queue] = turn.End, maybe.Of(i%2*1e18)
 		call.Detail.LongestGap, call.Detail.ReasoningTokens = maybe.Of(int64(math.MaxInt64)), call.Detail.OutputTokens
 	}
-	found := findings.Of(timeline.Analyze(s.Spans), false)
+	found := findings.Of(timeline.Analyze(s.Spans), findings.Setting{})
 	if len(found) < 2 {
 		t.Errorf("found only %v", idsOf(found))
 	}

@@ -14,8 +14,11 @@ type Finding struct {
 	Text   string // the evidence
 	Next   string // what to try
 	NotYet string // what not to do yet, if anything
-	// Stake is the part of the run's active time that went on what the finding names.
+	// Stake is the part of the run's active time that went on what the finding names. Only
+	// that of approvals lies outside the active time.
 	Stake time.Duration
+	// weight ranks a finding of whose stake only a part can be won back. It is 0 for any other.
+	weight time.Duration
 
 	// severe marks a finding that many calls failed. A refusal takes next to no time,
 	// so the stake does not show how much that matters.
@@ -23,11 +26,17 @@ type Finding struct {
 	meets  []condition // which of its row's conditions hold in this run
 }
 
-// Of returns what the run shows, the most important first. mock says that its
-// server's delays were made up, so that there is nothing to advise about its speed.
-func Of(t *timeline.Timeline, mock bool) []Finding {
-	return newSubject(t, mock).apply(table)
+// Setting is what is known of a run beside its timeline.
+type Setting struct {
+	// Mock says that its server's delays were made up, so that there is nothing to advise about its speed.
+	Mock bool
+	// Agent is the command of the known coding agent that was run. If it is empty, the spans may tell.
+	Agent  string
+	Agents Agents
 }
+
+// Of returns what the run shows, the most important first.
+func Of(t *timeline.Timeline, setting Setting) []Finding { return newSubject(t, setting).apply(table) }
 
 // FromRows returns what stage times alone can show. They do not say whether the
 // server was a mock, so there is no finding about the wire.
@@ -40,7 +49,7 @@ func FromRows(rows timeline.Rows) []Finding {
 func (s subject) apply(rows []row) []Finding {
 	var matches []match
 	for _, r := range rows {
-		if r.aboutSpeed && s.mock {
+		if r.aboutSpeed && s.Mock || r.forAuthors && s.ofCodingAgent() {
 			continue
 		}
 		if f := r.rule(s); !f.empty() {

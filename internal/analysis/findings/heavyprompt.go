@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
@@ -14,7 +15,8 @@ import (
 
 // The whole prompt is sent with every call. A part of it is worth cutting if it fills a
 // large prompt, or if it defines tools that are never called. It costs tokens in any case,
-// and time where it is not cached.
+// and time where it is not cached. So of a cached prompt, only MCP servers that nobody used are worth
+// a word. They are also the only tools that a coding agent's user can take away.
 
 const (
 	// Tools that were never used are worth a word from leastUnusedBytes on, if they
@@ -48,7 +50,7 @@ const ifPromptDelaysFirstToken condition = "the prompt delays the first token"
 // heavyPrompt reports where one part fills a large prompt, or tools are sent that nobody uses.
 func (s subject) heavyPrompt() Finding {
 	requests := requestsOf(s.Calls, func(c timeline.Call) bool {
-		return c.Facts().Prompt != nil && len(c.Facts().Prompt.Parts) > 0 && !c.Has(span.Failed)
+		return c.Facts().Prompt != nil && len(c.Facts().Prompt.Head)+len(c.Facts().Prompt.Parts) > 0 && !c.Has(span.Failed)
 	})
 	if len(requests) == 0 {
 		return Finding{}
@@ -56,9 +58,12 @@ func (s subject) heavyPrompt() Finding {
 	largest := slices.MaxFunc(requests, func(a, b request) int { return cmp.Compare(promptBytes(a), promptBytes(b)) })
 	size := promptBytes(largest)
 	part, partSize := largestPart(largest, func(p span.PromptPart) (string, bool) { return p.Part, true })
-	unused, unusedSize, sends := s.unusedTools(requests, largest)
+	used := s.Usage()
+	isCached := used.CachedTokens.N() > used.InputTokens.N()/2
+	unused, unusedSize, sends := s.unusedTools(requests, largest, isCached || s.ofCodingAgent())
 	manyUnused := unusedSize >= leastUnusedBytes && ratio(unusedSize, size) >= unusedShare && sends >= leastSends
-	onePart := size >= heavyBytes && ratio(partSize, size) >= ownsShare
+	isAgentsOwn := s.ofCodingAgent() && (part == work.PartTools || part == work.PartSystem)
+	onePart := size >= heavyBytes && ratio(partSize, size) >= ownsShare && !isCached && !isAgentsOwn
 	if !manyUnused && !onePart {
 		return Finding{}
 	}
@@ -79,19 +84,20 @@ func (s subject) heavyPrompt() Finding {
 	removable := partSize
 	if !onePart {
 		removable, f.Next = unusedSize, partAdvice[work.PartTools]
+		if s.ofCodingAgent() {
+			f.Next = "if this work does not need the MCP server that has them, " + s.agent().MCP
+		}
 	}
 
 	// A part costs at most its share of the wait, and next to none once it is cached.
 	var atMost time.Duration
-	var input, cached int64
 	for _, r := range requests {
-		input, cached = plus(input, r.input()), plus(cached, r.Facts().CachedTokens.N())
-		if r.Facts().CachedTokens.N() <= r.input()/2 {
+		if r.Facts().CachedTokens.N() <= r.input()/2 && !r.isOnlyStamped() {
 			atMost = plus(atMost, scale(r.wait(), ratio(removable, size)))
 		}
 	}
 	f.Stake = s.wallTime(atMost)
-	if cached > input/2 {
+	if isCached {
 		f.Text += " Most of it came from the cache, so it costs room more than time."
 	} else if phase, _ := s.largestPhase(); phase == work.FirstToken {
 		f.meets = append(f.meets, ifPromptDelaysFirstToken)
@@ -104,7 +110,7 @@ func promptBytes(r request) int64 { return r.Facts().Prompt.Bytes.N() }
 // largestPart adds up the chosen parts of a prompt by some key, and returns the largest sum.
 func largestPart(r request, keyOf func(span.PromptPart) (key string, chosen bool)) (key string, size int64) {
 	sizes := map[string]int64{}
-	for _, part := range r.Facts().Prompt.Parts {
+	for part := range r.Facts().Prompt.AllParts {
 		if key, chosen := keyOf(part); chosen {
 			sizes[key] = plus(sizes[key], part.Bytes)
 		}
@@ -115,7 +121,9 @@ func largestPart(r request, keyOf func(span.PromptPart) (key string, chosen bool
 // unusedTools returns the tools that every call with tools defined and that never
 // ran, the largest first, with their size and the number of those calls. Side
 // calls, as for a title, define no tools.
-func (s subject) unusedTools(requests []request, largest request) (unused []string, size int64, sends int) {
+func (s subject) unusedTools(
+	requests []request, largest request, onlyMCP bool,
+) (unused []string, size int64, sends int) {
 	used, defined := map[string]bool{}, map[string]int{}
 	for _, c := range s.Calls {
 		if c.Kind == work.ToolCall {
@@ -124,7 +132,7 @@ func (s subject) unusedTools(requests []request, largest request) (unused []stri
 	}
 	for _, r := range requests {
 		hasTools := false
-		for _, part := range r.Facts().Prompt.Parts {
+		for part := range r.Facts().Prompt.AllParts {
 			switch part.Part {
 			case work.PartTools:
 				defined[part.Name]++
@@ -137,10 +145,11 @@ func (s subject) unusedTools(requests []request, largest request) (unused []stri
 			sends++
 		}
 	}
-	parts := slices.Clone(largest.Facts().Prompt.Parts)
+	parts := slices.Collect(largest.Facts().Prompt.AllParts)
 	slices.SortStableFunc(parts, func(a, b span.PromptPart) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	for _, part := range parts {
-		if part.Part == work.PartTools && part.Name != "" && defined[part.Name] == sends && !used[part.Name] {
+		canGo := part.Name != "" && (!onlyMCP || strings.HasPrefix(part.Name, "mcp_"))
+		if part.Part == work.PartTools && canGo && defined[part.Name] == sends && !used[part.Name] {
 			unused = append(unused, part.Name)
 			size = plus(size, part.Bytes)
 		}

@@ -24,6 +24,11 @@ func (s subject) localBound() Finding {
 	walk, pack := s.Rows.Get(work.Walk.String()), s.Rows.Get(work.Pack.String())
 	both := s.Rows.Get("walk_pack") // Other tools' files time the two as one.
 	local := plus(plus(walk.Time, pack.Time), both.Time)
+	for _, owner := range s.Owners {
+		if owner.Stage == work.Walk || owner.Stage == work.Pack {
+			local -= owner.Doubtful
+		}
+	}
 	worthIt := local >= leastLocalTime || walk.Files.N() >= leastLocalFiles ||
 		max(walk.Bytes.N(), pack.Bytes.N(), both.Bytes.N()) >= leastLocalBytes
 	if !worthIt || !s.hasShare(local, ownsShare) {
@@ -36,7 +41,7 @@ func (s subject) localBound() Finding {
 		NotYet: "tune prompts",
 	}
 	// Only an agent that packs its own prompt has suffixes and a cap to set.
-	if s.underRun() || s.anyCall(func(c timeline.Call) bool { return c.Stage == work.Walk || c.Stage == work.Pack }) {
+	if s.underRun() || s.ofCodingAgent() || s.anyCall(func(c timeline.Call) bool { return c.Stage == work.Walk || c.Stage == work.Pack }) {
 		f.Next = s.treeAdvice()
 	}
 	return f

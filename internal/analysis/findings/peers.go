@@ -65,7 +65,9 @@ func groupPeers(servers [][]request) (groups [][]request) {
 		return key{model: r.Facts().Model}
 	}
 	for _, requests := range servers {
-		finished := filter(requests, func(r request) bool { return !r.Has(span.Failed | span.Unfinished) })
+		finished := filter(requests, func(r request) bool {
+			return !r.Has(span.Failed | span.Unfinished | span.Interrupted | span.Compaction)
+		})
 		groups = append(groups, groupBy(finished, keyOf)...)
 	}
 	return groups
@@ -74,6 +76,9 @@ func groupPeers(servers [][]request) (groups [][]request) {
 // bestOfPeers tries a rule on each set of peers, and returns the finding with the largest stake.
 func (s subject) bestOfPeers(rule func(peers []request) Finding) (best Finding) {
 	for _, peers := range s.peers {
+		if peers[0].isOnlyStamped() {
+			continue
+		}
 		var total time.Duration
 		for _, r := range peers {
 			total = plus(total, r.Length())

@@ -129,7 +129,9 @@ var causes = []struct {
 	}},
 }
 
-func (w *world) findings() []findings.Finding { return findings.Of(timeline.Analyze(w.run()), false) }
+func (w *world) findings() []findings.Finding {
+	return findings.Of(timeline.Analyze(w.run()), findings.Setting{})
+}
 
 func idsOf(found []findings.Finding) (ids []string) {
 	for _, f := range found {
@@ -204,7 +206,7 @@ func BenchmarkOf(b *testing.B) {
 	line := timeline.Analyze(w.run())
 	b.ReportAllocs()
 	for b.Loop() {
-		findings.Of(line, false)
+		findings.Of(line, findings.Setting{})
 	}
 	b.ReportMetric(float64(line.Spans), "spans")
 }

@@ -20,7 +20,7 @@ const ifSlotsFit condition = "slots fit"
 
 // queueing reports where calls wait for one another, in the client or at the server.
 func (s subject) queueing() Finding {
-	if s.mock {
+	if s.Mock {
 		return s.queueInClient()
 	}
 	return larger(s.queueInClient(), s.bestOfPeers(s.queueAtServer))

@@ -26,7 +26,7 @@ func (s subject) rank(matches []match) []Finding {
 	return append(first, last...)
 }
 
-// byImportance puts a severe finding first, and otherwise the larger stake.
+// byImportance puts a severe finding first, and otherwise the larger weight or stake.
 func byImportance(a, b Finding) int {
 	switch {
 	case a.severe && !b.severe:
@@ -34,7 +34,7 @@ func byImportance(a, b Finding) int {
 	case b.severe && !a.severe:
 		return +1
 	}
-	return cmp.Compare(b.Stake, a.Stake)
+	return cmp.Compare(cmp.Or(b.weight, b.Stake), cmp.Or(a.weight, a.Stake))
 }
 
 // larger returns the more important of two findings, either of which may be empty.

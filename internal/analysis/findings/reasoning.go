@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -15,40 +16,47 @@ import (
 // too little time to explain a slow call, whatever their share.
 const leastReasoning = 50
 
+// thinkingTime returns how long a call's reasoning took: by its tokens, or else by a log's stamps.
+func thinkingTime(r request) time.Duration {
+	facts := r.Facts()
+	if !facts.ReasoningTokens.Known() {
+		return min(time.Duration(facts.Thinking.N()), r.Length())
+	}
+	// Reasoning that is shown comes in the stream. Where the stream is the
+	// shorter part, it was done in silence before the first token.
+	generating := r.stream()
+	if generating < r.wait() {
+		generating += r.wait()
+	}
+	return scale(generating, min(ratio(facts.ReasoningTokens.N(), facts.OutputTokens.N()), 1))
+}
+
 // reasoning reports where most of what the models generate is reasoning.
 func (s subject) reasoning() Finding {
 	var calls, reasoning, output int64
-	var spent time.Duration
-	for i, c := range s.Calls {
-		if c.Kind != work.ModelCall || !c.Facts().OutputTokens.Known() {
-			continue
+	var spent, all time.Duration
+	for _, r := range requestsOf(s.Calls, func(c timeline.Call) bool { return c.Kind == work.ModelCall }) {
+		written := r.Facts().OutputTokens.N()
+		thought := min(r.Facts().ReasoningTokens.N(), written)
+		output, reasoning = plus(output, written), plus(reasoning, thought)
+		spent, all = plus(spent, thinkingTime(r)), plus(all, r.Length())
+		if thought > 0 {
+			calls++
 		}
-		all := c.Facts().OutputTokens.N()
-		thought := min(c.Facts().ReasoningTokens.N(), all)
-		output = plus(output, all)
-		if thought == 0 {
-			continue
-		}
-		calls++
-		reasoning = plus(reasoning, thought)
-		// Reasoning that is shown comes in the stream. Where the stream is the
-		// shorter part, it was done in silence before the first token.
-		r := newRequest(s.Calls, i)
-		generating := r.stream()
-		if generating < r.wait() {
-			generating += r.wait()
-		}
-		spent = plus(spent, scale(generating, ratio(thought, all)))
 	}
-	stake := s.wallTime(spent)
-	if ratio(reasoning, output) < ownsShare || reasoning < calls*leastReasoning || !s.hasShare(stake, largeShare) {
-		return Finding{}
+	f := Finding{
+		Stake: s.wallTime(spent), Next: s.agent().Effort + ", and check that the answers hold", NotYet: "shorten the prompt",
 	}
-	return Finding{
-		Stake: stake,
-		Text: fmt.Sprintf("%s of %s, %s, were reasoning. By that share it took up to %s.",
-			words.Number(reasoning), words.Count(output, "output token"), words.Share(reasoning, output), s.ofActive(stake)),
-		Next:   "lower the reasoning effort or the thinking budget, and check that the answers hold",
-		NotYet: "shorten the prompt",
+	if s.ofCodingAgent() {
+		f.weight = f.Stake / 2 // as for all of the model's time
 	}
+	switch {
+	case !s.hasShare(f.Stake, largeShare):
+	case ratio(reasoning, output) >= ownsShare && reasoning >= calls*leastReasoning:
+		f.Text = fmt.Sprintf("%s of %s, %s, were reasoning. By that share it took up to %s.",
+			words.Number(reasoning), words.Count(output, "output token"), words.Share(reasoning, output), s.ofActive(f.Stake))
+	case reasoning == 0 && ratio(spent, all) >= ownsShare:
+		f.Text = fmt.Sprintf("The model's thinking took about %s.", s.ofActive(f.Stake))
+	}
+	return f
 }

@@ -26,7 +26,7 @@ type request struct {
 func newRequest(calls []timeline.Call, index int) request {
 	c := &calls[index]
 	before := c.Facts().Until(work.Send).Or(c.Facts().Phases[work.Queue]).N()
-	r := request{Call: c, index: int32(index), sent: c.Start + min(before, int64(c.Length())), firstOutput: c.End}
+	r := request{Call: c, index: int32(index), sent: c.Start + min(before, int64(c.Length())), firstOutput: c.Start + int64(c.Length())}
 	if !r.isWhole() {
 		first := c.Facts().Until(work.FirstToken).Or(c.Facts().Until(work.FirstByte)).N()
 		r.firstOutput = max(c.Start+min(first, int64(c.Length())), r.sent)
@@ -42,11 +42,19 @@ func (r request) isWhole() bool {
 	return r.Has(span.NotStreamed) || !hasFirstOutput
 }
 
+// isOnlyStamped reports whether a coding agent's call is known only by its start and end. Its length
+// then holds what nobody recorded, such as thinking, a search by the server, or a retry.
+func (r request) isOnlyStamped() bool {
+	return r.Facts().Agent != "" && r.isWhole() && !r.Has(span.Measured)
+}
+
 // wait returns the time from sending until the first output.
 func (r request) wait() time.Duration { return time.Duration(r.firstOutput - r.sent) }
 
+func (r request) length() time.Duration { return r.Length() }
+
 // stream returns the time from the first output until the end.
-func (r request) stream() time.Duration { return time.Duration(r.End - r.firstOutput) }
+func (r request) stream() time.Duration { return r.Length() - time.Duration(r.firstOutput-r.Start) }
 
 // waitName says what wait measures.
 func (r request) waitName() string {

@@ -42,7 +42,12 @@ func (s subject) retries() Finding {
 		f.Text = fmt.Sprintf("%s took %s.", words.Count(handshakes, "failed "+names.CallHandshake), s.ofActive(stake))
 		f.Next = "see whether a proxy or a firewall blocks WebSockets, or set the agent to use plain HTTP"
 	case len(causes) == 1 && causes[names.ErrorOther]:
-		f.Next = "these spans do not say what caused them: " + measureCalls
+		f.Next = "these spans do not say what caused them: " + s.measureCalls()
+	case s.ofCodingAgent() && causes["429"]:
+		f.Next = "429 is a rate limit: run fewer sessions and sub-agents at once, or raise the limit with your provider"
+	case s.ofCodingAgent():
+		f.Next = fmt.Sprintf("they ended in %s, at the server or on the way there: see the provider's status page, "+
+			"or use another model meanwhile", words.List(slices.Sorted(maps.Keys(causes)), 3))
 	}
 	return f
 }

@@ -12,6 +12,8 @@ type row struct {
 	general bool
 	// aboutSpeed marks a finding on the server's speed, which a mock makes up.
 	aboutSpeed bool
+	// forAuthors marks a finding on the shape of the agent's loop, which the user of a coding agent cannot change.
+	forAuthors bool
 	// fromRows marks a rule that needs only the stages' times, and no spans.
 	fromRows bool
 	// kept marks a finding that is still worth reading once another explains its time.
@@ -33,9 +35,15 @@ const always condition = ""
 var table = []row{
 	{id: "local-bound", rule: subject.localBound, general: true, fromRows: true},
 	{id: "unclaimed", rule: subject.unclaimed, general: true},
-	{id: "serial", rule: subject.serial,
+	{id: "serial", rule: subject.serial, forAuthors: true,
 		explains: explains{"wire-bound": ifOutweighsModel, "slow-tool": ifSlowestToolCanOverlap}},
-	{id: "overlap-pays", rule: subject.overlapPays, general: true},
+	{id: "overlap-pays", rule: subject.overlapPays, general: true, forAuthors: true},
+	{id: "approvals", rule: subject.approvals},
+	{id: "hooks", rule: subject.hooks,
+		explains: explains{"wire-bound": ifOutweighsModel}},
+	{id: "compaction", rule: subject.compaction},
+	{id: "polling", rule: subject.polling,
+		explains: explains{"wire-bound": ifOutweighsModel}},
 	{id: "slow-process", rule: subject.slowProcess,
 		explains: explains{"wire-bound": ifOutweighsModel, "local-bound": always}},
 	{id: "slow-tool", rule: subject.slowTool,

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/command"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -27,25 +28,33 @@ func program(process string) string {
 	return name
 }
 
-// slowestProcess returns the longest slow process, or the zero Process. It passes over one that
-// ran only in the start-up, which has a rule of its own.
-func (s subject) slowestProcess() timeline.Process {
+// certain returns the part of a process's time that cannot have been a person's.
+func certain(p timeline.Process) time.Duration { return p.Time - p.Doubtful }
+
+// slowestProcess returns the longest slow process, or the zero Process. It passes over those that
+// have a rule of their own: a hook, one that was polled, and one that ran only in the start-up.
+func (s subject) slowestProcess() (slowest timeline.Process) {
 	isSlow := func(p timeline.Process) bool {
-		large := p.Time >= leastProcessTime && s.hasShare(p.Time, processShare)
-		long := p.Time >= slowCall && s.hasShare(p.Time, notableShare)
+		large := certain(p) >= leastProcessTime && s.hasShare(certain(p), processShare)
+		long := certain(p) >= slowCall && s.hasShare(certain(p), notableShare)
 		onlyInStartUp := ratio(p.InStartUp, p.Time) >= 1-leastShare
-		return (large || long) && !onlyInStartUp
+		return (large || long) && !onlyInStartUp && !p.Hook &&
+			!slices.Contains([]string{s.polled.Name, sleep, work.SubAgentWork}, p.Name)
 	}
-	at := slices.IndexFunc(s.Processes, isSlow)
-	if at >= 0 {
-		return s.Processes[at]
+	for _, p := range s.Processes {
+		if isSlow(p) && certain(p) > certain(slowest) {
+			slowest = p
+		}
+	}
+	if slowest.Time > 0 {
+		return slowest
 	}
 	// Agents spread their bookkeeping over many of git's subcommands.
 	git := timeline.Process{Name: "git"}
 	for _, p := range s.Processes {
-		if program(p.Name) == git.Name {
+		if work.IsSearchProgram(p.Name) && program(p.Name) == git.Name {
 			git.Time, git.InStartUp, git.Runs = git.Time+p.Time, git.InStartUp+p.InStartUp, git.Runs+p.Runs
-			git.Sampled = git.Sampled || p.Sampled
+			git.Sampled, git.Doubtful = git.Sampled || p.Sampled, git.Doubtful+p.Doubtful
 		}
 	}
 	if !isSlow(git) {
@@ -64,14 +73,17 @@ func (s subject) slowProcess() Finding {
 	if p.Sampled {
 		runs = "at least " + runs
 	}
+	if p.Runs > 2 && p.Typical.Known() && p.Doubtful == 0 {
+		runs += " of typically " + words.Time(time.Duration(p.Typical.N()))
+	}
 	f := Finding{
-		Stake: p.Time,
-		Text:  fmt.Sprintf("%s owns %s, in %s.", p.Name, s.ofActive(p.Time), runs),
+		Stake: certain(p),
+		Text:  fmt.Sprintf("%s %s %s, in %s.", p.Name, ownsAtLeast(p.Doubtful, p.Time), s.ofActive(certain(p)), runs),
 		Next:  s.processAdvice(p),
 	}
 	s.compareWithModel(&f)
 	for _, owner := range s.Owners {
-		if owner.Kind == work.ToolCall && timeBeside(owner, p.Name) > p.Time/2 {
+		if owner.Kind == work.ToolCall && !command.IsShellTool(owner.Name) && timeBeside(owner, p.Name) > p.Time/2 {
 			f.Text += fmt.Sprintf(" Most of that is in the tool %s.", owner.Name)
 			break
 		}
@@ -79,33 +91,47 @@ func (s subject) slowProcess() Finding {
 	return f
 }
 
+// ownsAtLeast returns the verb for a time from which the doubtful part has been taken.
+func ownsAtLeast(doubtful, all time.Duration) string {
+	if ratio(doubtful, all) >= leastShare {
+		return "owns at least"
+	}
+	return "owns"
+}
+
 // timeBeside returns the part of an owner's time in which a process ran. The name
 // of a program stands for all of its subcommands.
 func timeBeside(owner timeline.Owner, process string) (length time.Duration) {
 	for _, share := range owner.Processes {
-		if share.Name == process || program(share.Name) == process {
-			length += share.Time
+		if share.Name == process || program(share.Name) == process && work.IsSearchProgram(share.Name) {
+			length += share.Time - share.Doubtful
 		}
 	}
 	return length
 }
 
 func (s subject) processAdvice(p timeline.Process) string {
-	isHelper := slices.ContainsFunc(s.Helpers, func(h timeline.Helper) bool { return h.Name == p.Name })
+	agent := s.agentOf(running(p.Name))
+	isHelper := slices.ContainsFunc(s.Helpers, func(h timeline.Helper) bool { return h.Name == p.Name && h.InStartUp })
 	switch {
-	case p.Hook:
-		return fmt.Sprintf("%s is a hook: make it quicker, let it run in the background, "+
-			"or take it out of the agent's settings", p.Name)
 	case isHelper:
 		return fmt.Sprintf("%s stays running beside the agent, as an MCP or language server does: "+
-			"turn it off in the agent's settings if this work does not need it", p.Name)
+			"if this work does not need it, %s", p.Name, agent.MCP)
 	case work.IsSearchProgram(p.Name):
 		return s.treeAdvice()
 	case p.InStartUp > p.Time/2:
 		// It runs before the first model call, so no instruction to the model can stop it.
 		return fmt.Sprintf("the agent runs %s as it starts: look for a setting that turns that off, or keep one session open",
 			p.Name)
+	case command.WaitsForRemote(p.Name):
+		return fmt.Sprintf("%s waits for another machine, or for git's hooks. Time it by itself; if the agent need not "+
+			"wait, %s", p.Name, agent.instruct("Run "+p.Name+" once, at the end, or in the background."))
+	case p.Runs < 2:
+		return fmt.Sprintf("time %s by itself, and speed it up; if the agent need not wait for it, %s",
+			p.Name, agent.instruct("Run "+p.Name+" in the background."))
+	case command.IsTest(p.Name):
+		return agent.instruct("While you work, run only the tests of what you changed. Run all of " + p.Name + " once, at the end.")
 	}
-	return fmt.Sprintf("time %s by itself and speed it up, "+
-		"or tell the agent in its instructions to run it less often, or on less", p.Name)
+	return fmt.Sprintf("time %s by itself and speed it up, or %s",
+		p.Name, agent.instruct("Run "+p.Name+" less often, and only on what you changed."))
 }

@@ -2,9 +2,11 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/command"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -24,46 +26,68 @@ const (
 // slowTool reports where one tool takes much of the run.
 func (s subject) slowTool() Finding {
 	tool, stake := s.slowestTool()
-	if !s.isSlowTool(tool, stake) {
-		return Finding{}
+	if stake == 0 {
+		return s.unseenSubAgents()
 	}
-	owns := "owns"
+	owns := ownsAtLeast(tool.Doubtful, tool.Time)
 	if tool.Inferred {
 		owns = "owns at most"
 	}
+	agent := s.agentOf(named(tool.Name))
 	f := Finding{
 		Stake: stake,
 		Text: fmt.Sprintf("The tool %s %s %s, in %s.",
-			tool.Name, owns, s.ofActive(tool.Time), words.Count(tool.Count, "call")),
-		Next: fmt.Sprintf("speed up what %s runs or asks, "+
-			"or tell the agent in its instructions to call it less often, or on less", tool.Name),
+			tool.Name, owns, s.ofActive(tool.Time-tool.Doubtful), words.Count(tool.Count, "call")),
+		Next: fmt.Sprintf("speed up what %s runs or asks, or %s", tool.Name,
+			agent.instruct("Call "+tool.Name+" less often, and on less.")),
 	}
 	s.compareWithModel(&f)
 	searches := work.IsSearchTool(tool.Stage)
-	if len(tool.Processes) > 0 && tool.Processes[0].Time > tool.Time/2 {
-		f.Text += fmt.Sprintf(" Most of that is %s.", tool.Processes[0].Name)
-		searches = searches || work.IsSearchProgram(tool.Processes[0].Name)
+	switch shares := tool.Processes; {
+	case len(shares) > 0 && shares[0].Time > tool.Time/2:
+		f.Text += fmt.Sprintf(" Most of that is %s.", shares[0].Name)
+		searches = searches || work.IsSearchProgram(shares[0].Name)
+	case len(shares) > 1 && command.IsShellTool(tool.Name):
+		f.Text += fmt.Sprintf(" It is spread over %s.", listShares(shares, "run"))
+		f.Next = fmt.Sprintf("no one command is to blame; the longest is %s, so %s", shares[0].Name,
+			s.processAdvice(timeline.Process{Name: shares[0].Name, Runs: shares[0].Runs, Time: shares[0].Time}))
+		f.weight = stake / 2 // as for the model, whose time is as widely spread
 	}
 	if searches {
 		f.Next = s.treeAdvice()
 	}
-	if tool.Inferred && s.Interactive {
-		f.Text += " If it asked for your approval, that wait is in this time: from outside, the two cannot be told apart."
-		f.Next = "if it did ask, allow the tool in the agent's settings; if not, " + f.Next
-		f.NotYet = ""
-	}
 	return f
 }
 
-// slowestTool returns the tool that owns the most, apart from the time of the slow process.
+// slowestTool returns the slow tool that owns the most, apart from the time that is doubtful or that another rule has.
 func (s subject) slowestTool() (tool timeline.Owner, stake time.Duration) {
 	for _, owner := range s.Owners {
-		own := owner.Time - timeBeside(owner, s.process.Name)
-		if owner.Kind == work.ToolCall && owner.Stage != work.Wait && own > stake {
+		if owner.Kind != work.ToolCall || owner.Stage == work.Wait || command.IsPollTool(owner.Name) {
+			continue
+		}
+		own := owner.Time - owner.Doubtful
+		for _, name := range slices.Compact([]string{s.process.Name, s.polled.Name, work.SubAgentWork}) {
+			own -= timeBeside(owner, name)
+		}
+		if own > stake && s.isSlowTool(owner, own) {
 			tool, stake = owner, own
 		}
 	}
 	return tool, stake
+}
+
+// unseenSubAgents reports the time in which the agent waited for sub-agents whose own calls are not in the input.
+func (s subject) unseenSubAgents() Finding {
+	at := slices.IndexFunc(s.Processes, func(p timeline.Process) bool { return p.Name == work.SubAgentWork })
+	if at < 0 || s.Processes[at].Time < slowCall || !s.hasShare(s.Processes[at].Time, mainToolShare) {
+		return Finding{}
+	}
+	return Finding{
+		Stake: s.Processes[at].Time,
+		Text: fmt.Sprintf("Sub-agents own %s. Their own logs are missing, so what they did is not known.",
+			s.ofActive(s.Processes[at].Time)),
+		Next: "give report the whole folder of logs, in which each sub-agent has a file of its own",
+	}
 }
 
 func (s subject) isSlowTool(tool timeline.Owner, stake time.Duration) bool {

@@ -43,7 +43,7 @@ func wallPerCallTime(calls []timeline.Call) float64 {
 	for c := range activeCalls(calls) {
 		sum += float64(c.Length())
 		if c.End > coveredUntil {
-			covered += float64(c.End - max(c.Start, coveredUntil))
+			covered += float64(min(c.End-max(c.Start, coveredUntil), int64(c.Length())))
 			coveredUntil = c.End
 		}
 	}

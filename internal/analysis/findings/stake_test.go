@@ -16,7 +16,7 @@ type stakes map[string]time.Duration
 
 func stakesOf(s *testkit.Sketch) stakes {
 	all := stakes{}
-	for _, f := range findings.Of(timeline.Analyze(s.Spans), false) {
+	for _, f := range findings.Of(timeline.Analyze(s.Spans), findings.Setting{}) {
 		all[f.ID] = f.Stake
 	}
 	return all
@@ -86,7 +86,7 @@ func TestNoStakeExceedsTheActiveTime(t *testing.T) {
 			w := healthyWorld(seed)
 			cause.plant(w)
 			line := timeline.Analyze(w.run())
-			for _, f := range findings.Of(line, false) {
+			for _, f := range findings.Of(line, findings.Setting{}) {
 				if active := line.Rows.Active(); f.Stake < 0 || f.Stake > active {
 					t.Errorf("%s, seed %d: %s has %v of %v", cause.name, seed, f.ID, f.Stake, active)
 				}

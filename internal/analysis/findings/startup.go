@@ -47,11 +47,7 @@ func (s subject) startUp() Finding {
 	s.compareWithModel(&f)
 	var ran []string
 	for _, p := range processes {
-		name := p.Name
-		if p.Hook {
-			name = "the hook " + name
-		}
-		ran = append(ran, fmt.Sprintf("%s (%s)", name, words.Time(p.InStartUp)))
+		ran = append(ran, fmt.Sprintf("%s (%s)", p.Name, words.Time(p.InStartUp)))
 	}
 	if len(ran) > 0 {
 		f.Text += fmt.Sprintf(" In it ran %s.", words.List(ran, 3))

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -15,20 +16,24 @@ import (
 // subject is the run that the rules read, with what several rules need to know of it.
 type subject struct {
 	*timeline.Timeline
-	active  time.Duration
-	mock    bool        // the server's delays are made up
-	servers [][]request // by server, in the order of sending
-	peers   [][]request // the requests that can be compared; see groupPeers
+	Setting
+	mainAgent string // the command of the known coding agent that did most of the work
+	active    time.Duration
+	servers   [][]request // by server, in the order of sending
+	peers     [][]request // the requests that can be compared; see groupPeers
 	// process is the slow process, if there is one. The rules for tools and for the
 	// start-up leave out the time that it is charged with.
 	process timeline.Process
+	polled  polled // the same for the command that was polled the longest
 
 	wallPerCallTime float64 // see wallTime
 }
 
-func newSubject(t *timeline.Timeline, mock bool) subject {
-	s := subject{Timeline: t, active: t.Rows.Active() - t.Background, mock: mock}
+func newSubject(t *timeline.Timeline, setting Setting) subject {
+	s := subject{Timeline: t, Setting: setting, active: t.Rows.Active() - t.Background}
+	s.mainAgent = cmp.Or(setting.Agent, mainAgentOf(t))
 	s.wallPerCallTime = wallPerCallTime(t.Calls)
+	s.polled = s.mostPolled()
 	s.process = s.slowestProcess()
 	s.servers = requestsByServer(t.Calls)
 	s.peers = groupPeers(s.servers)
@@ -81,3 +86,13 @@ func (s subject) sawModel() bool {
 }
 
 func (s subject) anyCall(is func(timeline.Call) bool) bool { return slices.ContainsFunc(s.Calls, is) }
+
+// owner returns an owner of a stage's time, or the zero Owner.
+func (s subject) owner(stage work.Stage, name string) timeline.Owner {
+	for _, o := range s.Owners {
+		if o.Stage == stage && o.Name == name {
+			return o
+		}
+	}
+	return timeline.Owner{}
+}

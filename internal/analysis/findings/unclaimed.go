@@ -34,7 +34,7 @@ func (s subject) unclaimed() Finding {
 	if s.sawModel() {
 		f.NotYet = "blame the model"
 	}
-	if !s.underRun() {
+	if !s.underRun() && !s.ofCodingAgent() {
 		return f
 	}
 	f.Text = fmt.Sprintf("No call, and no program that was seen, explains %s.", s.ofActive(other))
@@ -46,9 +46,10 @@ func (s subject) unclaimed() Finding {
 	switch {
 	case !s.sawModel():
 		f.Next = "no model call was seen, and they may be in this time: measure them with --proxy auto or --proxy VAR=URL"
-	case s.Interactive:
-		f.Text += " It may be a wait for your approval, which from outside cannot be told from work."
-		f.Next = "if the agent did ask, allow those tools in its settings; if not, " + f.Next
+	case !s.underRun():
+		f.Text = fmt.Sprintf("The agent recorded nothing of %s.", s.ofActive(other))
+		f.Next = "it may be hooks, or programs that the agent runs itself; to see those, start it with stagebar run -- " +
+			s.mainAgent
 	}
 	return f
 }
@@ -58,7 +59,9 @@ func (s subject) unclaimed() Finding {
 func (s subject) unexplained() (total time.Duration, holders []string) {
 	for _, owner := range s.Owners {
 		// The user who asked for a count of tokens knows what that time is.
-		if owner.Stage != work.Other || owner.Name == names.SpanTokens || owner.Name == work.OwnerStartUp && s.sawModel() {
+		isKnown := owner.Name == names.SpanTokens || owner.Name == work.OwnerHooks ||
+			owner.Name == work.OwnerStartUp && s.sawModel()
+		if owner.Stage != work.Other || isKnown {
 			continue
 		}
 		own := owner.Time

@@ -18,6 +18,9 @@ const wellCached = 0.75
 
 // wireBound reports where a run mostly waits for its servers.
 func (s subject) wireBound() Finding {
+	if s.ofCodingAgent() {
+		return s.modelLeads()
+	}
 	wire := s.Rows.Stage(work.Wire)
 	// The client itself loses the time in its queue and in backoff.
 	if !s.hasShare(wire-s.Rows.Phase(work.Queue)-s.Rows.Phase(work.Backoff), ownsShare) {
@@ -31,7 +34,7 @@ func (s subject) wireBound() Finding {
 		f.Next = "look at the calls that got no first byte"
 	case phase == work.Unphased:
 		f.Text += " Most of it is in no known phase."
-		f.Next = "this input has no times for the phases, such as the first token: " + measureCalls
+		f.Next = "this input has no times for the phases, such as the first token: " + s.measureCalls()
 	case phase == work.FirstToken && s.Rows.Phase(work.FirstByte) > length/2 && !s.anyCall(isStreamed):
 		f.Text += fmt.Sprintf(" Its largest phase is first_byte, with %s.", words.Time(length))
 		f.Next = "look at the server's work: in a reply that is not streamed, first byte includes all of it"

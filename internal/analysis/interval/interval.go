@@ -10,6 +10,9 @@ import (
 // Interval is a stretch of time, in Unix nanoseconds.
 type Interval struct{ Start, End int64 }
 
+// Length returns how long it is, in nanoseconds.
+func (i Interval) Length() int64 { return i.End - i.Start }
+
 // Set is intervals that do not touch, in order. [Union] makes one.
 type Set []Interval
 

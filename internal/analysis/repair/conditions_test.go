@@ -35,6 +35,14 @@ var contracts = map[string]struct {
 	"splitAttempts":      {leaves: isOneAttempt},
 	"reparentSubAgents":  {onlyMoves: true},
 	"settleInferred":     {leaves: oneOfABatchTakesTime},
+	"endAtHandOver":      {},
+	"splitRunningTotals": {},
+	"fillOmittedZeros":   {},
+	"nameScripts":        {},
+	"settleProcesses":    {justAfter: watchedToolIsNamed},
+	"addHooks":           {leaves: hookProcessOwnsNothing},
+	"namePolls":          {},
+	"addApprovals":       {leaves: approvalIsNamed},
 	"noteWaits":          {leaves: toolKnowsOfItsWait},
 }
 
@@ -203,6 +211,22 @@ func oneOfABatchTakesTime(nodes []tree.Node, i int32) string {
 	}
 	return unless(takeTime == 1 && n.Together == (size > 1),
 		"has Together %t in a batch of %d, of which %d take time", n.Together, size, takeTime)
+}
+
+func watchedToolIsNamed(nodes []tree.Node, i int32) string {
+	return unless(!nodes[i].Has(span.Watched) || nodes[i].Facts().Command != "", "was watched, and has no command")
+}
+
+func hookProcessOwnsNothing(nodes []tree.Node, i int32) string {
+	n := &nodes[i]
+	return unless(!n.Has(span.Hook) || !n.Has(span.Process) || n.Has(span.Unawaited), "is a hook that counts twice")
+}
+
+func approvalIsNamed(nodes []tree.Node, i int32) string {
+	n := &nodes[i]
+	tool := tree.CallAbove(nodes, n)
+	isNamed := n.Name != work.OwnerApproval || tool == nil || tool.Name == "" || n.Facts().Command != ""
+	return unless(isNamed, "does not say what it was for")
 }
 
 func toolKnowsOfItsWait(nodes []tree.Node, i int32) string {

@@ -10,5 +10,5 @@
 // changes a record, since a live run is analysed again at every flush. None makes a call
 // of a node that is not one.
 //
-// [Apply] makes all the repairs but one. [LinkRetries] has to wait until turns are found.
+// [Apply] makes all the repairs but two. [LinkRetries] and [NoteInterruptions] have to wait until turns are found.
 package repair

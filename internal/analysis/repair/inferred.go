@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/stagebar/stagebar/internal/analysis/interval"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
@@ -123,6 +124,7 @@ func (in inference) supersedeTimed(tools []*tree.Node) (left []*tree.Node) {
 			alike := sameTool(tool.Name, own.Name) || anyName && own.End <= tool.End+tolerance.Rounding
 			if alike && !paired[i] && in.mayShareTurn(tool, own) {
 				paired[i] = true
+				inheritCommand(own, tool)
 				supersede(tool)
 				return true
 			}
@@ -139,6 +141,14 @@ func (in inference) supersedeTimed(tools []*tree.Node) (left []*tree.Node) {
 		tools = left
 	}
 	return left
+}
+
+// inheritCommand tells a timed tool what its arguments said, which only the proxy has seen whole.
+func inheritCommand(timed, inferred *tree.Node) {
+	if name := inferred.Facts().Command; name != "" || inferred.Has(span.Polls) {
+		timed.EditDetail().Command = name
+	}
+	timed.Flags |= inferred.Flags & purposes
 }
 
 // startedDuring returns the timed tools that start when an inferred tool's own span could.
@@ -171,6 +181,23 @@ func (in inference) markBatches(tools []*tree.Node) {
 				tool.Stage = work.Tool
 			}
 		}
+		joinCommands(batch)
+	}
+}
+
+// joinCommands names the first of a batch after all of their commands, since it has the time of them all.
+func joinCommands(batch []*tree.Node) {
+	var commands []string
+	for _, tool := range batch {
+		if name := tool.Facts().Command; name != "" && !slices.Contains(commands, name) {
+			commands = append(commands, name)
+		}
+		if !tool.Has(span.Polls) {
+			batch[0].Flags &^= span.Polls
+		}
+	}
+	if len(batch) > 1 && len(commands) > 0 {
+		batch[0].EditDetail().Command = strings.Join(commands, " && ")
 	}
 }
 

@@ -180,6 +180,9 @@ func inheritNames(call, from *tree.Node) {
 	}
 }
 
+// purposes are the flags that say what a call is for, which only one of its spans may know.
+const purposes = span.Compaction | span.Aside | span.Notified | span.SubAgent | span.Polls | span.Launches
+
 // inheritAll fills in the figures too.
 func inheritAll(call, from *tree.Node) {
 	inheritNames(call, from)
@@ -191,6 +194,12 @@ func inheritAll(call, from *tree.Node) {
 	own.ToolsAsked = own.ToolsAsked.Or(other.ToolsAsked)
 	own.ServerTime = own.ServerTime.Or(other.ServerTime)
 	own.Prompt = cmp.Or(own.Prompt, other.Prompt)
+	call.Flags |= from.Flags & purposes
+	own.Agent, own.Conversation = cmp.Or(own.Agent, other.Agent), cmp.Or(own.Conversation, other.Conversation)
+	own.SubAgentType, own.Command = cmp.Or(own.SubAgentType, other.SubAgentType), cmp.Or(own.Command, other.Command)
+	if from.Has(span.Interrupted) && call.Has(span.Failed) {
+		call.Flags = call.Flags&^span.Failed | span.Interrupted
+	}
 
 	// What otelocc timed has all the phases that the call had.
 	if call.Has(span.Measured) || own.Phases[work.FirstToken].Known() || !other.Phases[work.FirstToken].Known() {

@@ -24,10 +24,20 @@ var repairs = []func([]tree.Node) []tree.Node{
 	mergeNested,
 	// Give each call its true extent.
 	endAtReply,
+	endAtHandOver,
 	splitAttempts,
+	// Mend the counts.
+	splitRunningTotals,
+	fillOmittedZeros,
 	// Sort out the tools.
+	nameScripts,
 	reparentSubAgents,
 	settleInferred,
+	// Take from them the time that is not theirs.
+	settleProcesses,
+	addHooks,
+	namePolls,
+	addApprovals,
 	noteWaits,
 }
 

@@ -2,6 +2,8 @@ package repair
 
 import (
 	"cmp"
+	"slices"
+	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
@@ -33,6 +35,43 @@ func endAtReply(nodes []tree.Node) []tree.Node {
 			}
 		case n.Kind == work.ModelCall && !n.Has(span.Measured) && n.Has(span.Failed|span.EndsWithRequest):
 			endWithRequest(nodes, n, lastRequest(nodes, int32(i)))
+		}
+	}
+	return nodes
+}
+
+// handOver is how long a model span may go on after the agent has begun the tool that it asked for.
+const handOver = int64(60 * time.Millisecond)
+
+// endAtHandOver is for agents that start a tool at the reply's last event, and only then close
+// the model's span. Serial work would seem to have two calls in flight.
+//
+//	model   |----------x-|
+//	tool               |-------|
+//
+// It needs one node for each call. What otelocc timed inside the agent is exact, and stays.
+func endAtHandOver(nodes []tree.Node) []tree.Node {
+	type loop struct {
+		trace  span.TraceID
+		within int32
+	}
+	isCodingAgents := func(n *tree.Node) bool { return n.Kind == work.ModelCall && n.Facts().Agent != "" }
+	if !slices.ContainsFunc(nodes, func(n tree.Node) bool { return isCodingAgents(&n) }) {
+		return nodes
+	}
+	asker := map[loop]*tree.Node{}
+	for _, i := range tree.Pick(nodes, func(n *tree.Node) bool { return isCodingAgents(n) || isTimedTool(n) }) {
+		n := &nodes[i]
+		key := loop{within: tree.Within(nodes, n), trace: n.Trace}
+		if n.Has(span.Proxied) && n.Up != tree.None { // It was moved into the agent's own trace.
+			key.trace = nodes[n.Up].Trace
+		}
+		switch model := asker[key]; {
+		case n.Has(span.Aside):
+		case n.Kind == work.ModelCall:
+			asker[key] = n
+		case model != nil && model.End-n.Start <= handOver:
+			endBy(model, n.Start)
 		}
 	}
 	return nodes

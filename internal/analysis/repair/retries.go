@@ -124,6 +124,17 @@ func (r retries) link(call, previous *tree.Node) {
 	}
 }
 
+// NoteInterruptions is for a command that a person sat at. A model call that was given up, and
+// not tried again, was theirs to stop, and is no failure. It comes after [LinkRetries].
+func NoteInterruptions(nodes []tree.Node) {
+	for i := range nodes {
+		n := &nodes[i]
+		if n.Kind == work.ModelCall && n.ErrorType() == names.ErrorCanceled && !n.Has(span.Retried) {
+			n.Flags = n.Flags&^span.Failed | span.Interrupted
+		}
+	}
+}
+
 // TriesAgain reports whether call is another attempt of a model call that failed. It is for
 // finding turns, which comes before [LinkRetries], so it goes by the two calls alone.
 func TriesAgain(call, failed *tree.Node) bool {

@@ -7,7 +7,7 @@ import (
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
-// noteWaits tells each tool how long it waited for a person, as for an approval.
+// noteWaits tells each call how long it waited for a person or a hook, or the machine slept.
 // That is no part of the tool's own length.
 //
 //	tool         |--------------------|
@@ -20,11 +20,11 @@ func noteWaits(nodes []tree.Node) []tree.Node {
 	waits := map[*tree.Node][]interval.Interval{}
 	for i := range nodes {
 		n := &nodes[i]
-		if n.Stage != work.Wait || !n.TakesTime() {
+		if n.Stage < work.Wait || !n.TakesTime() {
 			continue
 		}
 		// A tool whose job is to ask a person is a wait from end to end, and keeps its length.
-		if tool := tree.CallAbove(nodes, n); tool != nil && tool.Kind == work.ToolCall && tool.Stage != work.Wait {
+		if tool := tree.CallAbove(nodes, n); tool != nil && tool.Stage != work.Wait {
 			waits[tool] = append(waits[tool], interval.Interval{Start: max(n.Start, tool.Start), End: min(n.End, tool.End)})
 		}
 	}

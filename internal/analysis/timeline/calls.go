@@ -1,10 +1,13 @@
 package timeline
 
 import (
+	"cmp"
+
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // Call is one model, tool or HTTP call.
@@ -23,13 +26,15 @@ func (c Call) Joined() maybe.Int {
 	return maybe.Of(c.InFlight)
 }
 
-// Status returns "ok", "error" or "unfinished".
+// Status returns "ok", "error", "canceled" or "unfinished".
 func (c Call) Status() string {
 	switch {
 	case c.Has(span.Unfinished):
 		return "unfinished"
 	case c.Has(span.Failed):
 		return "error"
+	case c.Has(span.Interrupted):
+		return names.ErrorCanceled
 	}
 	return "ok"
 }
@@ -50,6 +55,7 @@ func (t *Timeline) listCalls(starts []tree.Start) {
 		}
 		t.Calls = append(t.Calls, Call{Node: n, Index: start.Index, Within: tree.Within(t.Nodes, n)})
 		t.Turns[n.Turn].Calls++
+		t.Turns[n.Turn].Agent = cmp.Or(t.Turns[n.Turn].Agent, n.Facts().Agent)
 		addUsage(&t.Turns[n.Turn].Usage, n)
 	}
 }

@@ -58,6 +58,11 @@ func (e *explainer) explain(from, to int64) (stage work.Stage, owner string, bac
 	if latest == tree.None {
 		return work.Idle, work.OwnerIdle, false
 	}
+	if n := &e.Nodes[e.starts[latest].Index]; n.Has(span.OneTurn) { // It starts with its first span, which says more.
+		if before := e.open.before(latest); before != tree.None && e.Nodes[e.starts[before].Index].Turn == n.Turn {
+			latest = before
+		}
+	}
 	holder := &e.Nodes[e.best[e.starts[latest].Index]]
 	owner = cmp.Or(holder.Label(), work.OwnerUnknown)
 	switch {

@@ -25,8 +25,8 @@ type level struct {
 	work               int32 // the measured calls, stages and waits that are open
 }
 
-// count leaves out the inferred tools while anything was measured: their time is
-// an upper bound, and what was measured is exact.
+// count leaves out the inferred tools and the polls while anything was measured: their time
+// is an upper bound, or that of the measured work.
 func (l *level) count() int {
 	if l.work > 0 {
 		return int(l.measured)
@@ -34,12 +34,12 @@ func (l *level) count() int {
 	return int(l.measured + l.inferred)
 }
 
-// move counts a node that joins or leaves the innermost calls. A wait is among
-// those, so that a tool that waits for a person's approval is not, but it adds nothing.
+// move counts a node that joins or leaves the innermost calls. A wait, a hook or a stop
+// is among those, so that the call which it holds up is not, but it adds nothing.
 func (l *level) move(n *tree.Node, delta int) {
 	switch {
-	case n.Stage == work.Wait:
-	case n.Has(span.Inferred):
+	case n.Stage >= work.Wait:
+	case n.Has(span.Inferred | span.Polls):
 		l.inferred += int32(delta)
 	default:
 		l.measured += int32(delta)
@@ -124,10 +124,10 @@ func (f *flight) happen(m moment) {
 		return
 	}
 	f.allSet.move(m.node, delta)
-	if n.Stage == work.Wire || n.Stage == work.Wait {
+	if n.Stage == work.Wire || n.Stage >= work.Wait {
 		f.wireSet.move(m.node, delta)
 	}
-	if n.Kind == work.ToolCall || n.Stage == work.Wait {
+	if n.Kind == work.ToolCall || n.Stage >= work.Wait {
 		f.toolSet.move(m.node, delta)
 	}
 }
@@ -155,7 +155,7 @@ func (f *flight) settle(now, _ int64) {
 // flights lists when a call leaves the client's queue and ends, and when a wait
 // on a person starts and ends.
 func (t *Timeline) flights() lister {
-	anyInferred := slices.ContainsFunc(t.Calls, func(c Call) bool { return c.Has(span.Inferred) })
+	anyInferred := slices.ContainsFunc(t.Calls, func(c Call) bool { return c.Has(span.Inferred | span.Polls) })
 	// A call whose start was rounded down takes off once the calls that ended
 	// within that millisecond have landed.
 	lastEndIn := map[int64]int64{}
@@ -164,13 +164,13 @@ func (t *Timeline) flights() lister {
 		if n.Has(span.Observation) {
 			return moments
 		}
-		if anyInferred && n.IsWork() && !n.Has(span.Inferred) {
+		if anyInferred && n.Stage != work.NoStage && !n.Has(span.Inferred|span.Polls) {
 			moments = append(moments, moment{n.Start, node, workBegins}, moment{max(n.End, t.backoffs[node]), node, workEnds})
 		}
 		start, queue := n.Start, n.Facts().Phases[work.Queue].N()
 		switch {
 		case n.Kind == work.NoCall:
-			if n.Stage != work.Wait {
+			if n.Stage < work.Wait {
 				return moments
 			}
 		case n.StillQueued() || queue > 0 && queue >= n.End-n.Start:

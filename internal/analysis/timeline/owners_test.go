@@ -44,13 +44,14 @@ func TestEachSecondOfACommandHasAnOwner(t *testing.T) {
 	testkit.Equal(t, owners(got), []string{
 		"wire big 1700", "wire small 500", "tool Bash 2000, test.sh 1500", "tool Bash + Read 300",
 		"other git add 3000, git add 3000", "other (shutdown) 1000",
-		"other (start-up) 1000, hook.sh 500", "other (unknown) 500",
+		"other (hooks) 500, hook.sh 500", "other (start-up) 500", "other (unknown) 500",
 	})
 	testkit.Equal(t, got.Rows.Wall(), 10*time.Second)
 	testkit.Equal(t, []int{len(got.Calls), got.Occupancy.Peak(), got.ToolPeak}, []int{7, 1, 1})
-	testkit.Equal(t, got.Processes[0],
-		timeline.Process{Name: "git add", Runs: 1, Length: 3100 * time.Millisecond, Time: 3 * time.Second})
-	testkit.Equal(t, got.Processes[2].InStartUp, 500*time.Millisecond)
+	testkit.Equal(t, got.Processes[0], timeline.Process{
+		Name: "git add", Runs: 1, Length: 3100 * time.Millisecond, Time: 3 * time.Second, Typical: maybe.Of(3100 * tick),
+	})
+	testkit.Equal(t, []any{got.Processes[2].Hook, got.Processes[2].Time}, []any{true, 500 * time.Millisecond})
 	if helper := got.Helpers[0]; !helper.InStartUp {
 		t.Errorf("%+v is not in the start-up", helper)
 	}

@@ -36,11 +36,11 @@ func (t *Timeline) PromptParts() (parts []PromptPart) {
 		if prompt.Bytes.N() >= largest.Bytes.N() {
 			largest = prompt
 		}
-		for _, part := range prompt.Parts {
+		for part := range prompt.AllParts {
 			row(part).Sent += part.Bytes
 		}
 	}
-	for _, part := range largest.Parts {
+	for part := range largest.AllParts {
 		row(part).Bytes += part.Bytes
 	}
 	slices.SortFunc(parts, func(a, b PromptPart) int {

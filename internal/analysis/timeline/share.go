@@ -24,9 +24,33 @@ const (
 	spanOpens
 )
 
-// tier is the innermost staged spans of one sort: measured, or inferred.
+// The ranks of the spans that can own an instant. Only those of the first rank that has any do.
+// So a person's wait counts where it held the agent up, and not beside other work.
+const (
+	measuredWork = iota
+	personsWait
+	inferredWork // an upper bound
+	polling      // it waits for work that may itself be seen
+	stopped
+	rankCount
+)
+
+func rankOf(n *tree.Node) int {
+	switch {
+	case n.Stage == work.Idle:
+		return stopped
+	case n.Stage == work.Wait:
+		return personsWait
+	case n.Has(span.Polls):
+		return polling
+	case n.Has(span.Inferred):
+		return inferredWork
+	}
+	return measuredWork
+}
+
+// tier is the innermost staged spans of one rank.
 type tier struct {
-	*frontier
 	buckets [bucketCount]int // how many fill each
 	count   int
 	// clock is the time that a span would own had it been in the tier since the run
@@ -37,8 +61,9 @@ type tier struct {
 // sharing is the state of the sweep that shares the time out.
 type sharing struct {
 	*Timeline
-	// Inferred tools own only the instants that no measured span does.
-	measured, inferred tier
+	// An inferred tool is under no measured span for sure, and so takes no time from one.
+	measured, inferred *frontier
+	tiers              [rankCount]tier
 	filling            []int8 // each node's bucket plus 1, or 0
 	time               [bucketCount]float64
 	turns              []turnTally
@@ -78,15 +103,14 @@ func (t *Timeline) sweepShares(starts []tree.Start, inOther func(Gap)) *sharing 
 		Timeline: t, filling: make([]int8, len(t.Nodes)), turns: make([]turnTally, len(t.Turns)),
 		ledger: newLedger(t), explainer: newExplainer(t, starts), inOther: inOther,
 	}
-	for _, tier := range []*tier{&s.measured, &s.inferred} {
-		tier.frontier = newFrontier(t.Nodes, func(node int32, delta int) { s.own(tier, node, delta) })
-	}
+	s.measured, s.inferred = newFrontier(t.Nodes, s.own), newFrontier(t.Nodes, s.own)
 	sweep(starts, t.ownership(), s.happen, s.settle)
 	return s
 }
 
 // own notes that a node begins (delta +1) or ceases (-1) to own time.
-func (s *sharing) own(tier *tier, node int32, delta int) {
+func (s *sharing) own(node int32, delta int) {
+	tier := &s.tiers[rankOf(&s.Nodes[node])]
 	tier.buckets[s.filling[node]-1] += delta
 	tier.count += delta
 	s.ledger.move(node, tier, delta)
@@ -98,7 +122,7 @@ func (s *sharing) own(tier *tier, node int32, delta int) {
 func (s *sharing) happen(m moment) {
 	n := &s.Nodes[m.node]
 	if n.Has(span.Process) {
-		s.ledger.runProcess(n.Name, m.what == spanOpens)
+		s.ledger.runProcess(n, m.what == spanOpens)
 		return
 	}
 	if n.Turn != tree.None {
@@ -112,27 +136,27 @@ func (s *sharing) happen(m moment) {
 		return
 	}
 
-	tier := &s.measured
+	open := s.measured
 	if n.Has(span.Inferred) {
-		tier = &s.inferred
+		open = s.inferred
 	}
 	if s.filling[m.node] != 0 {
-		tier.move(m.node, -1)
+		open.move(m.node, -1)
 	}
 	if m.what == stopsFilling {
 		s.filling[m.node], s.lastEnded = 0, n.Label()
 		return
 	}
 	s.filling[m.node] = m.what + 1
-	tier.move(m.node, +1)
+	open.move(m.node, +1)
 }
 
 // settle shares out the time from now until the next thing happens.
 func (s *sharing) settle(now, next int64) {
 	length := float64(next - now)
-	tier := &s.measured
-	if tier.count == 0 {
-		tier = &s.inferred
+	tier := &s.tiers[0]
+	for rank := 1; rank < rankCount && tier.count == 0; rank++ {
+		tier = &s.tiers[rank]
 	}
 	if tier.count > 0 {
 		each := length / float64(tier.count)
@@ -161,7 +185,7 @@ func (t *Timeline) ownership() lister {
 	var stretches []tree.Stretch
 	return func(node int32, moments []moment) []moment {
 		n := &t.Nodes[node]
-		if n.Has(span.Process) && n.Start < t.End && n.End > t.Start {
+		if n.Has(span.Process) && !n.Has(span.Unawaited) && n.Start < t.End && n.End > t.Start {
 			return append(moments, moment{max(n.Start, t.Start), node, spanOpens}, moment{min(n.End, t.End), node, spanCloses})
 		}
 		if !n.TakesTime() {

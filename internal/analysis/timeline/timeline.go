@@ -30,8 +30,7 @@ type Timeline struct {
 
 	// Command is the node around the command of stagebar run, or None.
 	Command int32
-	// Interactive says that the command held a terminal. A tool that nobody timed
-	// may then include a person's approval.
+	// Interactive says that the command held a terminal.
 	Interactive  bool
 	Processes    []Process // the longest first
 	Helpers      []Helper  // by start
@@ -60,6 +59,9 @@ func Analyze(spans []*span.Span) *Timeline {
 	t.listTurns(found.Turns)
 	t.listCalls(starts)
 	t.listObservations(starts)
+	if t.Interactive {
+		repair.NoteInterruptions(t.Nodes)
+	}
 	t.countFlight(starts)
 	t.shareTime(starts)
 	return t

@@ -88,6 +88,10 @@ func bruteForce(spans []*span.Span) (times map[work.Stage]float64, owned map[str
 	for now := first; now < last; now += tick {
 		open := func(s *span.Span) bool { return s.Start <= now && now < s.End }
 		owners := innermost(func(s *span.Span) bool { return open(s) && s.Stage != work.NoStage })
+		isWait := func(s *span.Span) bool { return s.Stage == work.Wait }
+		if atWork := slices.DeleteFunc(slices.Clone(owners), isWait); len(atWork) > 0 {
+			owners = atWork // A wait counts only where it holds the agent up.
+		}
 		for _, s := range owners {
 			times[stageOf(s)] += 1 / float64(len(owners))
 			owned[ownerOf(s)] += 1 / float64(len(owners))
@@ -122,6 +126,11 @@ func TestAgreesWithBruteForce(t *testing.T) {
 			}
 		}
 
+		// The time between calls that have no parent is their turn's, which the brute force knows nothing of.
+		if slices.ContainsFunc(got.Turns, func(turn timeline.Turn) bool { return turn.Joined }) {
+			between := max(float64(got.Rows.Stage(work.Other))/float64(tick)-times[work.Other], 0)
+			times[work.Other], times[work.Idle] = times[work.Other]+between, times[work.Idle]-between
+		}
 		var wall float64
 		for stage := work.Walk; stage <= work.Idle; stage++ {
 			if ms := float64(got.Rows.Stage(stage)) / float64(tick); math.Abs(ms-times[stage]) > 0.0011 {

@@ -17,6 +17,7 @@ type Turn struct {
 	turns.Turn
 	Name     string // of the span around it, if it has one
 	Trace    span.TraceID
+	Agent    string // the command of the known coding agent that did it, if its spans say
 	Calls    int32
 	Peak     int32
 	CallTime time.Duration                // the time in flight, added up over its calls
@@ -36,10 +37,10 @@ func (t *Timeline) listTurns(found []turns.Turn) {
 		root := &t.Nodes[turn.Root]
 		t.Turns[i] = Turn{Turn: turn, Trace: root.Trace}
 		switch {
-		case turn.Joined && (root.Recorded.Stage != work.NoStage || root.End < turn.End):
-			t.Turns[i].Name = t.Nodes[t.Command].Name
-		case !turn.Bare:
+		case !turn.Joined, root.Recorded.Stage == work.NoStage && (root.End >= turn.End || root.Has(span.Prompted)):
 			t.Turns[i].Name = root.Label()
+		case t.Command != tree.None:
+			t.Turns[i].Name = t.Nodes[t.Command].Name
 		}
 	}
 }
@@ -56,20 +57,17 @@ func (t *Timeline) TurnPercentile(percent int) time.Duration {
 
 // turnTally shares out one turn's time as the sweep passes, as if no other were running.
 type turnTally struct {
-	since              int64 // when it last changed
-	measured, inferred stageCounts
-	open               int32 // its spans in no stage
-	time               [work.Idle + 1]float64
+	since  int64 // when it last changed
+	counts [rankCount]stageCounts
+	open   int32 // its spans in no stage
+	time   [work.Idle + 1]float64
 }
 
 // stageCounts has how many spans own time for each stage, and at NoStage for all.
-type stageCounts [work.Other]int32
+type stageCounts [work.Idle + 1]int32
 
 func (tally *turnTally) move(n *tree.Node, delta int) {
-	counts := &tally.measured
-	if n.Has(span.Inferred) {
-		counts = &tally.inferred
-	}
+	counts := &tally.counts[rankOf(n)]
 	counts[n.Stage] += int32(delta)
 	counts[work.NoStage] += int32(delta)
 }
@@ -86,15 +84,15 @@ func (tally *turnTally) openSpan(opens bool) {
 func (tally *turnTally) advance(turn *Turn, now int64) {
 	length := float64(min(now, turn.End) - max(tally.since, turn.Start))
 	tally.since = now
-	counts := &tally.measured
-	if counts[work.NoStage] == 0 {
-		counts = &tally.inferred
+	counts := &tally.counts[0]
+	for rank := 1; rank < rankCount && counts[work.NoStage] == 0; rank++ {
+		counts = &tally.counts[rank]
 	}
 	switch {
 	case length <= 0:
 	case counts[work.NoStage] > 0:
 		each := length / float64(counts[work.NoStage])
-		for stage := work.Walk; stage < work.Other; stage++ {
+		for stage := work.Walk; stage <= work.Idle; stage++ {
 			tally.time[stage] += each * float64(counts[stage])
 		}
 	case tally.open > 0 || turn.Joined:

@@ -56,6 +56,18 @@ func NewNode(s *span.Span) Node {
 	return n
 }
 
+// NewPart returns a node for time that an owner such as "(approval)" takes from a parent, which
+// may be None. Its Detail is its own.
+func NewPart(nodes []Node, parent int32, owner string, during interval.Interval) Node {
+	s := &span.Span{Start: during.Start, End: during.End, Name: owner, Stage: work.StageOfOwner(owner), Detail: span.NewDetail()}
+	if parent != None {
+		s.Trace, s.Parent = nodes[parent].Trace, nodes[parent].ID
+	}
+	n := NewNode(s)
+	n.Up = parent
+	return n
+}
+
 // Record returns the node as a span that can be analysed again. It keeps what the node
 // has learnt from other spans, but has the recorded end, stage and kind.
 func (n *Node) Record() *span.Span {
@@ -85,8 +97,8 @@ func (n *Node) IsInferredTool() bool { return n.Kind == work.ToolCall && n.Has(s
 // IsBare reports whether the node is a stage or a call that was made with no parent span.
 func (n *Node) IsBare() bool { return n.Parent == 0 && n.Recorded.Stage != work.NoStage }
 
-// Length returns the time from the node's start to its end, less any that a tool
-// waited for a person.
+// Length returns the time from the node's start to its end, less any that was not its
+// own: a person's, a hook's, or that of a stop.
 func (n *Node) Length() time.Duration { return time.Duration(n.End - n.Start - n.Facts().Waited.N()) }
 
 // Label returns what to call the node. A call with no name goes by its model or server.
@@ -104,11 +116,17 @@ func (n *Node) Callee() string {
 }
 
 // IsWork reports whether the node is a call or a stage, which are what make a turn.
-func (n *Node) IsWork() bool { return n.Kind != work.NoCall || n.Stage != work.NoStage }
+// A hook is not: it may run with no prompt at all.
+func (n *Node) IsWork() bool {
+	return n.Kind != work.NoCall || n.Stage != work.NoStage && n.Stage < work.Other
+}
 
-// ErrorType returns the error.type of a node that failed.
+// ErrorType returns the error.type of a node that failed, or that a person stopped.
 func (n *Node) ErrorType() string {
-	if !n.Has(span.Failed) {
+	switch {
+	case n.Has(span.Interrupted):
+		return names.ErrorCanceled
+	case !n.Has(span.Failed):
 		return ""
 	}
 	return cmp.Or(n.Facts().Error, names.ErrorOther)

@@ -1,22 +1,27 @@
-// Package turns says what a turn is: one piece of work that someone waits for.
+// Package turns says what a turn is: a prompt, and all the work that it led to.
 //
-// It has five definitions, since each user of the word has other evidence to go by.
+// A repaired tree goes in, and each call and stage comes out in one turn. The work is first cut
+// into pieces that are known to belong together (pieces.go). Then each piece, in order of time,
+// gets the verdict of the first row of this table that applies to it (evidence.go).
 //
-//	who asks          a turn is                                       file
-//	----------------  ----------------------------------------------  ----------
-//	a report          a trace that holds a call or a stage            trace.go
-//	a report of run   the work that one prompt led to                 command.go
-//	--trace ID        the turn that this trace is part of             select.go
-//	watch             the last to begin of those that are under way   current.go
-//	the connector     one trace, once its root has come               pending.go
+//	the piece                                                  is
+//	---------------------------------------------------------  ------------------------------------
+//	says that it is an aside, such as a title                  an aside
+//	says that it is a sub-agent's                              part of the last turn to run a tool
+//	brings the news that background work has ended, or
+//	  begins the moment that such work has                     part of the turn that launched it
+//	is the agent's span of a prompt                            a new turn
+//	lies within an earlier piece's tool                        part of that
+//	is the tools that an earlier piece asked for               part of that
+//	tries a failed call again                                  part of that
+//	sends the results of an earlier piece's tools              part of that
+//	goes on with a conversation, with no person in between     part of that
+//	anything else                                              a new turn
 //
-// [Find] applies the first or the second to a repaired tree. The other three choose which
-// spans to give it, and that is where they can disagree with a report:
+// Last, a lone model call that is unlike the agent's main loop is an aside too. An aside starts no
+// turn, and goes to the nearest (asides.go). extent.go gives each turn its spans and its length,
+// and between.go names the time that lies between its pieces, and between turns.
 //
-//   - Calls with no parent span are each a trace. A report, --trace and watch make one
-//     turn of them all. The connector makes a turn of each.
-//   - Under stagebar run, a prompt can have many traces. A report, --trace and watch join
-//     them. The connector sees one trace at a time, and splits only the command's own.
-//   - A trace with no turn in it, or with several, is taken whole by --trace.
-//   - Watch forgets old spans, so it may see only the end of a long turn.
+// The report, diff, --trace, watch and the Collector's connector all call [Find]. The last three
+// only choose which spans to give it: see select.go, current.go and pending.go.
 package turns

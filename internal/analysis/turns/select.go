@@ -24,8 +24,8 @@ func (p Partition) SelectTrace(spans []*span.Span, trace span.TraceID) []*span.S
 	return p.SelectTurn(spans, slices.Collect(maps.Keys(turns))[0])
 }
 
-// SelectTurn returns a turn's spans as they were read, and takes spans over. Only a turn of
-// a command is not made of whole traces, and is cut out of the repaired tree instead.
+// SelectTurn returns a turn's spans as they were read, and takes spans over. Only a joined
+// turn need not be made of whole traces, and is cut out of the repaired tree instead.
 func (p Partition) SelectTurn(spans []*span.Span, turn int32) []*span.Span {
 	if p.Turns[turn].Joined {
 		return p.SpansByTurn()[turn]

@@ -1,17 +1,21 @@
 package turns
 
 import (
+	"slices"
+	"time"
+
 	"github.com/stagebar/stagebar/internal/analysis/interval"
+	"github.com/stagebar/stagebar/internal/analysis/repair"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
 )
 
 // Turn is one piece of work that someone waits for. Its nodes have its index as their Turn.
 type Turn struct {
 	interval.Interval
 	Root int32 // its first node
-	Bare bool  // made of stages and calls with no parent span
-	// Joined says that it was put together from a command's calls, so that it goes on
+	// Joined says that it was put together from several traces, or from a part of one, so that it goes on
 	// between its spans.
 	Joined bool
 }
@@ -24,16 +28,96 @@ type Partition struct {
 	Command int32
 }
 
+const (
+	// leastTyping is the shortest pause in which a person can have given a new prompt.
+	leastTyping = int64(500 * time.Millisecond)
+	// maxQuiet is the longest that an agent is taken to work with nothing to show for
+	// it, while it holds a terminal. A longer silence is a person's.
+	maxQuiet = int64(2 * time.Second)
+	// LongestSilence is that limit where nobody is at a terminal.
+	LongestSilence = int64(10 * time.Minute)
+)
+
+// finder is one pass's nodes, and what is known of them so far.
+type finder struct {
+	nodes []tree.Node
+	root  int32 // the node around the command of stagebar run, or None
+	// commandTraces are those of stagebar run, whose root may not have come.
+	commandTraces map[span.TraceID]bool
+	// These say when the command held its terminal, waited for a process or a hook, and was stopped.
+	terminal, processes, stopped interval.Set
+	background                   []*tree.Node // the processes that it did not wait for
+
+	bySpanID   map[uint64]*piece
+	launches   launches
+	waits      []wait
+	recent     []*piece   // those that another may follow; the last was added to last
+	latest     *piece     // the last to begin a turn
+	lastPrompt *tree.Node // the last span of a prompt that was taken for one
+}
+
 // Find divides a repaired tree into turns, and takes the slice over. Every call and stage
-// gets a turn. The only exceptions are the nodes that it adds itself, for the time that a
-// command waited for a person between turns.
+// gets a turn. The only exceptions are the nodes that it adds itself, for the time between turns.
 func Find(nodes []tree.Node) Partition {
 	root := findCommand(nodes)
-	if root == tree.None {
-		return Partition{nodes, ofTraces(nodes), tree.None}
+	if root != tree.None && nodes[root].Has(span.OneTurn) { // These spans were cut out as one turn already.
+		for i := range nodes {
+			nodes[i].Turn = 0
+		}
+		return Partition{nodes, []Turn{{Interval: nodes[root].Interval(), Root: root, Joined: true}}, root}
 	}
-	nodes, turns := ofCommand(nodes, root)
-	return Partition{nodes, turns, findCommand(nodes)} // Added nodes may have moved the root.
+	f := newFinder(nodes, root)
+	turns := f.assign(f.joinPrompts(f.cutPieces()))
+	f.widen(turns)
+	f.sortTurns(turns)
+	f.adoptHooks(turns)
+	nodes = f.addBetween(turns)
+	for i := range slices.Backward(nodes) { // Of the nodes that start with a turn, the first is its root.
+		n := &nodes[i]
+		if n.Turn != tree.None && n.TakesTime() && !n.Has(span.OneTurn) && n.Start <= turns[n.Turn].Start {
+			turns[n.Turn].Root = int32(i)
+		}
+	}
+	if root != tree.None {
+		root = findCommand(nodes) // Added nodes may have moved it.
+	}
+	return Partition{nodes, turns, root}
+}
+
+func newFinder(nodes []tree.Node, root int32) *finder {
+	f := &finder{nodes: nodes, root: root, commandTraces: map[span.TraceID]bool{}, bySpanID: map[uint64]*piece{}}
+	for i := range nodes {
+		switch n := &nodes[i]; {
+		case int32(i) == root, n.Has(span.Proxied) && n.Up == tree.None:
+			f.commandTraces[n.Trace] = true
+		case n.Has(span.Terminal):
+			f.terminal = append(f.terminal, n.Interval())
+		case n.Has(span.Stopped):
+			f.stopped = append(f.stopped, n.Interval())
+		case repair.IsBackgroundProcess(n):
+			f.background = append(f.background, n)
+		case n.Stage == work.Other, n.Has(span.Process) && !n.Has(span.Unawaited):
+			f.processes = append(f.processes, n.Interval())
+		}
+	}
+	f.terminal, f.processes, f.stopped = interval.Union(f.terminal), interval.Union(f.processes), interval.Union(f.stopped)
+	return f
+}
+
+// quiet returns how much of a stretch may have been a person's: the agent held its
+// terminal, and no process ran. It is 0 if to is not after from.
+//
+//	terminal   |------------------|
+//	process          |-----|
+//	quiet      |-----|     |------|
+func (f *finder) quiet(from, to int64) (quiet int64) {
+	if len(f.terminal) == 0 {
+		return 0
+	}
+	for _, gap := range f.processes.Gaps(interval.Interval{Start: from, End: to}) {
+		quiet += gap.Length() - f.terminal.Gaps(gap).Length()
+	}
+	return quiet
 }
 
 // findCommand returns the root of the command, if the spans are those of one pass.

@@ -108,11 +108,11 @@ func TestTurns(t *testing.T) {
 			run.Proxied("m", 100, 800, 0)
 			run.Proxied("m", 900, 1600, 0)
 		}, []string{"turn 100-1600"}},
-		"a conversation with no tools": {func(s *testkit.Sketch) {
+		"an agent that asks for its tools in plain text": {func(s *testkit.Sketch) {
 			run := s.Command(9000)
 			run.Proxied("m", 900, 1600, 0).Detail.Prompt = &span.Prompt{Continues: run.Proxied("m", 100, 800, 0).ID}
 			s.Spans[2].Detail.Prompt = &span.Prompt{}
-		}, []string{"turn 100-800", "turn 900-1600"}},
+		}, []string{"turn 100-1600"}},
 		"a service whose turns end with a stage": {func(s *testkit.Sketch) {
 			s.Command(9000)
 			for _, start := range []int64{100, 1100} {
@@ -171,7 +171,9 @@ func TestATraceSelectsItsWholeTurn(t *testing.T) {
 	health := s.Trace().Child("GET /health", 5, 6)
 	s.Trace().Child("POST /chat", 30, 40).Model("m", 31, 39)
 	found := find(s)
-	testkit.Equal(t, found.SelectTrace(slices.Clone(s.Spans), second.Trace), []*span.Span{first.Span, second.Span})
+	selected := found.SelectTrace(slices.Clone(s.Spans), second.Trace)
+	selected = slices.DeleteFunc(selected, func(s *span.Span) bool { return s.Has(span.OneTurn) })
+	testkit.Equal(t, selected, []*span.Span{first.Span, second.Span})
 	testkit.Equal(t, found.SelectTrace(slices.Clone(s.Spans), health.Trace), []*span.Span{health.Span})
 }
 

@@ -37,10 +37,17 @@ func newReplay(t *timeline.Timeline, g *graph, change Change) *replay {
 	r := &replay{graph: g, plans: make([]plan, len(g.steps))}
 	ts := newTimeScale(t, change.Owners)
 	r.plans[r.whole()].scaling = scaling{1, ts}
-	ownFactors := map[int]float64{}
+	ownFactors, watched := map[int]float64{}, map[string]bool{} // The time scale has the processes that were watched.
+	for i := range t.Nodes {
+		if n := &t.Nodes[i]; n.Has(span.Process) && !n.Has(span.Unawaited) {
+			watched[n.Name] = true
+		}
+	}
 	for i, owner := range t.OwnerNames() {
 		if factor, scaled := change.Owners[owner]; scaled {
 			ownFactors[i] = factor
+		} else if name := timeline.CommandOf(&t.Nodes[i]); name != "" && t.Nodes[i].Stage != work.Wait && !watched[name] {
+			ownFactors[i] = processFactor(change.Owners, name)
 		}
 	}
 	for i, n := range g.nodes {
@@ -144,7 +151,7 @@ func (r *replay) spans() (spans []*span.Span) {
 		// All go in one trace. They keep what shows a retry, so that its backoff is still wire.
 		s := &span.Span{
 			ID: uint64(i + 1), Start: origin + start, End: origin + start + r.plans[i].length, Name: n.Name, Detail: n.Detail,
-			Stage: n.Stage, Kind: n.Kind, Flags: n.Flags & (span.Failed | span.Measured | span.Inferred),
+			Stage: n.Stage, Kind: n.Kind, Flags: n.Flags & (span.Failed | span.Measured | span.Inferred | span.Polls),
 		}
 		if st.parent != r.whole() {
 			s.Parent = uint64(st.parent + 1)

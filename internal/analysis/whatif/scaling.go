@@ -42,7 +42,7 @@ func newTimeScale(t *timeline.Timeline, factors map[string]float64) timeScale {
 	}
 	var scaled []scaledInterval
 	for _, n := range t.Nodes {
-		if n.Has(span.Process) {
+		if n.Has(span.Process) && !n.Has(span.Unawaited) {
 			scaled = append(scaled, scaledInterval{n.Interval(), processFactor(factors, n.Name), true})
 		}
 	}

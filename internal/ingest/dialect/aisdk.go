@@ -30,7 +30,7 @@ func aiSDK(s *source, r *record) bool {
 	operation := s.text(aiOperation)
 	switch {
 	case operation == "ai.toolCall":
-		r.tool(s.text(aiToolName))
+		r.anyTool(s.text(aiToolName))
 	case operation == "ai.generateText", operation == "ai.streamText":
 		r.Flags |= span.Agent
 	case strings.HasSuffix(operation, ".doEmbed"):

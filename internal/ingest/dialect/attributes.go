@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
@@ -48,9 +49,10 @@ func readsAny(names ...attribute.Key) (spellings []key) {
 type source struct {
 	name, scope, service string
 	otlp                 ptrace.Span
-	usage                work.Usage      // room to read into
-	present              []bool          // by key
-	values               []pcommon.Value // by key, where present
+	usage                work.Usage        // room to read into
+	head                 []span.PromptPart // of the last prompt, which the next mostly shares
+	present              []bool            // by key
+	values               []pcommon.Value   // by key, where present
 }
 
 func newSource() source {

@@ -4,19 +4,25 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stagebar/stagebar/internal/model/command"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
 var (
-	claudeTool     = reads("tool_name")
-	claudeInput    = reads("input_tokens")
-	claudeAttempt  = reads("attempt")
-	claudeSuccess  = reads("success")
-	claudeStatus   = reads("status_code")
-	claudeApprover = reads("source")
-	claudeFigures  = spellings{
+	claudeTool       = reads("tool_name")
+	claudeInput      = reads("input_tokens")
+	claudeAttempt    = reads("attempt")
+	claudeSuccess    = reads("success")
+	claudeStatus     = reads("status_code")
+	claudeApprover   = reads("source")
+	claudeProgram    = reads("bash_argv0")
+	claudeSource     = readsAny("query_source_safe", "query_source")
+	claudeSubAgent   = reads("agent_id")
+	claudeEffort     = reads("effort")
+	claudeErrorClass = reads("error_class")
+	claudeFigures    = spellings{
 		model:      readsAny("gen_ai.request.model", "model"),
 		output:     readsAny("output_tokens"),
 		cached:     readsAny("cache_read_tokens"),
@@ -41,14 +47,48 @@ func claudeCode(s *source, r *record) bool {
 			r.InputTokens = s.count(claudeInput).Plus(r.CachedTokens).Plus(r.CacheWriteTokens)
 		}
 		r.Attempt = s.count(claudeAttempt)
+		r.Agent, r.Effort = "claude", s.text(claudeEffort)
 		readAttempts(s, r)
+		readSource(s, r)
+	case "interaction":
+		r.Flags |= span.Prompted
+		r.Agent, r.Conversation = "claude", s.text(genConversation)
 	case "tool":
 		r.codingTool(s.text(claudeTool))
+		// Of a command line it has only the first word, which tells little unless that is the program.
+		if c := command.OfLine(s.text(claudeProgram)); c.Name != "cd" {
+			r.Command = c.Name
+		}
 	default:
 		toolStep(kind, s, r)
 	}
-	readOutcome(s, r, claudeStatus)
+	if s.text(claudeErrorClass) == "aborted" {
+		r.Flags = r.Flags&^span.Failed | span.Interrupted
+	} else {
+		readOutcome(s, r, claudeStatus)
+	}
 	return true
+}
+
+// claudeAsides are the sources of the requests that Claude Code makes for itself.
+var claudeAsides = strings.Fields("generate_session_title prompt_suggestion away_summary rename_generate_name quota_check")
+
+// readSource reads which part of the agent made a request.
+func readSource(s *source, r *record) {
+	source := s.text(claudeSource...)
+	switch {
+	case source == "compact":
+		r.Flags |= span.Compaction
+	case slices.Contains(claudeAsides, source):
+		r.Flags |= span.Aside
+		return
+	case s.has(claudeSubAgent):
+		r.Flags |= span.SubAgent
+		r.SubAgentType = source[strings.LastIndexAny(source, ".:")+1:] // as in agent.builtin.Explore
+	case source != "sdk" && !strings.HasPrefix(source, "repl_main_thread"):
+		return // It has the conversation's id, and may have none of its history.
+	}
+	r.Conversation = s.text(claudeSubAgent, genConversation)
 }
 
 // readAttempts notes when each attempt began. All of them lie inside one span,
@@ -75,8 +115,14 @@ func toolStep(kind string, s *source, r *record) {
 	switch {
 	case kind == "tool.execution":
 		r.Flags |= span.FailsParent
-	case kind == "tool.blocked_on_user" && !slices.Contains(automaticApprovers, s.text(claudeApprover)):
-		r.Stage = work.Wait
+	case kind == "hook":
+		r.ownedBy(work.OwnerHooks)
+	case kind != "tool.blocked_on_user":
+	// A rule that a person once made has that person as its source too, but answers at once.
+	case slices.Contains(automaticApprovers, s.text(claudeApprover)), !r.Has(span.Unfinished) && r.End-r.Start < quickestAnswer:
+		r.Flags |= span.Unasked
+	default:
+		r.ownedBy(work.OwnerApproval)
 	}
 }
 

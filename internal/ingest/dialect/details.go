@@ -18,7 +18,7 @@ type flatDetail struct {
 // detailSharer makes the Details of many spans. To save memory, each shares the parts
 // that equal those of its stage's previous span.
 type detailSharer struct {
-	last   [work.Other]*span.Detail // by stage
+	last   [work.Idle + 1]*span.Detail // by stage
 	labels map[span.Labels]*span.Labels
 }
 

@@ -122,7 +122,9 @@ func TestProducers(t *testing.T) {
 		{"a request for tools", "", "c", chat + `gen_ai.response.finish_reasons=["tool_calls"]`, "model wire m asked=1"},
 		{"Gemini's STOP, which may be either", "", "c", chat + `gen_ai.response.finish_reasons=["STOP"]`, "model wire m"},
 		{"a tool called read in any program", "", "execute_tool read",
-			"gen_ai.operation.name=execute_tool", "tool tool read"},
+			"gen_ai.operation.name=execute_tool", "tool pack read"},
+		{"a tool called create, which may create anything", "", "execute_tool create",
+			"gen_ai.operation.name=execute_tool", "tool tool create"},
 
 		{"Strands, in milliseconds", "", "chat", chat + "gen_ai.server.time_to_first_token=400", "model wire m token=400"},
 		{"the same name, in seconds", "", "chat", chat + "gen_ai.server.time_to_first_token=0.4", "model wire m token=400"},

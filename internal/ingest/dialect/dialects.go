@@ -1,6 +1,10 @@
 package dialect
 
 import (
+	"slices"
+	"strings"
+
+	"github.com/stagebar/stagebar/internal/model/command"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
@@ -13,6 +17,7 @@ var dialects = []func(*source, *record) bool{
 	qwenCode,
 	codex,
 	geminiCLI,
+	copilot,
 	opencode,
 	aiSDK,
 	byVocabulary,
@@ -34,9 +39,28 @@ func (r *record) tool(name string) {
 	}
 }
 
+// anyTool makes the span a tool call of a program that may be no coding agent.
+func (r *record) anyTool(name string) {
+	r.tool(name)
+	if !slices.Contains(everydayWords, strings.ToLower(r.Name)) {
+		r.Stage = ToolStage(r.Name)
+	}
+}
+
 // codingTool makes the span a call of a coding agent's tool, whose name may show
 // that it does the work of another stage.
 func (r *record) codingTool(name string) {
 	r.tool(name)
 	r.Stage = ToolStage(name)
+	if command.IsPollTool(name) {
+		r.Flags |= span.Polls
+	}
+}
+
+// ownedBy makes the span an approval, a hook, a wait for background work or a sleep.
+func (r *record) ownedBy(owner string) {
+	r.Name, r.Stage, r.Kind = owner, work.StageOfOwner(owner), work.NoCall
+	if owner == work.OwnerBackground {
+		r.Flags |= span.Polls
+	}
 }

@@ -7,6 +7,7 @@ func geminiCLI(s *source, r *record) bool {
 	switch s.text(genOperation) {
 	case "llm_call":
 		modelCall(s, r, &conventionalOnly)
+		r.Agent = "gemini"
 		// Its output is Gemini's count of the answer, without the thoughts.
 		if r.OutputTokens.Known() && !r.ReasoningTokens.Known() {
 			r.Flags |= span.OmitsReasoning
@@ -14,7 +15,7 @@ func geminiCLI(s *source, r *record) bool {
 	case "tool_call":
 		r.codingTool(s.text(genToolName))
 	case "agent_call":
-		r.Flags |= span.Agent
+		agentRole.read(s, r, &conventionalOnly)
 	case "user_prompt", "system_prompt", "schedule_tool_calls":
 	default:
 		return false

@@ -23,12 +23,13 @@ const (
 )
 
 var (
-	genOperation   = reads(semconv.GenAIOperationNameKey)
-	genToolName    = reads(semconv.GenAIToolNameKey)
-	genAgentName   = reads(semconv.GenAIAgentNameKey)
-	genResponse    = readsAny(semconv.GenAIResponseModelKey, semconv.GenAIResponseIDKey)
-	llmRequestType = reads("llm.request.type") // OpenLLMetry's and LiteLLM's operation
-	databaseSystem = readsAny(semconv.DBSystemNameKey, "db.system")
+	genOperation    = reads(semconv.GenAIOperationNameKey)
+	genToolName     = reads(semconv.GenAIToolNameKey)
+	genAgentName    = reads(semconv.GenAIAgentNameKey)
+	genConversation = reads(semconv.GenAIConversationIDKey)
+	genResponse     = readsAny(semconv.GenAIResponseModelKey, semconv.GenAIResponseIDKey)
+	llmRequestType  = reads("llm.request.type") // OpenLLMetry's and LiteLLM's operation
+	databaseSystem  = readsAny(semconv.DBSystemNameKey, "db.system")
 )
 
 // operations are the values of gen_ai.operation.name that tell a span's role by
@@ -68,9 +69,10 @@ func (role role) read(s *source, r *record, own *spellings) {
 	case embeddingRole:
 		embeddingCall(s, r, own)
 	case toolRole:
-		r.tool(cmp.Or(s.text(own.toolName...), s.text(genToolName), callName(s.name)))
+		r.anyTool(cmp.Or(s.text(own.toolName...), s.text(genToolName), callName(s.name)))
 	case agentRole:
 		r.Flags |= span.Agent
+		r.SubAgentType = s.text(genAgentName) // It is shown only if the span proves to be below a tool.
 	default:
 	}
 }

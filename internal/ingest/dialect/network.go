@@ -23,7 +23,11 @@ var (
 // network reads the general conventions: servers, errors and HTTP clients.
 func network(s *source, r *record, kind ptrace.SpanKind) {
 	if r.Kind == work.NoCall {
-		if kind != ptrace.SpanKindClient || !s.has(httpMethod) && !s.has(oldHTTPMethod) {
+		isHTTP := s.has(httpMethod, oldHTTPMethod)
+		if isHTTP && kind == ptrace.SpanKindServer {
+			r.Flags |= span.Served
+		}
+		if !isHTTP || kind != ptrace.SpanKindClient {
 			return
 		}
 		r.Flags |= span.ForeignHTTP
@@ -36,7 +40,7 @@ func network(s *source, r *record, kind ptrace.SpanKind) {
 	if s.has(errorType) {
 		r.Error = s.text(errorType)
 	}
-	if r.Error != "" {
+	if r.Error != "" && !r.Has(span.Interrupted) {
 		r.Flags |= span.Failed
 	}
 }

@@ -3,6 +3,7 @@ package dialect
 import (
 	"time"
 
+	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
@@ -16,15 +17,17 @@ func opencode(s *source, r *record) bool {
 	}
 	// Every tool asks for permission, and the span does not say who answered.
 	if s.name == "Permission.ask" && r.End-r.Start >= quickestAnswer {
-		r.Stage = work.Wait
+		r.ownedBy(work.OwnerApproval)
 		return true
 	}
 	known := aiSDK(s, r) || genAI(s, r)
 	switch {
 	case r.Kind == work.ToolCall:
 		r.codingTool(r.Name)
+		r.Flags |= span.Unasked // Or else the span above says for how long.
 	case r.Kind == work.ModelCall && s.has(aiOperation):
 		r.firstChunkIsNoToken()
+		r.Agent = "opencode"
 	}
 	return known
 }

@@ -97,7 +97,7 @@ func langfuseUsage(counts string) reported {
 		InputTokens:      countAt(counts, "input", "input_tokens", "prompt_tokens"),
 		OutputTokens:     countAt(counts, "output", "output_tokens", "completion_tokens"),
 		CachedTokens:     countAt(counts, "input_cached_tokens", "input_cache_read", "cache_read_input_tokens"),
-		CacheWriteTokens: countAt(counts, "input_cache_creation", "cache_creation_input_tokens"),
+		CacheWriteTokens: countAt(counts, "input_cache_creation", "input_cache_write_tokens", "cache_creation_input_tokens"),
 		ReasoningTokens:  countAt(counts, "output_reasoning_tokens", "output_reasoning"),
 	}
 	total := countAt(counts, "total", "total_tokens")

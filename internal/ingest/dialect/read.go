@@ -91,7 +91,12 @@ func (r *reader) read(otlp ptrace.Span) {
 	network(src, rec, otlp.Kind())
 
 	rec.Name = r.intern(rec.Name)
-	rec.Labels = span.Labels{Model: r.intern(rec.Model), Server: r.intern(rec.Server), Error: r.intern(rec.Error)}
+	for _, label := range [...]*string{
+		&rec.Model, &rec.Server, &rec.Error, &rec.Command, &rec.Agent, &rec.Conversation, &rec.SubAgentType,
+		&rec.Effort, &rec.MissReason,
+	} {
+		*label = r.intern(*label)
+	}
 	rec.Detail = r.details.detail(rec.Stage, &rec.flatDetail)
 	r.Spans = append(r.Spans, rec.Span)
 }

@@ -61,6 +61,7 @@ func stagebar(s *source, r *record) {
 		r.Stage, r.Bytes, r.Files = stage, s.count(ownBytes), s.count(ownFiles)
 		ownCall(s, r)
 	}
+	ownPurposes(s, r)
 	if r.Kind != work.NoCall {
 		r.Source = sourceOf(s)
 	}

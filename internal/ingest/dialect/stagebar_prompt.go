@@ -1,10 +1,12 @@
 package dialect
 
 import (
+	"slices"
 	"strings"
 	"unique"
 
 	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
 
@@ -36,11 +38,19 @@ func ownPrompt(s *source) *span.Prompt {
 	if len(labels) != len(sizes) { // Something on the way has cut one of the lists.
 		return prompt
 	}
-	prompt.Parts = make([]span.PromptPart, len(labels))
+	parts := make([]span.PromptPart, len(labels))
 	for i, label := range labels {
 		part, tool, _ := strings.Cut(shared(label), "/")
-		prompt.Parts[i] = span.PromptPart{Part: part, Name: tool, Bytes: sizes[i]}
+		parts[i] = span.PromptPart{Part: part, Name: tool, Bytes: sizes[i]}
 	}
+	head := 0
+	for head < len(parts) && (parts[head].Part == work.PartTools || parts[head].Part == work.PartSystem) {
+		head++
+	}
+	if !slices.Equal(s.head, parts[:head]) {
+		s.head = slices.Clone(parts[:head])
+	}
+	prompt.Head, prompt.Parts = s.head, slices.Clone(parts[head:])
 	return prompt
 }
 

@@ -14,6 +14,8 @@ var (
 	ownSampled  = reads(names.ProcessSampledKey)
 	ownHook     = reads(names.ProcessHookKey)
 	ownHelper   = reads(names.ProcessHelperKey)
+	ownIndirect = reads(names.ProcessIndirectKey)
+	ownStopped  = reads(names.StoppedKey)
 	ownTerminal = reads(names.TerminalKey)
 	ownFolder   = reads(names.FolderKey)
 )
@@ -24,13 +26,15 @@ func observation(s *source, r *record) bool {
 	switch {
 	case s.has(ownProcess):
 		r.Name, r.CPU = s.text(ownProcess), s.millis(ownCPU)
-		r.Flags |= s.flag(ownSampled, span.Sampled) | s.flag(ownHook, span.Hook) |
+		r.Flags |= s.flag(ownSampled, span.Sampled) | s.flag(ownHook, span.Hook) | s.flag(ownIndirect, span.Indirect) |
 			cmp.Or(s.flag(ownHelper, span.Helper), span.Process)
 	case s.has(ownFolder):
 		r.Name, r.Files = s.text(ownFolder), s.count(ownFiles)
 		r.Flags |= span.Folder
 	case s.isTrue(ownTerminal):
 		r.Flags |= span.Terminal
+	case s.isTrue(ownStopped):
+		r.Flags |= span.Stopped
 	default:
 		return false
 	}

@@ -3,6 +3,9 @@ package dialect
 import (
 	"cmp"
 	"strings"
+
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
 )
 
 // vocabulary is a producer that says in one attribute what each span stands for.
@@ -13,7 +16,8 @@ type vocabulary struct {
 	// to the dialects that follow.
 	others role
 	names  spellings
-	// more reads what is not in an attribute of a model call, if anything is.
+	flags  span.Flags // for each of its spans
+	// more reads what is not in an attribute of a call, if anything is.
 	more func(*source, *record)
 }
 
@@ -46,7 +50,7 @@ var vocabularies = []vocabulary{
 			"generation": modelRole, "embedding": embeddingRole, "tool": toolRole, "agent": agentRole, "chain": noCallRole,
 		},
 		names: spellings{model: readsAny("langfuse.observation.model.name")},
-		more:  langfuseFirstToken,
+		more:  langfuse,
 	},
 	{ // Genkit
 		kind:   reads("genkit:metadata:subtype"),
@@ -60,10 +64,20 @@ var vocabularies = []vocabulary{
 		others: noCallRole,
 		names:  spellings{toolName: readsAny("runinfo.name")},
 	},
+	{ // Eino's other exporters, which give the component only as the span's kind
+		kind: reads("gen_ai.span.kind"),
+		roles: map[string]role{
+			"chatmodel": modelRole, "agenticmodel": modelRole, "llm": modelRole, "embedding": embeddingRole, "tool": toolRole,
+			"agent": agentRole, "toolsnode": noCallRole, "chattemplate": noCallRole, "graph": noCallRole, "chain": noCallRole,
+			"lambda": noCallRole,
+		},
+		names: spellings{toolName: readsAny("gen_ai.tool.name", "runinfo.name")},
+	},
 	{ // Spring AI, whose model calls follow the conventions
 		kind:  reads("spring.ai.kind"),
 		roles: map[string]role{"tool_call": toolRole, "chat_client": agentRole, "advisor": noCallRole},
 		names: spellings{toolName: readsAny("spring.ai.tool.definition.name")},
+		flags: span.MayAddUp,
 	},
 	{ // OpenLLMetry, likewise
 		kind:  reads("traceloop.span.kind"),
@@ -92,7 +106,8 @@ func byVocabulary(s *source, r *record) bool {
 		}
 		role := cmp.Or(v.roles[strings.ToLower(kind)], v.others)
 		role.read(s, r, &v.names)
-		if v.more != nil && r.Kind.IsRequest() {
+		r.Flags |= v.flags
+		if v.more != nil && r.Kind != work.NoCall {
 			v.more(s, r)
 		}
 		if role != unknownRole {

@@ -33,14 +33,13 @@ var safeKeys = byKey(map[shape]string{
 		url.scheme network.protocol.name network.protocol.version network.transport network.type network.peer.address
 		rpc.system rpc.system.name rpc.service rpc.method db.operation db.operation.name messaging.system exception.type
 		code.function code.function.name code.namespace mcp.method.name mcp.protocol.version
-		gen_ai.system gen_ai.provider.name gen_ai.output.type gen_ai.tool.type gen_ai.workflow.name gen_ai.span.kind
-		llm.system llm.provider ai.telemetry.functionId genkit:type langfuse.observation.level link.type link.kind
-		decision effort speed query_source_safe llm_request.context
-		github.copilot.permission.kind github.copilot.permission.result`,
+		gen_ai.system gen_ai.provider.name gen_ai.output.type gen_ai.tool.type gen_ai.workflow.name
+		llm.system llm.provider ai.telemetry.functionId genkit:type link.type link.kind
+		decision speed llm_request.context github.copilot.permission.result`,
 	model: `gen_ai.request.model gen_ai.response.model model ai.model.id ai.response.model llm.model_name
 		embedding.model_name langfuse.observation.model.name qwen-code.model`,
 	id: `service.instance.id session.id gen_ai.conversation.id gen_ai.agent.id gen_ai.response.id gen_ai.tool.call.id
-		ai.response.id ai.toolCall.id tool_use_id agent_id request_id client_request_id`,
+		ai.response.id ai.toolCall.id tool_use_id agent_id thread.id request_id client_request_id`,
 	address: `url.full url.path url.template http.route http.url http.target`,
 	instant: `langfuse.observation.completion_start_time`,
 })

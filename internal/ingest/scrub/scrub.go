@@ -16,7 +16,9 @@ import (
 
 // Traces cleans traces in place. It adds and removes no span.
 func Traces(traces ptrace.Traces) {
-	dialect.UnpackUsage(traces) // Some producers keep their counts inside text that is about to go.
+	// Counts and commands' names lie inside text that is about to go.
+	dialect.UnpackUsage(traces)
+	dialect.UnpackCommands(traces)
 	c := cleaner{shapes: map[string]shape{}, texts: map[judged]string{}}
 	for _, resource := range traces.ResourceSpans().All() {
 		c.ours = false

@@ -40,6 +40,14 @@ func (i Int) Plus(other Int) Int {
 	return Of(i.N() + min(other.N(), math.MaxInt64-i.N()))
 }
 
+// Minus takes away other, if that is known. What would be less than nothing is unknown.
+func (i Int) Minus(other Int) Int {
+	if !i.Known() {
+		return i
+	}
+	return Of(i.N() - other.N())
+}
+
 // String returns the digits, or nothing if the count is unknown.
 func (i Int) String() string {
 	if !i.Known() {

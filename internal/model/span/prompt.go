@@ -7,8 +7,10 @@ import "github.com/stagebar/stagebar/internal/model/maybe"
 type Prompt struct {
 	Bytes, Reused maybe.Int
 	Continues     uint64 // the span id of that request; 0 at the start of a conversation
-	Parts         []PromptPart
-	Unmarked      bool // the server caches only up to a marker, and there was none
+	// Head has the tools and the system prompt, and is shared by the calls that send the same.
+	// Parts has the rest.
+	Head, Parts []PromptPart
+	Unmarked    bool // the server caches only up to a marker, and there was none
 
 	Break       string    // empty where the prompt only grew
 	BreakAt     maybe.Int // about how many bytes into the system prompt
@@ -21,4 +23,15 @@ type Prompt struct {
 type PromptPart struct {
 	Part, Name string
 	Bytes      int64
+}
+
+// AllParts yields the parts of the whole prompt.
+func (p *Prompt) AllParts(yield func(PromptPart) bool) {
+	for _, parts := range [][]PromptPart{p.Head, p.Parts} {
+		for _, part := range parts {
+			if !yield(part) {
+				return
+			}
+		}
+	}
 }

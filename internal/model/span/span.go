@@ -84,8 +84,20 @@ func NewDetail() *Detail {
 // Phases is the length of each phase of a call, in nanoseconds.
 type Phases [work.CallPhases]maybe.Int
 
-// Labels say whom a call went to, and how it failed.
-type Labels struct{ Model, Server, Error string }
+// Labels are a span's few texts, which many spans have in common.
+type Labels struct {
+	Model, Server, Error string
+	// Command names what a tool call or a hook ran, or what a wait was for.
+	Command string
+	// Agent is the command of the known coding agent that made a model call, such as "claude".
+	// Conversation is then the same for the calls that share one history.
+	Agent, Conversation string
+	// SubAgentType is on a sub-agent's span, or on its model calls.
+	SubAgentType string
+	// Effort is the reasoning effort that was asked for, and MissReason what the server
+	// itself gave as the cause of a cache miss.
+	Effort, MissReason string
+}
 
 // Size is how much a stage has handled.
 type Size struct{ Bytes, Files maybe.Int }
@@ -98,7 +110,9 @@ type Counts struct {
 	Slots                  maybe.Int // of the client's limiter
 	ToolsAsked             maybe.Int // by the reply
 	LongestGap, ServerTime maybe.Int // nanoseconds
-	Waited                 maybe.Int // nanoseconds, of a tool, for a person
+	Thinking               maybe.Int // nanoseconds
+	Waited                 maybe.Int // nanoseconds that were not the call's own, but a person's, a hook's or idle
+	CacheLife              maybe.Int // nanoseconds for which the server keeps this prompt
 	CPU                    maybe.Int // nanoseconds, of a process
 	// Attempts has when each attempt began, if one span holds several. The phases
 	// then count from the last.

@@ -14,10 +14,12 @@ const (
 
 // What can break a prompt's cache. BreakMessage is followed by the message's number.
 const (
-	BreakModel   = "model"
-	BreakTools   = "tools"
-	BreakSystem  = "system"
-	BreakMessage = "message "
-	BreakExpired = "expired"
-	BreakServer  = "server"
+	BreakModel = "model"
+	BreakTools = "tools"
+	// BreakSettings is a parameter that is part of the cache's key, such as the thinking budget.
+	BreakSettings = "settings"
+	BreakSystem   = "system"
+	BreakMessage  = "message "
+	BreakExpired  = "expired"
+	BreakServer   = "server"
 )

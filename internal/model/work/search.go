@@ -17,7 +17,7 @@ var (
 // IsSearchProgram reports whether a process, named as in "rg" or "git status", is a search.
 func IsSearchProgram(process string) bool {
 	program, _, _ := strings.Cut(process, " ")
-	return slices.Contains(searchPrograms, program) && !slices.Contains(notSearches, process)
+	return !strings.Contains(process, "&&") && slices.Contains(searchPrograms, program) && !slices.Contains(notSearches, process)
 }
 
 // IsSearchTool reports whether a tool of this stage is a search. A name would not tell:

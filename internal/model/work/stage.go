@@ -7,8 +7,8 @@ import (
 // Stage is a part of an agent's work that can own time.
 type Stage uint8
 
-// The stages, in the order of the report. No span is of stage Other or Idle:
-// they are the time that no staged span owns.
+// The stages, in the order of the report. Other and Idle are mostly the time that no
+// staged span owns. Only a hook is a span of the first, and a stop or a sleep of the second.
 const (
 	NoStage Stage = iota
 	Walk

@@ -22,7 +22,7 @@ type Document struct {
 	Findings []findings.Finding
 	Stages   []Stage // the largest first
 
-	Callees, Turns, Processes, Folders Table
+	Callees, SubAgents, Turns, Processes, Folders Table
 	// Each of these goes with a part of the report: the stages, the calls, and so on.
 	StageFacts, CallFacts, TurnFacts, PromptFacts, FileFacts []Fact
 
@@ -53,6 +53,7 @@ func Describe(r *analysis.Run) *Document {
 	d.describeStages(r)
 	d.describeProcesses(r)
 	d.describeCallees(r)
+	d.describeSubAgents(r)
 	d.describeTurns(r)
 	d.describePrompts(r)
 	d.describeFiles(r)
@@ -89,7 +90,7 @@ func Status(c timeline.Call) string {
 	switch {
 	case c.Has(span.Unfinished):
 		return c.Status()
-	case c.Has(span.Failed):
+	case c.Has(span.Failed | span.Interrupted):
 		return c.ErrorType()
 	case c.Has(span.Inferred):
 		return "inferred"

@@ -65,13 +65,13 @@ func notes(r *analysis.Run) []string {
 		notes.add(!r.IsMock() && r.Spans > 0 && !hasModel,
 			fmt.Sprintf("There is no model call among the %s.", spans(r.Spans)))
 	}
-	notes = append(notes, parentlessNote(r)...)
 	notes.add(r.Unrelated > 0,
 		fmt.Sprintf("Left out: %s of programs that the agent ran, such as a project's tests.", spans(r.Unrelated)))
 	notes.add(r.Since != 0,
 		fmt.Sprintf("This is only the last part of a long run. What came before %s is in the folder %s/.",
 			time.Unix(0, r.Since).UTC().Format("2006-01-02 15:04:05 MST"), layout.DirEarlier))
-	if trouble.Errors > 0 {
+	// A coding agent's tools fail as a matter of course, as when a test does. The calls' own line counts all failures.
+	if trouble.Errors > 0 && (!r.OfCodingAgent() || len(r.Passes) > 1) {
 		notes = append(notes,
 			fmt.Sprintf("Failed: %s, counting calls, stages and whole passes.%s", spans(trouble.Errors), errorTypes(r)))
 	}
@@ -82,19 +82,6 @@ func notes(r *analysis.Run) []string {
 	notes.add(r.Lost.Forward.N() > 0,
 		fmt.Sprintf("Not forwarded: %s did not reach the collector.", words.Count(r.Lost.Forward.N(), "span")))
 	return append(notes, r.Notes...)
-}
-
-// parentlessNote warns where an agent has no span of its own around its calls. Its
-// work between them then counts as idle, and the calls seem to be all that it does.
-func parentlessNote(r *analysis.Run) (note phrases) {
-	const leastShare, leastTime = 0.3, 100 * time.Millisecond
-	if at := slices.IndexFunc(r.Turns, func(t timeline.Turn) bool { return t.Bare }); at >= 0 {
-		idle := min(r.Turns[at].Stages[work.Idle], r.Rows.Stage(work.Idle))
-		note.add(idle >= leastTime && float64(idle) >= leastShare*float64(r.Rows.Wall()), fmt.Sprintf(
-			"%s lies between calls or stages that have no parent span, and counts as idle. "+
-				"If the agent was at work then, start a span around each of its turns.", words.Time(idle)))
-	}
-	return note
 }
 
 // errorTypes lists how the shown pass's spans failed, the commonest first.

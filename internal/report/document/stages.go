@@ -34,7 +34,7 @@ type Part struct {
 }
 
 const (
-	// An owner, a process or a phase is worth a line from 1/sliver of the wall time on.
+	// An owner, a process or a phase is worth a line from 1/sliver of the active time on.
 	sliver = 200
 	// Minor says what is too small to name: under 1/Minor of what it is a part of.
 	Minor = 20
@@ -58,10 +58,11 @@ func (d *Document) describeStages(r *analysis.Run) {
 
 	if slices.ContainsFunc(r.Owners, func(o timeline.Owner) bool { return o.Inferred }) {
 		text := "an upper bound, from the reply that asked for the tool to the request that answered it"
-		if r.Interactive {
-			text += "; a wait for your approval cannot be told from a slow tool"
-		}
 		d.StageFacts = append(d.StageFacts, Fact{"inferred", text})
+	}
+	if slices.ContainsFunc(r.Owners, func(o timeline.Owner) bool { return o.Doubtful > max(o.Time/Minor, leastOwned(r)) }) {
+		text := "some of these calls may have waited for your approval, and nothing tells which"
+		d.StageFacts = append(d.StageFacts, Fact{atMost, text})
 	}
 }
 
@@ -80,15 +81,18 @@ func phasesOf(rows timeline.Rows) (phases []Part) {
 	}
 	for phase := range work.Unphased + 1 {
 		length := rows.Phase(phase)
-		if length > 0 && length >= wire/Minor/2 && length >= rows.Wall()/sliver {
+		if length > 0 && length >= wire/Minor/2 && length >= rows.Active()/sliver {
 			phases = append(phases, Part{Name: phase.String(), Time: length})
 		}
 	}
 	return phases
 }
 
+// leastOwned returns the time from which an owner or a process is worth a line.
+func leastOwned(r *analysis.Run) time.Duration { return max(r.Rows.Active()/sliver, 1) }
+
 func ownersOf(r *analysis.Run, stage string) (owners []Owner) {
-	least := max(r.Rows.Wall()/sliver, 1)
+	least := leastOwned(r)
 	for _, o := range r.Owners {
 		// The owner of a stage that bears the stage's own name says nothing new.
 		repeats := strings.Trim(o.Name, "()") == stage && o.Time == r.Rows.Stage(o.Stage) && len(o.Processes) == 0
@@ -99,9 +103,9 @@ func ownersOf(r *analysis.Run, stage string) (owners []Owner) {
 		for _, share := range o.Processes {
 			switch {
 			case share.Name == o.Name:
-				owner.Detail = runsOf(r, share)
+				owner.Detail = runsOf(r, o, share)
 			case share.Time >= least && share.Time >= o.Time/Minor:
-				owner.Processes = append(owner.Processes, Part{share.Name, share.Time, runsOf(r, share)})
+				owner.Processes = append(owner.Processes, Part{share.Name, share.Time, runsOf(r, o, share)})
 			}
 		}
 		owners = append(owners, owner)
@@ -114,21 +118,33 @@ func callsOf(o timeline.Owner) string {
 	detail.add(o.Kind != work.NoCall, words.Count(o.Count, "call"))
 	detail.add(o.Kind == work.NoCall && o.Count > 1, words.Count(o.Count, "time"))
 	detail.add(o.Inferred, "inferred")
+	detail.add(o.Doubtful > o.Time/Minor, atMost)
 	return strings.Join(detail, ", ")
 }
 
 // runsOf describes a process beside one owner. Its runs are counted over the
 // whole run, so it says so where some of them were elsewhere.
-func runsOf(r *analysis.Run, share timeline.Share) string {
-	p := r.Processes[slices.IndexFunc(r.Processes, func(p timeline.Process) bool { return p.Name == share.Name })]
+func runsOf(r *analysis.Run, owner timeline.Owner, share timeline.Share) string {
+	at := slices.IndexFunc(r.Processes, func(p timeline.Process) bool { return p.Name == share.Name })
+	if at < 0 || owner.Stage == work.Wait {
+		return words.Count(share.Runs, "time")
+	}
+	p := r.Processes[at]
 	runs := words.Count(p.Runs, "run")
 	if p.Runs > 1 && share.Time < p.Time-p.Time/Minor {
 		runs += " in all"
 	}
-	return strings.Join(append([]string{runs}, traitsOf(r, p)...), ", ")
+	var detail phrases
+	detail.add(p.Runs > 0, runs)
+	detail.add(share.Polled > share.Time/2, "polled")
+	detail.add(share.Doubtful > share.Time/Minor, atMost)
+	return strings.Join(append(detail, traitsOf(r, p)...), ", ")
 }
 
-const sampled = "sampled"
+const (
+	sampled = "sampled"
+	atMost  = "at most"
+)
 
 // marksSampled reports whether a row under a stage has that mark, which then needs explaining.
 func (d *Document) marksSampled() bool {
@@ -143,7 +159,6 @@ func (d *Document) marksSampled() bool {
 }
 
 func traitsOf(r *analysis.Run, p timeline.Process) (traits phrases) {
-	traits.add(p.Hook, "hook")
 	traits.add(slices.ContainsFunc(r.Helpers, func(h timeline.Helper) bool { return h.Name == p.Name }), "helper")
 	traits.add(p.Sampled, sampled)
 	return traits

@@ -32,7 +32,7 @@ func (d *Document) describeTurns(r *analysis.Run) {
 	turn := r.Turns[slowest]
 	var about phrases
 	about.add(turn.Name != "", turn.Name)
-	about.add(!turn.Joined && !turn.Bare, "trace "+turn.Trace.String())
+	about.add(!turn.Joined, "trace "+turn.Trace.String())
 	text := fmt.Sprintf("turn %d%s; --trace slowest shows it alone", slowest+1, bracketed(about))
 	d.TurnFacts = []Fact{{"slowest", text}}
 }

@@ -2,11 +2,13 @@ package call
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/stagebar/stagebar/internal/instrument/contain"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/wire/jsonscan"
 	"github.com/stagebar/stagebar/internal/wire/modelapi"
 	"github.com/stagebar/stagebar/internal/wire/modelapi/framing"
@@ -200,6 +202,12 @@ func (c *Call) analyze(parsed *modelapi.Request) {
 	}
 	if q.model != "" && c.Route.API != "" && !c.client.OmitGenAI { // already now, in case the call hangs
 		c.span.SetAttributes(semconv.GenAIOperationNameKey.String(c.Route.Operation), semconv.GenAIRequestModel(q.model))
+	}
+	if strings.HasSuffix(c.URL.Path, "/responses/compact") {
+		parsed.Purpose = names.PurposeCompaction
+	}
+	if parsed.Purpose != "" {
+		c.span.SetAttributes(names.PurposeKey.String(parsed.Purpose))
 	}
 	var latest []modelapi.Item
 	q.outline, latest = prompt.OutlineOf(parsed)

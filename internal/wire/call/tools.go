@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stagebar/stagebar/internal/instrument"
+	"github.com/stagebar/stagebar/internal/model/command"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/wire/modelapi"
@@ -134,6 +135,9 @@ func (s *asks) take(outline prompt.Outline, latest, all []*modelapi.Item) (answe
 			if result != nil && answers(result, tool) {
 				// With previous_response_id, the request lacks the tool's call, and so the result has no name yet.
 				result.Name, all[i] = cmp.Or(result.Name, tool.Name), nil
+				if tool.Work == (command.Call{}) {
+					tool.Work = result.Work()
+				}
 				answered.tools = append(answered.tools, tool)
 				return true
 			}
@@ -189,12 +193,19 @@ func (c *Call) answerTools(latest, all []modelapi.Item) *prompt.Entry {
 	if len(untimed) == 0 && len(a.tools) > 0 { // No inferred tool is left to link the two calls.
 		c.span.SetAttributes(names.AskedByKey.String(a.span.String()))
 	}
-	for _, name := range untimed {
+	for _, tool := range a.tools {
+		at := slices.Index(untimed, nameOf(tool))
+		if at < 0 {
+			continue
+		}
+		untimed = slices.Delete(untimed, at, at+1)
+		name := cmp.Or(tool.Work.Tool, nameOf(tool))
 		attrs := []attribute.KeyValue{
 			names.StageKey.String(work.Tool.String()), names.KindKey.String(work.ToolCall.String()),
 			names.InferredKey.Bool(true),
 			names.AskedByKey.String(a.span.String()), names.AnsweredByKey.String(c.span.SpanContext().SpanID().String()),
 		}
+		attrs = appendCommand(attrs, tool.Work.Command)
 		if !c.client.OmitGenAI {
 			attrs = append(attrs, semconv.GenAIOperationNameExecuteTool, semconv.GenAIToolName(name))
 		}
@@ -203,6 +214,19 @@ func (c *Call) answerTools(latest, all []modelapi.Item) *prompt.Entry {
 		span.End(trace.WithTimestamp(c.Start))
 	}
 	return a.entry
+}
+
+func appendCommand(attrs []attribute.KeyValue, c command.Command) []attribute.KeyValue {
+	if c.Name != "" {
+		attrs = append(attrs, names.CommandKey.String(c.Name))
+	}
+	if c.Polls {
+		attrs = append(attrs, names.PollsKey.Bool(true))
+	}
+	if c.Launches {
+		attrs = append(attrs, names.LaunchesKey.Bool(true))
+	}
+	return attrs
 }
 
 // nameOf returns a tool's name. The reader drops a name that looks like a sentence, since

@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/wire/jsonscan"
 )
 
@@ -40,11 +41,19 @@ var markedCache = Cache{Life: usualCache.Life, MinTokens: 4096, NeedsMarker: tru
 
 func anthropicRequest(q *Request, body jsonscan.Value) {
 	q.Cache = markedCache
+	q.setting("the thinking budget", body.Get("thinking"))
+	q.setting("the effort", body.Get("output_config").Get("effort"))
+	q.setting("tool_choice", body.Get("tool_choice"))
+	q.setting("the speed", body.Get("speed"))
 	for tool := range body.Get("tools").Each() {
 		q.define(tool.Get("name").Or(tool.Get("type")).Text(), tool)
 	}
 	for block := range body.Get("system").Each() {
-		if !strings.HasSuffix(q.host, anthropicHosts) || !bytes.HasPrefix(block.Get("text").Text(), []byte(billingBlock)) {
+		isBilling := bytes.HasPrefix(block.Get("text").Text(), []byte(billingBlock))
+		if isBilling && bytes.Contains(block.Get("text").Text(), []byte("cc_is_subagent=true")) {
+			q.Purpose = names.PurposeSubAgent
+		}
+		if !isBilling || !strings.HasSuffix(q.host, anthropicHosts) {
 			q.add(work.PartSystem, block)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/stagebar/stagebar/internal/model/command"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
@@ -53,7 +54,11 @@ func (f Figures) Or(other Figures) Figures {
 }
 
 // Tool is one call of a tool that a reply asks for. Some formats give no ID.
-type Tool struct{ ID, Name string }
+type Tool struct {
+	ID, Name string
+	// Work is read from the reply only where the next request may not repeat the call.
+	Work command.Call
+}
 
 // Limits on what a reply can make us keep.
 const (
@@ -66,7 +71,7 @@ const (
 // ask notes a call of a tool.
 func (r *Reader) ask(id, name string) {
 	if len(r.facts.Tools) < maxTools {
-		r.facts.Tools = append(r.facts.Tools, Tool{keptID(id), toolName(name)})
+		r.facts.Tools = append(r.facts.Tools, Tool{ID: keptID(id), Name: toolName(name)})
 	}
 	r.facts.HasToken = r.facts.HasToken || name != ""
 }

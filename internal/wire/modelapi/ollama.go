@@ -45,6 +45,9 @@ func ollamaReply(r *Reader, event gjson.Result) {
 	}
 	r.facts.Finished = true
 	r.finish(event.Get("done_reason"))
-	r.facts.Usage = work.Usage{InputTokens: count(event, "prompt_eval_count"), OutputTokens: count(event, "eval_count")}
+	r.facts.Usage = work.Usage{
+		InputTokens:  count(event, "prompt_eval_count"), // with the cached ones
+		CachedTokens: count(event, "prompt_eval_cached_count"), OutputTokens: count(event, "eval_count"),
+	}
 	r.facts.ServerTime = duration(event.Get("total_duration"), time.Nanosecond)
 }

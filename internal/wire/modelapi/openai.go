@@ -61,6 +61,12 @@ func functionIn(tool jsonscan.Value) jsonscan.Value {
 }
 
 func openAICache(q *Request, body jsonscan.Value) {
+	q.setting("the effort", body.Get("reasoning").Get("effort").Or(body.Get("reasoning_effort")))
+	q.setting("the cache key", body.Get("prompt_cache_key"))
+	q.setting("the verbosity", body.Get("text").Get("verbosity"))
+	q.Cache.Life = CacheLifeOf(q.Model)
+	// Its own server always counts the cache, but some that imitate it leave a zero out.
+	q.Cache.OmitsZero = true
 	q.keepFor(body.Get("prompt_cache_retention"))
 	q.keepFor(body.Get("prompt_cache_options").Get("ttl"))
 }

@@ -2,9 +2,15 @@ package modelapi
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/stagebar/stagebar/internal/model/command"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/wire/jsonscan"
 )
@@ -29,17 +35,22 @@ type Request struct {
 	// before it. The messages are then only the new ones.
 	Previous string
 	Cache    Cache
+	// Settings are the parameters that are part of the cache's key. A format always lists the same.
+	Settings []Setting
+	// Purpose is one of those in package names, or empty for a step of the agent's main loop.
+	Purpose string
 
 	Creates bool   // on a socket, it asks for a response
 	Lane    string // on a socket, the queue in which that is served
 	Prewarm bool   // it only prepares the server, and nothing is generated
 
-	host     string
-	index    jsonscan.Index
-	message  int
-	calls    []toolCall
-	answered int // the call that a result with no id and no name belongs to
-	names    map[string]string
+	host          string
+	codexMetadata []byte
+	index         jsonscan.Index
+	message       int
+	calls         []toolCall
+	answered      int // the call that a result with no id and no name belongs to
+	names         map[string]string
 }
 
 // Item is a tool's definition, or one block of the system prompt or of a message.
@@ -49,6 +60,37 @@ type Item struct {
 	Message int    // its message's place in the request, from 1; 0 outside the messages
 	CallID  []byte // of the call that a result answers
 	Body    jsonscan.Value
+	call    jsonscan.Value // that a result answers, if the request has it
+}
+
+// Work returns what the call that a result answers has run, if the request has that call.
+func (i *Item) Work() command.Call {
+	if !command.Reads(i.Name) {
+		return command.OfTool(i.Name, gjson.Result{})
+	}
+	return workOf(i.Name, gjson.ParseBytes(i.call.Raw()))
+}
+
+// argumentPaths are where each format has the arguments of a tool call.
+var argumentPaths = []string{"input", "arguments", "function.arguments", "functionCall.args", "toolUse.input", "action"}
+
+func workOf(tool string, call gjson.Result) command.Call {
+	for _, path := range argumentPaths {
+		if arguments := call.Get(path); arguments.Exists() {
+			return command.OfTool(tool, arguments)
+		}
+	}
+	return command.Call{}
+}
+
+// Setting is a parameter of a request, under a name for people. Its value may be absent.
+type Setting struct {
+	Name  string
+	Value jsonscan.Value
+}
+
+func (q *Request) setting(name string, value jsonscan.Value) {
+	q.Settings = append(q.Settings, Setting{name, value})
 }
 
 // Cache is how the server's prompt cache treats a request.
@@ -63,9 +105,19 @@ type Cache struct {
 // usualCache is OpenAI's, and is assumed of servers that state no rules.
 var usualCache = Cache{Life: 5 * time.Minute, MinTokens: 1024}
 
+// CacheLifeOf returns the least time for which a model's server keeps a prompt, unless asked for more.
+func CacheLifeOf(model string) time.Duration {
+	var version float64
+	if _, err := fmt.Sscanf(model[strings.LastIndexByte(model, '/')+1:], "gpt-%g", &version); err == nil && version >= 5.6 {
+		return 30 * time.Minute
+	}
+	return usualCache.Life
+}
+
 type toolCall struct {
 	id   []byte
 	name string
+	body jsonscan.Value
 }
 
 // Read reads the body of a request in the given format, which was sent to host.
@@ -73,11 +125,15 @@ func (q *Request) Read(api API, host string, body []byte) {
 	if q.names == nil || len(q.names) > maxKeptNames {
 		q.names = map[string]string{}
 	}
-	*q = Request{Items: q.Items[:0], Cache: usualCache, host: host, index: q.index, calls: q.calls[:0], names: q.names}
+	*q = Request{
+		Items: q.Items[:0], Settings: q.Settings[:0], Cache: usualCache,
+		host: host, index: q.index, calls: q.calls[:0], names: q.names,
+	}
 	root := q.index.Parse(body)
 	q.Model = ModelName(string(root.Get("model").Text()))
 	if p := api.provider(); p != nil {
 		p.request(q, root)
+		q.Purpose = cmp.Or(q.statedPurpose(), q.Purpose)
 	}
 }
 
@@ -101,27 +157,34 @@ func (q *Request) call(id, name []byte, body jsonscan.Value) {
 	if len(q.Items) == 0 || q.Items[len(q.Items)-1].Part != work.PartAssistant {
 		q.answered = len(q.calls)
 	}
-	q.calls = append(q.calls, toolCall{id, q.toolName(name)})
+	q.calls = append(q.calls, toolCall{id, q.toolName(name), body})
 	q.add(work.PartAssistant, body)
 }
 
 // result lists a tool's result. Most formats name the tool only in its call.
 func (q *Request) result(id, name []byte, body jsonscan.Value) {
 	item := Item{Part: work.PartToolResult, Name: q.toolName(name), Message: q.message, CallID: id, Body: body}
-	switch {
-	case item.Name != "":
-	case len(id) > 0:
-		for _, call := range slices.Backward(q.calls[max(len(q.calls)-maxLookBack, 0):]) {
-			if bytes.Equal(call.id, id) {
-				item.Name = call.name
-				break
-			}
-		}
-	case q.answered < len(q.calls):
-		item.Name = q.calls[q.answered].name
+	if call, found := q.callOf(id, item.Name); found {
+		item.Name, item.call = cmp.Or(item.Name, call.name), call.body
 	}
 	q.answered++
 	q.Items = append(q.Items, item)
+}
+
+// callOf finds the call that the next result answers: by its id, or else by its place.
+func (q *Request) callOf(id []byte, name string) (call toolCall, found bool) {
+	if len(id) > 0 {
+		for _, call := range slices.Backward(q.calls[max(len(q.calls)-maxLookBack, 0):]) {
+			if bytes.Equal(call.id, id) {
+				return call, true
+			}
+		}
+	}
+	if q.answered >= len(q.calls) {
+		return toolCall{}, false
+	}
+	call = q.calls[q.answered]
+	return call, call.name == name || name == "" && len(id) == 0
 }
 
 // toolName makes one string for a name, however often the history repeats it.

@@ -7,7 +7,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/stagebar/stagebar/internal/model/command"
 	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/wire/jsonscan"
 )
 
@@ -35,6 +37,7 @@ func responsesRequest(q *Request, body jsonscan.Value) {
 	conversation := body.Get("conversation")
 	q.Previous = keptID(string(body.Get("previous_response_id").Or(conversation.Get("id")).Or(conversation).Text()))
 
+	q.codexMetadata = body.Get("client_metadata").Get("x-codex-turn-metadata").Text()
 	responsesTools(q, "", body.Get("tools"))
 	q.add(work.PartSystem, body.Get("instructions"))
 	for item := range body.Get("input").Each() {
@@ -43,6 +46,8 @@ func responsesRequest(q *Request, body jsonscan.Value) {
 		switch {
 		case item.IsString():
 			q.add(work.PartUser, item)
+		case kind == "compaction_trigger":
+			q.Purpose = names.PurposeCompaction
 		case kind == "additional_tools":
 			responsesTools(q, "", item.Get("tools"))
 		case item.Get("role").Exists():
@@ -99,6 +104,7 @@ func responsesReply(r *Reader, event gjson.Result) {
 		item := event.Get("item")
 		r.facts.OutputBytes += len(item.Raw)
 		responsesAsk(r, item)
+		responsesWork(r, item)
 	case "response.output_text.delta":
 		r.answer(event.Get("delta"))
 	case "response.completed", "response.incomplete", "response.failed", "response.cancelled", "response.done":
@@ -123,6 +129,16 @@ func responsesAsk(r *Reader, item gjson.Result) {
 	}
 }
 
+// responsesWork reads the arguments of a whole item. A request that names the reply
+// which the server holds does not repeat them.
+func responsesWork(r *Reader, item gjson.Result) {
+	id := item.Get("call_id").Str
+	at := slices.IndexFunc(r.facts.Tools, func(known Tool) bool { return known.ID == id })
+	if at >= 0 && r.facts.Tools[at].Work == (command.Call{}) {
+		r.facts.Tools[at].Work = workOf(r.facts.Tools[at].Name, item)
+	}
+}
+
 func endResponse(r *Reader, response gjson.Result) {
 	r.facts.Finished = true
 	r.noteModel(response, "model")
@@ -144,6 +160,7 @@ func endResponse(r *Reader, response gjson.Result) {
 			r.facts.OutputBytes = cmp.Or(r.facts.OutputBytes, len(value.Raw))
 			for _, item := range value.Array() {
 				responsesAsk(r, item)
+				responsesWork(r, item)
 				if !r.facts.Streamed && r.Text != nil {
 					r.answer(item.Get(`content.#(type=="output_text").text`))
 				}

@@ -80,6 +80,8 @@ func (o overlap) isOneConversation(e *Entry) bool {
 		return false
 	case !o.diverges(e):
 		return o.now > 0
+	case !e.hasHadReply() && !earlier.hasHadReply():
+		return false // Sub-agents that start together share all but their task.
 	case 2*e.length() <= earlier.length():
 		return false // A compacted history may keep a few of its messages.
 	case o.now == 0:
@@ -141,7 +143,7 @@ func (w *Weight) compare(o overlap, e *Entry) {
 			w.Break = work.BreakMessage + strconv.Itoa(int(e.history[o.now].message))
 		}
 	}
-	w.Reused = bytesOf(e.items[:same])
+	w.Reused, w.changedSetting = bytesOf(e.items[:same]), changedSetting(earlier.settings, e.settings)
 	if earlier.model != e.model {
 		w.Change = Change{Break: work.BreakModel}
 	}

@@ -39,6 +39,7 @@ type Entry struct {
 	messages []uint64
 	chunks   []chunk
 	model    string
+	settings []setting
 	span     trace.SpanID
 	serial   int
 	held     bool // a part of it was not sent, because the server holds it
@@ -61,7 +62,9 @@ func (h *History) Weigh(q *modelapi.Request, span trace.SpanID, start time.Time,
 		return nil
 	}
 	items := itemsOf(q)
-	e := &Entry{chunks: chunksOf(q), model: q.Model, span: span, held: q.Previous != "", prewarm: q.Prewarm}
+	e := &Entry{
+		chunks: chunksOf(q), model: q.Model, settings: settingsOf(q), span: span, held: q.Previous != "", prewarm: q.Prewarm,
+	}
 
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -146,3 +146,27 @@ func chunksOf(q *modelapi.Request) (chunks []chunk) {
 	}
 	return append(chunks, chunk{offset: uint32(offset)}) // the end, for text that is added there
 }
+
+// setting is what is kept of a parameter that is part of the cache's key.
+type setting struct {
+	name string
+	hash uint64
+}
+
+func settingsOf(q *modelapi.Request) []setting {
+	settings := make([]setting, len(q.Settings))
+	for i, s := range q.Settings {
+		settings[i] = setting{s.Name, mix(0, digestOf(s.Value).hash)}
+	}
+	return settings
+}
+
+// changedSetting returns the name of the first that differs, or nothing.
+func changedSetting(old, now []setting) string {
+	for i := range min(len(old), len(now)) {
+		if old[i] != now[i] {
+			return now[i].name
+		}
+	}
+	return ""
+}

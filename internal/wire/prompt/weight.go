@@ -26,10 +26,12 @@ type Weight struct {
 	Change
 	Entry *Entry
 
-	history  *History
-	rules    modelapi.Cache
-	start    time.Time
-	expected cacheState // what the server should have of this prompt
+	history *History
+	rules   modelapi.Cache
+	start   time.Time
+	// changedSetting may void the cache. That depends on the model, so it is blamed only for a miss.
+	changedSetting string
+	expected       cacheState // what the server should have of this prompt
 }
 
 // Change is the first thing that changed, where a prompt did not only grow.
@@ -118,7 +120,9 @@ func (w *Weight) judgeCache(usage work.Usage) {
 	switch {
 	case w.expected.tokens == 0 || w.Unmarked:
 	case !missed:
-		w.Break = ""
+		w.Change = Change{}
+	case w.changedSetting != "":
+		w.Change = Change{Break: work.BreakSettings, BreakChange: w.changedSetting}
 	case w.start.After(w.expected.until):
 		w.Break = work.BreakExpired
 	default:
@@ -159,8 +163,14 @@ func (w *Weight) Attributes() []attribute.KeyValue {
 	if w.BreakAt.Known() {
 		attrs = append(attrs, names.PromptBreakAtKey.Int64(w.BreakAt.N()))
 	}
+	if w.BreakTool != "" {
+		attrs = append(attrs, names.PromptBreakToolKey.String(w.BreakTool))
+	}
 	if w.BreakChange != "" {
-		attrs = append(attrs, names.PromptBreakToolKey.String(w.BreakTool), names.PromptBreakChangeKey.String(w.BreakChange))
+		attrs = append(attrs, names.PromptBreakChangeKey.String(w.BreakChange))
+	}
+	if w.Break == work.BreakExpired {
+		attrs = append(attrs, names.PromptCacheLifeKey.Int64(w.rules.Life.Milliseconds()))
 	}
 	return attrs
 }

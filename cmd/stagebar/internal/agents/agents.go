@@ -1,9 +1,10 @@
 // Package agents lists the coding agents that stagebar knows. Each has a folder here with
-// all that is particular to it, in up to three parts, any of which it may lack:
+// all that is particular to it, in up to four parts, any of which it may lack:
 //
 //   - a [presets.Agent], with which run turns its telemetry on and finds its server;
 //   - an [agentlog.Format], with which report reads its logs;
-//   - [processes.Traits], by which its hooks and its own programs are told from its tools.
+//   - [processes.Traits], by which its hooks and its own programs are told from its tools;
+//   - a [findings.Agent], with which advice names its settings and commands.
 //
 // To add an agent, write such a folder and add a row to the table. If one of its tools does
 // the work of a stage, and [dialect.ToolStage] does not know the name, list it in the Tools
@@ -20,18 +21,30 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/presets"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/processes"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
+	"github.com/stagebar/stagebar/internal/analysis/findings"
 )
 
 // table has a row for each agent. Where two formats would recognize one log, the first wins.
 var table = []struct {
+	command   string
 	preset    *presets.Agent
 	log       *agentlog.Format
 	processes processes.Traits
+	advice    findings.Agent
 }{
-	{preset: &claude.Preset, log: &claude.Log, processes: claude.Processes},
-	{preset: &codex.Preset, log: &codex.Log, processes: codex.Processes},
-	{preset: &gemini.Preset, processes: gemini.Processes},
-	{preset: &opencode.Preset},
+	{"claude", &claude.Preset, &claude.Log, claude.Processes, claude.Advice},
+	{"codex", &codex.Preset, &codex.Log, codex.Processes, codex.Advice},
+	{command: "gemini", preset: &gemini.Preset, processes: gemini.Processes, advice: gemini.Advice},
+	{command: "opencode", preset: &opencode.Preset, advice: opencode.Advice},
+}
+
+// Advice returns what the user of each agent can do about a finding.
+func Advice() findings.Agents {
+	all := findings.Agents{}
+	for _, row := range table {
+		all[row.command] = row.advice
+	}
+	return all
 }
 
 // Presets returns the agents that have a preset.

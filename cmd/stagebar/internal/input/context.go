@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents"
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/runfolder"
@@ -14,7 +15,7 @@ import (
 
 // context gathers what is known of the run beside its spans.
 func (l *loader) context(folders []runfolder.Folder, notes []string, hasSpans bool) analysis.Context {
-	c := analysis.Context{Settings: map[string]string{}, Notes: notes}
+	c := analysis.Context{Agents: agents.Advice(), Settings: map[string]string{}, Notes: notes}
 	for key, values := range l.settings {
 		c.Settings[key] = strings.Join(slices.Sorted(maps.Keys(values)), " | ")
 	}

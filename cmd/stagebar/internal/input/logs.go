@@ -18,7 +18,7 @@ import (
 )
 
 // logSuffixes end the names of the files in a folder that may be an agent's logs.
-var logSuffixes = []string{".jsonl", ".jsonl.gz", ".jsonl.zst"}
+var logSuffixes = []string{".jsonl", ".jsonl.gz", ".jsonl.zst", ".jsonl.record"}
 
 // mostUnread is how many files that could not be read are named.
 const mostUnread = 3

@@ -19,9 +19,9 @@ var Preset = presets.Agent{
 
 // Log reads the files under .claude/projects.
 var Log = agentlog.Format{
-	Title: title, Service: "claude-code",
+	Title: title, Service: "claude-code", Command: "claude",
 	Recognizes: recognizes, NewParser: newParser, SubAgentFolder: subAgentFolder,
-	SubAgentTools: []string{"Agent", "Task", "TaskOutput"},
+	SubAgentTools: []string{"Agent", "Task", "Workflow"},
 }
 
 // Processes tells its hooks, and the search programs that are built into it.

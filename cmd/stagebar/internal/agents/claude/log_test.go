@@ -26,7 +26,8 @@ func says(at int, messageID string, output int, block string) string {
 }
 
 func uses(id, tool string) string {
-	return fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":{"command":%q}}`, id, tool, agenttest.Secret)
+	return fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":{"command":%q}}`,
+		id, tool, "cd "+agenttest.Secret+" && npm run lint -- "+agenttest.Secret)
 }
 
 func result(at int, id, more string) string {
@@ -41,7 +42,7 @@ var claudeSession = agenttest.Log(
 	result(3000, "t2", ""),
 	says(3500, "m2", 2, text),
 	prompt(60_000, "p2"), `60001 "type":"user","sessionId":"s","isMeta":true,"message":{"content":"`+agenttest.Secret+`"}`,
-	says(61_000, "m3", 20, uses("t3", "rm -rf "+agenttest.Secret)),
+	says(61_000, "m3", 40, uses("t3", "rm -rf "+agenttest.Secret)),
 )
 
 func TestClaudeCodesTurns(t *testing.T) {
@@ -49,11 +50,10 @@ func TestClaudeCodesTurns(t *testing.T) {
 	testkit.Equal(t, r.Described(), []string{
 		"m 0-900 111/60", "Read 700-750", "Agent 900-3000",
 		"m 3000-3500 111/", // Its output is only ever a placeholder.
-		"m 60001-61000 111/20", "tool 61000-61000 unfinished",
+		"m 60001-61000 111/40", "tool 61000-61000 unfinished",
 	})
 	testkit.Equal(t, []any{len(r.Turns), r.Rows.Active()}, []any{2, 4500 * time.Millisecond})
-	testkit.Has(t, r.Notes, "For 2 tool calls, the log cannot tell a person's approval",
-		"does not count the output of 1 model call")
+	testkit.Has(t, r.Notes, "does not count the output of 1 model call")
 }
 
 func TestAResumedSessionCountsItsPastOnce(t *testing.T) {
@@ -62,7 +62,7 @@ func TestAResumedSessionCountsItsPastOnce(t *testing.T) {
 }
 
 func claudeSubAgent(id string, start int) string {
-	lines := agenttest.Log(prompt(start, id), says(start+1500, "m1", 30, text))
+	lines := agenttest.Log(prompt(start, id), says(start+1500, id, 30, text))
 	return strings.ReplaceAll(lines, `"sessionId"`, `"isSidechain":true,"agentId":"`+id+`","sessionId"`)
 }
 
@@ -75,9 +75,9 @@ func TestASubAgentStandsUnderItsTool(t *testing.T) {
 	testkit.Equal(t, len(agenttest.Read(t, sub).Turns), 1)
 
 	// The result's word beats the nearer times.
-	two := agenttest.Log(prompt(0, "p1"), says(900, "m1", 9, uses("t1", "Agent")),
-		says(1000, "m1", 9, uses("t2", "Agent")),
-		result(910, "t1", `"toolUseResult":{"agentId":"a1"},`), result(2700, "t2", ""), says(3000, "m2", 9, text))
+	two := agenttest.Log(prompt(0, "p1"), says(900, "m1", 90, uses("t1", "Agent")),
+		says(1000, "m1", 90, uses("t2", "Agent")),
+		result(910, "t1", `"toolUseResult":{"agentId":"a1"},`), result(2700, "t2", ""), says(3000, "m2", 90, text))
 	testkit.Has(t, strings.Join(agenttest.Read(t, two, sub).Described(), ", "), "m 1100-2600 in Agent 900 ")
 }
 
@@ -97,7 +97,7 @@ func TestAPersonsTimeIsAWait(t *testing.T) {
 		{"Bash", "", decided("reject", "user_reject"), 9 * time.Second, 0},
 		{"AskUserQuestion", "", "", 9 * time.Second, 0},
 	} {
-		r := agenttest.Read(t, agenttest.Log(prompt(0, "p"), says(1000, "m1", 9, uses("t", c.tool)),
+		r := agenttest.Read(t, agenttest.Log(prompt(0, "p"), says(1000, "m1", 90, uses("t", c.tool)),
 			cmp.Or(c.before, `1000 "type":"progress"`), result(10_000, "t", c.more)))
 		testkit.Equal(t, []any{r.Rows.Stage(work.Wait), r.Rows.Stage(work.Tool), r.Notes}, []any{c.wait, c.work, ""})
 	}
@@ -109,28 +109,28 @@ func TestRetriesAndAnInterruption(t *testing.T) {
 		`20 "type":"api-request","id":"r1","params":{"model":"m"}`,
 		`200 "type":"system","subtype":"api_error","error":{"status":529,"message":"`+agenttest.Secret+`"},"retryInMs":500`,
 		`750 "type":"api-request","id":"r2"`,
-		says(1400, "m1", 9, uses("t", "Bash"))+`,"requestRef":"r2"`, result(2000, "t", ""),
+		says(1400, "m1", 90, uses("t", "Bash"))+`,"requestRef":"r2"`, result(2000, "t", ""),
 		`9000 "type":"user","sessionId":"s","message":{"content":[{"type":"text","text":"[Request interrupted by user]"}]}`,
 	))
-	testkit.Equal(t, r.Described(), []string{"m 20-200 529", "m 750-1400 111/9", "Bash 1400-2000", "m 2000-9000 canceled"})
+	testkit.Equal(t, r.Described(), []string{"m 20-200 529", "m 750-1400 111/90", "Bash 1400-2000", "m 2000-9000 canceled"})
 	testkit.Equal(t, r.Rows.Phase(work.Backoff), 550*time.Millisecond)
 }
 
 func TestUnknownLinesAreCountedButAHalfWrittenOneIsNot(t *testing.T) {
 	text := agenttest.Log(prompt(0, "p1"), `1 "type":"new-thing"`, `2 "type":"queue-operation"`) + "not JSON\n\n" +
 		`{"type":"user","deep":` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "}\n" +
-		agenttest.Log(says(700, "m1", 9, text)) + `{"type":"assis`
+		agenttest.Log(prompt(0, "p2"), says(700, "m1", 90, text)) + `{"type":"assis`
 	r := agenttest.Read(t, text)
-	testkit.Equal(t, r.Described(), []string{"m 0-700 111/9"})
+	testkit.Equal(t, r.Described(), []string{"m 0-700 111/90"})
 	testkit.Equal(t, r.Notes, "Skipped 3 unknown lines in the logs.")
 }
 
 func TestALongStringIsCutWhereverItsEscapesFall(t *testing.T) {
 	for padding := 190; padding < 210; padding++ {
 		long := strings.Repeat("a", padding) + strings.Repeat(`\u00e9\"\\`, 50)
-		r := agenttest.Read(t, strings.ReplaceAll(agenttest.Log(prompt(0, "p1"), says(700, "m1", 9, text)),
+		r := agenttest.Read(t, strings.ReplaceAll(agenttest.Log(prompt(0, "p1"), says(700, "m1", 90, text)),
 			agenttest.Secret, long))
-		testkit.Equal(t, append(r.Described(), r.Notes), []string{"m 0-700 111/9", ""})
+		testkit.Equal(t, append(r.Described(), r.Notes), []string{"m 0-700 111/90", ""})
 	}
 }
 

@@ -17,9 +17,9 @@ var Preset = presets.Agent{
 
 // Log reads the files under .codex/sessions.
 var Log = agentlog.Format{
-	Title: title, Service: "codex",
+	Title: title, Service: "codex", Command: "codex",
 	Recognizes: recognizes, NewParser: newParser,
-	SubAgentTools: []string{"spawn_agent", "wait_agent", "wait"},
+	SubAgentTools: []string{"spawn_agent"},
 }
 
 // Processes tells its sandbox, and the tools that it runs through its own executable.

@@ -3,19 +3,21 @@ package codex
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
-// lineKinds are the kinds of line that Codex writes. Only the first five matter.
+// lineKinds are the kinds of line that Codex writes. Only the first six matter.
 var lineKinds = strings.Fields(`session_meta turn_context event_msg response_item token_usage_record
-	compacted world_state inter_agent_communication inter_agent_communication_metadata`)
+	compacted world_state inter_agent_communication inter_agent_communication_metadata
+	security_risk_score dynamic_tools_updated realtime_item`)
 
 func recognizes(line gjson.Result) bool {
 	return slices.Contains(lineKinds, line.Get("type").Str) && line.Get("payload").Exists()
@@ -29,7 +31,9 @@ type parser struct {
 	created        int64
 	isFork         bool
 	model          string
-	mayAsk         bool // a tool can need a person's approval
+	effort, role   string
+	person         agentlog.Person // whether a tool can need a person's approval
+	commands       commands
 
 	// Later versions mark each turn and each reply's usage with a line of its own.
 	marksTurns, recordsUsage bool
@@ -42,7 +46,7 @@ type parser struct {
 func newParser(log agentlog.Log) agentlog.Parser { return &parser{Conversation: log.NewConversation()} }
 
 func (p *parser) Read(line gjson.Result) bool {
-	kind, payload, at := line.Get("type").Str, line.Get("payload"), agentlog.Timestamp(line)
+	kind, payload, at := line.Get("type").Str, line.Get("payload"), agentlog.Time(line.Get("timestamp"))
 	if at == 0 {
 		return false
 	}
@@ -51,8 +55,12 @@ func (p *parser) Read(line gjson.Result) bool {
 		p.session(payload, at)
 	case "turn_context":
 		p.model = cmp.Or(agentlog.Name(payload.Get("model")), p.model)
-		p.mayAsk = payload.Get("approval_policy").Str != "never" &&
-			payload.Get("sandbox_policy.type").Str != "danger-full-access"
+		p.effort = cmp.Or(agentlog.Name(payload.Get("effort")), agentlog.Name(payload.Get("reasoning_effort")))
+		p.person = personUnder(payload)
+	case "compacted":
+		p.compacted(at)
+	case "inter_agent_communication", "inter_agent_communication_metadata":
+		p.woken(payload)
 	case "event_msg":
 		p.event(payload, at)
 	case "response_item":
@@ -71,9 +79,10 @@ func (p *parser) session(meta gjson.Result, at int64) {
 		p.isFork = p.isFork || id != p.thread
 		return
 	}
-	p.thread, p.created = id, cmp.Or(agentlog.Timestamp(meta), at)
+	p.thread, p.created = id, cmp.Or(agentlog.Time(meta.Get("timestamp")), at)
 	p.parent = cmp.Or(agentlog.Name(meta.Get("parent_thread_id")),
 		agentlog.Name(meta.Get("source.subagent.thread_spawn.parent_thread_id")))
+	p.role = cmp.Or(agentlog.Name(meta.Get("source.subagent.thread_spawn.agent_role")), agentlog.Name(meta.Get("source.subagent")), "default")
 	p.isFork = p.parent != "" || meta.Get("forked_from_id").Str != ""
 }
 
@@ -90,22 +99,57 @@ func (p *parser) event(event gjson.Result, at int64) {
 		if p.Turn != nil {
 			p.Reach(at)
 		}
-		p.Finish()
+		p.dropCopy()
+		p.End()
 	case "turn_aborted":
 		p.dropCopy()
 		p.Interrupt(p.model, at)
 	case "token_count":
 		p.tokenCount(event.Get("info"), at)
+	default:
+		p.toolEvent(event)
 	}
 }
 
 func (p *parser) prompt(at int64) {
-	p.Finish()
-	p.Begin(agentlog.Turn{
-		Session: p.thread, Key: p.thread + strconv.FormatInt(at, 10), Start: at,
-		IsSubAgent: p.parent != "", Parent: p.parent,
-	})
+	p.dropCopy()
+	turn := agentlog.Turn{Session: p.thread, Start: at}
+	if p.parent != "" {
+		turn.SubAgent = &agentlog.SubAgent{Parent: p.parent, ID: p.thread, Type: p.role}
+	}
+	p.Begin(turn)
 }
+
+// woken is for a turn that a sub-agent's message has started, which is more of the turn before it.
+func (p *parser) woken(message gjson.Result) {
+	if last := len(p.Turns) - 1; p.parent == "" && p.Turn != nil && p.LastReply() == nil && last > 0 &&
+		message.Get("trigger_turn").Bool() {
+		p.Resume(p.Turns[last-1], p.Turn.Start, work.SubAgentWork, true)
+		p.answered = true
+	}
+}
+
+// compacted marks the call that summarised the conversation, or adds it if it has left no other line.
+func (p *parser) compacted(at int64) {
+	if p.Turn == nil {
+		return
+	}
+	last := p.LastReply()
+	if last == nil || p.answered || len(last.Asked) > 0 || at-last.End > int64(time.Second) {
+		last = p.addReply(at)
+	}
+	last.Purpose, p.answered = names.PurposeCompaction, true
+	p.ExtendReply(at)
+	p.Prepared(at)
+}
+
+func (p *parser) addReply(at int64) *agentlog.Reply {
+	next := p.AddReply(p.model, at)
+	next.Effort = p.effort
+	return next
+}
+
+func (p *parser) Lose() { p.Ready = 0 }
 
 func (p *parser) Finish() {
 	p.dropCopy()
@@ -122,7 +166,7 @@ func (p *parser) dropCopy() {
 	hasOldTimes := t.Start < p.created
 	isTooQuick := t.End-t.Start < agentlog.QuickestCall*int64(len(t.Replies))
 	if hasOldTimes || isTooQuick {
-		p.Turn = nil
+		p.Drop()
 	}
 }
 
@@ -130,31 +174,49 @@ func (p *parser) item(item gjson.Result, at int64) {
 	kind, callID := item.Get("type").Str, item.Get("call_id").Str
 	switch {
 	case strings.HasSuffix(kind, "_output"):
-		t := p.Answer(callID, at)
-		if t != nil && p.mayAsk {
-			p.MayIncludeApproval(t)
-		}
+		p.toolResult(callID, item.Get("output"), at)
 		p.answered = true
 	case kind == "message" && item.Get("role").Str == "user" && !p.marksTurns && p.IsAnswered():
 		p.prompt(at)
 	case kind == "agent_message", kind == "message" && item.Get("role").Str != "assistant":
-		p.Ready, p.answered = max(p.Ready, at), true
+		// What a person says in mid-turn stops the call under way, and so does the note of an abort.
+		if p.Turn != nil && p.Ready != 0 && at-p.Ready > leastCanceled && stopsCall(item, p.LastReply() != nil) {
+			p.Cancel(p.model, at)
+		}
+		p.Prepared(at)
+		p.answered = true
 	case kind == "message", kind == "reasoning", strings.HasSuffix(kind, "_call"):
-		p.output(at)
+		p.output(at, kind == "reasoning")
 		// A call with no id, such as a search of the web, is run by the server.
 		if callID != "" {
-			p.Ask(callID, cmp.Or(agentlog.Name(item.Get("name")), agentlog.Name(item.Get("type"))), at)
+			p.ask(item, at)
 		}
 	}
 }
 
+// leastCanceled is more than the agent takes to put a request together.
+const leastCanceled = int64(time.Second)
+
+func stopsCall(message gjson.Result, isMidTurn bool) bool {
+	return strings.HasPrefix(message.Get("content.0.text").Str, "<turn_aborted>") ||
+		isMidTurn && message.Get("role").Str == "user"
+}
+
 // output reads an item of a reply.
-func (p *parser) output(at int64) {
+func (p *parser) output(at int64, isThought bool) {
 	if p.Turn == nil { // Nothing marked the turn's start but the prompt itself.
 		p.prompt(min(cmp.Or(p.Ready, at), at))
 	}
-	if last := p.LastReply(); last == nil || p.answered || p.hasItems && last.InputTokens.Known() {
-		p.AddReply(p.model, at)
+	last := p.LastReply()
+	var before int64 // when the item before this one ended
+	if last == nil || p.answered || p.hasItems && last.InputTokens.Known() {
+		last = p.addReply(at)
+		before = last.Start
+	} else {
+		before = last.End
+	}
+	if isThought {
+		last.Thought += max(at-before, 0)
 	}
 	p.hasItems, p.answered = true, false
 	p.ExtendReply(at)
@@ -183,7 +245,7 @@ func (p *parser) used(tokens work.Usage, at int64) {
 	}
 	last := p.LastReply()
 	if last == nil || last.InputTokens.Known() {
-		last = p.AddReply(p.model, at)
+		last = p.addReply(at)
 		p.hasItems, p.answered = false, false
 	}
 	last.Usage = tokens

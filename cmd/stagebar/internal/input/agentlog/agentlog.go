@@ -3,8 +3,8 @@
 // sub-agents and waits. What one agent's lines mean is a [Format], in its folder below
 // package agents.
 //
-// The logs hold prompts and code. Only times, counts, ids and the names of models
-// and tools are taken from them. No format is stable, so a line that is not
+// The logs hold prompts and code. Only times, counts, ids and the names of models,
+// tools and commands are taken from them. No format is stable, so a line that is not
 // understood is counted and passed over.
 package agentlog
 
@@ -14,12 +14,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
+	"slices"
 	"strings"
+	"unique"
 
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/stagebar/stagebar/internal/analysis/interval"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -27,22 +31,30 @@ import (
 // own. Its spans are complete only after [Reader.Finish].
 type Reader struct {
 	out       output
-	subAgents []*Turn             // They wait until every turn that may have started them is known.
-	placed    map[string][]*place // by session
-
-	files, skipped int
-	uncounted      int // replies with no count of their output
-	unsureTools    int // whose time may include a person's approval
+	originals originals
+	// copies are the logs that say that they are copies, and subAgents those of sub-agents. They wait
+	// until the originals are known. hosts are the turns that may have started a sub-agent.
+	copies, subAgents [][]*Turn
+	hosts             []*Turn
+	// written has where each session's turns are, for the sub-agents that no tool is known to have started.
+	written map[string][]place
+	files   int
+	gaps    gaps
 }
 
 // NewReader returns a reader that passes spans to consume.
 func NewReader(consume func(ptrace.Traces) error) *Reader {
-	return &Reader{out: output{consume: consume}, placed: map[string][]*place{}}
+	return &Reader{
+		out:       output{consume: consume},
+		written:   map[string][]place{},
+		originals: originals{maphash.MakeSeed(), map[uint64]unique.Handle[string]{}},
+	}
 }
 
 // Read reads one log.
 func (r *Reader) Read(ctx context.Context, format *Format, in *bufio.Reader) error {
-	p := format.NewParser(Log{r, format})
+	var turns []*Turn
+	p := format.NewParser(Log{&turns, format})
 	r.files++
 	lines := lineReader{in: in}
 	for ctx.Err() == nil && r.out.err == nil {
@@ -53,11 +65,15 @@ func (r *Reader) Read(ctx context.Context, format *Format, in *bufio.Reader) err
 		case valid && p.Read(gjson.Parse(line)):
 		case strings.TrimSpace(line) == "":
 		case isLast && !valid: // The agent is writing it now, or was killed.
+		case !valid:
+			p.Lose()
+			fallthrough
 		default:
-			r.skipped++
+			r.gaps.skipped++
 		}
 		if isLast {
 			p.Finish()
+			r.add(turns)
 			if errors.Is(err, io.EOF) {
 				break
 			}
@@ -67,24 +83,64 @@ func (r *Reader) Read(ctx context.Context, format *Format, in *bufio.Reader) err
 	return cmp.Or(r.out.err, ctx.Err())
 }
 
+// add takes the turns of one log.
+func (r *Reader) add(turns []*Turn) {
+	var own, subAgents []*Turn
+	for _, t := range turns {
+		if t.SubAgent == nil {
+			own = append(own, t)
+		} else {
+			subAgents = append(subAgents, t)
+		}
+	}
+	r.subAgents = append(r.subAgents, subAgents)
+	if slices.ContainsFunc(own, func(t *Turn) bool { return t.IsCopy }) {
+		r.copies = append(r.copies, own)
+	} else {
+		r.take(own)
+	}
+}
+
+// take writes the main agent's turns that are complete.
+func (r *Reader) take(turns []*Turn) {
+	for _, t := range r.originals.dropCopies(turns) {
+		if t.mayHaveSubAgents() {
+			r.hosts = append(r.hosts, t)
+		} else {
+			r.write(t)
+		}
+	}
+}
+
+func (r *Reader) write(t *Turn) {
+	t.settle()
+	t.settleByClock()
+	r.gaps.count(t)
+	if t.SubAgent == nil {
+		r.written[t.Session] = append(r.written[t.Session], place{interval.Interval{Start: t.Start, End: t.End}, t.key})
+		r.out.write(t, "")
+		return
+	}
+	r.out.write(t, turnAt(r.written[t.SubAgent.Parent], t.Start))
+}
+
 // Finish passes on the last spans. It returns notes for the report.
 func (r *Reader) Finish() (notes []string, err error) {
-	r.placeSubAgents()
+	for _, turns := range r.copies {
+		r.take(turns)
+	}
+	for _, turns := range r.subAgents {
+		r.hosts = append(r.hosts, r.originals.dropCopies(turns)...)
+	}
+	for _, t := range placeSubAgents(r.hosts) {
+		r.write(t)
+	}
 	r.out.flush()
 	if r.files > 0 && r.out.spans == 0 {
 		return nil, fmt.Errorf("there is no model call in the %s, of which %s could not be read",
-			words.Count(r.files, "log"), words.Count(r.skipped, "line"))
+			words.Count(r.files, "log"), words.Count(r.gaps.skipped, "line"))
 	}
-	if r.skipped > 0 {
-		notes = append(notes, fmt.Sprintf("Skipped %s in the logs.", words.Count(r.skipped, "unknown line")))
-	}
-	if r.uncounted > 0 {
-		notes = append(notes, fmt.Sprintf("The log does not count the output of %s, so the tokens out leave that out.",
-			words.Count(r.uncounted, "model call")))
-	}
-	if r.unsureTools > 0 {
-		notes = append(notes, fmt.Sprintf("For %s, the log cannot tell a person's approval from the tool's own time.",
-			words.Count(r.unsureTools, "tool call")))
-	}
+	notes = r.gaps.notes()
+	*r = Reader{out: output{err: r.out.err}}
 	return notes, r.out.err
 }

@@ -12,12 +12,14 @@ import (
 type Format struct {
 	// Title is what messages call the agent, and Service is the service.name of its spans.
 	Title, Service string
+	// Command is what starts the agent, such as "claude".
+	Command string
 	// Recognizes reports whether a line is from such a log. The line may be cut short.
 	Recognizes func(line gjson.Result) bool
 	NewParser  func(Log) Parser
 	// Tools are those that do the work of a stage, under names that are not well known.
 	Tools dialect.Tools
-	// SubAgentTools start a sub-agent, or wait for one.
+	// SubAgentTools start a sub-agent.
 	SubAgentTools []string
 	// SubAgentFolder returns where the logs of a session's sub-agents are, given the path of
 	// its own. It is nil if the path does not tell.
@@ -28,13 +30,15 @@ type Format struct {
 type Parser interface {
 	// Read reports whether the line is of a kind that it knows.
 	Read(line gjson.Result) bool
-	// Finish ends the turns that are under way at the end of the log.
+	// Lose says that a line was damaged, so that what came before it no longer dates the next.
+	Lose()
+	// Finish passes the turns on, at the end of the log.
 	Finish()
 }
 
 // Log is one log while it is read.
 type Log struct {
-	reader *Reader
+	turns  *[]*Turn
 	format *Format
 }
 

@@ -5,25 +5,30 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"math"
-	"regexp"
-	"time"
-	"unique"
+	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/codec"
-	"github.com/stagebar/stagebar/internal/model/maybe"
 )
 
 const (
-	// keptText is how much of each string is kept: enough for an id or a name.
-	// Nearly all of a log's bytes are in longer ones, so a line with a 50 MB
+	// keptText is how much of each string is kept: enough for an id, a name or the head of a
+	// message. Nearly all of a log's bytes are in longer ones, so a line with a 50 MB
 	// picture in it takes no more memory than any other.
-	keptText = 200
+	keptText = 400
+	// keptCommand is that for a string which may be a command line.
+	keptCommand = 8 << 10
 	// maxLine is the limit on what is left of a line.
 	maxLine = 16 << 20
+	// cutMark ends a string that was cut, and the number of bytes that are missing follows it.
+	// It is no UTF-8, and so in no log.
+	cutMark = 0xFF
 )
+
+// commandKeys come before the strings that may be command lines.
+var commandKeys = [][]byte{[]byte(`"command":`), []byte(`"cmd":`), []byte(`"arguments":`), []byte(`"input":`)}
 
 // overLimit stands for a line that is too long or too deep. It is not valid JSON.
 const overLimit = "over the limit"
@@ -36,9 +41,9 @@ type lineReader struct {
 	depth    int
 	refused  bool
 	inString bool
-	escaped  bool
-	full     bool // the string has been cut
-	opened   int  // where in line the string began
+	escaped  bool // the last piece ended in a backslash that escapes the next byte
+	room     int  // how much more of the string is kept
+	dropped  int  // how much of it was not
 }
 
 // next returns the next line. Beside an error, it returns what there was of one.
@@ -60,73 +65,112 @@ func (r *lineReader) next() (string, error) {
 }
 
 func (r *lineReader) add(piece []byte) {
-	for _, c := range piece {
-		switch {
-		case !r.inString:
-			r.outsideString(c)
-		case r.escaped:
-			r.escaped = false
-		case c == '\\':
-			r.escaped = true
-		case c == '"':
-			r.inString, r.full = false, false
-		}
-		if r.full {
-			continue
-		}
-		r.line = append(r.line, c)
-		if r.inString && len(r.line)-r.opened > keptText {
-			r.cut()
+	for len(piece) > 0 {
+		if r.inString {
+			piece = r.addText(piece)
+		} else {
+			piece = r.addStructure(piece)
 		}
 	}
 }
 
-func (r *lineReader) outsideString(c byte) {
-	switch c {
-	case '"':
-		r.inString, r.opened = true, len(r.line)
-	case '{', '[':
-		r.depth++
-		r.refused = r.refused || r.depth > codec.MaxDepth
-	case '}', ']':
-		r.depth--
+// addStructure takes what comes before the next string, and returns the rest.
+func (r *lineReader) addStructure(piece []byte) (rest []byte) {
+	for i, c := range piece {
+		switch c {
+		case '{', '[':
+			r.depth++
+			r.refused = r.refused || r.depth > codec.MaxDepth
+		case '}', ']':
+			r.depth--
+		case '"':
+			r.line = append(r.line, piece[:i]...)
+			r.inString, r.room, r.dropped = true, r.roomForString(), 0
+			r.line = append(r.line, '"')
+			return piece[i+1:]
+		}
+	}
+	r.line = append(r.line, piece...)
+	return nil
+}
+
+func (r *lineReader) roomForString() int {
+	key := bytes.TrimSuffix(r.line, []byte(" "))
+	for _, commandKey := range commandKeys {
+		if bytes.HasSuffix(key, commandKey) {
+			return keptCommand
+		}
+	}
+	return keptText
+}
+
+// addText takes what belongs to the open string, and returns the rest.
+func (r *lineReader) addText(piece []byte) (rest []byte) {
+	end := r.closingQuote(piece)
+	kept := min(end, r.room)
+	r.line, r.room, r.dropped = append(r.line, piece[:kept]...), r.room-kept, r.dropped+end-kept
+	if end == len(piece) {
+		return nil
+	}
+	if r.dropped > 0 {
+		r.markCut()
+	}
+	r.line, r.inString = append(r.line, '"'), false
+	return piece[end+1:]
+}
+
+// closingQuote returns where the open string ends, or the piece's length if it goes on.
+func (r *lineReader) closingQuote(piece []byte) int {
+	from := 0
+	if r.escaped {
+		from, r.escaped = 1, false
+	}
+	for {
+		at := len(piece)
+		if n := bytes.IndexByte(piece[from:], '"'); n >= 0 {
+			at = from + n
+		}
+		isEscaped := trailingBackslashes(piece[from:at])%2 == 1
+		if at == len(piece) || !isEscaped {
+			r.escaped = isEscaped
+			return at
+		}
+		from = at + 1
 	}
 }
 
-// cut ends what is kept of a string before its first escape, so never inside one.
-func (r *lineReader) cut() {
-	r.full = true
-	if escape := bytes.IndexByte(r.line[r.opened:], '\\'); escape >= 0 {
-		r.line = r.line[:r.opened+escape]
+func trailingBackslashes(text []byte) (n int) {
+	for n < len(text) && text[len(text)-1-n] == '\\' {
+		n++
 	}
+	return n
 }
 
-// Timestamp returns a line's time in Unix nanoseconds, or 0 if it has no real one.
-func Timestamp(line gjson.Result) int64 {
-	at, err := time.Parse(time.RFC3339Nano, line.Get("timestamp").Str)
-	if err != nil || at.Year() < 2000 || at.Year() > 2100 {
-		return 0
+// markCut ends what is kept of a string, and never inside an escape.
+func (r *lineReader) markCut() {
+	const longestEscape = len(`\u0000`)
+	end := len(r.line)
+	if at := bytes.LastIndexByte(r.line[end-longestEscape:], '\\'); at >= 0 {
+		end += at - longestEscape
+		end -= trailingBackslashes(r.line[:end])
 	}
-	return at.UnixNano()
+	missing := r.dropped + len(r.line) - end
+	r.line = strconv.AppendInt(append(r.line[:end], cutMark), int64(missing), 10)
 }
 
-// Count returns a number of zero or more, or unknown.
-func Count(value gjson.Result) maybe.Int {
-	if value.Type != gjson.Number || value.Num > math.MaxUint32 {
-		return maybe.Int{}
+// Size returns the size of a value's JSON as it is in the log, before its strings were cut.
+func Size(value gjson.Result) int64 {
+	size, rest := int64(len(value.Raw)), value.Raw
+	for {
+		at := strings.IndexByte(rest, cutMark)
+		if at < 0 {
+			return size
+		}
+		var digits string
+		digits, rest, _ = strings.Cut(rest[at+1:], `"`)
+		missing, _ := strconv.ParseInt(digits, 10, 32) // A stray byte of that value marks no cut.
+		size += missing - int64(len(digits)) - 1
 	}
-	return maybe.Of(value.Int())
-}
-
-var identifier = regexp.MustCompile(`^[\w.:/@\[\]-]{1,128}$`)
-
-// Name returns the name of a model or a tool, or an id. A model can put any text
-// where a tool's name belongs, so all but an identifier gives nothing.
-func Name(value gjson.Result) string {
-	if !identifier.MatchString(value.Str) {
-		return ""
-	}
-	return unique.Make(value.Str).Value() // It must not keep the line alive.
 }
 
 // Head returns about size bytes of the start of a file, with its long strings cut short. A

@@ -3,14 +3,17 @@ package agentlog
 import (
 	"cmp"
 	"crypto/sha256"
-	"fmt"
-	"slices"
+	"encoding/binary"
+	"strings"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/otel/attribute"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
+	"github.com/stagebar/stagebar/internal/ingest/dialect"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
@@ -52,94 +55,178 @@ func (o *output) newSpan(service string) ptrace.Span {
 	return o.slice.AppendEmpty()
 }
 
-// traceID and spanID derive ids from the log, so that they are the same whenever
-// it is read: --trace can then name a turn, and two copies of it count once.
-func traceID(key string) pcommon.TraceID {
-	hash := sha256.Sum256([]byte(key))
-	return pcommon.TraceID(hash[:])
+// writer makes the spans of one turn. Their ids come from the log, so that they are the same
+// whenever it is read, and --trace can name a turn.
+type writer struct {
+	*output
+	*Turn
+	trace pcommon.TraceID
 }
 
-func spanID(key, kind string, number int) pcommon.SpanID {
-	hash := sha256.Sum256(fmt.Append(nil, key, kind, number))
-	return pcommon.SpanID(hash[:])
+// write takes the key of the turn that t is a part of, if there is one.
+func (o *output) write(t *Turn, within string) {
+	var parent pcommon.SpanID
+	if within != "" {
+		parent = spanID("turn", within, 0)
+	}
+	hash := sha256.Sum256([]byte(cmp.Or(within, t.key)))
+	writer{o, t, pcommon.TraceID(hash[:])}.turn(parent)
 }
 
-// write makes the spans of a turn, under a parent if it is a sub-agent's.
-func (o *output) write(t *Turn, trace pcommon.TraceID, parent pcommon.SpanID) *place {
-	add := func(name string, id, parent pcommon.SpanID, start, end int64) ptrace.Span {
-		span := o.newSpan(t.format.Service)
-		span.SetName(name)
-		span.SetTraceID(trace)
-		span.SetSpanID(id)
-		span.SetParentSpanID(parent)
-		span.SetStartTimestamp(pcommon.Timestamp(start))
-		span.SetEndTimestamp(pcommon.Timestamp(end))
-		return span
-	}
-	p := &place{trace: trace, root: host{id: spanID(t.Key, "turn", 0), start: t.Start, end: t.End}}
-	rootName := "turn"
-	if t.IsSubAgent {
-		rootName = "sub-agent"
-	}
-	root := add(rootName, p.root.id, parent, t.Start, t.End)
-	root.Attributes().PutStr(string(semconv.GenAIConversationIDKey), t.Session)
-
-	for i, r := range t.Replies {
-		r.describe(add("chat", spanID(t.Key, "reply", i), p.root.id, r.Start, r.End))
-	}
-	for i, call := range t.tools {
-		id, end := spanID(t.Key, "tool", i), cmp.Or(call.End, t.End)
-		call.describe(add(names.SpanTool+" "+call.Name, id, p.root.id, call.Start, end), t.format.Tools.Stage(call.Name))
-		if call.Approved > call.Start {
-			wait := add("approval", spanID(t.Key, "wait", i), id, call.Start, call.Approved)
-			wait.Attributes().PutStr(string(names.StageKey), work.Wait.String())
-		}
-		if call.AgentID != "" || slices.Contains(t.format.SubAgentTools, call.Name) {
-			// A log that is still being written ends before a running sub-agent's does.
-			end = cmp.Or(call.End, call.Start+longestLaunch)
-			p.tools, p.root.end = append(p.tools, host{id, call.Start, end, call.AgentID}), max(p.root.end, end)
-		}
-	}
-	return p
+// spanID takes what tells a span from all others of its kind.
+func spanID(kind, key string, at int64) (id pcommon.SpanID) {
+	binary.BigEndian.PutUint64(id[:], xxhash.Sum64String(kind+key)^uint64(at))
+	return id
 }
 
-// longestLaunch is how long after its tool was asked for a sub-agent may begin.
-const longestLaunch = int64(time.Minute)
+func (w writer) add(name string, id, parent pcommon.SpanID, start, end int64) pcommon.Map {
+	return w.addSpan(name, id, parent, start, end).Attributes()
+}
 
-func (r *Reply) describe(span ptrace.Span) {
+func (w writer) addSpan(name string, id, parent pcommon.SpanID, start, end int64) ptrace.Span {
+	span := w.newSpan(w.format.Service)
+	span.SetName(name)
+	span.SetTraceID(w.trace)
+	span.SetSpanID(id)
+	span.SetParentSpanID(parent)
+	span.SetStartTimestamp(pcommon.Timestamp(start))
+	span.SetEndTimestamp(pcommon.Timestamp(end))
+	return span
+}
+
+func (w writer) turn(parent pcommon.SpanID) {
+	root := spanID("turn", w.key, 0)
+	if w.SubAgent == nil {
+		attrs := w.add("turn", root, parent, w.Start, w.End)
+		attrs.PutBool(string(names.PromptedKey), true)
+		w.describeSession(attrs, w.Session)
+	} else {
+		attrs := w.add("sub-agent", root, parent, w.Start, w.End)
+		w.describeSession(attrs, w.SubAgent.Parent)
+		attrs.PutStr(string(semconv.GenAIOperationNameKey), "invoke_agent")
+		putText(attrs, semconv.GenAIAgentNameKey, w.SubAgent.Type)
+	}
+	for _, r := range w.Replies {
+		w.reply(r, root)
+	}
+	for _, call := range w.Tools {
+		w.tool(call, root)
+	}
+	w.addParts(w.parts, root)
+	for _, sub := range w.subAgents {
+		writer{w.output, sub, w.trace}.turn(toolID(sub.host))
+	}
+}
+
+func (w writer) describeSession(attrs pcommon.Map, id string) {
+	attrs.PutStr(string(names.AgentKey), w.format.Command)
+	attrs.PutStr(string(semconv.GenAIConversationIDKey), id)
+}
+
+func putText(attrs pcommon.Map, key attribute.Key, text string) {
+	if text != "" {
+		attrs.PutStr(string(key), text)
+	}
+}
+
+func putTrue(attrs pcommon.Map, key attribute.Key, value bool) {
+	if value {
+		attrs.PutBool(string(key), true)
+	}
+}
+
+func putMillis(attrs pcommon.Map, key attribute.Key, length time.Duration) {
+	if length > 0 {
+		attrs.PutInt(string(key), length.Milliseconds())
+	}
+}
+
+func (w writer) addParts(parts []part, parent pcommon.SpanID) {
+	for _, p := range parts {
+		id := spanID(p.owner+p.command, string(parent[:]), p.Start)
+		attrs := w.add(strings.Trim(p.owner, "()"), id, parent, p.Start, p.End)
+		attrs.PutStr(string(names.OwnerKey), p.owner)
+		putText(attrs, names.CommandKey, p.command)
+	}
+}
+
+func replyID(r *Reply) pcommon.SpanID { return spanID("reply"+r.Model, r.Key, r.Start+r.End) }
+
+func (w writer) reply(r *Reply, parent pcommon.SpanID) {
+	span := w.addSpan("chat", replyID(r), parent, r.Start, r.End)
 	attrs := span.Attributes()
 	span.SetKind(ptrace.SpanKindClient)
 	attrs.PutStr(string(semconv.GenAIOperationNameKey), "chat")
 	attrs.PutStr(string(names.StageKey), work.Wire.String())
+	w.describeSession(attrs, w.conversation)
 	for figure, value := range r.Each {
 		attrs.PutInt(string(figure.Attribute), value)
 	}
-	if r.Model != "" {
-		attrs.PutStr(string(semconv.GenAIRequestModelKey), r.Model)
-	}
+	putText(attrs, semconv.GenAIRequestModelKey, r.Model)
+	putText(attrs, names.PurposeKey, r.Purpose)
+	putText(attrs, names.EffortKey, r.Effort)
+	putText(attrs, names.PromptMissReasonKey, r.MissReason)
+	putText(attrs, semconv.ErrorTypeKey, r.ErrorType)
+	putTrue(attrs, names.InterruptedKey, r.Interrupted)
+	putMillis(attrs, names.PromptCacheLifeKey, r.CacheLife)
 	if r.Attempt > 0 {
 		attrs.PutInt(string(names.AttemptKey), int64(r.Attempt))
 	}
-	if r.ErrorType != "" {
-		attrs.PutStr(string(semconv.ErrorTypeKey), r.ErrorType)
-		span.Status().SetCode(ptrace.StatusCodeError)
-		return
+	if r.Prompt != nil {
+		r.Prompt.describe(attrs)
 	}
-	asked := attrs.PutEmptySlice(string(names.ToolsAskedKey))
-	for _, toolName := range r.Asked {
-		asked.AppendEmpty().SetStr(toolName)
+	if r.ErrorType != "" {
+		span.Status().SetCode(ptrace.StatusCodeError)
+	} else {
+		asked := attrs.PutEmptySlice(string(names.ToolsAskedKey))
+		for _, toolName := range r.Asked {
+			asked.AppendEmpty().SetStr(toolName)
+		}
+	}
+	if sleep := r.sleep(); sleep.Length() > 0 {
+		w.addParts([]part{{Interval: sleep, owner: work.OwnerIdle}}, replyID(r))
+	} else {
+		putMillis(attrs, names.ThinkingKey, time.Duration(r.Thought))
 	}
 }
 
-func (t *Tool) describe(span ptrace.Span, stage work.Stage) {
+func (p *Prompt) describe(attrs pcommon.Map) {
+	attrs.PutInt(string(names.PromptBytesKey), p.Bytes)
+	attrs.PutInt(string(names.PromptReusedKey), p.Reused)
+	parts := attrs.PutEmptySlice(string(names.PromptPartsKey))
+	for _, part := range p.Parts {
+		parts.AppendEmpty().SetStr(part)
+	}
+	sizes := attrs.PutEmptySlice(string(names.PromptPartBytesKey))
+	for _, size := range p.PartBytes {
+		sizes.AppendEmpty().SetInt(size)
+	}
+	if p.Continues != nil {
+		attrs.PutStr(string(names.PromptContinuesKey), replyID(p.Continues).String())
+	}
+	putText(attrs, names.PromptBreakKey, p.Break)
+	putText(attrs, names.PromptBreakToolKey, p.Tool)
+	putText(attrs, names.PromptBreakChangeKey, p.Change)
+}
+
+func toolID(call *Tool) pcommon.SpanID { return spanID("tool", call.ID, call.Asked) }
+
+func (w writer) tool(call *Tool, parent pcommon.SpanID) {
+	whole, parts := w.partsOf(call)
+	span := w.addSpan(names.SpanTool+" "+call.Name, toolID(call), parent, whole.Start, whole.End)
 	attrs := span.Attributes()
 	attrs.PutStr(string(semconv.GenAIOperationNameKey), names.SpanTool)
-	attrs.PutStr(string(semconv.GenAIToolNameKey), t.Name)
-	attrs.PutStr(string(names.StageKey), stage.String())
-	if t.End == 0 {
-		attrs.PutBool(string(names.UnfinishedKey), true)
+	attrs.PutStr(string(semconv.GenAIToolNameKey), call.Name)
+	attrs.PutStr(string(names.StageKey), w.stageOf(call).String())
+	ran := call.Command
+	if w.lacksSubAgent(call) {
+		ran.Name = work.SubAgentWork
 	}
-	if t.Failed {
+	dialect.PutCommand(attrs, ran)
+	putTrue(attrs, names.UnfinishedKey, call.End == 0)
+	putTrue(attrs, names.MayHaveWaitedKey, call.doubtful)
+	if call.Failed {
 		span.Status().SetCode(ptrace.StatusCodeError)
 	}
+	w.addParts(parts, toolID(call))
 }

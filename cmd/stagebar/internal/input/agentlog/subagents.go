@@ -5,91 +5,116 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"time"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
+	"github.com/stagebar/stagebar/internal/analysis/interval"
+	"github.com/stagebar/stagebar/internal/names"
 )
-
-// place is what is remembered of a turn that has been written: where a sub-agent
-// that began during it can hang.
-type place struct {
-	trace pcommon.TraceID
-	root  host
-	tools []host
-}
-
-// host is a span that may be a sub-agent's parent.
-type host struct {
-	id         pcommon.SpanID
-	start, end int64
-	agentID    string
-}
-
-// add takes a turn that has ended.
-func (r *Reader) add(t *Turn) {
-	for _, call := range t.Replies {
-		if call.InputTokens.Known() && !call.OutputTokens.Known() {
-			r.uncounted++
-		}
-	}
-	if t.IsSubAgent {
-		r.subAgents = append(r.subAgents, t)
-		return
-	}
-	r.remember(t.Session, r.out.write(t, traceID(t.Key), pcommon.SpanID{}))
-}
-
-func (r *Reader) remember(session string, p *place) {
-	places := r.placed[session]
-	r.placed[session] = slices.Insert(places, begunBy(places, p.root.start), p)
-}
-
-// begunBy returns how many of the places, which are in order, had begun by a time.
-func begunBy(places []*place, at int64) int {
-	return sort.Search(len(places), func(i int) bool { return places[i].root.start > at })
-}
-
-// placeSubAgents writes each sub-agent into the turn that started it. One whose
-// parent's log was not given is a turn of its own.
-func (r *Reader) placeSubAgents() {
-	// By start, since a sub-agent can start others.
-	slices.SortStableFunc(r.subAgents, func(a, b *Turn) int { return cmp.Compare(a.Start, b.Start) })
-	for _, sub := range r.subAgents {
-		trace, parent := r.findParent(sub)
-		p := r.out.write(sub, trace, parent)
-		if len(p.tools) > 0 || sub.Session != sub.Parent {
-			r.remember(sub.Session, p)
-		}
-	}
-	r.subAgents = nil
-}
 
 // maxCandidates bounds the search to the turns and the tools that began last.
 const maxCandidates = 256
 
-// findParent prefers the tool whose result names the sub-agent, then the tool whose
-// times are nearest, and then the turn itself.
-func (r *Reader) findParent(sub *Turn) (trace pcommon.TraceID, parent pcommon.SpanID) {
-	trace = traceID(sub.Key)
+// longestLaunch is how long after its tool was asked for a sub-agent may begin.
+const longestLaunch = int64(time.Minute)
+
+// mayHaveSubAgents reports whether another log may add to a turn.
+func (t *Turn) mayHaveSubAgents() bool {
+	return slices.ContainsFunc(t.Tools, t.startsSubAgent) ||
+		slices.ContainsFunc(t.Replies, func(r *Reply) bool { return r.Purpose == names.PurposeCompaction })
+}
+
+// lacksSubAgent reports whether a call started a sub-agent whose lines were not among those read.
+func (t *Turn) lacksSubAgent(call *Tool) bool {
+	return call.AgentID != "" && !slices.ContainsFunc(t.subAgents, func(sub *Turn) bool { return sub.host == call })
+}
+
+// placeSubAgents puts each sub-agent's turn into the one that started it. It returns the
+// turns that are in no other: the main agent's, and those whose parent's log was not given.
+func placeSubAgents(turns []*Turn) (outermost []*Turn) {
+	// By start, since a sub-agent can start others.
+	slices.SortStableFunc(turns, func(a, b *Turn) int { return cmp.Compare(a.Start, b.Start) })
+	earlier := map[string][]*Turn{} // by session
+	for _, t := range turns {
+		switch {
+		case t.SubAgent != nil && t.joinsAny(earlier[t.SubAgent.Parent]):
+		case t.SubAgent != nil && t.Replies[0].Purpose == names.PurposeCompaction:
+			t.SubAgent = nil
+			fallthrough
+		default:
+			outermost = append(outermost, t)
+		}
+		if t.mayHaveSubAgents() {
+			earlier[t.Session] = append(earlier[t.Session], t)
+		}
+	}
+	return outermost
+}
+
+// joinsAny finds a sub-agent's place among the turns that began before it.
+func (t *Turn) joinsAny(earlier []*Turn) bool {
+	earlier = earlier[max(len(earlier)-maxCandidates, 0):]
+	if t.Replies[0].Purpose == names.PurposeCompaction {
+		return slices.ContainsFunc(earlier, t.describesCompaction)
+	}
+	var parent *Turn
 	nearest := int64(math.MaxInt64)
-	places := r.placed[sub.Parent]
-	begun := begunBy(places, sub.Start)
-	for _, p := range places[max(begun-maxCandidates, 0):begun] {
-		if p.root.end < sub.Start {
-			continue
-		}
-		if parent.IsEmpty() {
-			trace, parent = p.trace, p.root.id
-		}
-		before := sort.Search(len(p.tools), func(i int) bool { return p.tools[i].start > sub.End })
-		for _, tool := range p.tools[max(before-maxCandidates, 0):before] {
-			if tool.agentID != "" && tool.agentID == sub.AgentID {
-				return p.trace, tool.id
-			}
-			distance := max(tool.start-sub.Start, sub.Start-tool.start) + max(tool.end-sub.End, sub.End-tool.end)
-			if tool.agentID == "" && tool.end >= sub.Start && distance < nearest {
-				trace, parent, nearest = p.trace, tool.id, distance
+	for _, candidate := range earlier {
+		before := sort.Search(len(candidate.Tools), func(i int) bool { return candidate.Tools[i].Asked > t.Start+QuickestCall })
+		for _, call := range candidate.Tools[max(before-maxCandidates, 0):before] {
+			if distance, fits := t.distanceTo(candidate, call); fits && distance <= nearest {
+				parent, t.host, nearest = candidate, call, distance
 			}
 		}
 	}
-	return trace, parent
+	if parent == nil {
+		return false
+	}
+	parent.subAgents = append(parent.subAgents, t)
+	t.SubAgent.Type = cmp.Or(t.SubAgent.Type, t.host.AgentType)
+	return true
+}
+
+// distanceTo says how well a call fits as the one that started a sub-agent. An id that both
+// have beats the times, and a call that was still open beats one that had left its work running.
+func (t *Turn) distanceTo(parent *Turn, call *Tool) (distance int64, fits bool) {
+	const leftRunning = math.MaxInt64 / 2
+	end := cmp.Or(call.End, call.Asked+longestLaunch) // A log that is still being written ends before a sub-agent's.
+	switch {
+	case call.ID == t.SubAgent.CallID, call.AgentID != "" && call.AgentID == t.SubAgent.ID:
+		return 0, true
+	case !parent.startsSubAgent(call), call.AgentID != "" && t.SubAgent.ID != "", t.Start > max(parent.End, end):
+		return 0, false
+	case end < t.Start:
+		return leftRunning + t.Start - call.Asked, true
+	}
+	return 1 + max(t.Start-call.Asked, 0) + max(end-t.End, t.End-end), true
+}
+
+// describesCompaction reports whether t is the record of one of a turn's compactions, which
+// some versions keep in a log of its own. If so, that gets its tokens.
+func (t *Turn) describesCompaction(parent *Turn) bool {
+	own := t.Replies[len(t.Replies)-1]
+	for _, r := range parent.Replies {
+		if r.Purpose == names.PurposeCompaction && own.End > r.Start && own.End <= r.End+leastApproval {
+			r.Usage, r.Model, r.CacheLife = own.Or(r.Usage), cmp.Or(own.Model, r.Model), own.CacheLife
+			return true
+		}
+	}
+	return false
+}
+
+// place is a turn that has been written.
+type place struct {
+	interval.Interval
+	key string
+}
+
+// turnAt returns the key of the turn that was under way at a time, or nothing.
+func turnAt(turns []place, at int64) string {
+	for _, turn := range slices.Backward(turns) {
+		if turn.Start <= at && at <= turn.End {
+			return turn.key
+		}
+	}
+	return ""
 }

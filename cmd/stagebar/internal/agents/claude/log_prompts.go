@@ -1,0 +1,143 @@
+package claude
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/tidwall/gjson"
+
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
+	"github.com/stagebar/stagebar/internal/model/work"
+)
+
+// Recent versions log what each request is made of: its tools and system prompt as a shape, each
+// message once as a blob, and the request itself as the hashes of those. So a prompt can be
+// weighed with no proxy. Only sizes are kept.
+type prompts struct {
+	shapes   map[string]*shape
+	blobs    map[string]sizes
+	requests map[string]*weighed
+}
+
+// shape is the tools and the system prompt.
+type shape struct {
+	parts  []string
+	bytes  []int64
+	system uint64 // a hash of its size, and of the start of each block
+	tools  int    // how many of the parts are tools
+}
+
+// The parts of the messages, and their sizes in that order.
+var messageParts = [...]string{work.PartUser, work.PartAssistant, work.PartToolResult}
+
+type sizes [len(messageParts)]int64
+
+// history is a request's messages. Each request shares most of them with the one before.
+type history struct {
+	before *history
+	length int64
+	sizes  sizes // of all up to here
+}
+
+// weighed is one request.
+type weighed struct {
+	*shape
+	history *history
+	base    *weighed // the request that it continues
+	kept    *history // what it has of that one's messages
+	reply   *agentlog.Reply
+}
+
+func (p *prompts) note(l *line) {
+	if p.shapes == nil {
+		*p = prompts{map[string]*shape{}, map[string]sizes{}, map[string]*weighed{}}
+	}
+	if l.kind == "api-request-shape" {
+		p.shapes[agentlog.Name(l.Get("shapeHash"))] = shapeOf(l.Get("shape"))
+		return
+	}
+	var blob sizes
+	part := 0
+	if l.message.Get("role").Str == "assistant" {
+		part = 1
+	}
+	for _, block := range l.message.Get("content").ForEach {
+		if block.Get("type").Str == "tool_result" {
+			blob[len(blob)-1] += agentlog.Size(block)
+		} else {
+			blob[part] += agentlog.Size(block)
+		}
+	}
+	p.blobs[strings.Clone(l.Get("hash").Str)] = blob
+}
+
+func shapeOf(json gjson.Result) *shape {
+	s := &shape{}
+	for _, tool := range json.Get("tools").ForEach {
+		if !tool.Get("defer_loading").Bool() { // Such a tool is not in the prompt until the model asks for it.
+			s.parts = append(s.parts, work.PartTools+"/"+agentlog.Name(tool.Get("name")))
+			s.bytes = append(s.bytes, agentlog.Size(tool))
+		}
+	}
+	system := json.Get("system")
+	s.tools, s.system = len(s.parts), xxhash.Sum64String(system.Raw)
+	s.parts, s.bytes = append(s.parts, work.PartSystem), append(s.bytes, agentlog.Size(system))
+	return s
+}
+
+// weigh returns nil for a request whose parts are not in the log.
+func (p *prompts) weigh(l *line) *weighed {
+	w := &weighed{shape: p.shapes[l.Get("shapeHash").Str], base: p.requests[l.Get("base").Str], kept: &history{}}
+	keep := l.Get("keep").Int()
+	if w.shape == nil || keep > 0 && w.base == nil {
+		return nil
+	}
+	if w.base != nil {
+		for w.kept = w.base.history; w.kept.length > max(keep, 0); {
+			w.kept = w.kept.before
+		}
+	}
+	w.history = w.kept
+	for _, hash := range l.Get("tail").ForEach {
+		next := &history{w.history, w.history.length + 1, w.history.sizes}
+		for part, size := range p.blobs[hash.Str] {
+			next.sizes[part] += size
+		}
+		w.history = next
+	}
+	p.requests[strings.Clone(l.Get("id").Str)] = w
+	return w
+}
+
+func sum(bytes []int64) (total int64) {
+	for _, size := range bytes {
+		total += size
+	}
+	return total
+}
+
+// answeredBy gives a reply the weight of its request.
+func (w *weighed) answeredBy(r *agentlog.Reply) {
+	w.reply = r
+	r.Prompt = &agentlog.Prompt{
+		Parts: slices.Concat(w.parts, messageParts[:]), PartBytes: slices.Concat(w.bytes, w.history.sizes[:]),
+	}
+	r.Prompt.Bytes = sum(r.Prompt.PartBytes)
+	if w.base == nil || w.base.reply == nil {
+		return
+	}
+	r.Prompt.Continues = w.base.reply
+	before, now := w.base.parts[:w.base.tools], w.parts[:w.tools]
+	switch {
+	case !slices.Equal(before, now) || !slices.Equal(w.base.bytes[:w.base.tools], w.bytes[:w.tools]):
+		r.Prompt.Break = work.BreakTools
+		if at := slices.IndexFunc(now, func(tool string) bool { return !slices.Contains(before, tool) }); at >= 0 {
+			r.Prompt.Tool, r.Prompt.Change = strings.TrimPrefix(now[at], work.PartTools+"/"), "added"
+		}
+	case w.base.system != w.system:
+		r.Prompt.Break, r.Prompt.Reused = work.BreakSystem, sum(w.bytes[:w.tools])
+	default:
+		r.Prompt.Reused = sum(w.bytes) + sum(w.kept.sizes[:])
+	}
+}

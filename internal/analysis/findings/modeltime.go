@@ -1,0 +1,109 @@
+package findings
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/words"
+)
+
+// Where a coding agent's model leads, its user can change few things: which model, how hard it
+// thinks, how much context it carries, and how many calls a task takes. A call takes a fixed
+// time, and a time for each token that it writes. The larger of those says which to try.
+
+const (
+	// muchThinking is the share of the model's time from which less effort is worth a try.
+	muchThinking = 0.25
+	// largeContext is the size, in tokens, from which a fresh start is.
+	largeContext = 100_000
+)
+
+// modelWork sums up the model calls of a run, without its compactions.
+type modelWork struct {
+	calls, counted       []request // all, and those with a count of their output
+	time, thinking, subs time.Duration
+	used                 work.Usage
+	largest              int64 // context
+}
+
+func (s subject) modelWork() (m modelWork) {
+	m.calls = requestsOf(s.Calls, func(c timeline.Call) bool {
+		return c.Kind == work.ModelCall && !c.Has(span.Compaction|span.Failed)
+	})
+	m.counted = filter(m.calls, func(r request) bool { return r.Facts().OutputTokens.Known() })
+	for _, r := range m.calls {
+		m.time, m.thinking = plus(m.time, r.Length()), plus(m.thinking, thinkingTime(r))
+		m.used, m.largest = m.used.Plus(r.Facts().Usage), max(m.largest, r.Facts().InputTokens.N())
+		if r.Within != tree.None || r.Has(span.SubAgent) {
+			m.subs = plus(m.subs, r.Length())
+		}
+	}
+	return m
+}
+
+// modelLeads is wire-bound for a coding agent. It speaks wherever nothing that is certain takes longer.
+func (s subject) modelLeads() Finding {
+	wire := s.Rows.Stage(work.Wire) - s.Rows.Phase(work.Backoff) - s.owner(work.Wire, work.OwnerCompaction).Time
+	m := s.modelWork()
+	if len(m.calls) == 0 || !s.hasShare(wire, largeShare) {
+		return Finding{}
+	}
+	return Finding{
+		// No setting takes the model's time away. One that halves it would be a good one.
+		Stake: wire, weight: wire / 2,
+		Text: fmt.Sprintf("The model owns %s, in %s of typically %s.%s", s.ofActive(wire),
+			words.Count(len(m.calls), "call"), words.Time(sampleOf(m.calls, request.length).median()), m.describe()),
+		Next: m.advice(s.agent()),
+	}
+}
+
+func (m modelWork) describe() (text string) {
+	if output := m.used.OutputTokens.N(); len(m.counted) > 0 {
+		var counted time.Duration
+		for _, r := range m.counted {
+			counted = plus(counted, r.Length())
+		}
+		who := "It"
+		if len(m.counted) < len(m.calls) {
+			who = fmt.Sprintf("The %s with a count", words.Number(len(m.counted)))
+		}
+		text = fmt.Sprintf(" %s wrote %s, %.0f a second.", who, words.Count(output, "token"),
+			float64(output)/max(counted.Seconds(), noise.Seconds()))
+	}
+	if ratio(m.thinking, m.time) >= leastShare {
+		text += fmt.Sprintf(" About %s of its time was thinking.", words.Share(m.thinking, m.time))
+	}
+	if m.largest > 0 {
+		text += " The context reached " + words.Count(m.largest, "token")
+		if m.used.CachedTokens.Known() {
+			text += ", and " + words.Share(m.used.CachedTokens.N(), m.used.InputTokens.N()) + " of all input was cached"
+		}
+		text += "."
+	}
+	return text
+}
+
+func (m modelWork) advice(agent Agent) string {
+	var fixed float64 // the share of a call's time that its output does not explain
+	if len(m.counted) >= sureStretch && 2*len(m.counted) >= len(m.calls) {
+		fit := fitLine(subsample(m.counted), func(r request) (x, y float64) { return float64(r.output()), float64(r.Length()) })
+		fixed = fit.intercept * float64(len(m.calls)) / float64(max(m.time, 1))
+	}
+	switch {
+	case ratio(m.thinking, m.time) >= muchThinking:
+		return "for routine work, " + agent.Effort
+	case ratio(m.subs, m.time) >= ownsShare:
+		return fmt.Sprintf("sub-agents took %s of it: %s", words.Share(m.subs, m.time), agent.SubAgentModel)
+	case fixed < ownsShare:
+		return "for routine work, " + agent.Model
+	case m.largest >= largeContext:
+		return fmt.Sprintf("most of it is a fixed cost of each call, which carries the whole context: "+
+			"begin each new task with %s, or %s", agent.StartAfresh, agent.Model)
+	}
+	return "most of it is a fixed cost of each call, so fewer would help: " +
+		agent.instruct("Ask for independent reads and searches together, in one reply.")
+}
