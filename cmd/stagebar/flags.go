@@ -108,7 +108,7 @@ func stageFlag(cmd *cobra.Command, rules *dialect.Rules) {
 func inputFlags(cmd *cobra.Command, c console) *input.Options {
 	opts := &input.Options{Stdin: c.stdin, Warn: c.say}
 	flags := cmd.Flags()
-	flags.StringVar(&opts.Trace, "trace", "", "only the turn with this trace `ID`, or \"slowest\"")
+	flags.StringVar(&opts.Trace, "trace", "", "only the turn with this trace `ID` or number, or \"slowest\"")
 	flags.StringVar(&opts.Service, "service", "", "only the spans of the service `NAME`")
 	stageFlag(cmd, &opts.Rules)
 	moment := func(into *time.Time) value {

@@ -137,7 +137,9 @@ func TestTheManualHasEveryNameAndNoBrokenLink(t *testing.T) {
 	pages := strings.Join(slices.Collect(maps.Values(manual(t))), "\n")
 	for _, path := range must(filepath.Glob(filepath.Join(testkit.Root(), "internal", "names", "*.go"))) {
 		for _, quoted := range regexp.MustCompile(`"(stagebar|gen_ai)\.[a-z_.]+"`).FindAllString(testkit.Read(t, path), -1) {
-			testkit.Has(t, pages, must(strconv.Unquote(quoted)))
+			if !strings.Contains(pages, must(strconv.Unquote(quoted))) {
+				t.Errorf("the manual lacks %s", quoted)
+			}
 		}
 	}
 	for _, column := range runfolder.Calls.Header {

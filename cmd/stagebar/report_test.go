@@ -155,12 +155,12 @@ func TestDialects(t *testing.T) {
 	const figures = "[wire.calls,tool.calls,wire.input_tokens,stages.[walk.ms,pack.ms,wire.ms,tool.ms,apply.ms,wait.ms]]"
 	for want, trace := range map[string]string{
 		// Claude Code: the cache is added, and a tool that waits on a person is not working.
-		"[1,3,111,[1,2,10,0,3,4]]": otlp("claude-code",
+		"[1,3,111,[1,2,10,0,3,4000]]": otlp("claude-code",
 			"1 1 0 0 10 claude_code.llm_request input_tokens=1 cache_read_tokens=100 cache_creation_tokens=10",
 			"1 2 0 10 11 claude_code.tool tool_name=Grep", "1 3 0 11 13 claude_code.tool tool_name=Read",
-			"1 4 0 13 20 claude_code.tool tool_name=Edit", "1 5 4 13 17 claude_code.tool.blocked_on_user"),
+			"1 4 0 13 4016 claude_code.tool tool_name=Edit", "1 5 4 13 4013 claude_code.tool.blocked_on_user"),
 		// Gemini CLI, and a tool of the same name from an unknown producer.
-		"[1,2,5,[0,2,10,3,0,0]]": otlp("gemini-cli",
+		"[1,2,5,[0,5,10,0,0,0]]": otlp("gemini-cli",
 			"1 1 0 0 10 llm_call gen_ai.operation.name=llm_call gen_ai.usage.input_tokens=5",
 			"1 2 0 10 12 tool_call gen_ai.operation.name=tool_call gen_ai.tool.name=read_file",
 			"1 3 0 12 15 t gen_ai.operation.name=execute_tool gen_ai.tool.name=read_file"),
@@ -173,7 +173,7 @@ func TestDialects(t *testing.T) {
 		"[1,1,null,[0,0,4,6,0,0]]": otlp("opencode", "1 1 0 0 10 s ai.operationId=ai.streamText.doStream",
 			"1 2 1 4 10 t ai.operationId=ai.toolCall ai.toolCall.name=bash"),
 		// Codex, whose tokens are on the span of the reply's last event.
-		"[1,1,8,[0,0,6,3,1,0]]": otlp("codex_exec", "1 1 0 0 10 try_run_sampling_request model=m",
+		"[1,1,8,[0,0,6,0,4,0]]": otlp("codex_exec", "1 1 0 0 10 try_run_sampling_request model=m",
 			"1 2 1 0 6 codex.sampling", "1 3 1 0 10 receiving_stream",
 			"1 4 3 5 6 handle_responses gen_ai.usage.input_tokens=8", "1 5 3 6 10 exec tool_name=exec aborted=false",
 			"1 6 5 8 9 apply_patch tool_name=apply_patch tool_source=code_mode aborted=false"),

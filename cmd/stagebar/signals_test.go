@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stagebar/stagebar/internal/testkit"
 )
@@ -134,4 +135,22 @@ func TestCtrlCWritesWhatThereIs(t *testing.T) {
 	testkit.Equal(t, cmd.ProcessState.ExitCode(), 1)
 	s.run("stagebar-out").Table("calls.csv").Only(t).Want(t, "error", "canceled")
 	s.run("stagebar-out").Table("files.csv").Only(t).Want(t, "status", "packed")
+}
+
+func TestTimeSpentStoppedIsIdle(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	cmd := s.command(underRun("", "otel", "tool=search", "trap", "exit=0")...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	stdout := must(cmd.StdoutPipe())
+	testkit.Must(t, cmd.Start())
+	must(stdout.Read(make([]byte, 6)))
+	testkit.Must(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGSTOP))
+	time.Sleep(2 * time.Second) // the stop that is measured
+	testkit.Must(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGCONT))
+	testkit.Must(t, cmd.Process.Signal(syscall.SIGTERM))
+	_ = cmd.Wait()
+	if idle := s.run("stagebar-out").Stage("idle"); idle < 1500 {
+		t.Errorf("a stop of 2 s has %v ms of idle time", idle)
+	}
 }

@@ -11,8 +11,8 @@ type Config struct {
 	// WaitAfterRoot is how long a turn stays open for more spans once its root has
 	// arrived. The default is 5 seconds.
 	WaitAfterRoot time.Duration `mapstructure:"wait_after_root"`
-	// MaxSilence is how long a turn with no root stays open after its last span. It
-	// should be longer than any one call. The default is 10 minutes.
+	// MaxSilence is how long a turn that has not ended stays open after its last span. It is
+	// then counted so far, and what comes later is another turn. The default is 10 minutes.
 	MaxSilence time.Duration `mapstructure:"max_silence"`
 	// MetricsFlushInterval is how often the metrics are sent on. The default is 5 seconds.
 	MetricsFlushInterval time.Duration `mapstructure:"metrics_flush_interval"`

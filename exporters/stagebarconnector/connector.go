@@ -12,8 +12,10 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.uber.org/zap"
 
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/ingest/dialect"
 	"github.com/stagebar/stagebar/internal/ingest/scrub"
+	"github.com/stagebar/stagebar/internal/model/span"
 )
 
 // sweepInterval is the longest that a turn which is over waits to be noticed.
@@ -64,7 +66,7 @@ func (c *tracesToMetrics) ConsumeTraces(_ context.Context, shared ptrace.Traces)
 		for _, scope := range resource.ScopeSpans().All() {
 			count += scope.Spans().Len()
 		}
-		c.open.add(serviceOf(resource.Resource()), records[:count], now)
+		c.open.add(origin{serviceOf(resource.Resource()), senderOf(resource.Resource())}, records[:count], now)
 		records = records[count:]
 	}
 	return nil
@@ -107,21 +109,43 @@ func (c *tracesToMetrics) count(closed []*turn) {
 	}
 	now := time.Now()
 	var workers sync.WaitGroup
+	var mu sync.Mutex
+	sessions := map[span.TraceID][]*turn{}
 	for share := range slices.Chunk(closed, max(len(closed)/runtime.GOMAXPROCS(0)+1, leastShare)) {
 		workers.Go(func() {
 			for i, t := range share {
-				timelines := t.analyze()
-				for _, timeline := range timelines {
-					c.totals.add(t.service, timeline, now)
-				}
-				if len(timelines) > 0 && !t.HasRoot() {
-					c.telemetry.rootless()
+				if session, joins := c.countTrace(t, now); joins {
+					mu.Lock()
+					sessions[session] = append(sessions[session], t)
+					mu.Unlock()
 				}
 				share[i] = nil // A long list is freed as it is worked through.
 			}
 		})
 	}
 	workers.Wait()
+	for id, parts := range sessions {
+		c.countSession(id, parts, now)
+	}
+}
+
+// countTrace counts the turns of a trace that stands alone. For any other it returns its session.
+func (c *tracesToMetrics) countTrace(t *turn, now time.Time) (session span.TraceID, joins bool) {
+	if t.isSession {
+		return t.id, true
+	}
+	whole := timeline.Analyze(t.Spans())
+	if len(whole.Turns) > 0 && !t.HasRoot() {
+		c.telemetry.rootless()
+	}
+	if session, joins = t.sessionOf(whole); joins {
+		c.open.noteJoined(t, session)
+		return session, true
+	}
+	for _, turn := range turnsOf(whole) {
+		c.totals.add(t.service, turn, now)
+	}
+	return session, false
 }
 
 func (c *tracesToMetrics) flush(ctx context.Context) error {

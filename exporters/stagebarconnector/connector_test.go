@@ -157,3 +157,34 @@ func TestOwnersAndServicesAreBoundedAndClean(t *testing.T) {
 		testkit.Equal(t, r.owned()["z wire m"], 1e6)
 	})
 }
+
+func TestASessionGoesOnAfterALongSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, nil)
+		r.send("a", drawn{1, 2, 1, 0, 1000, "chat before"})
+		time.Sleep(time.Hour)
+		r.send("a", drawn{1, 3, 1, 1000, 3_600_000, "wait"}, drawn{1, 4, 1, 3_600_000, 3_602_000, "chat after"},
+			drawn{1, 1, 0, 0, 3_602_000, "session"})
+		time.Sleep(settle)
+		testkit.Equal(t, r.owned(), map[string]int{"a wire before": 1e6, "a wait wait": 3599e6, "a wire after": 2e6})
+		testkit.Equal(t, r.counted("late_spans"), 0)
+	})
+}
+
+// Gemini CLI has a trace for each step of a turn.
+func TestTheTracesOfOneTurnCountAsOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, nil)
+		for i, operation := range []string{"llm_call", "tool_call", "llm_call"} {
+			traces := toTraces("gemini-cli", drawn{i + 1, 1, 0, i * 30_000, i*30_000 + 29_000, "step"})
+			resource := traces.ResourceSpans().At(0)
+			resource.Resource().Attributes().PutInt("process.pid", 7)
+			resource.ScopeSpans().At(0).Spans().At(0).Attributes().PutStr("gen_ai.operation.name", operation)
+			testkit.Must(t, r.ConsumeTraces(t.Context(), traces))
+			time.Sleep(30 * time.Second)
+		}
+		time.Sleep(11 * time.Minute)
+		turns := r.histogram("gemini-cli", "stagebar.turn.duration")
+		testkit.Equal(t, []any{turns.Count(), turns.Sum(), r.counted("held_spans")}, []any{uint64(1), 89.0, int64(0)})
+	})
+}

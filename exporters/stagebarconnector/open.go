@@ -22,7 +22,9 @@ type openTurns struct {
 	// Each turn is in one queue, in which the one that was heard from last is last.
 	closing list.List // have their root
 	waiting list.List
-	past    pastTurns
+
+	past    past[fate]
+	sequels past[sequel]
 }
 
 func newOpenTurns(config *Config, own *telemetry) *openTurns {
@@ -30,7 +32,7 @@ func newOpenTurns(config *Config, own *telemetry) *openTurns {
 }
 
 // add takes the spans that one service has sent. It changes the slice.
-func (o *openTurns) add(from service, spans []span.Span, now time.Time) {
+func (o *openTurns) add(from origin, spans []span.Span, now time.Time) {
 	valid := slices.DeleteFunc(spans, func(s span.Span) bool {
 		return !dialect.HasTimes(s.Start, s.End) || s.Trace == span.TraceID{}
 	})
@@ -52,24 +54,35 @@ func (o *openTurns) add(from service, spans []span.Span, now time.Time) {
 	o.telemetry.held(o.held - heldBefore)
 }
 
-func (o *openTurns) addToTurn(from service, spans []span.Span, now time.Time) {
+func (o *openTurns) addToTurn(from origin, spans []span.Span, now time.Time) {
 	id := spans[0].Trace
+	next := o.sequels.get(id)
+	isSession := next.session != span.TraceID{}
+	if isSession {
+		id = next.session
+	}
 	t := o.turns[id]
 	if t == nil {
-		switch o.past.get(id) {
-		case counted:
-			o.telemetry.late(len(spans))
-			return
-		case dropped:
+		switch fate := o.past.get(id); {
+		case fate == dropped && !isSession:
 			o.telemetry.dropped(len(spans), reasonLimit)
 			return
+		case fate == counted && next == (sequel{}):
+			o.telemetry.late(len(spans))
+			return
 		}
-		t = &turn{id: id, start: math.MaxInt64}
+		t = &turn{id: id, start: math.MaxInt64, isSession: isSession}
 		o.turns[id] = t
+	}
+	for i := range spans {
+		// A span that was open all along must not bring the time that has been counted again.
+		if s := &spans[i]; s.Start < next.countedUntil && !s.Kind.IsRequest() {
+			s.Start = min(next.countedUntil, s.Closes())
+		}
 	}
 	t.add(from, spans)
 	t.heard = now
-	if t.HasRoot() {
+	if t.HasRoot() || t.isSession {
 		o.enqueue(t, &o.closing)
 	} else {
 		o.enqueue(t, &o.waiting)
@@ -111,7 +124,46 @@ func (o *openTurns) remove(t *turn, how fate) {
 	t.queue.Remove(t.place)
 	delete(o.turns, t.id)
 	o.held -= t.Len()
-	o.past.put(t.id, how)
+	if !t.isSession {
+		o.past.put(t.id, how)
+	}
+}
+
+// noteJoined has the later spans of a trace go to its session.
+func (o *openTurns) noteJoined(t *turn, session span.TraceID) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !t.isSilent {
+		o.sequels.put(t.id, sequel{session: session})
+	}
+}
+
+// take removes and returns what is held of a session, or nil.
+func (o *openTurns) take(session span.TraceID) *turn {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	t := o.turns[session]
+	if t != nil {
+		o.remove(t, counted)
+		o.telemetry.held(-t.Len())
+	}
+	return t
+}
+
+// hold keeps the turn of a session that may go on.
+func (o *openTurns) hold(rest *turn, now time.Time) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.held += rest.Len()
+	o.telemetry.held(rest.Len())
+	if newer := o.turns[rest.id]; newer != nil {
+		for _, s := range rest.Spans() {
+			newer.Add(s)
+		}
+		return
+	}
+	o.turns[rest.id], rest.heard = rest, now
+	o.enqueue(rest, &o.waiting)
 }
 
 // closeDue removes and returns the turns that are over.
@@ -125,7 +177,13 @@ func (o *openTurns) closeDue(now time.Time) []*turn {
 }
 
 // closeAll removes and returns every turn.
-func (o *openTurns) closeAll() []*turn { return o.closeWhile(func(*turn) bool { return true }) }
+func (o *openTurns) closeAll() []*turn {
+	all := o.closeWhile(func(*turn) bool { return true })
+	for _, t := range all {
+		t.isSilent = true
+	}
+	return all
+}
 
 func (o *openTurns) closeWhile(isDue func(*turn) bool) (closed []*turn) {
 	o.mu.Lock()
@@ -134,11 +192,14 @@ func (o *openTurns) closeWhile(isDue func(*turn) bool) (closed []*turn) {
 	for _, queue := range []*list.List{&o.closing, &o.waiting} {
 		for queue.Len() > 0 && isDue(queue.Front().Value.(*turn)) {
 			t := queue.Front().Value.(*turn)
-			if queue == &o.closing && t.GoesOn() {
+			if queue == &o.closing && !t.isSession && t.GoesOn() {
 				o.enqueue(t, &o.waiting)
 				continue
 			}
 			o.remove(t, counted)
+			if t.isSilent = queue == &o.waiting; t.isSilent && !t.isSession {
+				o.sequels.put(t.id, sequel{countedUntil: t.lastEnd()})
+			}
 			closed = append(closed, t)
 		}
 	}

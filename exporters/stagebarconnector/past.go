@@ -2,7 +2,7 @@ package stagebarconnector
 
 import "github.com/stagebar/stagebar/internal/model/span"
 
-// fate is how a turn stopped being open. The zero value is for one that is not known.
+// fate is how a trace stopped being open. The zero value is for one that is not known.
 type fate uint8
 
 const (
@@ -10,18 +10,30 @@ const (
 	dropped
 )
 
-// remembered is the least number of past turns whose late spans are told from a new turn.
+// sequel says where the later spans of a trace go, where they are not simply late.
+type sequel struct {
+	// session is the id under which they are held, if the trace has joined one.
+	session span.TraceID
+	// countedUntil is when it fell silent with no end, and was counted so far.
+	countedUntil int64
+}
+
+// remembered is the least number of past traces whose late spans are told from a new turn.
 const remembered = 250_000
 
-// pastTurns remembers the last turns in two generations, and forgets the older
-// one all at once.
-type pastTurns struct{ recent, older map[span.TraceID]fate }
+// past remembers the last traces in two generations, and forgets the older one all at once.
+type past[T any] struct{ recent, older map[span.TraceID]T }
 
-func (p *pastTurns) get(id span.TraceID) fate { return max(p.recent[id], p.older[id]) }
-
-func (p *pastTurns) put(id span.TraceID, how fate) {
-	if p.recent == nil || len(p.recent) == remembered {
-		p.older, p.recent = p.recent, map[span.TraceID]fate{}
+func (p *past[T]) get(id span.TraceID) T {
+	if value, found := p.recent[id]; found {
+		return value
 	}
-	p.recent[id] = how
+	return p.older[id]
+}
+
+func (p *past[T]) put(id span.TraceID, value T) {
+	if p.recent == nil || len(p.recent) == remembered {
+		p.older, p.recent = p.recent, map[span.TraceID]T{}
+	}
+	p.recent[id] = value
 }

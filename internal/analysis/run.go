@@ -46,8 +46,9 @@ type Context struct {
 	Files    []File
 	Since    int64 // Unix nanoseconds; what came before is in an earlier run
 	// Unwritten counts the spans that the recording had, and that these lack, since the disk did not take them.
-	Unwritten int64
-	Running   bool // the process was still recording
+	Unwritten  int64
+	Incomplete bool // its source has left spans out, so no finding can rest on the others
+	Running    bool // the process was still recording
 }
 
 // Lost counts the spans that did not reach trace.jsonl, and the collector.
@@ -98,7 +99,7 @@ func New(spans []*span.Span, context Context) *Run {
 	r.LargeFolders = folders
 	if r.Unwritten > 0 {
 		r.disownGaps()
-	} else {
+	} else if !r.Incomplete {
 		r.Findings = findings.Of(r.Timeline, r.setting())
 	}
 	return r
@@ -170,6 +171,19 @@ func (r *Run) SetPasses(passes []timeline.Rows) {
 	if len(passes) > 1 {
 		r.Passes, r.Shown = passes, MedianPass(passes)+1
 	}
+}
+
+// ShownPass returns the spans of the pass that a report of them all would show.
+func ShownPass(spans []*span.Span) []*span.Span {
+	whole := passes.Split(spans).Whole
+	if len(whole) == 1 {
+		return whole[0]
+	}
+	rows := make([]timeline.Rows, len(whole))
+	for i, pass := range whole {
+		rows[i] = timeline.Analyze(pass).Rows
+	}
+	return whole[MedianPass(rows)]
 }
 
 // MedianPass returns the index of the lower median by wall time.

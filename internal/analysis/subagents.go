@@ -15,16 +15,19 @@ import (
 // SubAgent is one conversation inside a turn.
 type SubAgent struct {
 	interval.Interval
-	Type  string
-	Turn  int32
-	Calls int // to a model
-	Usage work.Usage
+	Time time.Duration // less its waits for a person
+	Type string
+	Turn int32
+	// Calls are those to a model, and Counted those of them with a count of their output.
+	Calls, Counted int
+	Usage          work.Usage
 	// Longest names the command, or else the tool, in which it spent the most time. It is empty if that was its model.
 	Longest string
 	// HeldUp is how long its turn had no other sub-agent, and no call of the main agent, to wait for.
 	HeldUp time.Duration
 
-	spent map[string]time.Duration
+	spent  map[string]time.Duration
+	pauses []interval.Interval
 }
 
 // subAgentKey tells sub-agents apart: by the tool that they lie within, or else by what their calls say.
@@ -38,6 +41,7 @@ func (r *Run) SubAgents() []*SubAgent {
 	var all []*SubAgent
 	byKey := map[subAgentKey]*SubAgent{}
 	ofCall := map[uint64]*SubAgent{} // by span id
+	ofNode := map[int32]*SubAgent{}
 	mainWork := map[int32][]interval.Interval{}
 	for _, c := range r.Calls {
 		key, isSub := r.subAgentOf(c)
@@ -58,11 +62,19 @@ func (r *Run) SubAgents() []*SubAgent {
 		switch {
 		case sub != nil:
 			sub.add(r.Nodes, c)
+			ofNode[c.Index] = sub
 			if c.Kind == work.ModelCall && c.ID != 0 {
 				ofCall[c.ID] = sub
 			}
 		case c.Kind == work.ModelCall && !c.Has(span.Aside):
 			mainWork[c.Turn] = append(mainWork[c.Turn], c.Interval())
+		}
+	}
+	for i := range r.Nodes {
+		if n := &r.Nodes[i]; n.Stage == work.Wait || n.Stage == work.Idle {
+			if sub := cmp.Or(ofNode[int32(i)], ofNode[tree.Within(r.Nodes, n)]); sub != nil {
+				sub.pauses = append(sub.pauses, n.Interval())
+			}
 		}
 	}
 	noteHeldUp(all, mainWork)
@@ -93,6 +105,9 @@ func (s *SubAgent) add(nodes []tree.Node, c timeline.Call) {
 	if c.Kind == work.ModelCall {
 		name = ""
 		s.Calls, s.Usage = s.Calls+1, s.Usage.Plus(c.Facts().Usage)
+		if c.Facts().OutputTokens.Known() {
+			s.Counted++
+		}
 		s.Type = cmp.Or(s.Type, c.Facts().SubAgentType)
 		if c.Up != tree.None {
 			s.Type = cmp.Or(s.Type, nodes[c.Up].Facts().SubAgentType)
@@ -115,7 +130,8 @@ func noteHeldUp(all []*SubAgent, mainWork map[int32][]interval.Interval) {
 	for turn, subs := range byTurn {
 		main := interval.Union(mainWork[turn])
 		for i, sub := range subs {
-			var others []interval.Interval
+			sub.Time = time.Duration(interval.Union(sub.pauses).Gaps(sub.Interval).Length())
+			others := sub.pauses
 			for _, other := range subs[max(i-mostCompared, 0):min(i+mostCompared, len(subs))] {
 				if other != sub {
 					others = append(others, other.Interval)

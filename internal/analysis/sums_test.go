@@ -23,12 +23,12 @@ func TestPercentilesAreOfWholeLengthsByNearestRank(t *testing.T) {
 		[]int64{2, 21, 30_000, 1000, 1900})
 }
 
-func TestTheCachedShareLeavesOutCallsThatDoNotTell(t *testing.T) {
+func TestACachedCountThatIsLeftOutBesideOthersIsZero(t *testing.T) {
 	var s testkit.Sketch
 	s.Trace().Model("m", 0, 10).Tokens(1000, 1).Detail.CachedTokens = maybe.Of(900)
 	s.Trace().Model("m", 10, 20).Tokens(5000, 1)
 	callees, _ := analysis.New(s.Spans, analysis.Context{}).Callees(1)
-	testkit.Equal(t, callees[0].Cached, analysis.Fraction{Part: 900, Whole: 1000})
+	testkit.Equal(t, callees[0].Cached, analysis.Fraction{Part: 900, Whole: 6000})
 }
 
 func TestAnOutlineKeepsACallWhoseParentIsNotListed(t *testing.T) {

@@ -16,6 +16,9 @@ const (
 	EffortKey = attribute.Key("stagebar.call.effort")
 )
 
+// SpanTurn is the root of a turn that was read from a log.
+const SpanTurn = "turn"
+
 // The values of PurposeKey.
 const (
 	PurposeCompaction   = "compaction"

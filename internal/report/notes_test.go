@@ -16,7 +16,7 @@ import (
 func unwrapped(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func TestTimeBetweenCallsWithNoParentIsNotPassedOverInSilence(t *testing.T) {
-	const warning = "2.00 s lies between calls or stages that have no parent span"
+	const warning = "No stage owns 2.00 s"
 	bare, service := &testkit.Sketch{}, &testkit.Sketch{}
 	for _, at := range []int64{0, 1500, 3000} {
 		bare.Trace().Model("m", at, at+500)

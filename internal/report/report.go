@@ -3,10 +3,12 @@ package report
 import (
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/findings"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/report/document"
 	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/runfolder/layout"
@@ -50,15 +52,20 @@ func Write(w io.Writer, r *analysis.Run, width int) error {
 func layOut(r *analysis.Run, d *document.Document, slowest []timeline.Call, most limits, width int) *screen.Page {
 	p := screen.NewPage(width)
 	p.Fill("", "   ", d.Headline...)
-	for _, note := range d.Notes {
+	// A log always leaves something unsaid, which is not to keep its reader from the answer.
+	first, last := d.Notes, []string(nil)
+	if r.OfCodingAgent() && r.Command == tree.None && len(d.Findings) > 0 {
+		first, last = last, first
+	}
+	for _, note := range first {
 		p.Wrap("", note)
 	}
 	if len(d.Findings) > 0 {
 		AddFinding(p, d.Findings[0])
 	}
 	p.Gap()
-	AddBars(p, Bar{Rows: r.Rows})
-	addStages(p, d.Stages, r.Rows.Wall(), most)
+	AddBars(p, Bar{Rows: d.Bar})
+	addStages(p, d.Stages, d.Bar.Wall(), most)
 	addFacts(p, d.StageFacts)
 	addOccupancy(p, r.Occupancy, most.graph)
 
@@ -77,6 +84,10 @@ func layOut(r *analysis.Run, d *document.Document, slowest []timeline.Call, most
 	if len(d.Findings) == 0 && r.Spans > 0 {
 		p.Gap()
 		p.Wrap("", document.NoFindings(r))
+	}
+	if len(last) > 0 {
+		p.Gap()
+		p.Wrap("", strings.Join(last, " "))
 	}
 	return p
 }

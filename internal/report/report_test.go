@@ -100,7 +100,7 @@ func TestOwnersAndTheirProcesses(t *testing.T) {
 	settings := map[string]string{names.NotedPrefix + names.NotedTape: "tape"}
 	text := reportOf(t, &s, analysis.Context{Settings: settings}, screen.FullWidth)
 	testkit.Has(t, text, "Bash 4.00 s 1 call, inferred test.sh 3.00 s 1 run",
-		"(start-up) 3.00 s setup.sh 2.00 s 1 run, hook, sampled",
+		"(hooks) 2.00 s setup.sh 2.00 s 1 run, sampled (start-up) 1.00 s",
 		"inferred an upper bound", "sampled very short runs", "sonnet 2.00 s 2 calls", "replayed")
 	testkit.Lacks(t, text, "api.example.com")
 }

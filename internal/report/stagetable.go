@@ -26,6 +26,9 @@ func addStages(p *screen.Page, stages []document.Stage, wall time.Duration, most
 	for _, stage := range shown {
 		filled := portion(stage.Time, wall, meter)
 		gauge := strings.Repeat("#", filled) + strings.Repeat(".", meter-filled)
+		if stage.Share == "" {
+			gauge = ""
+		}
 		add("", stage.Part, screen.PadLeft(stage.Share, 4)+"  "+gauge+"  "+stage.Detail)
 		for _, owner := range stage.Owners {
 			if owner.Time < least {

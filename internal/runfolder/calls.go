@@ -51,6 +51,7 @@ var Calls = newTable(Table{File: layout.FileCalls, knownBy: 5}, callRows,
 		{"prompt_bytes", func(c *callRow) string { return c.prompt.Bytes.String() }},
 		{"reused_bytes", func(c *callRow) string { return c.prompt.Reused.String() }},
 		{"prompt_break", func(c *callRow) string { return text(c.prompt.Break) }},
+		{"process", func(c *callRow) string { return text(c.Facts().Command) }},
 	}))
 
 type callRow struct {

@@ -111,3 +111,6 @@ func FromMillis(ms float64) time.Duration {
 	const longest = 1 << 62 // Past this, the conversion could wrap around.
 	return time.Duration(min(math.Round(ms*float64(time.Millisecond)), longest))
 }
+
+// Moment returns a day and a time of day in the local zone, such as "Tue 29 Dec 14:02".
+func Moment(t time.Time) string { return t.Local().Format("Mon 2 Jan 15:04") }

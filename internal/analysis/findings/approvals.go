@@ -1,7 +1,9 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
@@ -21,10 +23,12 @@ const longestAttended = 5 * time.Minute
 // approvals reports which calls kept asking for a person's approval, and how long that held the agent up.
 func (s subject) approvals() Finding {
 	owner := s.owner(work.Wait, work.OwnerApproval)
-	var waited, attended time.Duration
+	var attended time.Duration
+	byCommand := map[string]time.Duration{}
 	for i := range s.Nodes {
 		if n := &s.Nodes[i]; n.Name == work.OwnerApproval {
-			waited, attended = plus(waited, n.Length()), plus(attended, min(n.Length(), longestAttended))
+			length := min(n.Length(), longestAttended)
+			attended, byCommand[n.Facts().Command] = plus(attended, length), plus(byCommand[n.Facts().Command], length)
 		}
 	}
 	if owner.Time < time.Second || !s.hasShare(min(attended, owner.Time), notableShare) {
@@ -35,32 +39,36 @@ func (s subject) approvals() Finding {
 		Text: fmt.Sprintf("The agent was held up for %s by %s for your approval",
 			words.Time(owner.Time), words.Count(owner.Count, "wait")),
 	}
-	switch shares := owner.Processes; {
+	shares := slices.SortedStableFunc(slices.Values(owner.Processes), func(a, b timeline.Share) int {
+		return cmp.Compare(byCommand[b.Name], byCommand[a.Name])
+	})
+	switch {
 	case len(shares) == 1:
 		f.Text += ", of " + shares[0].Name
 	case len(shares) > 1:
-		f.Text += ": " + listShares(shares, "time")
+		listed := slices.Clone(shares)
+		slices.SortStableFunc(listed[:min(len(listed), mostListed)], func(a, b timeline.Share) int {
+			return cmp.Compare(b.Time, a.Time)
+		})
+		f.Text += ", of " + listShares(listed, "time")
 	}
 	f.Text += fmt.Sprintf(". It worked for %s.", words.Time(s.active))
-	f.Next = s.approvalAdvice(owner)
+	agent := s.agentOf(named(work.OwnerApproval))
+	f.Next = "none of these is known to be harmless, so let it ask. To hear of a question at once, " + agent.Notify
+	for _, share := range shares {
+		// Nothing is allowed but a command that builds or checks the project.
+		if part := ratio(byCommand[share.Name], attended); part >= leastShare && command.IsHarmless(share.Name) {
+			f.Next = fmt.Sprintf(agent.Allow, share.Name)
+			if part < ownsShare {
+				f.Next += ". To hear of the other questions at once, " + agent.Notify
+			}
+			break
+		}
+	}
 	return f
 }
 
-// approvalAdvice allows nothing but a command that builds, tests or only reads.
-func (s subject) approvalAdvice(owner timeline.Owner) string {
-	agent := s.agentOf(named(work.OwnerApproval))
-	notify := "so that a question does not sit unseen, " + agent.Notify
-	for _, share := range owner.Processes {
-		if ratio(share.Time, owner.Time) >= notableShare && command.IsHarmless(share.Name) {
-			allow := fmt.Sprintf(agent.Allow, share.Name)
-			if ratio(share.Time, owner.Time) < ownsShare {
-				allow += "; and " + notify
-			}
-			return allow
-		}
-	}
-	return "these may change things, so keep the question; " + notify
-}
+const mostListed = 3
 
 // listShares names the largest few of an owner's processes, each with its time and, if known, its count.
 func listShares(shares []timeline.Share, noun string) string {
@@ -71,5 +79,5 @@ func listShares(shares []timeline.Share, noun string) string {
 			texts[i] = fmt.Sprintf("%s (%s, %s)", share.Name, words.Time(share.Time), words.Count(share.Runs, noun))
 		}
 	}
-	return words.List(texts, 3)
+	return words.List(texts, mostListed)
 }

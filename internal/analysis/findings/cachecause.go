@@ -18,6 +18,8 @@ const (
 	causeUnmarked = "unmarked"
 	// causeResumed is for a session that begins with a history, which the cache no longer holds.
 	causeResumed = "resumed"
+	// causeMayHaveExpired is for a long pause, where the cache's life is not known.
+	causeMayHaveExpired = "pause"
 )
 
 // shortestCacheLife is how long any provider keeps a prompt after its last use.
@@ -43,6 +45,8 @@ func causeOf(r, earlier request, pause time.Duration) string {
 		cause = work.BreakSettings
 	case before.CacheLife.Known() && pause > time.Duration(before.CacheLife.N()):
 		cause = work.BreakExpired
+	case !before.CacheLife.Known() && seen == "" && pause >= shortestCacheLife:
+		cause = causeMayHaveExpired
 	}
 	if strings.HasPrefix(cause+" ", work.BreakMessage) { // Its number makes no other cause.
 		return work.BreakMessage
@@ -63,10 +67,11 @@ func (s subject) describeCauses(misses []miss) (why, next string) {
 	costliest, _ := largestOf(tokens)
 	next = s.cacheAdvice(first[costliest])
 	if len(causes) == 1 {
-		return ": " + first[costliest].why(), next
+		return ": " + first[causes[0]].why(), next
 	}
 	for i, cause := range causes {
-		causes[i] = fmt.Sprintf("in %d, %s", calls[cause], first[cause].why())
+		why, _, _ := strings.Cut(first[cause].why(), ", after") // Each had a pause of its own.
+		causes[i] = fmt.Sprintf("in %d, %s", calls[cause], why)
 	}
 	return ": " + strings.Join(causes, "; "), next
 }
@@ -105,18 +110,12 @@ func (m miss) why() string {
 		return "the prompt had only grown, so the server itself missed"
 	case causeUnmarked:
 		return "the requests have no cache marker"
+	case causeMayHaveExpired:
+		return "it had probably expired, after a pause of " + words.Time(m.pause)
 	case causeResumed:
 		return "the session was resumed after its cache had gone"
 	}
-	if m.mayHaveExpired() {
-		return "it had probably expired, after a pause of " + words.Time(m.pause)
-	}
-	return fmt.Sprintf("%s of the prompt came from it, for no cause that this input shows",
-		words.Share(m.Facts().CachedTokens.N(), m.input()))
-}
-
-func (m miss) mayHaveExpired() bool {
-	return m.cause == "" && m.life == 0 && m.pause >= shortestCacheLife
+	return "this input does not show why"
 }
 
 // For each cause, what an agent's author can do.
@@ -133,7 +132,7 @@ var authorsCacheAdvice = map[string]string{
 
 func (s subject) cacheAdvice(m miss) string {
 	cause := m.cause
-	if m.mayHaveExpired() {
+	if cause == causeMayHaveExpired {
 		cause = work.BreakExpired
 	}
 	if !s.ofCodingAgent() {

@@ -66,7 +66,7 @@ func (s subject) findReuse() (u reuse) {
 	t := s.Timeline
 	u.hit = make([]bool, len(t.Calls))
 	withPrompt := map[uint64]int{} // indexes, by span id
-	guesses := newConversations()
+	guesses, hasMainCall := newConversations(), false
 	for i, c := range t.Calls {
 		if c.Kind == work.ToolCall && len(guesses.byLoop) > 0 {
 			guesses.tools[loopKey{turn: c.Turn, within: c.Within}]++
@@ -92,9 +92,10 @@ func (s subject) findReuse() (u reuse) {
 			if at, found := withPrompt[r.Facts().Prompt.Continues]; found {
 				u.classifyByPrompt(r, newRequest(t.Calls, at))
 			}
-		case s.ofCodingAgent() && len(withPrompt) <= mostBeforeFirst:
+		case s.ofCodingAgent() && !hasMainCall && !r.Has(span.SubAgent):
 			u.classifyResumed(r)
 		}
+		hasMainCall = hasMainCall || r.input() >= sureCached && !r.Has(span.Aside)
 	}
 	return u
 }
@@ -138,9 +139,6 @@ func (u *reuse) classifyByTokens(r, earlier request, held int64) {
 		u.hit[r.index] = true
 	}
 }
-
-// mostBeforeFirst allows for the calls that an agent makes for itself, before a session's first.
-const mostBeforeFirst = 3
 
 // classifyResumed classifies a session's first call. If that has replies in it already, the session was resumed.
 func (u *reuse) classifyResumed(r request) {

@@ -103,7 +103,7 @@ func TestSlowingTellsTheClockFromThePrompt(t *testing.T) {
 func TestSlowerDecoding(t *testing.T) {
 	var s testkit.Sketch
 	for i := range int64(12) {
-		stream(s.Trace(), i*3000, 100, 500+i/6*2000)
+		stream(s.Trace().Child("turn", i*3000, i*3000), i*3000, 100, 500+i/6*2000)
 	}
 	expect(t, &s, "slowing", "streaming 100 tokens went from 1.00 s to 5.00 s")
 }
@@ -172,13 +172,13 @@ func TestATraceShowsWhereTheHitRateFell(t *testing.T) {
 	for _, call := range calls {
 		call.Detail.Prompt = nil
 	}
-	expect(t, s, "cache-miss", "first in model call 4", "0% of the prompt", "lost about 800 ms")
+	expect(t, s, "cache-miss", "first in model call 4", "does not show why", "lost about 800 ms")
 }
 
 func TestUnrelatedPromptsAreNoMisses(t *testing.T) {
 	var s testkit.Sketch
 	for i := range int64(6) {
-		stream(s.Trace(), i*1000, 500, 50).Tokens(10_000+int(i), 50).Detail.CachedTokens = maybe.Of(0)
+		stream(s.Trace().Child("turn", i*1000, i*1000), i*1000, 500, 50).Tokens(10_000+int(i), 50).Detail.CachedTokens = maybe.Of(0)
 	}
 	expect(t, &s, "wire-bound")
 }
@@ -196,7 +196,11 @@ func TestHeavyPromptNamesTheToolsThatWereNeverUsed(t *testing.T) {
 	for _, call := range calls {
 		call.Detail.CachedTokens = maybe.Of(900)
 	}
-	expect(t, s, "wire-bound heavy-prompt", "from the cache already", "room more than time")
+	expect(t, s, "wire-bound", "from the cache already")
+	for _, call := range calls {
+		call.Detail.Prompt.Parts[1].Name = "mcp__cloud__deploy"
+	}
+	expect(t, s, "wire-bound heavy-prompt", "room more than time")
 }
 
 func TestFailedHandshakesAreNamed(t *testing.T) {
@@ -241,7 +245,7 @@ func TestASlowProcessExplainsItsTool(t *testing.T) {
 	command.Child("git add", 1100, 5000).With(span.Process)
 	command.Child("git add", 5000, 8900).With(span.Process | span.Sampled)
 	command.Child("fat/", 10_010, 10_010).With(span.Folder).Detail.Files = maybe.Of(30_000)
-	expect(t, s, "slow-process", "git add owns 7.80 s", "at least 2 runs", "in the tool Bash", "fat/ holds 30,000 files")
+	expect(t, s, "slow-process", "git add owns 7.80 s", "at least 2 runs", "fat/ holds 30,000 files")
 }
 
 func TestGitsSubcommandsAddUp(t *testing.T) {
@@ -252,10 +256,12 @@ func TestGitsSubcommandsAddUp(t *testing.T) {
 	expect(t, s, "slow-process", "git owns 1.47 s", "3 runs", "large folders")
 }
 
-func TestAnApprovalCannotBeToldFromASlowTool(t *testing.T) {
+func TestAtATerminalAToolThatMayHaveAskedIsNotBlamed(t *testing.T) {
 	s, command := underRun(10, 8000)
 	command.Child(names.SpanTerminal, 0, 10_010).With(span.Terminal)
-	testkit.Lacks(t, expect(t, s, "slow-tool", "approval", "cannot be told apart"), "faster model")
+	expect(t, s, "")
+	command.Child("git push", 8500, 9000).With(span.Process)
+	expect(t, s, "approvals slow-process", "held up for 7.49 s", "of git push")
 }
 
 func TestASearchInsideTheAgentIsSlowBesideALargeFolder(t *testing.T) {
@@ -278,7 +284,7 @@ func TestStartUpNamesHooksAndSuspects(t *testing.T) {
 	command.Child("mcp-server", 100, 6010).With(span.Helper)
 	expect(t, s, "start-up", "takes 4.00 s", "Suspects", "mcp-server", "turn the suspects off")
 	command.Child("setup.sh", 200, 3200).With(span.Process | span.Hook)
-	expect(t, s, "start-up", "the hook setup.sh (3.00 s)", "setup.sh is a hook")
+	expect(t, s, "hooks start-up", "Hooks own 3.00 s", "1 run of setup.sh", "takes 1.00 s")
 }
 
 func TestNobodyUnderRunIsToldToInstrument(t *testing.T) {

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
@@ -28,6 +29,10 @@ func (s subject) hooks() Finding {
 		f.Text, slowest = f.Text+": "+listShares(shares, "run"), shares[0].Name
 	}
 	f.Text += "."
+	if strings.Contains(slowest, " + ") {
+		f.Text += " Hooks that are joined by + ran together, and cannot be timed apart."
+		slowest = "the slowest of those"
+	}
 	f.Next = fmt.Sprintf("have %s work only on what changed, or %s", slowest, s.agentOf(named(work.OwnerHooks)).Hooks)
 	s.compareWithModel(&f)
 	return f

@@ -1,7 +1,9 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
@@ -52,24 +54,28 @@ func (s subject) modelLeads() Finding {
 	if len(m.calls) == 0 || !s.hasShare(wire, largeShare) {
 		return Finding{}
 	}
+	calls := words.Count(len(m.calls), "call")
+	if len(m.calls) > 2 {
+		calls += " of typically " + words.Time(sampleOf(m.calls, request.length).median())
+	}
 	return Finding{
 		// No setting takes the model's time away. One that halves it would be a good one.
 		Stake: wire, weight: wire / 2,
-		Text: fmt.Sprintf("The model owns %s, in %s of typically %s.%s", s.ofActive(wire),
-			words.Count(len(m.calls), "call"), words.Time(sampleOf(m.calls, request.length).median()), m.describe()),
+		Text: fmt.Sprintf("The model owns %s, in %s.%s", s.ofActive(wire), calls, m.describe()),
 		Next: m.advice(s.agent()),
 	}
 }
 
 func (m modelWork) describe() (text string) {
-	if output := m.used.OutputTokens.N(); len(m.counted) > 0 {
+	// Some logs count the output of only a few calls, which say little of the others.
+	if output := m.used.OutputTokens.N(); len(m.counted) >= sureStretch || 2*len(m.counted) > len(m.calls) {
 		var counted time.Duration
 		for _, r := range m.counted {
 			counted = plus(counted, r.Length())
 		}
 		who := "It"
 		if len(m.counted) < len(m.calls) {
-			who = fmt.Sprintf("The %s with a count", words.Number(len(m.counted)))
+			who = fmt.Sprintf("In the %s whose output was counted, it", words.Count(len(m.counted), "call"))
 		}
 		text = fmt.Sprintf(" %s wrote %s, %.0f a second.", who, words.Count(output, "token"),
 			float64(output)/max(counted.Seconds(), noise.Seconds()))
@@ -88,10 +94,13 @@ func (m modelWork) describe() (text string) {
 }
 
 func (m modelWork) advice(agent Agent) string {
-	var fixed float64 // the share of a call's time that its output does not explain
+	var fixed float64 // the share of a call's time that even the shortest replies take
 	if len(m.counted) >= sureStretch && 2*len(m.counted) >= len(m.calls) {
-		fit := fitLine(subsample(m.counted), func(r request) (x, y float64) { return float64(r.output()), float64(r.Length()) })
-		fixed = fit.intercept * float64(len(m.calls)) / float64(max(m.time, 1))
+		byOutput := slices.SortedStableFunc(slices.Values(subsample(m.counted)), func(a, b request) int {
+			return cmp.Compare(a.output(), b.output())
+		})
+		shortest := sampleOf(byOutput[:len(byOutput)/4], request.length).quantile(0.25)
+		fixed = ratio(scale(shortest, float64(len(m.calls))), m.time)
 	}
 	switch {
 	case ratio(m.thinking, m.time) >= muchThinking:

@@ -76,7 +76,7 @@ func (s subject) polling() Finding {
 	if p.Name == sleep {
 		f.Text = fmt.Sprintf("The agent slept for %s, in %s", s.ofActive(p.Time), words.Count(p.polls, "call"))
 	} else if p.Time > 2*p.asked {
-		f.Next = fmt.Sprintf("most of that is %s itself, so speed that up; against the polling, %s", p.Name, f.Next)
+		f.Next = "most of that is the command's own time, so speed it up; against the polling, " + f.Next
 	}
 	if p.calls > 0 {
 		models := count(s.Calls, func(c timeline.Call) bool { return c.Kind == work.ModelCall })

@@ -16,10 +16,10 @@ import (
 // too little time to explain a slow call, whatever their share.
 const leastReasoning = 50
 
-// thinkingTime returns how long a call's reasoning took: by its tokens, or else by a log's stamps.
+// thinkingTime returns how long a call's reasoning took: by a log's stamps, or else by its tokens.
 func thinkingTime(r request) time.Duration {
 	facts := r.Facts()
-	if !facts.ReasoningTokens.Known() {
+	if facts.Thinking.Known() || facts.ReasoningTokens.N() == 0 {
 		return min(time.Duration(facts.Thinking.N()), r.Length())
 	}
 	// Reasoning that is shown comes in the stream. Where the stream is the
@@ -28,7 +28,15 @@ func thinkingTime(r request) time.Duration {
 	if generating < r.wait() {
 		generating += r.wait()
 	}
-	return scale(generating, min(ratio(facts.ReasoningTokens.N(), facts.OutputTokens.N()), 1))
+	// Some servers begin the reasoning's block, and are then silent until it is done.
+	return max(scale(generating, min(ratio(facts.ReasoningTokens.N(), facts.OutputTokens.N()), 1)), silentThinking(r))
+}
+
+func silentThinking(r request) time.Duration {
+	if r.Facts().ReasoningTokens.N() <= r.output()/2 {
+		return 0
+	}
+	return longestGap(r)
 }
 
 // reasoning reports where most of what the models generate is reasoning.
@@ -53,7 +61,7 @@ func (s subject) reasoning() Finding {
 	switch {
 	case !s.hasShare(f.Stake, largeShare):
 	case ratio(reasoning, output) >= ownsShare && reasoning >= calls*leastReasoning:
-		f.Text = fmt.Sprintf("%s of %s, %s, were reasoning. By that share it took up to %s.",
+		f.Text = fmt.Sprintf("%s of %s, %s, were reasoning. That took about %s.",
 			words.Number(reasoning), words.Count(output, "output token"), words.Share(reasoning, output), s.ofActive(f.Stake))
 	case reasoning == 0 && ratio(spent, all) >= ownsShare:
 		f.Text = fmt.Sprintf("The model's thinking took about %s.", s.ofActive(f.Stake))

@@ -41,6 +41,8 @@ func (s subject) retries() Finding {
 	case handshakes == len(attempts):
 		f.Text = fmt.Sprintf("%s took %s.", words.Count(handshakes, "failed "+names.CallHandshake), s.ofActive(stake))
 		f.Next = "see whether a proxy or a firewall blocks WebSockets, or set the agent to use plain HTTP"
+	case len(causes) == 1 && causes[names.ErrorOther] && s.ofCodingAgent():
+		f.Next = "the agent recorded no status for them, as when a connection fails: check the network, and any VPN or proxy"
 	case len(causes) == 1 && causes[names.ErrorOther]:
 		f.Next = "these spans do not say what caused them: " + s.measureCalls()
 	case s.ofCodingAgent() && causes["429"]:

@@ -70,7 +70,7 @@ var table = []row{
 	{id: "slowing", rule: subject.slowing, aboutSpeed: true,
 		explains: explains{"wire-bound": always, "outlier": always, "heavy-prompt": always}},
 	{id: "reasoning", rule: subject.reasoning, aboutSpeed: true,
-		explains: explains{"wire-bound": always, "heavy-prompt": always}},
+		explains: explains{"wire-bound": always, "stall": always, "heavy-prompt": always}},
 	{id: "heavy-prompt", rule: subject.heavyPrompt, general: true, kept: true,
 		explains: explains{"wire-bound": ifPromptDelaysFirstToken}},
 }

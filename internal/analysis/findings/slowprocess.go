@@ -73,13 +73,21 @@ func (s subject) slowProcess() Finding {
 	if p.Sampled {
 		runs = "at least " + runs
 	}
-	if p.Runs > 2 && p.Typical.Known() && p.Doubtful == 0 {
+	inBackground := timeBeside(s.owner(work.Tool, work.OwnerBackground), p.Name) > p.Time/2
+	if p.Runs > 2 && !inBackground && p.Typical.Known() && p.Doubtful == 0 {
 		runs += " of typically " + words.Time(time.Duration(p.Typical.N()))
 	}
 	f := Finding{
 		Stake: certain(p),
 		Text:  fmt.Sprintf("%s %s %s, in %s.", p.Name, ownsAtLeast(p.Doubtful, p.Time), s.ofActive(certain(p)), runs),
 		Next:  s.processAdvice(p),
+	}
+	if p.Doubtful == 0 && ratio(p.Length-p.Time, p.Length) > notableShare {
+		f.Text += fmt.Sprintf(" It ran for %s in all, partly beside other work.", words.Time(p.Length))
+	}
+	if inBackground {
+		f.Text = fmt.Sprintf("The agent had nothing to do for %s, until %s had ended.", s.ofActive(p.Time), p.Name)
+		f.Next = "time it by itself and speed it up, or give the agent other work meanwhile"
 	}
 	s.compareWithModel(&f)
 	for _, owner := range s.Owners {

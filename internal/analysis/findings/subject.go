@@ -64,6 +64,9 @@ func activeCalls(calls []timeline.Call) iter.Seq[timeline.Call] {
 	}
 }
 
+// longestByOffset is the longest run in which a time from its start is easier to find than a date.
+const longestByOffset = 24 * time.Hour
+
 // place says where to find a call: by its number among those of its kind, and its start.
 func (s subject) place(r request) string {
 	number := 1
@@ -71,6 +74,9 @@ func (s subject) place(r request) string {
 		if c.Kind == r.Kind {
 			number++
 		}
+	}
+	if time.Duration(s.End-s.Start) > longestByOffset {
+		return fmt.Sprintf("%s call %d (%s)", r.Kind, number, words.Moment(time.Unix(0, r.Start)))
 	}
 	return fmt.Sprintf("%s call %d (at %s)", r.Kind, number, words.Time(time.Duration(r.Start-s.Start)))
 }

@@ -46,6 +46,9 @@ func (s subject) unclaimed() Finding {
 	switch {
 	case !s.sawModel():
 		f.Next = "no model call was seen, and they may be in this time: measure them with --proxy auto or --proxy VAR=URL"
+	case s.Interactive:
+		f.Text += " It may be a wait for your approval, which this agent does not record."
+		f.Next = "if the agent did not ask, " + f.Next
 	case !s.underRun():
 		f.Text = fmt.Sprintf("The agent recorded nothing of %s.", s.ofActive(other))
 		f.Next = "it may be hooks, or programs that the agent runs itself; to see those, start it with stagebar run -- " +

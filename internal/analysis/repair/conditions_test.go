@@ -38,6 +38,7 @@ var contracts = map[string]struct {
 	"endAtHandOver":      {},
 	"splitRunningTotals": {},
 	"fillOmittedZeros":   {},
+	"separateForks":      {},
 	"nameScripts":        {},
 	"settleProcesses":    {justAfter: watchedToolIsNamed},
 	"addHooks":           {leaves: hookProcessOwnsNothing},

@@ -51,7 +51,7 @@ func namePolls(nodes []tree.Node) []tree.Node {
 
 // IsBackgroundProcess reports whether a node is the whole life of a program that ran beside the agent's work.
 func IsBackgroundProcess(n *tree.Node) bool {
-	return n.Has(span.Helper) || n.Has(span.Unawaited) && !n.Has(span.Hook|span.Indirect)
+	return n.Has(span.Helper|span.Unawaited) && !n.Has(span.Hook|span.Indirect)
 }
 
 // awaited returns what a poll waits for, given the last work that was launched and the last command.
@@ -63,7 +63,7 @@ func awaited(poll *tree.Node, launched, ran string) string {
 		return cmp.Or(launched, "sleep")
 	}
 	// A tool that is made for polling may follow any command that was too slow for its own call.
-	return cmp.Or(launched, ran)
+	return cmp.Or(launched, ran, work.UnnamedWork)
 }
 
 func markSubAgentLaunches(nodes []tree.Node) {

@@ -29,6 +29,7 @@ var repairs = []func([]tree.Node) []tree.Node{
 	// Mend the counts.
 	splitRunningTotals,
 	fillOmittedZeros,
+	separateForks,
 	// Sort out the tools.
 	nameScripts,
 	reparentSubAgents,

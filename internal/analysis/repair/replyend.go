@@ -72,6 +72,8 @@ func endAtHandOver(nodes []tree.Node) []tree.Node {
 			asker[key] = n
 		case model != nil && model.End-n.Start <= handOver:
 			endBy(model, n.Start)
+		default: // A tool that began in mid-stream really ran beside the reply.
+			delete(asker, key)
 		}
 	}
 	return nodes

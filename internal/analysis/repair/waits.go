@@ -7,6 +7,9 @@ import (
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
+// mostNested is how many sub-agents deep a wait is still taken from the calls around it.
+const mostNested = 8
+
 // noteWaits tells each call how long it waited for a person or a hook, or the machine slept.
 // That is no part of the tool's own length.
 //
@@ -24,8 +27,10 @@ func noteWaits(nodes []tree.Node) []tree.Node {
 			continue
 		}
 		// A tool whose job is to ask a person is a wait from end to end, and keeps its length.
-		if tool := tree.CallAbove(nodes, n); tool != nil && tool.Stage != work.Wait {
+		tool := tree.CallAbove(nodes, n)
+		for depth := 0; tool != nil && tool.Stage != work.Wait && depth < mostNested; depth++ {
 			waits[tool] = append(waits[tool], interval.Interval{Start: max(n.Start, tool.Start), End: min(n.End, tool.End)})
+			tool = tree.CallAbove(nodes, tool)
 		}
 	}
 	for tool, parts := range waits {

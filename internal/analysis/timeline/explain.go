@@ -9,6 +9,7 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // explainer names the owner of the time that no staged span owns.
@@ -70,7 +71,7 @@ func (e *explainer) explain(from, to int64) (stage work.Stage, owner string, bac
 		owner = work.OwnerStartUp
 	case e.calls.End != 0 && from >= e.calls.End:
 		owner = work.OwnerShutdown
-	case holder.Has(span.Pass | span.OneTurn):
+	case holder.Has(span.Pass | span.OneTurn), holder.Has(span.Prompted) && holder.Name == names.SpanTurn:
 		owner = work.OwnerUnknown
 	}
 	return work.Other, owner, e.isService && holder.Turn == tree.None

@@ -9,6 +9,7 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis/turns"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // Turn is one piece of work that someone waits for. Its figures are those that it
@@ -37,6 +38,7 @@ func (t *Timeline) listTurns(found []turns.Turn) {
 		root := &t.Nodes[turn.Root]
 		t.Turns[i] = Turn{Turn: turn, Trace: root.Trace}
 		switch {
+		case root.Has(span.Prompted) && root.Name == names.SpanTurn:
 		case !turn.Joined, root.Recorded.Stage == work.NoStage && (root.End >= turn.End || root.Has(span.Prompted)):
 			t.Turns[i].Name = root.Label()
 		case t.Command != tree.None:

@@ -110,6 +110,7 @@ type wait struct {
 // noteWaking notes the wait before a piece that background work has woken. If a person gave
 // another prompt meanwhile, nobody was waiting.
 func (f *finder) noteWaking(owner, woken *piece, what string) {
+	owner.woken = true
 	begins := woken.Start
 	if woken.prompt != nil {
 		begins = woken.prompt.Start

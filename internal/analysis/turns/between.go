@@ -1,6 +1,7 @@
 package turns
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/stagebar/stagebar/internal/analysis/interval"
@@ -24,7 +25,7 @@ func (f *finder) addBetween(turns []Turn) []tree.Node {
 	}
 	for _, w := range f.waits {
 		n := part(f.root, f.nodes[w.piece.steps[0]].Turn, work.OwnerBackground, w.Interval)
-		n.Flags, n.Detail.Command = span.Polls, w.what
+		n.Flags, n.Detail.Command = span.Polls, cmp.Or(w.what, work.UnnamedWork)
 	}
 	for i, turn := range turns {
 		if turn.Joined && f.root == tree.None { // No span is open between its calls, and yet it goes on.

@@ -14,9 +14,16 @@ import (
 
 // assign makes a turn of each piece, and marks the nodes of its work.
 func (f *finder) assign(pieces []*piece) []Turn {
+	for _, l := range f.launches {
+		p := l.piece.merged()
+		p.awaitsNews = p.awaitsNews || l.ends > p.lastAsked || !l.seen && !p.woken
+	}
 	turns := make([]Turn, len(pieces))
 	for turn, p := range pieces {
-		turns[turn] = Turn{Interval: p.Interval, Root: p.steps[0], Joined: !f.isOneTree(p)}
+		ofAgent := f.nodes[p.steps[0]].Facts().Agent != ""
+		turns[turn] = Turn{
+			Interval: p.Interval, Root: p.steps[0], Joined: !f.isOneTree(p), MayGoOn: p.awaitsNews || mayGoOn(p, ofAgent),
+		}
 		for _, step := range p.steps {
 			for i := step; i <= f.nodes[step].Last; i++ {
 				f.nodes[i].Turn = int32(turn)
@@ -24,6 +31,19 @@ func (f *finder) assign(pieces []*piece) []Turn {
 		}
 	}
 	return turns
+}
+
+// mayGoOn reports whether a piece's last step leaves more to come. A coding agent with no span of
+// its prompt is taken to go on unless its reply is known to be final.
+func mayGoOn(p *piece, ofAgent bool) bool {
+	switch {
+	case p.prompt != nil, !ofAgent && (p.whole || p.models == 0 || p.last == nil):
+		return false
+	case p.last == nil, expectsMore(p.last), ofAgent && !p.last.Facts().ToolsAsked.Known():
+		return true
+	}
+	prompt := p.last.Facts().Prompt
+	return prompt != nil && !hasTools(prompt) // It may have asked for a tool in plain text.
 }
 
 // isOneTree reports whether a piece is a trace of its own, so that its spans alone say when it was under way.

@@ -16,15 +16,16 @@ type piece struct {
 	interval.Interval         // of its steps, and all below them
 	steps             []int32 // its outermost calls and stages
 	// first is its first model call, and last the step that ends last. Neither is an aside or a plain request.
-	first, last   *tree.Node
-	lastAsked     int64      // when its last model call began
-	models, local int        // its model calls; its tools and local stages
-	prompt        *tree.Node // the agent's span of its prompt, if it has one
-	closes        int64      // when the agent's own loop was last at work on it
-	wrapped       bool       // the agent put a span of its own around it
-	whole         bool       // it is one trace, and nothing else
-	begins        bool       // it has been judged to begin a turn
-	mergedInto    *piece     // nil while it stands alone
+	first, last       *tree.Node
+	lastAsked         int64      // when its last model call began
+	models, local     int        // its model calls; its tools and local stages
+	prompt            *tree.Node // the agent's span of its prompt, if it has one
+	closes            int64      // when the agent's own loop was last at work on it
+	wrapped           bool       // the agent put a span of its own around it
+	whole             bool       // it is one trace, and nothing else
+	woken, awaitsNews bool       // its background work has reported back; some has yet to
+	begins            bool       // it has been judged to begin a turn
+	mergedInto        *piece     // nil while it stands alone
 }
 
 func (p *piece) add(nodes []tree.Node, step int32) {

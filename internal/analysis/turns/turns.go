@@ -18,6 +18,8 @@ type Turn struct {
 	// Joined says that it was put together from several traces, or from a part of one, so that it goes on
 	// between its spans.
 	Joined bool
+	// MayGoOn says that nothing shows it to be over. Spans that are yet to come may belong to it.
+	MayGoOn bool
 }
 
 // Partition is a tree divided into turns.

@@ -14,6 +14,7 @@ func geminiCLI(s *source, r *record) bool {
 		}
 	case "tool_call":
 		r.codingTool(s.text(genToolName))
+		r.Agent = "gemini"
 	case "agent_call":
 		agentRole.read(s, r, &conventionalOnly)
 	case "user_prompt", "system_prompt", "schedule_tool_calls":

@@ -13,7 +13,6 @@ var (
 	// builders are the programs whose subcommands of those names are the project's own. "docker build" is not.
 	builders = strings.Fields(`bazel bun cargo deno dotnet flutter go gradle gradlew just make mise mix mvn npm nx pnpm
 		rake swift task turbo yarn`)
-	readers = []string{"git status", "git diff", "git log", "git show"}
 	// testWords and testers are those of the above that run tests.
 	testWords = strings.Fields("nextest test tests")
 	testers   = strings.Fields("jest pytest rspec vitest")
@@ -29,13 +28,13 @@ func taskWord(name string) string {
 	return word
 }
 
-// IsHarmless reports whether a name is that of one command which only builds or checks the project, or reads it.
+// IsHarmless reports whether a name is that of one command which only builds or checks the project.
 func IsHarmless(name string) bool {
 	changes := func(word string) bool { return strings.Contains(name, word) }
 	if slices.ContainsFunc([]string{"fix", "deploy", "publish", "release", "update", "clean"}, changes) {
 		return false
 	}
-	return slices.Contains(checkWords, taskWord(name)) || slices.Contains(checkers, name) || slices.Contains(readers, name)
+	return slices.Contains(checkWords, taskWord(name)) || slices.Contains(checkers, name)
 }
 
 // IsTest reports whether a name is that of one command which runs tests.

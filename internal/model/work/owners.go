@@ -17,8 +17,11 @@ const (
 	OwnerBackground = "(background)"
 )
 
-// SubAgentWork stands where a command's name would, for a wait that is for a sub-agent.
-const SubAgentWork = "sub-agent"
+// These stand where a command's name would: for a wait that is for a sub-agent, and for a command that nothing names.
+const (
+	SubAgentWork = "sub-agent"
+	UnnamedWork  = "a background command"
+)
 
 // StageOfOwner returns the stage of an owner that a span may name as its own, or NoStage.
 func StageOfOwner(owner string) Stage {

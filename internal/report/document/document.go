@@ -20,7 +20,8 @@ type Document struct {
 	Headline []string
 	Notes    []string // what a reader must know before trusting the figures
 	Findings []findings.Finding
-	Stages   []Stage // the largest first
+	Bar      timeline.Rows // all of the run or, if that is mostly idle, its active time
+	Stages   []Stage       // the largest first
 
 	Callees, SubAgents, Turns, Processes, Folders Table
 	// Each of these goes with a part of the report: the stages, the calls, and so on.

@@ -15,7 +15,7 @@ import (
 // Stage is a part of the bar.
 type Stage struct {
 	Part
-	Share  string // of the wall time
+	Share  string // of the bar; empty for a stage that is outside it
 	Owners []Owner
 	Phases []Part // of the wire
 }
@@ -41,7 +41,15 @@ const (
 )
 
 func (d *Document) describeStages(r *analysis.Run) {
-	wall := r.Rows.Wall()
+	d.Bar = r.Rows
+	// Beside a week of idling, all work would be a sliver.
+	isOutside := func(row timeline.Row) bool { return false }
+	if r.Rows.Stage(work.Idle) > r.Rows.Wall()/2 && r.Rows.Active() > 0 {
+		isOutside = func(row timeline.Row) bool { return row.Name == work.Idle.String() || row.Name == work.Wait.String() }
+		d.Bar = slices.DeleteFunc(slices.Clone(r.Rows), isOutside)
+		d.StageFacts = append(d.StageFacts, Fact{"shares", "are of the active time, as is the bar"})
+	}
+	wall := d.Bar.Wall()
 	for _, row := range r.Rows {
 		if row.IsPhase() || row.Time == 0 && !r.Bare {
 			continue
@@ -49,12 +57,17 @@ func (d *Document) describeStages(r *analysis.Run) {
 		stage := Stage{
 			Part: Part{row.Name, row.Time, sizeOf(row)}, Share: words.Share(row.Time, wall), Owners: ownersOf(r, row.Name),
 		}
+		if isOutside(row) {
+			stage.Share = ""
+		}
 		if row.Name == work.Wire.String() {
 			stage.Phases = phasesOf(r.Rows)
 		}
 		d.Stages = append(d.Stages, stage)
 	}
-	slices.SortStableFunc(d.Stages, func(a, b Stage) int { return cmp.Compare(b.Time, a.Time) })
+	slices.SortStableFunc(d.Stages, func(a, b Stage) int {
+		return cmp.Or(cmp.Compare(min(len(b.Share), 1), min(len(a.Share), 1)), cmp.Compare(b.Time, a.Time))
+	})
 
 	if slices.ContainsFunc(r.Owners, func(o timeline.Owner) bool { return o.Inferred }) {
 		text := "an upper bound, from the reply that asked for the tool to the request that answered it"
@@ -102,6 +115,7 @@ func ownersOf(r *analysis.Run, stage string) (owners []Owner) {
 		owner := Owner{Part: Part{o.Name, o.Time, callsOf(o)}}
 		for _, share := range o.Processes {
 			switch {
+			case share.Name == work.SubAgentWork && o.Kind == work.ToolCall: // The tool's name says as much.
 			case share.Name == o.Name:
 				owner.Detail = runsOf(r, o, share)
 			case share.Time >= least && share.Time >= o.Time/Minor:

@@ -7,17 +7,18 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
 // subAgentType sums up the sub-agents of one type.
 type subAgentType struct {
-	name         string
-	count        int
-	time, heldUp time.Duration
-	usage        work.Usage
-	slowest      *analysis.SubAgent // the one that held its turn up the longest
+	name                  string
+	count, calls, counted int
+	time, heldUp          time.Duration
+	usage                 work.Usage
+	slowest               *analysis.SubAgent // the one that held its turn up the longest
 }
 
 func (d *Document) describeSubAgents(r *analysis.Run) {
@@ -31,7 +32,8 @@ func (d *Document) describeSubAgents(r *analysis.Run) {
 		}
 		t := byName[name]
 		t.count, t.usage = t.count+1, t.usage.Plus(sub.Usage)
-		t.time, t.heldUp = t.time+time.Duration(sub.Length()), t.heldUp+sub.HeldUp
+		t.calls, t.counted = t.calls+sub.Calls, t.counted+sub.Counted
+		t.time, t.heldUp = t.time+sub.Time, t.heldUp+sub.HeldUp
 		if sub.HeldUp > t.slowest.HeldUp {
 			t.slowest = sub
 		}
@@ -41,6 +43,9 @@ func (d *Document) describeSubAgents(r *analysis.Run) {
 		Layout: "Lrrrr", Head: []string{"sub-agents", "runs", "total", "tokens in", "out"}, Count: len(types),
 	}
 	for _, t := range types[:min(len(types), mostRows)] {
+		if t.counted < t.calls-t.calls/Minor {
+			t.usage.OutputTokens = maybe.Int{}
+		}
 		row := Row{Cells: []string{
 			t.name, words.Number(t.count), words.Time(t.time), Number(t.usage.InputTokens), Number(t.usage.OutputTokens),
 		}}

@@ -90,28 +90,28 @@ func asksToStop(s os.Signal) bool {
 func (c *Child) Prepare(script string) (Exit, error) {
 	cmd := shellCommand(script)
 	cmd.Stdout, cmd.Stderr = c.stderr, c.stderr
-	return c.supervise(cmd, func(int) {})
+	return c.supervise(cmd, watchers{})
 }
 
-func (c *Child) run(commandLine, env []string, started func(pid int)) (Exit, error) {
+func (c *Child) run(commandLine, env []string, w watchers) (Exit, error) {
 	cmd := exec.Command(commandLine[0], commandLine[1:]...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, c.stdin, c.stdout, c.stderr
-	return c.supervise(cmd, started)
+	return c.supervise(cmd, w)
 }
 
 // supervise runs cmd to its end, and passes it the signals that we get.
-func (c *Child) supervise(cmd *exec.Cmd, started func(pid int)) (Exit, error) {
+func (c *Child) supervise(cmd *exec.Cmd, w watchers) (Exit, error) {
 	if err := cmd.Start(); err != nil {
 		return failedStart(err), err
 	}
-	started(cmd.Process.Pid)
+	w.follow(cmd.Process.Pid)
 	var exit Exit
 	var gotInterrupt, diedOfInterrupt bool
 	ended := make(chan struct{})
 	var code int
 	go func() {
 		defer close(ended)
-		code, diedOfInterrupt = wait(cmd)
+		code, diedOfInterrupt = wait(cmd, w.stood)
 	}()
 	note := func(s os.Signal) {
 		exit.Stop, gotInterrupt = exit.Stop || asksToStop(s), gotInterrupt || s == os.Interrupt

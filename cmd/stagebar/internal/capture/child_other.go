@@ -5,6 +5,7 @@ package capture
 import (
 	"os"
 	"os/exec"
+	"time"
 )
 
 var passedSignals = []os.Signal{os.Interrupt}
@@ -17,7 +18,9 @@ func shellCommand(script string) *exec.Cmd { return exec.Command("cmd", "/C", sc
 // RaiseInterrupt does nothing, since a program cannot die of a signal here.
 func RaiseInterrupt() {}
 
-func wait(cmd *exec.Cmd) (code int, diedOfInterrupt bool) {
+func notifyOfContinuing(chan<- os.Signal) {}
+
+func wait(cmd *exec.Cmd, _ func(from, to time.Time)) (code int, diedOfInterrupt bool) {
 	_ = cmd.Wait() // The state says how it ended.
 	return cmd.ProcessState.ExitCode(), false
 }

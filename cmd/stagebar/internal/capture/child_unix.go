@@ -33,11 +33,14 @@ func RaiseInterrupt() {
 	time.Sleep(time.Second)                 // The signal may go to another thread.
 }
 
-// wait returns the command's exit status, as a shell gives it.
+func notifyOfContinuing(signals chan<- os.Signal) { signal.Notify(signals, unix.SIGCONT) }
+
+// wait returns the command's exit status, as a shell gives it. It tells stood of each stop that it sees.
 //
 // A program in raw mode answers Ctrl-Z by stopping only itself, while the shell
 // waits for us. So if the command stays stopped while we run, we stop too.
-func wait(cmd *exec.Cmd) (code int, diedOfInterrupt bool) {
+func wait(cmd *exec.Cmd, stood func(from, to time.Time)) (code int, diedOfInterrupt bool) {
+	var since time.Time
 	for stopped := false; ; {
 		options := unix.WUNTRACED | unix.WCONTINUED
 		if stopped {
@@ -46,6 +49,10 @@ func wait(cmd *exec.Cmd) (code int, diedOfInterrupt bool) {
 		}
 		var status unix.WaitStatus
 		changed, err := unix.Wait4(cmd.Process.Pid, &status, options, nil)
+		if changed > 0 && !since.IsZero() {
+			stood(since, time.Now())
+			since = time.Time{}
+		}
 		switch {
 		case errors.Is(err, unix.EINTR):
 		case err != nil:
@@ -59,6 +66,9 @@ func wait(cmd *exec.Cmd) (code int, diedOfInterrupt bool) {
 			return status.ExitStatus(), false
 		default:
 			stopped = status.Stopped() && inForeground()
+			if status.Stopped() {
+				since = time.Now()
+			}
 		}
 	}
 }

@@ -24,7 +24,14 @@ type observation struct {
 }
 
 // observations takes what was seen until a time.
-func observations(stretches []terminal.Stretch, runs []processes.Run, until time.Time) (seen []observation) {
+func observations(
+	stretches []terminal.Stretch, stops []processes.Period, runs []processes.Run, until time.Time,
+) (seen []observation) {
+	for _, s := range stops {
+		seen = append(seen, observation{
+			name: names.SpanStopped, start: s.Start, end: s.End, attrs: []attribute.KeyValue{names.StoppedKey.Bool(true)},
+		})
+	}
 	for _, s := range stretches {
 		seen = append(seen, observation{
 			name: names.SpanTerminal, start: s.Start, end: s.End, isOpen: !s.End.Before(until),
@@ -79,6 +86,9 @@ func processAttributes(run processes.Run) []attribute.KeyValue {
 	}
 	if run.Hook {
 		attrs = append(attrs, names.ProcessHookKey.Bool(true))
+	}
+	if run.Indirect {
+		attrs = append(attrs, names.ProcessIndirectKey.Bool(true))
 	}
 	if run.Helper {
 		attrs = append(attrs, names.ProcessHelperKey.Bool(true))

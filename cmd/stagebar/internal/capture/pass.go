@@ -41,7 +41,7 @@ func (p *pass) roundTrip(req *http.Request) (*http.Response, error) {
 // WarmUp runs the command once, and records nothing.
 func (s *Session) WarmUp() (Exit, error) {
 	s.config.Tape.BeginPass(false)
-	exit, err := s.config.Child.run(s.commandLine, s.env, func(int) {})
+	exit, err := s.config.Child.run(s.commandLine, s.env, watchers{})
 	return s.endPass(exit, err)
 }
 
@@ -82,7 +82,7 @@ func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
 	propagation.TraceContext{}.Inject(sampled, &envcar.Carrier{SetEnvFunc: setEnv})
 
 	stopProvisional := s.keepProvisional(pass, watchers)
-	exit, err := s.config.Child.run(s.commandLine, env, watchers.follow)
+	exit, err := s.config.Child.run(s.commandLine, env, watchers)
 	seen := watchers.stop()
 	pass.end = clock.Now()
 	stopProvisional()

@@ -18,19 +18,22 @@ import (
 	"github.com/stagebar/stagebar/internal/words"
 )
 
-// watchers look at the command from outside, for one pass. Either may be nil.
+// watchers look at the command from outside, for one pass. Any may be nil.
 type watchers struct {
 	processes *processes.Watcher
 	terminal  *terminal.Watcher
+	stops     *stops
 }
 
 // watched is what they saw.
 type watched struct {
 	tree     *processes.Tree
 	terminal []terminal.Stretch
+	stops    []processes.Period
 }
 
 func (s *Session) startWatchers() (w watchers) {
+	w.stops = watchStops()
 	// A headless agent may hold its terminal in raw mode just to hear Ctrl-C.
 	if !s.config.Preset.Headless {
 		w.terminal = terminal.Watch(s.config.Child.stdin)
@@ -51,9 +54,15 @@ func (w watchers) follow(pid int) {
 	}
 }
 
+func (w watchers) stood(from, to time.Time) {
+	if w.stops != nil {
+		w.stops.add(from, to)
+	}
+}
+
 func (w watchers) stop() watched {
 	seen := watched{tree: &processes.Tree{}}
-	seen.terminal = w.terminal.Stop()
+	seen.terminal, seen.stops = w.terminal.Stop(), w.stops.stop()
 	if w.processes != nil {
 		seen.tree = w.processes.Stop()
 	}
@@ -68,7 +77,7 @@ func (w watchers) soFar(spans []*span.Span) []observation {
 	if w.processes != nil {
 		runs = w.processes.SoFar(workOf(spans, stretches))
 	}
-	return observations(stretches, runs, now)
+	return observations(stretches, w.stops.soFar(), runs, now)
 }
 
 // spansOf returns the agent's finished spans below the pass's root, or beside it in other traces.
@@ -83,7 +92,7 @@ func (s *Session) spansOf(p *pass) []*span.Span {
 // has ended, since only its calls tell the agent from its tools, and those from its helpers.
 func (s *Session) addWatched(ctx context.Context, pass *pass, seen watched, spans []*span.Span) {
 	runs := seen.tree.Runs(workOf(spans, seen.terminal))
-	for _, o := range observations(seen.terminal, runs, pass.end) {
+	for _, o := range observations(seen.terminal, seen.stops, runs, pass.end) {
 		ctx := recorder.WithSpanID(ctx, pass.provisional.takeID(o))
 		_, child := s.tracer().Start(ctx, o.name, trace.WithTimestamp(pass.clamp(o.start)), trace.WithAttributes(o.attrs...))
 		child.End(trace.WithTimestamp(pass.clamp(o.end)))

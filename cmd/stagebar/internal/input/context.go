@@ -39,6 +39,10 @@ func (l *loader) context(folders []runfolder.Folder, notes []string, hasSpans bo
 			c.Settings = s.Settings
 		}
 	}
+	if c.Incomplete = l.cutByJaeger.Load(); c.Incomplete {
+		c.Notes = append(c.Notes, "Jaeger has cut a trace short, so calls are missing and there are no findings. "+
+			"Raise its max_trace_size.")
+	}
 	if l.window != nil && l.window.cut {
 		c.Notes = append(c.Notes, "Work was under way at --since or --until, "+
 			"and only its part within that time is counted, but a request counts whole.")

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
@@ -48,6 +49,8 @@ type loader struct {
 	logs      *agentlog.Reader
 	logsRead  map[string]bool
 	unread    []string // the files in folders of logs that could not be read, each with the cause
+
+	cutByJaeger atomic.Bool
 
 	mu       sync.Mutex // The rest is filled in from several goroutines.
 	records  span.Records
@@ -125,6 +128,9 @@ func (l *loader) addWithin(window *window, traces ptrace.Traces) error {
 	// The resources are read first, since the window drops those that have no spans.
 	if err := l.readResources(traces); err != nil {
 		return err
+	}
+	if codec.CutByJaeger(traces) {
+		l.cutByJaeger.Store(true)
 	}
 	if window != nil {
 		window.apply(traces)

@@ -5,27 +5,43 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/analysis/passes"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
-// chooseTurn returns the spans that --trace asks for: the slowest turn, or the
-// turn that a trace is part of.
+// mostTurnDigits tells the number of a turn from the start of an id that happens to be all digits.
+const mostTurnDigits = 6
+
+// chooseTurn returns the spans that --trace asks for: a turn by its number, the slowest one, or the
+// one that a trace is part of. The first two are of the pass that the report shows.
 func chooseTurn(spans []*span.Span, id string) ([]*span.Span, error) {
-	run := analysis.Run{Timeline: timeline.Analyze(spans)}
-	if strings.EqualFold(id, "slowest") {
-		return slowestTurn(&run, spans)
+	number, err := strconv.Atoi(id)
+	isNumber := err == nil && number > 0 && id[0] != '0' && len(id) <= mostTurnDigits
+	if isSlowest := strings.EqualFold(id, "slowest"); isSlowest || isNumber {
+		shown := analysis.ShownPass(spans)
+		run := analysis.Run{Timeline: timeline.Analyze(shown)}
+		if isSlowest {
+			return slowestTurn(&run, shown)
+		} else if number <= len(run.Turns) {
+			return run.Partition.SelectTurn(shown, int32(number-1)), nil
+		}
 	}
-	trace, err := findTrace(run.Timeline, id)
-	if err != nil {
-		return nil, err
+	split := passes.Split(spans)
+	for _, pass := range slices.Concat(split.Whole, split.Interrupted) {
+		t := timeline.Analyze(pass)
+		var trace span.TraceID
+		if trace, err = findTrace(t, id); err == nil {
+			return t.Partition.SelectTrace(pass, trace), nil
+		}
 	}
-	return run.Partition.SelectTrace(spans, trace), nil
+	return nil, err
 }
 
 func slowestTurn(run *analysis.Run, spans []*span.Span) ([]*span.Span, error) {

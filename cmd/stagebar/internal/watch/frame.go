@@ -122,7 +122,7 @@ func (s *summary) drawMinute(p *screen.Page) {
 	var owners timeline.Rows
 	for _, owner := range s.minute.Owners {
 		// A start-up that the window cuts may be no start-up at all.
-		if owner.Stage < work.Other && owner.Name != owner.Stage.String() {
+		if (owner.Stage < work.Other || owner.Name == work.OwnerHooks) && owner.Name != owner.Stage.String() {
 			owners = append(owners, timeline.Row{Name: owner.Name, Time: owner.Time})
 		}
 	}

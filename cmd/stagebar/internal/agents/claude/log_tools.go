@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// bashTimeout holds unless a call gives another, which can be up to longestTimeout.
-	bashTimeout, longestTimeout = 2 * time.Minute, 10 * time.Minute
+	// bashTimeout holds unless a call gives another.
+	bashTimeout = 2 * time.Minute
 	// killLag is how long the agent may take to stop a command that has run out of time.
 	killLag = 5 * time.Second
 	// firstProgress is by when a command has had a line of progress, in a version that writes those.
@@ -41,7 +41,7 @@ func (a *thread) ask(l *line, block gjson.Result) {
 	call.Command, call.Alongside = command.OfTool(call.Name, input).Command, slices.Contains(alongside, call.Name)
 	switch {
 	case command.IsShellTool(call.Name):
-		call.Limit = min(cmp.Or(agentlog.Length(input.Get("timeout"), time.Millisecond), bashTimeout), longestTimeout) + killLag
+		call.Limit = cmp.Or(agentlog.Length(input.Get("timeout"), time.Millisecond), bashTimeout) + killLag
 	case call.Name == "Grep", call.Name == "Glob":
 		call.Limit, call.Person = searchTimeout, agentlog.SeldomAsked
 	case call.Name == "Agent", call.Name == "Task":

@@ -19,6 +19,8 @@ type Run struct {
 	Hook bool
 	// Helper marks the whole life of a program that outlived the work that began it.
 	Helper bool
+	// Indirect marks a helper's work, which the agent may or may not be waiting for.
+	Indirect bool
 }
 
 // Work is what the agent is known to have done, which tells it from its tools, and
@@ -114,7 +116,7 @@ func (c *classifier) outermost(p *process, start time.Time) {
 		c.runs = append(c.runs, Run{Name: p.name, Period: Period{start, p.End}, CPU: p.ownCPU, Helper: true})
 		for _, busy := range p.busy {
 			if !busy.isNoise() {
-				c.runs = append(c.runs, Run{Name: p.name, Period: busy.Period, CPU: busy.cpu})
+				c.runs = append(c.runs, Run{Name: p.name, Period: busy.Period, CPU: busy.cpu, Indirect: true})
 			}
 		}
 		first := len(c.runs)
@@ -123,7 +125,7 @@ func (c *classifier) outermost(p *process, start time.Time) {
 		}
 		// Claude Code gives an MCP server the variable that marks a hook, and that is handed down.
 		for i := first; i < len(c.runs); i++ {
-			c.runs[i].Hook = false
+			c.runs[i].Hook, c.runs[i].Indirect = false, true
 		}
 	default:
 		run := Run{Name: p.name, Period: Period{start, p.End}, CPU: p.cpu(), Hook: p.hook}

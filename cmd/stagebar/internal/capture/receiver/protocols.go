@@ -14,6 +14,8 @@ import (
 	_ "google.golang.org/grpc/encoding/gzip" // OTLP servers must take gzip.
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
 	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
@@ -51,8 +53,21 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	}
 	if err != nil {
 		r.refuse(signal, err)
-		http.Error(w, err.Error(), code)
+		writeStatus(w, code, err, contentType == relay.TypeJSON)
 	}
+}
+
+// writeStatus answers as OTLP/HTTP asks for a failure: with a Status message, in the request's encoding.
+func writeStatus(w http.ResponseWriter, code int, cause error, asJSON bool) {
+	marshal, contentType := proto.Marshal, relay.TypeProtobuf
+	if asJSON {
+		marshal, contentType = protojson.Marshal, relay.TypeJSON
+	}
+	// Only text that is not UTF-8 could make it fail.
+	body, _ := marshal(status.New(codes.InvalidArgument, strings.ToValidUTF8(cause.Error(), "?")).Proto())
+	w.Header().Set("Content-Type", contentType)
+	w.WriteHeader(code)
+	_, _ = w.Write(body) // It fails only if the command has gone.
 }
 
 // serveSignal answers a good request. For another it returns the status to answer with.

@@ -55,7 +55,7 @@ func (c *Conversation) Resume(t *Turn, at int64, what string, wasAwaited bool) {
 	if c.Turn != nil && len(c.Turn.Replies) == 0 && c.Turn != t {
 		c.Drop()
 	}
-	wait := part{interval.Interval{Start: t.End, End: at}, work.OwnerBackground, what}
+	wait := part{interval.Interval{Start: t.End, End: at}, work.OwnerBackground, cmp.Or(what, work.UnnamedWork)}
 	if !wasAwaited || t != c.Turns[len(c.Turns)-1] || wait.Length() > longestBackground {
 		wait.owner, wait.command = work.OwnerIdle, ""
 	}

@@ -66,7 +66,7 @@ const (
 	// leastHook is that where nobody was asked.
 	leastHook = int64(500 * time.Millisecond)
 	// quickTool is what a call keeps where its own time is not known, but is little beside its wait.
-	quickTool = int64(50 * time.Millisecond)
+	quickTool = int64(20 * time.Millisecond)
 )
 
 func (t *Turn) stageOf(call *Tool) work.Stage { return t.format.Tools.Stage(call.Name) }

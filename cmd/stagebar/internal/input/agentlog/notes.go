@@ -47,7 +47,7 @@ func (g *gaps) notes() (notes []string) {
 		}
 	}
 	note(g.skipped, "unknown line", "Skipped %s in the logs.")
-	note(g.missing, "sub-agent", "The log of %s is missing, so its calls and tokens are left out.")
+	note(g.missing, "sub-agent", "The log is missing for %s, whose calls and tokens are left out.")
 	note(g.uncounted, "model call", "The log does not count the output of %s, so the tokens out leave that out.")
 	note(g.doubtful, "tool call", "For %s, the log cannot tell a person's approval from the tool's own time.")
 	note(g.untimed, "tool call", "For %s that outlasted a timeout, the wait is certain, and takes in the tool's own time.")

@@ -97,7 +97,7 @@ func (w writer) addSpan(name string, id, parent pcommon.SpanID, start, end int64
 func (w writer) turn(parent pcommon.SpanID) {
 	root := spanID("turn", w.key, 0)
 	if w.SubAgent == nil {
-		attrs := w.add("turn", root, parent, w.Start, w.End)
+		attrs := w.add(names.SpanTurn, root, parent, w.Start, w.End)
 		attrs.PutBool(string(names.PromptedKey), true)
 		w.describeSession(attrs, w.Session)
 	} else {

@@ -36,6 +36,8 @@ func decode(data []byte) (ptrace.Traces, error) {
 	switch {
 	case hasAny(doc, "resourceSpans", "resource_spans"):
 		return otlpJSON(data)
+	case hasAny(doc, "scopeSpans", "scope_spans"): // a dump of one resource's spans
+		return otlpJSON(slices.Concat([]byte(`{"resourceSpans":[`), data, []byte(`]}`)))
 	case hasAny(doc, "batches"): // Tempo
 		return otlpJSON([]byte(`{"resourceSpans":` + doc.Get("batches").Raw + `}`))
 	case doc.Get("result").IsObject(): // Jaeger's API v3

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"cmp"
+	"regexp"
 
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -23,6 +24,9 @@ func jaegerTrace(traces ptrace.Traces, trace gjson.Result) error {
 		span.SetStartTimestamp(micros(start))
 		span.SetEndTimestamp(micros(start + max(doc.Get("duration").Int(), 0)))
 		jaegerLogs(span, doc.Get("logs"))
+		if warnings := doc.Get("warnings"); warnings.IsArray() {
+			put(span.Attributes().PutEmpty(jaegerWarnings), warnings)
+		}
 		// The times are checked here, so that a flood of empty spans ends at its first.
 		err := cmp.Or(setIDs(span, doc.Get("traceID").Str, doc.Get("spanID").Str, jaegerParent(doc)), CheckTimes(span))
 
@@ -102,4 +106,24 @@ func jaegerParent(doc gjson.Result) string {
 		parent = cmp.Or(parent, reference.Get("spanID").Str)
 	}
 	return parent
+}
+
+// jaegerWarnings is the attribute in which Jaeger says what it has done to a trace.
+const jaegerWarnings = "@jaeger@warnings"
+
+// Of its warnings, only the one for a trace over max_trace_size counts spans.
+var countsSpans = regexp.MustCompile(`\d+ spans`)
+
+// CutByJaeger reports whether Jaeger has left out some of a trace's spans.
+func CutByJaeger(traces ptrace.Traces) bool {
+	for _, resource := range traces.ResourceSpans().All() {
+		for _, scope := range resource.ScopeSpans().All() {
+			for _, span := range scope.Spans().All() {
+				if warnings, found := span.Attributes().Get(jaegerWarnings); found && countsSpans.MatchString(warnings.AsString()) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }

@@ -1,0 +1,119 @@
+package findings_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/span"
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/names"
+	"github.com/stagebar/stagebar/internal/testkit"
+)
+
+// prompted draws a turn of a known coding agent, as its log gives it.
+func prompted(s *testkit.Sketch, start, end int64) testkit.Drawn {
+	turn := s.Trace().Child(names.SpanTurn, start, end).With(span.Prompted)
+	turn.Detail.Agent = "some-agent"
+	return turn
+}
+
+func stamped(turn testkit.Drawn, start, end int64) testkit.Drawn {
+	call := turn.Model("m", start, end).Tokens(20_000, 100)
+	call.Detail.Agent, call.Detail.Conversation = "some-agent", "one"
+	return call
+}
+
+// asking draws a turn in which each command waits that long for an approval.
+func asking(wait int64, commands ...string) *testkit.Sketch {
+	s, at := &testkit.Sketch{}, int64(0)
+	turn := prompted(s, 0, int64(len(commands))*(wait+2000))
+	for _, command := range commands {
+		stamped(turn, at, at+1900)
+		tool := turn.Tool("Bash", at+1900, at+2000+wait)
+		tool.Detail.Command = command
+		tool.Child(work.OwnerApproval, at+1900, at+1900+wait).In(work.Wait)
+		at += 2000 + wait
+	}
+	return s
+}
+
+func TestOnlyABuildOrACheckIsEverAllowed(t *testing.T) {
+	expect(t, asking(9000, "npm run lint", "npm run lint", "git push"), "approvals wire-bound",
+		"held up for 27.00 s by 3 waits", "npm run lint (18.00 s, 2 times)", "allow npm run lint")
+	for _, risky := range []string{"git push", "rm", "npm run deploy", "npm run lint:fix", "go test && git push", "make"} {
+		testkit.Lacks(t, expect(t, asking(9000, risky), "approvals wire-bound", "let it ask"), "allow "+risky)
+	}
+}
+
+func TestADialogLeftOpenOvernightDoesNotOutrankADaysWork(t *testing.T) {
+	s := asking(12*3600_000, "git push")
+	stamped(prompted(s, 13*3600_000, 13*3600_000+900_000), 13*3600_000, 13*3600_000+900_000)
+	expect(t, s, "wire-bound approvals")
+}
+
+func TestADoubtfulCallIsNotBlamed(t *testing.T) {
+	s := &testkit.Sketch{}
+	turn := prompted(s, 0, 62_000)
+	stamped(turn, 0, 1000)
+	tool := turn.Tool("Bash", 1000, 61_000)
+	tool.Detail.Command = "npm test"
+	stamped(turn, 61_000, 62_000)
+	expect(t, s, "slow-process", "npm test owns 60.00 s")
+	tool.With(span.MayHaveWaited)
+	expect(t, s, "")
+}
+
+func TestStampsAloneShowNoOutlierAndNoOverlapToKeep(t *testing.T) {
+	s := &testkit.Sketch{}
+	turn := prompted(s, 0, 70_000)
+	for at := int64(0); at < 10_000; at += 1000 {
+		stamped(turn, at, at+1000)
+		stamped(turn, at, at+1000)
+	}
+	stamped(turn, 10_000, 70_000)
+	expect(t, s, "wire-bound", "in 21 calls of typically 1.00 s", "It wrote 2,100 tokens", "context reached 20,000 tokens")
+}
+
+func TestEachCauseOfAMissIsCounted(t *testing.T) {
+	s := &testkit.Sketch{}
+	turn := prompted(s, 0, 2_000_000)
+	var calls []testkit.Drawn
+	for _, at := range []int64{0, 1000, 2000, 3000, 1_000_000} {
+		call := stamped(turn, at, at+1000)
+		call.Detail.CachedTokens, call.Detail.CacheLife, call.Detail.Effort = maybe.Of(0), maybe.Of(5*time.Minute), "high"
+		calls = append(calls, call)
+	}
+	calls[0].Detail.Effort, calls[1].Detail.Effort, calls[1].Detail.CachedTokens = "low", "low", maybe.Of(20_000)
+	calls[3].Detail.MissReason = work.BreakTools
+	_, text := said(s)
+	testkit.Has(t, text, "missed in 3 of 5 calls, first in model call 3",
+		"in 1, the reasoning effort changed; in 1, the tools changed; in 1, it had expired")
+}
+
+func TestOneSlowCallAmongMissesIsAnOutlier(t *testing.T) {
+	s, calls := conversation(span.Prompt{Break: work.BreakSystem}, 100, 100, 100, 100, 3000, 100, 100, 100, 100)
+	for _, call := range calls {
+		call.Detail.CachedTokens = maybe.Of(0)
+	}
+	expect(t, s, "outlier cache-miss")
+}
+
+func TestAModelThatSlowsUnderASteadyRateHasNoQueue(t *testing.T) {
+	var s testkit.Sketch
+	for i := range int64(300) {
+		stream(s.Trace().Child("turn", i*100, i*100), i*100, 150+i*i/30, 50)
+	}
+	ids, _ := said(&s)
+	testkit.Has(t, ids, "slowing")
+	testkit.Lacks(t, ids, "queueing")
+}
+
+func TestASessionThatIsResumedWithAColdCache(t *testing.T) {
+	s := &testkit.Sketch{}
+	call := s.Command(3000).Proxied("m", 0, 3000, 0).Tokens(50_000, 10)
+	call.Detail.Agent, call.Detail.CachedTokens = "some-agent", maybe.Of(0)
+	call.Detail.Prompt = &span.Prompt{Bytes: maybe.Of(200), Parts: []span.PromptPart{{Part: work.PartAssistant, Bytes: 90}}}
+	_, text := said(s)
+	testkit.Has(t, text, "the session was resumed")
+}
