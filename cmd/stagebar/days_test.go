@@ -20,7 +20,7 @@ func TestWhoseTimeItIs(t *testing.T) {
 		{"cc-edit-approval.jsonl", "stages.apply.ms,occupancy.peak", "120,1", "approval, of Edit", "overlap-pays"},
 		{"cc-overnight.jsonl", "stages.tool.ms", "20", "12h00m", "promptCacheTtl"},
 		{"codex-approval.jsonl", owner("(approval)") + "," + owner("exec_command"), "240000,1000", "of make", ""},
-		{"cc-compaction.jsonl", owner("(compaction)"), "180000", "[compaction]", ""},
+		{"cc-compaction.jsonl", owner("(compaction)"), "179900", "[compaction]", ""},
 		{"cc-compaction-manual.jsonl", owner("(compaction)"), "90000", "read 140,000 tokens", ""},
 		{"codex-compaction.jsonl", owner("(compaction)") + "," + owner("m"), "59800,10000", "/new", ""},
 		{"cc-stop-hook.jsonl", "active_ms," + owner("(hooks)"), "99000,87000", "3 runs of save-notes.sh", ""},

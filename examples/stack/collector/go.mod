@@ -30,6 +30,7 @@ require (
 	github.com/tidwall/match v1.2.0 // indirect
 	github.com/tidwall/pretty v1.3.1 // indirect
 	go.opentelemetry.io/proto/slim/otlp v1.11.1 // indirect
+	mvdan.cc/sh/v3 v3.14.1 // indirect
 )
 
 require (

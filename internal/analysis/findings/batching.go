@@ -27,11 +27,7 @@ func (s subject) slowerUnderLoad(peers []request) Finding {
 	}
 	// A server that slows down half-way keeps more calls in flight from then on,
 	// with no queue. So the load must also tell within its first or last third.
-	// Nor is it the cause if requests came no faster than before: in flight = rate × time.
-	if t, slowed := findTrend(some, request.wait); slowed {
-		if isSteady(t) {
-			return Finding{}
-		}
+	if _, slowed := findTrend(some, request.wait); slowed {
 		_, _, early := splitByLoad(some[:len(some)/3])
 		_, _, late := splitByLoad(some[len(some)-len(some)/3:])
 		if !early && !late {
@@ -83,5 +79,8 @@ func isSteady(t trend) bool {
 		before, _ := slices.BinarySearch(ends, r.sent+1)
 		return before > 0 && r.sent-ends[before-1] < took(t.late)/int64(len(t.late))/10
 	})
-	return ratio(took(t.early), took(t.late)) < loadGrowth && ratio(onReply, len(t.late)) < ownsShare
+	pace := ratio(took(t.early), took(t.late))
+	isBurst := took(t.late) < int64(len(t.late))*int64(time.Millisecond)
+	return !isBurst && pace < loadGrowth && pace > 1/loadGrowth &&
+		len(t.late) >= sureStretch && ratio(onReply, len(t.late)) < ownsShare
 }

@@ -101,7 +101,7 @@ func (m miss) why() string {
 		return "the model changed"
 	case work.BreakSettings:
 		if prompt.Break == work.BreakSettings && prompt.BreakChange != "" {
-			return "the " + prompt.BreakChange + " changed"
+			return prompt.BreakChange + " changed"
 		}
 		return "the reasoning effort changed"
 	case work.BreakExpired:

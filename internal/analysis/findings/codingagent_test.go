@@ -1,6 +1,7 @@
 package findings_test
 
 import (
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -92,21 +93,20 @@ func TestEachCauseOfAMissIsCounted(t *testing.T) {
 }
 
 func TestOneSlowCallAmongMissesIsAnOutlier(t *testing.T) {
-	s, calls := conversation(span.Prompt{Break: work.BreakSystem}, 100, 100, 100, 100, 3000, 100, 100, 100, 100)
-	for _, call := range calls {
-		call.Detail.CachedTokens = maybe.Of(0)
-	}
+	s, _ := conversation(span.Prompt{Break: work.BreakSystem}, 101, 101, 101, 101, 3000, 101, 101, 101, 101)
 	expect(t, s, "outlier cache-miss")
 }
 
 func TestAModelThatSlowsUnderASteadyRateHasNoQueue(t *testing.T) {
-	var s testkit.Sketch
-	for i := range int64(300) {
-		stream(s.Trace().Child("turn", i*100, i*100), i*100, 150+i*i/30, 50)
+	for seed := range uint64(20) {
+		var s testkit.Sketch
+		r := rand.New(rand.NewPCG(seed, 1))
+		for i := range int64(300) {
+			wait := 300 + []int64{i * 8, i / 150 * 2000, i * i / 30}[seed%3]
+			stream(s.Trace().Child("turn", i*100, i*100), i*100, wait+r.Int64N(wait/[]int64{2, 10}[seed%2]), 50)
+		}
+		expect(t, &s, "slowing", "slowed down over time")
 	}
-	ids, _ := said(&s)
-	testkit.Has(t, ids, "slowing")
-	testkit.Lacks(t, ids, "queueing")
 }
 
 func TestASessionThatIsResumedWithAColdCache(t *testing.T) {

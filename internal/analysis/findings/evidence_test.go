@@ -261,7 +261,7 @@ func TestAtATerminalAToolThatMayHaveAskedIsNotBlamed(t *testing.T) {
 	command.Child(names.SpanTerminal, 0, 10_010).With(span.Terminal)
 	expect(t, s, "")
 	command.Child("git push", 8500, 9000).With(span.Process)
-	expect(t, s, "approvals slow-process", "held up for 7.49 s", "of git push")
+	expect(t, s, "approvals wire-bound slow-process", "held up for 7.49 s", "of git push")
 }
 
 func TestASearchInsideTheAgentIsSlowBesideALargeFolder(t *testing.T) {

@@ -76,6 +76,11 @@ func (s subject) queueAtServer(peers []request) Finding {
 	if peakLoad(peers) < 2 {
 		return Finding{}
 	}
+	// In flight = rate × time. Under a steady rate, more in flight is only the effect of a longer
+	// wait, and a server that slows down looks like one that falls behind. That is left to slowing.
+	if t, slowed := findTrend(subsample(peers), request.wait); slowed && isSteady(t) {
+		return Finding{}
+	}
 	q, fits := fitSlots(peers)
 	if !fits {
 		return s.slowerUnderLoad(peers)

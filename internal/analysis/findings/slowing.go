@@ -97,6 +97,9 @@ func (s subject) slowerOverTime(t trend, what string, first request, lost time.D
 		Next:   "look at what changed then at the server: its load, a rate limit or a deployment",
 		NotYet: "change the agent",
 	}
+	if peakLoad(t.late) > 1 && isSteady(t) {
+		f.Text += " Requests came at a steady rate, so the server got slower, or cannot keep up with it."
+	}
 	if t.grew(request.input, slowGrowth) || t.grew(request.uncached, slowGrowth) {
 		f.Text += " The prompt, or its part outside the cache, had grown by then too."
 		f.Next = "look at what changed then: the prompt, its caching, or the server's load"

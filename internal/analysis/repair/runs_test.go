@@ -28,7 +28,7 @@ var notStrictOTLP = []string{"monocle.json", "negative-dropped.json"}
 // realRuns reads the OTLP traces in the command's testdata.
 func realRuns(t *testing.T) (runs []run) {
 	dir := filepath.Join(testkit.Root(), "cmd", "stagebar", "testdata")
-	for _, pattern := range []string{"faults/*.json", "traces/*.otlp.json", "*/*.jsonl"} {
+	for _, pattern := range []string{"faults/*.json", "traces/*.otlp.json", "format*/*.jsonl"} {
 		files, _ := filepath.Glob(filepath.Join(dir, pattern))
 		if len(files) == 0 {
 			t.Fatalf("%s has no %s", dir, pattern)

@@ -44,6 +44,8 @@ var (
 	// localProbes look at this machine, so they do not say what is being waited for.
 	localProbes = strings.Fields("ps pgrep kill lsof ls date grep")
 	programName = regexp.MustCompile(`^[A-Za-z_][\w.+-]*( [\w:.-]+)*$`)
+	// shouted is a word that is sooner a variable, the end of a here-document or a key than a program.
+	shouted = regexp.MustCompile(`^[^.]*[A-Z]{4}[^.]*$`)
 )
 
 // IsFilter reports whether a program mostly waits for the one beside it, as in "make 2>&1 | tail".
@@ -210,7 +212,7 @@ func (r *reading) add(name string, piped bool) {
 		if programName.MatchString(name) {
 			r.minor = append(r.minor, name)
 		}
-	case programName.MatchString(name) && !slices.Contains(r.programs, name):
+	case programName.MatchString(name) && !shouted.MatchString(name) && !slices.Contains(r.programs, name):
 		r.programs = append(r.programs, name)
 	}
 }

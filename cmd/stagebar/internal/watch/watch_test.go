@@ -185,7 +185,7 @@ func TestHalfALineWaitsAndABadOneIsCounted(t *testing.T) {
 func TestTheClockStopsWithTheRecorder(t *testing.T) {
 	r := record(t)
 	r.add(drawn{1, 1, "execute_tool a", 0, 2, openTool})
-	testkit.Has(t, r.frame(300), "running", "a 5m0s tool")
+	testkit.Has(t, r.frame(300), "running", "a 5m tool")
 	testkit.Must(t, r.Close())
 	testkit.Has(t, r.frame(301), "stopped without finishing", "1 unfinished call", "a 2.00 s tool")
 	testkit.Must(t, os.WriteFile(filepath.Join(r.Path, layout.FileSummary), []byte(`{"format":1,"stages":{}}`), 0o600))

@@ -17,7 +17,11 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/relay"
 	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
@@ -127,7 +131,12 @@ func TestARefusalNamesItsCauseToBothSidesOnce(t *testing.T) {
 		f.post(c.path, c.contentType, c.encoding, c.body)
 		res := f.post(c.path, c.contentType, c.encoding, c.body)
 		testkit.Equal(t, []int{res.Code, int(f.Refused()), strings.Count(f.warnings, c.cause)}, []int{c.status, 2, 1})
-		testkit.Has(t, res.Body.String(), c.cause)
+		unmarshal, answer := proto.Unmarshal, status.New(codes.OK, "").Proto()
+		if c.contentType == relay.TypeJSON {
+			unmarshal = protojson.Unmarshal
+		}
+		testkit.Must(t, unmarshal(res.Body.Bytes(), answer))
+		testkit.Has(t, answer.GetMessage(), c.cause)
 		testkit.Lacks(t, f.warnings, "CANARY")
 	}
 }
