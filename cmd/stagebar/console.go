@@ -59,13 +59,23 @@ const progressDelay = 300 * time.Millisecond
 
 // progress shows a bar on a terminal, once the work has gone on for a while.
 func (c console) progress(steps int) (step func(name string), done func()) {
+	return c.progressAfter(progressDelay, steps)
+}
+
+// fileProgress is for reading many logs, which mostly takes less than a second.
+func (c console) fileProgress(files int) (step, done func()) {
+	next, done := c.progressAfter(time.Second, files)
+	return func() { next("reading logs") }, done
+}
+
+func (c console) progressAfter(delay time.Duration, steps int) (step func(name string), done func()) {
 	if _, ok := terminal(c.stderr); !ok {
 		return func(string) {}, func() {}
 	}
 	var current atomic.Pointer[string]
 	current.Store(new(""))
 	begin := make(chan any)
-	timer := time.AfterFunc(progressDelay, func() { close(begin) })
+	timer := time.AfterFunc(delay, func() { close(begin) })
 	bars := mpb.New(mpb.WithOutput(c.stderr), mpb.WithWidth(30), mpb.WithRenderDelay(begin))
 	bar := bars.AddBar(int64(steps)+1, mpb.BarRemoveOnComplete(), mpb.PrependDecorators(decor.Elapsed(decor.ET_STYLE_GO)),
 		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return *current.Load() })))

@@ -14,6 +14,9 @@ import (
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
 	"github.com/stagebar/stagebar/internal/ingest/dialect"
+	"github.com/stagebar/stagebar/internal/model/price"
+	"github.com/stagebar/stagebar/internal/model/price/pricefile"
+	"github.com/stagebar/stagebar/internal/words/dates"
 )
 
 // value is a flag that parses itself, and shows a name for its argument in the help.
@@ -58,40 +61,6 @@ func parseSize(text string) (int64, error) {
 	return int64(size), nil
 }
 
-var timeLayouts = []string{
-	time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly,
-}
-
-// parseTime reads a time, or how long before now it was. A day means its start,
-// and a time of day means today's, both in the local zone.
-func parseTime(text string, now time.Time) (time.Time, error) {
-	text = strings.ToLower(strings.TrimSpace(text))
-	today := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
-	switch text {
-	case "now":
-		return now, nil
-	case "today":
-		return today, nil
-	case "yesterday":
-		return today.AddDate(0, 0, -1), nil
-	}
-	if days, err := strconv.Atoi(strings.TrimSuffix(text, "d")); err == nil && strings.HasSuffix(text, "d") {
-		return now.AddDate(0, 0, -max(days, -days)), nil
-	}
-	if ago, err := time.ParseDuration(text); err == nil {
-		return now.Add(-ago.Abs()), nil
-	}
-	text = strings.NewReplacer(" ", "T", "/", "-").Replace(strings.ToUpper(text))
-	for _, layout := range timeLayouts {
-		for _, day := range []string{"", today.Format(time.DateOnly) + "T"} {
-			if t, err := time.ParseInLocation(layout, day+text, now.Location()); err == nil {
-				return t, nil
-			}
-		}
-	}
-	return time.Time{}, errors.New("it is not a time such as 90m, 2d, yesterday, 09:30 or 2026-12-25T09:30")
-}
-
 func stageFlag(cmd *cobra.Command, rules *dialect.Rules) {
 	cmd.Flags().Var(value{kind: "PATTERN=STAGE", set: func(text string) error {
 		at := strings.LastIndexByte(text, '=')
@@ -106,14 +75,22 @@ func stageFlag(cmd *cobra.Command, rules *dialect.Rules) {
 
 // inputFlags adds the flags of every command that takes an input.
 func inputFlags(cmd *cobra.Command, c console) *input.Options {
-	opts := &input.Options{Stdin: c.stdin, Warn: c.say}
+	opts := &input.Options{Stdin: c.stdin, Warn: c.say, Progress: c.fileProgress}
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Trace, "trace", "", "only the turn with this trace `ID` or number, or \"slowest\"")
 	flags.StringVar(&opts.Service, "service", "", "only the spans of the service `NAME`")
+	flags.StringVar(&opts.Project, "project", "", "only the sessions in the repository whose folder has this `NAME`")
+	flags.StringVar(&opts.Session, "session", "", "only the session with this `ID`, or the start of one")
+	countFlag(cmd, &opts.Turn, "turn", 1, "only the turn with this number")
+	cmd.MarkFlagsMutuallyExclusive("turn", "trace")
+	flags.Var(value{kind: "FILE", set: func(path string) (err error) {
+		opts.Prices, err = pricefile.Read(path)
+		return err
+	}}, "prices", "your own prices, as CSV with the columns "+strings.Join(price.Columns, ","))
 	stageFlag(cmd, &opts.Rules)
 	moment := func(into *time.Time) value {
 		return value{kind: "TIME", set: func(text string) (err error) {
-			*into, err = parseTime(text, time.Now())
+			*into, err = dates.Time(text, time.Now())
 			if err == nil && !opts.Until.IsZero() && !opts.Since.Before(opts.Until) {
 				return errors.New("--since must be before --until")
 			}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/testkit"
+	"github.com/stagebar/stagebar/internal/words/dates"
 )
 
 // Each file is a small case that was once read wrongly, after a producer's real spans.
@@ -84,11 +85,11 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 		"90m": "12-25 08:30", "2d": "12-23 10:00", "Yesterday": "12-24 00:00", "09:30": "12-25 09:30",
 		"2026/12/01": "12-01 00:00", "2026-12-01 09:30": "12-01 09:30", "2026-12-01t09:30:00z": "12-01 10:30",
 	} {
-		got, err := parseTime(text, now)
+		got, err := dates.Time(text, now)
 		testkit.Must(t, err)
 		testkit.Equal(t, got.In(now.Location()).Format("01-02 15:04"), want)
 	}
-	_, err := parseTime("01/12/2026", now)
+	_, err := dates.Time("01/12/2026", now)
 	testkit.Has(t, fmt.Sprint(err), "not a time such as")
 }
 

@@ -6,14 +6,17 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/chart"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/spool"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/overview"
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/report"
@@ -23,42 +26,76 @@ import (
 
 func reportCommand(c console) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "report INPUT...",
-		Short: "Print the report of a run folder, traces, logs or a Jaeger URL",
-		Long: `An INPUT is a run folder, a trace file (OTLP, Jaeger, Tempo or a console
-exporter's, gzipped or not), a log of ` + agents.WithLogs() + ` or a folder of them,
-a Jaeger URL, a bare CSV file, or - for standard input. The content tells the
-format. Several inputs make one run.`,
-		Example: `  stagebar report stagebar-out
-  stagebar report traces.json.gz --trace slowest --html report.html
-  stagebar report ~/.claude/projects/NAME --since yesterday
+		Use:   "report [INPUT...]",
+		Short: "Show what your agents' time and money went on, from their logs, a run or traces",
+		Long: `With no INPUT, it reads the last 7 days of the logs that your agents keep.
+An INPUT is a run folder, a trace file (OTLP, Jaeger, Tempo or a console
+exporter's, gzipped or not), an agent's log or a folder of them, a Jaeger URL,
+a bare CSV file, or - for standard input. The content tells the format.
+Several inputs add up.`,
+		Example: `  stagebar report
+  stagebar report --since 30d --by project
+  stagebar report --session 53ea --turn 12
+  stagebar report stagebar-out --html report.html
   stagebar report http://localhost:16686 --service my-agent --since 30m`,
-		Args: takes(1, -1, "a run folder, a file or a URL"),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print the summary as JSON")
+	by := byFlag(cmd)
 	out := cmd.Flags().String("out", "", "also write a run folder at `DIR`")
 	html := cmd.Flags().String("html", "", "also write a self-contained page to `FILE`")
 	keepContent := keepContentFlag(cmd)
 	opts := inputFlags(cmd, c)
+	cmd.Flags().BoolVar(&opts.Titles, "titles", false, "show the agents' own titles of sessions; no run folder gets them")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		page := output{*html, pageFile, args}
 		if err := page.check(); err != nil {
 			return err
 		}
 		opts.KeepContent = *keepContent
+		isOfWeek := len(args) == 0 && opts.Session == ""
+		if isOfWeek && opts.Since.IsZero() {
+			opts.Since = cmp.Or(opts.Until, time.Now()).AddDate(0, 0, -7)
+		}
 		run, err := loadAndSave(cmd.Context(), c, args, *opts, *out)
 		if err == nil && *html != "" {
 			err = page.write(c, func(w io.Writer) error { return chart.HTML(w, run, args...) })
 		}
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case *asJSON:
-			return runfolder.WriteSummary(c.stdout, run)
 		}
-		return report.Write(c.stdout, run, widthOf(c.stdout))
+		return printReport(c, run, *by, *asJSON, isOfWeek && opts.Turn == 0 && opts.Trace == "")
 	}
 	return cmd
+}
+
+func printReport(c console, run *analysis.Run, by overview.By, asJSON, isOfWeek bool) error {
+	ofMany := !run.Bare && (by != "" || isOfWeek || overview.Suits(run))
+	switch {
+	case run.Bare && by != "":
+		return errNoSpans
+	case asJSON && ofMany:
+		return overview.WriteJSON(c.stdout, run, by)
+	case asJSON:
+		return runfolder.WriteSummary(c.stdout, run)
+	case by != "":
+		return overview.WriteGroups(c.stdout, run, by, widthOf(c.stdout))
+	case ofMany:
+		return overview.Write(c.stdout, run, widthOf(c.stdout))
+	}
+	return report.Write(c.stdout, run, widthOf(c.stdout))
+}
+
+func byFlag(cmd *cobra.Command) *overview.By {
+	const ways = "day, week, project, session, agent, version or model"
+	by := new(overview.By)
+	cmd.Flags().Var(value{kind: "KEY", set: func(text string) error {
+		*by = overview.By(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), "s"))
+		if !slices.Contains(overview.Ways, *by) {
+			return errors.New("it must be " + ways)
+		}
+		return nil
+	}}, "by", "a row for each "+ways)
+	return by
 }
 
 func keepContentFlag(cmd *cobra.Command) *bool {
@@ -122,7 +159,9 @@ func loadAndCopy(
 	if rules, ok := loaded.Noted[names.NotedIgnoreRules]; ok {
 		err = cmp.Or(err, dir.Append(runfolder.SettingLine(names.NotedPrefix+names.NotedIgnoreRules, rules)))
 	}
-	return loaded.Run, cmp.Or(sinceErr, err, dir.Save(loaded.Run), dir.Close())
+	saved := *loaded.Run
+	saved.Titles = nil
+	return loaded.Run, cmp.Or(sinceErr, err, dir.Save(&saved), dir.Close())
 }
 
 // isTraceOf reports whether name is the run in dir, or its trace.

@@ -34,9 +34,9 @@ func rootCommand(c console) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "stagebar",
 		Short: "Find what makes a coding agent slow: which tool, which program, which part of the prompt",
-		Example: `  stagebar demo
+		Example: `  stagebar report
   stagebar run --proxy auto -- claude -p "fix the test"
-  stagebar report traces.json`,
+  stagebar demo`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}
 	cobra.EnableCommandSorting = false

@@ -12,6 +12,7 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis/rank"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/price"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
@@ -34,11 +35,15 @@ type Run struct {
 	Bare bool
 
 	passSpans [][]*span.Span // where there are several
+	prices    *price.List
 }
 
 // Context is what is known of a run beside its spans.
 type Context struct {
-	Agents   findings.Agents // the advice for each known coding agent
+	Agents findings.Agents // the advice for each known coding agent
+	Prices price.Table     // the user's own
+	// Titles has the agent's own title of each session, if the user has asked for them. No file gets them.
+	Titles   map[string]string
 	Settings map[string]string
 	Noted    map[string]string // what stagebar noted by itself, such as the endpoint
 	Lost     Lost
@@ -76,7 +81,27 @@ func New(spans []*span.Span, context Context) *Run {
 			spans[i].Start = min(r.Since, s.Closes())
 		}
 	}
-	split := passes.Split(spans)
+	r.prices = price.NewList(r.Prices)
+	if p := splitParts(spans); len(p.runs) == 1 && len(p.logged) == 0 {
+		r.analyzePasses(p.runs[0])
+	} else {
+		r.Timeline = timeline.AnalyzeParts(p.shown())
+		r.AllPasses.add(r.Timeline)
+		if slices.ContainsFunc(p.runs, func(run passes.Passes) bool { return len(run.Whole) > 1 }) {
+			r.note("Of a run whose work was repeated, only the median pass is counted.")
+		}
+	}
+	r.Price(r.prices)
+	r.noteGapsOfLogs()
+	if r.Unwritten > 0 {
+		r.disownGaps()
+	} else if !r.Incomplete {
+		r.Findings = findings.Of(r.Timeline, r.setting())
+	}
+	return r
+}
+
+func (r *Run) analyzePasses(split passes.Passes) {
 	r.noteMisplaced(split)
 	var folders []timeline.Folder // They are counted after the last pass, and hold for all.
 	for _, pass := range split.Interrupted {
@@ -97,12 +122,6 @@ func New(spans []*span.Span, context Context) *Run {
 		r.passSpans, r.Timeline = split.Whole, timeline.Analyze(split.Whole[r.Shown-1])
 	}
 	r.LargeFolders = folders
-	if r.Unwritten > 0 {
-		r.disownGaps()
-	} else if !r.Incomplete {
-		r.Findings = findings.Of(r.Timeline, r.setting())
-	}
-	return r
 }
 
 // disownGaps is for a trace with spans missing. The time that they had would pass for the
@@ -173,19 +192,6 @@ func (r *Run) SetPasses(passes []timeline.Rows) {
 	}
 }
 
-// ShownPass returns the spans of the pass that a report of them all would show.
-func ShownPass(spans []*span.Span) []*span.Span {
-	whole := passes.Split(spans).Whole
-	if len(whole) == 1 {
-		return whole[0]
-	}
-	rows := make([]timeline.Rows, len(whole))
-	for i, pass := range whole {
-		rows[i] = timeline.Analyze(pass).Rows
-	}
-	return whole[MedianPass(rows)]
-}
-
 // MedianPass returns the index of the lower median by wall time.
 func MedianPass(passes []timeline.Rows) int {
 	order := make([]int, len(passes))
@@ -217,7 +223,7 @@ func (r *Run) IsMock() bool { return r.Settings[names.SettingEndpoint] == names.
 func (r *Run) setting() findings.Setting {
 	// A tape at another pace has no real model's times either.
 	madeUp := r.IsMock() || cmp.Or(r.Noted[names.NotedPace], "1") != "1"
-	return findings.Setting{Mock: madeUp, Agent: r.Noted[names.NotedAgent], Agents: r.Agents}
+	return findings.Setting{Mock: madeUp, Agent: r.Noted[names.NotedAgent], Agents: r.Agents, Prices: r.prices}
 }
 
 // SlowestTurns returns up to most of the run's turns, by active time, and how many it has.

@@ -8,6 +8,7 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis/interval"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
+	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
@@ -21,6 +22,7 @@ type SubAgent struct {
 	// Calls are those to a model, and Counted those of them with a count of their output.
 	Calls, Counted int
 	Usage          work.Usage
+	Cost           maybe.Int
 	// Longest names the command, or else the tool, in which it spent the most time. It is empty if that was its model.
 	Longest string
 	// HeldUp is how long its turn had no other sub-agent, and no call of the main agent, to wait for.
@@ -104,7 +106,7 @@ func (s *SubAgent) add(nodes []tree.Node, c timeline.Call) {
 	name := cmp.Or(c.Facts().Command, c.Name)
 	if c.Kind == work.ModelCall {
 		name = ""
-		s.Calls, s.Usage = s.Calls+1, s.Usage.Plus(c.Facts().Usage)
+		s.Calls, s.Usage, s.Cost = s.Calls+1, s.Usage.Plus(c.Facts().Usage), s.Cost.Plus(c.Cost)
 		if c.Facts().OutputTokens.Known() {
 			s.Counted++
 		}

@@ -57,6 +57,9 @@ func (r *Run) OfSpans(spans []*span.Span) *Run {
 	part.LargeFolders = r.LargeFolders
 	part.Interactive = r.Interactive
 	part.AllPasses.add(part.Timeline)
+	part.prices = r.prices
+	part.Price(r.prices)
+	part.noteGapsOfLogs()
 	part.Findings = findings.Of(part.Timeline, r.setting())
 	return part
 }

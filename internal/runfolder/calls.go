@@ -52,6 +52,7 @@ var Calls = newTable(Table{File: layout.FileCalls, knownBy: 5}, callRows,
 		{"reused_bytes", func(c *callRow) string { return c.prompt.Reused.String() }},
 		{"prompt_break", func(c *callRow) string { return text(c.prompt.Break) }},
 		{"process", func(c *callRow) string { return text(c.Facts().Command) }},
+		{"cost_usd", func(c *callRow) string { return dollars(c.Cost) }},
 	}))
 
 type callRow struct {

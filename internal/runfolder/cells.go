@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/price"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -82,4 +83,12 @@ func decimal(d, step time.Duration, places int) string {
 	digits := strconv.FormatInt(int64(d.Round(step)/step), 10)
 	digits = strings.Repeat("0", max(places+1-len(digits), 0)) + digits
 	return digits[:len(digits)-places] + "." + digits[len(digits)-places:]
+}
+
+// dollars leaves an unknown amount empty.
+func dollars(amount maybe.Int) string {
+	if !amount.Known() {
+		return ""
+	}
+	return strconv.FormatFloat(*price.Dollars(amount), 'f', -1, 64)
 }

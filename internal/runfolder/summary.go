@@ -11,6 +11,7 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis/rank"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/price"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/report/screen"
@@ -89,11 +90,13 @@ type PassTotals struct {
 
 // Finding is a finding in JSON.
 type Finding struct {
-	ID      string  `json:"id"`
-	Text    string  `json:"text"`
-	Next    string  `json:"next"`
-	NotYet  string  `json:"not_yet,omitempty"`
-	StakeMS float64 `json:"stake_ms"`
+	ID      string   `json:"id"`
+	Text    string   `json:"text"`
+	Next    string   `json:"next"`
+	NotYet  string   `json:"not_yet,omitempty"`
+	StakeMS float64  `json:"stake_ms"`
+	Project string   `json:"project,omitempty"`
+	CostUSD *float64 `json:"cost_usd,omitempty"`
 }
 
 // millisIfKnown turns nanoseconds into milliseconds, and unknown into null.
@@ -132,7 +135,9 @@ func Summarize(r *analysis.Run) Summary {
 		s.Occupancy = OccupancyTotals{maybe.Of(r.Occupancy.Peak()), new(math.Round(r.Occupancy.Mean()*1e4) / 1e4)}
 	}
 	for _, f := range r.Findings {
-		s.Findings = append(s.Findings, Finding{f.ID, f.Text, f.Next, f.NotYet, words.RoundMillis(f.Stake)})
+		s.Findings = append(s.Findings, Finding{
+			f.ID, f.Text, f.Next, f.NotYet, words.RoundMillis(f.Stake), f.Project, price.Dollars(f.Cost),
+		})
 	}
 	if !r.Bare {
 		s.Spans = maybe.Of(r.Spans)
@@ -198,7 +203,7 @@ func wireTotals(r *analysis.Run) WireTotals {
 		}
 	}
 	w.ModelCalls, w.WithoutTokens = maybe.Of(models), maybe.Of(silent)
-	w.Usage = r.Usage()
+	w.Usage, w.Cost, w.WithoutCost = r.Usage(), r.Cost, maybe.Of(r.UnpricedCalls())
 	return w
 }
 

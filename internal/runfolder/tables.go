@@ -13,7 +13,7 @@ import (
 )
 
 // Tables are the folder's CSV files. Columns are only ever added, at the end.
-var Tables = []Table{Graph, Occupancy, Calls, Owners, Turns, Prompt, Passes, Files}
+var Tables = []Table{Graph, Occupancy, Calls, Owners, Turns, Prompt, Passes, Files, Sessions}
 
 // Graph is the time of each stage and phase.
 var Graph = newTable(Table{File: layout.FileGraph},
@@ -120,6 +120,8 @@ var Turns = newTable(Table{File: layout.FileTurns, knownBy: 7, yields: true}, tu
 		{name: "input_tokens"}, {name: "output_tokens"},
 		{name: "cached_tokens"}, {name: "cache_write_tokens"}, {name: "reasoning_tokens"},
 		{"trace_id", func(r turnRow) string { return r.Trace.String() }},
+		{"session", func(r turnRow) string { return text(r.Session) }},
+		{"cost_usd", func(r turnRow) string { return dollars(r.Cost) }},
 	})))
 
 type turnRow struct {
@@ -144,4 +146,22 @@ func stageColumns() (columns []column[turnRow]) {
 		columns = append(columns, column[turnRow]{stage.String() + "_ms", cell})
 	}
 	return columns
+}
+
+// Sessions has a row for each session that the run's turns name.
+var Sessions = newTable(Table{File: layout.FileSessions, yields: true, wanted: hasSessions},
+	func(r *analysis.Run) iter.Seq[*analysis.Session] { return slices.Values(r.Sessions()) },
+	[]column[*analysis.Session]{
+		{"session", func(s *analysis.Session) string { return text(s.ID) }},
+		{"agent", func(s *analysis.Session) string { return text(s.Agent) }},
+		{"version", func(s *analysis.Session) string { return text(s.Version) }},
+		{"project", func(s *analysis.Session) string { return text(s.Project) }},
+		{"started", func(s *analysis.Session) string { return time.Unix(0, s.Start).UTC().Format(time.RFC3339) }},
+		{"turns", func(s *analysis.Session) string { return strconv.Itoa(len(s.Turns)) }},
+		{"active_ms", func(s *analysis.Session) string { return millis(s.Active) }},
+		{"cost_usd", func(s *analysis.Session) string { return dollars(s.Cost) }},
+	})
+
+func hasSessions(r *analysis.Run) bool {
+	return r.Timeline != nil && slices.ContainsFunc(r.Turns, func(t timeline.Turn) bool { return t.Session != "" })
 }

@@ -1,10 +1,12 @@
 package runfolder
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
 	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/price"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
@@ -14,6 +16,8 @@ type WireTotals struct {
 	CallTotals
 	work.Usage
 	ModelCalls, WithoutTokens maybe.Int
+	// Cost leaves out the calls that WithoutCost counts.
+	Cost, WithoutCost maybe.Int
 }
 
 type wireField struct {
@@ -33,7 +37,7 @@ func (w *WireTotals) fields() []wireField {
 			fields = append(fields, wireField{figure.Key, figure.In(&w.Usage)})
 		}
 	}
-	return fields
+	return append(fields, wireField{"model_calls_without_cost", &w.WithoutCost})
 }
 
 // MarshalJSON keeps the order of the keys, so that two summaries read well side by side.
@@ -43,16 +47,20 @@ func (w WireTotals) MarshalJSON() ([]byte, error) {
 		value, _ := f.value.MarshalJSON() // It is a number, or null.
 		object = append(append(append(object, `"`+f.key+`":`...), value...), ',')
 	}
-	object[len(object)-1] = '}'
-	return object, nil
+	return append(object, `"cost_usd":`+cmp.Or(dollars(w.Cost), "null")+"}"...), nil
 }
 
 // UnmarshalJSON leaves unknown what an earlier release did not write.
 func (w *WireTotals) UnmarshalJSON(data []byte) error {
-	var byKey map[string]maybe.Int
+	var byKey map[string]*float64
 	err := json.Unmarshal(data, &byKey)
 	for _, f := range w.fields() {
-		*f.value = byKey[f.key]
+		if count := byKey[f.key]; count != nil {
+			*f.value = maybe.Of(int64(*count))
+		}
+	}
+	if cost := byKey["cost_usd"]; cost != nil {
+		w.Cost = price.FromDollars(*cost)
 	}
 	return err
 }

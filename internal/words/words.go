@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/stagebar/stagebar/internal/model/maybe"
 )
 
 // Time returns a duration with three or so digits.
@@ -114,3 +116,18 @@ func FromMillis(ms float64) time.Duration {
 
 // Moment returns a day and a time of day in the local zone, such as "Tue 29 Dec 14:02".
 func Moment(t time.Time) string { return t.Local().Format("Mon 2 Jan 15:04") }
+
+// Money returns an amount as package price counts it, in dollars, or a dash if it is unknown.
+func Money(amount maybe.Int) string {
+	switch dollars := float64(amount.N()) / 1e9; {
+	case !amount.Known():
+		return "-"
+	case dollars >= 100:
+		return "$" + Number(int64(math.Round(dollars)))
+	case dollars >= 0.1 || dollars == 0:
+		return fmt.Sprintf("$%.2f", dollars)
+	case dollars >= 0.001:
+		return fmt.Sprintf("$%.3f", dollars)
+	}
+	return "under $0.001"
+}

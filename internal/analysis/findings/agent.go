@@ -13,6 +13,8 @@ import (
 type Agent struct {
 	// Instructions is the file that the agent reads at the start of a session, such as "CLAUDE.md".
 	Instructions string
+	// Resume is the command that goes on with a session, without the session's id.
+	Resume string
 	// Allow lets one command run unasked. It has %s where the command goes.
 	Allow string
 	// Notify has the agent call its user when it asks something.

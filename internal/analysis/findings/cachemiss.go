@@ -3,6 +3,9 @@ package findings
 import (
 	"fmt"
 
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/price"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -20,6 +23,9 @@ const (
 	// paidAgainShare their share of all that the server worked through.
 	leastPaidAgain = 1024
 	paidAgainShare = 0.2
+	// Or else they must have cost leastWasted, and wastedShare of all calls.
+	leastWasted = price.PerDollar / 2
+	wastedShare = 0.02
 )
 
 // cacheMiss reports where prompts that a cache could have held were worked through again.
@@ -27,11 +33,16 @@ func (s subject) cacheMiss() Finding {
 	reuse := s.findReuse()
 	var paidAgain, bytesLost int64
 	var hasFigures bool
+	var wasted maybe.Int
 	for _, m := range reuse.misses {
 		paidAgain, bytesLost = plus(paidAgain, m.tokens), plus(bytesLost, m.bytes)
+		if m.Facts().CachedTokens.Known() {
+			wasted = wasted.Plus(s.Prices.OfMiss(timeline.Priced(m.Node), m.tokens))
+		}
 		hasFigures = hasFigures || m.Facts().CachedTokens.Known()
 	}
-	if paidAgain < leastPaidAgain || ratio(paidAgain, reuse.worked) < paidAgainShare {
+	isCostly := wasted.N() >= leastWasted && ratio(wasted.N(), s.Cost.N()) >= wastedShare
+	if !isCostly && (paidAgain < leastPaidAgain || ratio(paidAgain, reuse.worked) < paidAgainShare) {
 		return Finding{}
 	}
 	what := "The prompt cache missed"
@@ -39,10 +50,13 @@ func (s subject) cacheMiss() Finding {
 		what = "The prompt could not be reused"
 	}
 	why, next := s.describeCauses(reuse.misses)
-	f := Finding{Next: next, Text: fmt.Sprintf("%s in %d of %s, first in %s%s.",
+	f := Finding{Next: next, Cost: wasted, Text: fmt.Sprintf("%s in %d of %s, first in %s%s.",
 		what, len(reuse.misses), words.Count(reuse.calls, "call"), s.place(reuse.misses[0].request), why)}
 	if hasFigures {
 		f.Text += fmt.Sprintf(" %s were paid for again", words.Count(paidAgain, "token"))
+		if wasted.Known() {
+			f.Text += " (" + words.Money(wasted) + ")"
+		}
 	} else {
 		f.Text += " The server gives no cache figures, but any cache would lose " + words.Bytes(bytesLost)
 	}

@@ -24,9 +24,10 @@ func (s subject) compaction() Finding {
 	}
 	isCompaction := func(n *tree.Node) bool { return n.Kind == work.ModelCall && n.Has(span.Compaction) }
 	var used work.Usage
+	isPriced := true
 	for _, c := range s.Calls {
 		if isCompaction(c.Node) {
-			used = used.Plus(c.Facts().Usage)
+			used, f.Cost, isPriced = used.Plus(c.Facts().Usage), f.Cost.Plus(c.Cost), isPriced && c.Cost.Known()
 		}
 	}
 	if used.InputTokens.N() > 0 {
@@ -34,6 +35,9 @@ func (s subject) compaction() Finding {
 	}
 	if used.InputTokens.N() > 0 && used.OutputTokens.N() > 0 {
 		f.Text += " and wrote " + words.Number(used.OutputTokens.N())
+	}
+	if isPriced {
+		f.Text += ", for " + words.Money(f.Cost)
 	}
 	f.Text += "."
 	agent := s.agentOf(isCompaction)

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/price"
 )
 
 // Finding is one thing that a run shows.
@@ -17,6 +19,9 @@ type Finding struct {
 	// Stake is the part of the run's active time that went on what the finding names. Only
 	// that of approvals lies outside the active time.
 	Stake time.Duration
+	// Project names the only project in which it holds, if it is one of several. Cost is what it wasted, if that is known.
+	Project string
+	Cost    maybe.Int
 	// weight ranks a finding of whose stake only a part can be won back. It is 0 for any other.
 	weight time.Duration
 
@@ -33,10 +38,18 @@ type Setting struct {
 	// Agent is the command of the known coding agent that was run. If it is empty, the spans may tell.
 	Agent  string
 	Agents Agents
+	// Prices may be nil. Otherwise the timeline must have been priced with them.
+	Prices *price.List
 }
 
 // Of returns what the run shows, the most important first.
-func Of(t *timeline.Timeline, setting Setting) []Finding { return newSubject(t, setting).apply(table) }
+func Of(t *timeline.Timeline, setting Setting) []Finding {
+	if setting.Prices == nil {
+		setting.Prices = price.NewList(price.Table{})
+	}
+	s := newSubject(t, setting)
+	return withProjects(s.apply(table), s.inProjects())
+}
 
 // FromRows returns what stage times alone can show. They do not say whether the
 // server was a mock, so there is no finding about the wire.

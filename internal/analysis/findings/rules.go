@@ -14,6 +14,8 @@ type row struct {
 	aboutSpeed bool
 	// forAuthors marks a finding on the shape of the agent's loop, which the user of a coding agent cannot change.
 	forAuthors bool
+	// ofProject marks a finding whose cause lies in a project, and that is looked for in each.
+	ofProject bool
 	// fromRows marks a rule that needs only the stages' times, and no spans.
 	fromRows bool
 	// kept marks a finding that is still worth reading once another explains its time.
@@ -39,14 +41,14 @@ var table = []row{
 		explains: explains{"wire-bound": ifOutweighsModel, "slow-tool": ifSlowestToolCanOverlap}},
 	{id: "overlap-pays", rule: subject.overlapPays, general: true, forAuthors: true},
 	{id: "approvals", rule: subject.approvals},
-	{id: "hooks", rule: subject.hooks,
+	{id: "hooks", rule: subject.hooks, ofProject: true,
 		explains: explains{"wire-bound": ifOutweighsModel}},
-	{id: "compaction", rule: subject.compaction},
-	{id: "polling", rule: subject.polling,
+	{id: "compaction", rule: subject.compaction, ofProject: true},
+	{id: "polling", rule: subject.polling, ofProject: true,
 		explains: explains{"wire-bound": ifOutweighsModel}},
-	{id: "slow-process", rule: subject.slowProcess,
+	{id: "slow-process", rule: subject.slowProcess, ofProject: true,
 		explains: explains{"wire-bound": ifOutweighsModel, "local-bound": always}},
-	{id: "slow-tool", rule: subject.slowTool,
+	{id: "slow-tool", rule: subject.slowTool, ofProject: true,
 		explains: explains{"wire-bound": ifOutweighsModel, "local-bound": always}},
 	{id: "start-up", rule: subject.startUp,
 		explains: explains{"wire-bound": ifOutweighsModel}},

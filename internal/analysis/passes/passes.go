@@ -21,15 +21,18 @@ type Passes struct {
 	Backdated, Stray int
 }
 
-// Split groups spans by pass. Work that was done once is one pass, with every span.
+// SplitRuns groups spans by pass. Work that was done once is one pass, with every span.
 //
 // A span belongs to the pass of its trace, or else to the last that began before
 // the span ended: a child process need not continue the trace that it is given.
-func Split(spans []*span.Span) (passes Passes) {
+//
+// The spans may be of several runs, each of which begins with its first pass.
+func SplitRuns(spans []*span.Span) (runs []Passes) {
 	roots := passRoots(spans)
 	if len(roots) < 2 {
-		return Passes{Whole: [][]*span.Span{spans}}
+		return []Passes{{Whole: [][]*span.Span{spans}}}
 	}
+	var passes Passes
 	byTrace := map[span.TraceID]int{}
 	for i, root := range roots {
 		_, shared := byTrace[root.Trace]
@@ -57,17 +60,23 @@ func Split(spans []*span.Span) (passes Passes) {
 		members[pass] = append(members[pass], s)
 	}
 
+	runs = []Passes{passes}
 	for i, root := range roots {
-		if root.Has(span.Unfinished) {
-			passes.Interrupted = append(passes.Interrupted, members[i])
+		if i > 0 && root.Has(span.FirstPass) {
+			runs = append(runs, Passes{})
+		}
+		if run := &runs[len(runs)-1]; root.Has(span.Unfinished) {
+			run.Interrupted = append(run.Interrupted, members[i])
 		} else {
-			passes.Whole = append(passes.Whole, members[i])
+			run.Whole = append(run.Whole, members[i])
 		}
 	}
-	if len(passes.Whole) == 0 {
-		passes.Whole, passes.Interrupted = members, nil
+	for i := range runs {
+		if run := &runs[i]; len(run.Whole) == 0 {
+			run.Whole, run.Interrupted = run.Interrupted, nil
+		}
 	}
-	return passes
+	return runs
 }
 
 func passRoots(spans []*span.Span) (roots []*span.Span) {

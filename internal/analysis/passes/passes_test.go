@@ -17,7 +17,7 @@ func TestABackdatedSpanDoesNotMergeThePasses(t *testing.T) {
 	session := s.Trace().Child("session", -50_000, 1850)
 	s.Trace().Child("yesterday", -90_000, -80_000)
 
-	got := passes.Split(s.Spans)
+	got := passes.SplitRuns(s.Spans)[0]
 	testkit.Equal(t, []int{len(got.Whole), len(got.Whole[0]), len(got.Whole[1])}, []int{3, 2, 3})
 	testkit.Equal(t, []int{got.Backdated, got.Stray}, []int{1, 1})
 	cut := got.Whole[1][2]

@@ -13,9 +13,10 @@ import (
 // Call is one model, tool or HTTP call.
 type Call struct {
 	*tree.Node
-	Index    int32 // of the node
-	Within   int32 // the node of the nearest call above, or None
-	InFlight int32 // the count once it had joined; 0 if it never left the queue
+	Index    int32     // of the node
+	Within   int32     // the node of the nearest call above, or None
+	InFlight int32     // the count once it had joined; 0 if it never left the queue
+	Cost     maybe.Int // once it has been priced
 }
 
 // Joined returns the count in flight once the call had joined, if it did.

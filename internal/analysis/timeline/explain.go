@@ -23,16 +23,9 @@ type explainer struct {
 	isService bool              // it has turns, and many traces that are none
 }
 
-func newExplainer(t *Timeline, starts []tree.Start) *explainer {
+func newExplainer(t *Timeline) *explainer {
 	e := &explainer{
-		Timeline: t, starts: starts, rankOf: make([]int32, len(starts)),
-		open: newIndexSet(len(starts)), best: bestExplanations(t.Nodes),
-	}
-	for place, start := range starts {
-		e.rankOf[start.Index] = int32(place)
-	}
-	if t.Command != tree.None && !t.Nodes[t.Command].Has(span.OneTurn) {
-		e.calls = t.modelCallBounds()
+		Timeline: t, rankOf: make([]int32, len(t.Nodes)), open: newIndexSet(len(t.Nodes)), best: bestExplanations(t.Nodes),
 	}
 	noTurn := 0
 	for root := range tree.Children(t.Nodes, tree.None) {
@@ -40,8 +33,20 @@ func newExplainer(t *Timeline, starts []tree.Start) *explainer {
 			noTurn++
 		}
 	}
-	e.isService = t.Command == tree.None && len(t.Turns) > 0 && noTurn >= leastBackgroundTraces
+	e.isService = t.Command == tree.None && !t.AddsUp && len(t.Turns) > 0 && noTurn >= leastBackgroundTraces
 	return e
+}
+
+// enter turns to the next lane. No span of the last is open any more.
+func (e *explainer) enter(l lane) {
+	e.starts, e.calls = l.starts, interval.Interval{}
+	underRun := l.command != tree.None && !e.Nodes[l.command].Has(span.OneTurn)
+	for place, start := range l.starts {
+		e.rankOf[start.Index] = int32(place)
+		if n := &e.Nodes[start.Index]; underRun && n.Kind == work.ModelCall {
+			e.calls = interval.Interval{Start: cmp.Or(e.calls.Start, n.Start), End: max(e.calls.End, n.End)}
+		}
+	}
 }
 
 // leastBackgroundTraces is how many traces with no work it takes to tell a service's routine

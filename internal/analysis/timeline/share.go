@@ -75,9 +75,9 @@ type sharing struct {
 
 // shareTime gives each instant in equal parts to the staged spans that own it: those
 // that are open, and have no staged span open below them.
-func (t *Timeline) shareTime(starts []tree.Start) {
+func (t *Timeline) shareTime() {
 	gaps := gapFinder{Timeline: t}
-	s := t.sweepShares(starts, gaps.extend)
+	s := t.sweepShares(gaps.extend)
 	gaps.close()
 	t.Rows = t.tabulate(s.time)
 	t.Owners = s.ledger.close()
@@ -89,7 +89,7 @@ func (t *Timeline) shareTime(starts []tree.Start) {
 // OtherTime returns when an owner held time in "other". It sweeps the run again.
 func (t *Timeline) OtherTime(owner string) interval.Set {
 	var held []interval.Interval
-	t.sweepShares(tree.ByStart(t.Nodes), func(gap Gap) {
+	t.sweepShares(func(gap Gap) {
 		if gap.Inside == owner {
 			held = append(held, interval.Interval{Start: t.Start + int64(gap.At), End: t.Start + int64(gap.At+gap.Length)})
 		}
@@ -98,13 +98,27 @@ func (t *Timeline) OtherTime(owner string) interval.Set {
 }
 
 // sweepShares changes nothing in the timeline. It tells inOther of each piece of "other".
-func (t *Timeline) sweepShares(starts []tree.Start, inOther func(Gap)) *sharing {
+func (t *Timeline) sweepShares(inOther func(Gap)) *sharing {
 	s := &sharing{
 		Timeline: t, filling: make([]int8, len(t.Nodes)), turns: make([]turnTally, len(t.Turns)),
-		ledger: newLedger(t), explainer: newExplainer(t, starts), inOther: inOther,
+		ledger: newLedger(t), explainer: newExplainer(t), inOther: inOther,
 	}
 	s.measured, s.inferred = newFrontier(t.Nodes, s.own), newFrontier(t.Nodes, s.own)
-	sweep(starts, t.ownership(), s.happen, s.settle)
+	list := t.ownership()
+	for _, lane := range t.lanes {
+		s.explainer.enter(lane)
+		sweep(lane.starts, list, s.happen, s.settle)
+	}
+	if t.AddsUp {
+		idle := &s.time[stageBucket(work.Idle)]
+		*idle = 0
+		var busy float64
+		for _, length := range s.time {
+			busy += length
+		}
+		*idle = max(float64(t.End-t.Start)-busy, 0)
+		s.ledger.account(work.Idle, work.OwnerIdle).time = *idle
+	}
 	return s
 }
 

@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -15,7 +16,15 @@ func (t *Timeline) tabulate(buckets [bucketCount]float64) Rows {
 	for _, length := range phases {
 		stages[work.Wire] += length
 	}
-	stageTimes := apportion(stages, time.Duration(t.End-t.Start).Round(time.Microsecond))
+	wall := time.Duration(t.End - t.Start)
+	if t.AddsUp {
+		var sum float64
+		for _, length := range stages {
+			sum += length
+		}
+		wall = max(wall, time.Duration(min(sum, math.MaxInt64/2)))
+	}
+	stageTimes := apportion(stages, wall.Round(time.Microsecond))
 	phaseTimes := apportion(phases, stageTimes[work.Wire])
 
 	var sums [work.Idle + 1]struct {

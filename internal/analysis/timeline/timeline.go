@@ -3,7 +3,6 @@ package timeline
 import (
 	"time"
 
-	"github.com/stagebar/stagebar/internal/analysis/repair"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/analysis/turns"
 	"github.com/stagebar/stagebar/internal/model/span"
@@ -41,31 +40,17 @@ type Timeline struct {
 	Background time.Duration
 	Gaps       []Gap // the longest stretches of "other", longest first
 
+	Money // once it has been priced
+	// AddsUp says that it is of several sessions or runs, whose times are added up.
+	AddsUp bool
+
+	lanes    []lane
 	backoffs map[int32]int64 // by the node of a failed attempt, when the next began
 }
 
 // Analyze computes the timeline of spans. A span that is given twice counts
 // once: the finished copy wins, or else the latest.
-func Analyze(spans []*span.Span) *Timeline {
-	repaired := repair.Apply(spans)
-	found := turns.Find(repaired.Nodes)
-	starts := tree.ByStart(found.Nodes)
-	t := &Timeline{
-		Spans: repaired.Spans, Backwards: repaired.Backwards, Unrelated: repaired.Unrelated,
-		Nodes: found.Nodes, Command: found.Command, Partition: found,
-		backoffs: repair.LinkRetries(found.Nodes, starts),
-	}
-	t.findBounds()
-	t.listTurns(found.Turns)
-	t.listCalls(starts)
-	t.listObservations(starts)
-	if t.Interactive {
-		repair.NoteInterruptions(t.Nodes)
-	}
-	t.countFlight(starts)
-	t.shareTime(starts)
-	return t
-}
+func Analyze(spans []*span.Span) *Timeline { return AnalyzeParts([][]*span.Span{spans}) }
 
 // findBounds sets the run's start and end, which what was only observed does not move.
 func (t *Timeline) findBounds() {

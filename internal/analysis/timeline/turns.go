@@ -1,12 +1,14 @@
 package timeline
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/rank"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/analysis/turns"
+	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
@@ -16,14 +18,18 @@ import (
 // would have if it were analysed alone.
 type Turn struct {
 	turns.Turn
-	Name     string // of the span around it, if it has one
-	Trace    span.TraceID
-	Agent    string // the command of the known coding agent that did it, if its spans say
-	Calls    int32
-	Peak     int32
-	CallTime time.Duration                // the time in flight, added up over its calls
-	Stages   [work.Idle + 1]time.Duration // by stage; they add up to Wall
-	Usage    work.Usage
+	Name  string // of the span around it, if it has one
+	Trace span.TraceID
+	Agent string // the command of the known coding agent that did it, if its spans say
+	// Session, Project and Version are empty unless the span of its prompt has them.
+	Session, Project, Version string
+	Number                    int       // by which the report names it: in its session if that is known, and else in the run
+	Cost                      maybe.Int // once it has been priced
+	Calls                     int32
+	Peak                      int32
+	CallTime                  time.Duration                // the time in flight, added up over its calls
+	Stages                    [work.Idle + 1]time.Duration // by stage; they add up to Wall
+	Usage                     work.Usage
 }
 
 // Wall returns the turn's length.
@@ -36,13 +42,20 @@ func (t *Timeline) listTurns(found []turns.Turn) {
 	t.Turns = make([]Turn, len(found))
 	for i, turn := range found {
 		root := &t.Nodes[turn.Root]
-		t.Turns[i] = Turn{Turn: turn, Trace: root.Trace}
+		t.Turns[i] = Turn{Turn: turn, Trace: root.Trace, Number: i + 1}
 		switch {
 		case root.Has(span.Prompted) && root.Name == names.SpanTurn:
 		case !turn.Joined, root.Recorded.Stage == work.NoStage && (root.End >= turn.End || root.Has(span.Prompted)):
 			t.Turns[i].Name = root.Label()
 		case t.Command != tree.None:
 			t.Turns[i].Name = t.Nodes[t.Command].Name
+		}
+	}
+	for i := range t.Nodes {
+		if n := &t.Nodes[i]; n.Has(span.Prompted) && n.Turn != tree.None && t.Turns[n.Turn].Session == "" {
+			turn, facts := &t.Turns[n.Turn], n.Facts()
+			turn.Session, turn.Project, turn.Version = facts.Conversation, facts.Project, facts.Version
+			turn.Number = cmp.Or(int(facts.Number.N()), turn.Number)
 		}
 	}
 }

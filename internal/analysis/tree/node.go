@@ -61,11 +61,24 @@ func NewNode(s *span.Span) Node {
 func NewPart(nodes []Node, parent int32, owner string, during interval.Interval) Node {
 	s := &span.Span{Start: during.Start, End: during.End, Name: owner, Stage: work.StageOfOwner(owner), Detail: span.NewDetail()}
 	if parent != None {
-		s.Trace, s.Parent = nodes[parent].Trace, nodes[parent].ID
+		s.Trace, s.Parent, s.Flags = nodes[parent].Trace, nodes[parent].ID, nodes[parent].Flags&span.Logged
 	}
 	n := NewNode(s)
 	n.Up = parent
 	return n
+}
+
+// Shift is for a node that now stands that many places further on, as does its turn.
+func (n *Node) Shift(nodes, turns int32) {
+	n.Last += nodes
+	for _, index := range []*int32{&n.Up, &n.above} {
+		if *index != None {
+			*index += nodes
+		}
+	}
+	if n.Turn != None {
+		n.Turn += turns
+	}
 }
 
 // Record returns the node as a span that can be analysed again. It keeps what the node

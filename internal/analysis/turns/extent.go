@@ -142,20 +142,40 @@ func (f *finder) adoptHooks(turns []Turn) {
 	}
 }
 
-// sortTurns puts the turns in the order of their starts, which widening may have changed.
-func (f *finder) sortTurns(turns []Turn) {
+// SortTurns puts the turns in the order of their starts.
+func (p Partition) SortTurns() {
 	byStart := func(a, b Turn) int { return cmp.Compare(a.Start, b.Start) }
-	if slices.IsSortedFunc(turns, byStart) {
+	if slices.IsSortedFunc(p.Turns, byStart) {
 		return
 	}
-	slices.SortStableFunc(turns, byStart)
-	renumbered := make([]int32, len(turns))
-	for now, turn := range turns {
-		renumbered[f.nodes[turn.Root].Turn] = int32(now)
+	order := make([]int32, len(p.Turns))
+	for i := range order {
+		order[i] = int32(i)
 	}
-	for i := range f.nodes {
-		if n := &f.nodes[i]; n.Turn != tree.None {
+	slices.SortStableFunc(order, func(a, b int32) int { return byStart(p.Turns[a], p.Turns[b]) })
+	slices.SortStableFunc(p.Turns, byStart)
+	renumbered := make([]int32, len(order))
+	for now, before := range order {
+		renumbered[before] = int32(now)
+	}
+	for i := range p.Nodes {
+		if n := &p.Nodes[i]; n.Turn != tree.None {
 			n.Turn = renumbered[n.Turn]
 		}
 	}
+}
+
+// Append returns the nodes and the turns of both, and takes both over.
+func (p Partition) Append(next Partition) Partition {
+	if len(p.Nodes) == 0 {
+		return next
+	}
+	nodes, turns := int32(len(p.Nodes)), int32(len(p.Turns))
+	for i := range next.Nodes {
+		next.Nodes[i].Shift(nodes, turns)
+	}
+	for i := range next.Turns {
+		next.Turns[i].Root += nodes
+	}
+	return Partition{append(p.Nodes, next.Nodes...), append(p.Turns, next.Turns...), tree.None}
 }

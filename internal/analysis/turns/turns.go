@@ -71,7 +71,7 @@ func Find(nodes []tree.Node) Partition {
 	f := newFinder(nodes, root)
 	turns := f.assign(f.joinPrompts(f.cutPieces()))
 	f.widen(turns)
-	f.sortTurns(turns)
+	Partition{Nodes: nodes, Turns: turns}.SortTurns() // Widening may have changed their order.
 	f.adoptHooks(turns)
 	nodes = f.addBetween(turns)
 	for i := range slices.Backward(nodes) { // Of the nodes that start with a turn, the first is its root.

@@ -6,6 +6,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/names"
@@ -30,6 +31,10 @@ func Read(traces ptrace.Traces) Batch {
 		}
 		r.source.service = Service(resource)
 		r.sender, r.service = identify(resource)
+		r.version = ""
+		if version, found := resource.Resource().Attributes().Get(string(semconv.ServiceVersionKey)); found {
+			r.version = version.Str()
+		}
 		for _, scope := range resource.ScopeSpans().All() {
 			r.source.scope = scope.Scope().Name()
 			for _, span := range scope.Spans().All() {
@@ -44,6 +49,7 @@ type reader struct {
 	Batch
 	source          source
 	sender, service uint16
+	version         string // of the service
 	record          record
 	texts           map[string]string
 	details         detailSharer
@@ -88,12 +94,15 @@ func (r *reader) read(otlp ptrace.Span) {
 		}
 	}
 	stagebar(src, rec)
+	if rec.Has(span.Prompted) && !rec.Has(span.Logged) {
+		rec.Version = r.version
+	}
 	network(src, rec, otlp.Kind())
 
 	rec.Name = r.intern(rec.Name)
 	for _, label := range [...]*string{
 		&rec.Model, &rec.Server, &rec.Error, &rec.Command, &rec.Agent, &rec.Conversation, &rec.SubAgentType,
-		&rec.Effort, &rec.MissReason,
+		&rec.Effort, &rec.MissReason, &rec.Project, &rec.Version,
 	} {
 		*label = r.intern(*label)
 	}

@@ -51,6 +51,9 @@ func stagebar(s *source, r *record) {
 	}
 	if s.count(ownPass).N() > 0 {
 		r.Flags |= span.Pass
+		if s.count(ownPass).N() == 1 {
+			r.Flags |= span.FirstPass
+		}
 		if strings.HasPrefix(s.name, names.SpanRun+" ") {
 			r.Flags |= span.Command
 		}

@@ -3,13 +3,21 @@ package dialect
 import (
 	"cmp"
 
+	"github.com/stagebar/stagebar/internal/model/price"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
 
 var (
-	ownAgent         = reads(names.AgentKey)
+	ownAgent   = reads(names.AgentKey)
+	ownNumber  = reads(names.NumberKey)
+	ownVersion = reads(names.VersionKey)
+	ownSkipped = reads(names.UnreadLinesKey)
+	ownProject = reads(names.ProjectKey)
+	ownUntimed = reads(names.UntimedKey)
+	// statedCost is an agent's own figure, in dollars.
+	statedCost       = readsAny(names.CostKey, "cost_usd")
 	ownPrompted      = reads(names.PromptedKey)
 	ownOwner         = reads(names.OwnerKey)
 	ownPurpose       = reads(names.PurposeKey)
@@ -38,7 +46,12 @@ func ownPurposes(s *source, r *record) {
 	if s.has(ownAgent) {
 		r.Agent, r.Conversation = s.text(ownAgent), s.text(genConversation)
 	}
+	if s.scope == names.ScopeLogs {
+		r.Flags |= span.Logged | s.flag(ownUntimed, span.Untimed)
+		r.Project, r.Version, r.Number, r.Skipped = s.text(ownProject), s.text(ownVersion), s.count(ownNumber), s.count(ownSkipped)
+	}
 	if r.Kind == work.ModelCall {
+		r.Cost = s.number(price.PerDollar, statedCost...)
 		r.Effort, r.MissReason = cmp.Or(s.text(ownEffort), r.Effort), s.text(ownMissReason)
 		r.CacheLife, r.Thinking = s.millis(ownCacheLife), s.millis(ownThinking)
 	}

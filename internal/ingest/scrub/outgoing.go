@@ -24,6 +24,7 @@ func Outgoing(traces ptrace.Traces) {
 	}
 	for span := range dialect.Spans(traces) {
 		removeLocalSettings(span.Attributes())
+		span.Attributes().Remove(string(names.ProjectKey))
 	}
 }
 

@@ -18,6 +18,8 @@ const (
 	HoldsBackoff   // a failed attempt whose length takes in the sleep after it
 	Retried        // a failed attempt that another followed; a repair sets it
 	Pass           // it holds one pass of repeated work
+	FirstPass      // it is the first of its run
+	Logged         // it was read from an agent's log
 	Interrupted    // a person stopped it, which is no failure
 
 	// What a span is for.
@@ -33,6 +35,7 @@ const (
 	// What is known of a person's part in a tool call.
 	Unasked       // the agent has recorded that nobody was asked
 	MayHaveWaited // its time may include a person's approval
+	Untimed       // it waited past its bound, and its own time is in that wait
 
 	// A dialect sets these for the repairs, which can see the spans around it.
 

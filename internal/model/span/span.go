@@ -92,6 +92,8 @@ type Labels struct {
 	// Agent is the command of the known coding agent that made a model call, such as "claude".
 	// Conversation is then the same for the calls that share one history.
 	Agent, Conversation string
+	// Project and Version are on the span of a prompt: the repository's folder, and the agent's release.
+	Project, Version string
 	// SubAgentType is on a sub-agent's span, or on its model calls.
 	SubAgentType string
 	// Effort is the reasoning effort that was asked for, and MissReason what the server
@@ -114,6 +116,9 @@ type Counts struct {
 	Waited                 maybe.Int // nanoseconds that were not the call's own, but a person's, a hook's or idle
 	CacheLife              maybe.Int // nanoseconds for which the server keeps this prompt
 	CPU                    maybe.Int // nanoseconds, of a process
+	Cost                   maybe.Int // by the agent's own figure, as package price counts it
+	// Number is a logged turn's place in its session, from 1. Skipped are the lines of its log that were not understood.
+	Number, Skipped maybe.Int
 	// Attempts has when each attempt began, if one span holds several. The phases
 	// then count from the last.
 	Attempts *[]int64

@@ -12,6 +12,8 @@ import (
 type Usage struct {
 	InputTokens, CachedTokens, CacheWriteTokens maybe.Int
 	OutputTokens, ReasoningTokens               maybe.Int
+	// CacheWriteHourTokens are those of CacheWriteTokens that are kept for an hour, which costs more.
+	CacheWriteHourTokens maybe.Int
 }
 
 // Figure describes one field of [Usage] to all that carry it.
@@ -44,6 +46,11 @@ var Figures = []Figure{
 		Key: "cache_write_tokens", Attribute: semconv.GenAIUsageCacheCreationInputTokensKey,
 		Title: "cache-write tokens", Label: "written to the cache",
 		In: func(u *Usage) *maybe.Int { return &u.CacheWriteTokens },
+	},
+	{
+		Key: "cache_write_1h_tokens", Attribute: "stagebar.usage.cache_write_1h_tokens",
+		Title: "of those, for an hour", Label: "of those, for an hour",
+		In: func(u *Usage) *maybe.Int { return &u.CacheWriteHourTokens },
 	},
 	{
 		Key: "output_tokens", Attribute: semconv.GenAIUsageOutputTokensKey,

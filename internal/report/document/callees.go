@@ -10,6 +10,7 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/price"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
@@ -23,7 +24,9 @@ func (d *Document) describeCallees(r *analysis.Run) {
 	for _, c := range callees {
 		d.Callees.Rows = append(d.Callees.Rows, calleeRow(c))
 	}
-	for _, fact := range []Fact{{"tokens", tokensOf(r)}, {"over time", changeOf(callees)}, {"failed", failuresOf(r)}} {
+	for _, fact := range []Fact{
+		{"tokens", tokensOf(r)}, {"cost", CostOf(r)}, {"over time", changeOf(callees)}, {"failed", failuresOf(r)},
+	} {
 		if fact.Text != "" {
 			d.CallFacts = append(d.CallFacts, fact)
 		}
@@ -69,6 +72,30 @@ func tokensOf(r *analysis.Run) string {
 		text += fmt.Sprintf("; %d of %s reported none", silent, words.Count(models, "model call"))
 	}
 	return text
+}
+
+// CostOf says what the model calls cost, and what that leaves out. It is empty if no call has a price.
+func CostOf(r *analysis.Run) string {
+	if !r.Cost.Known() {
+		return ""
+	}
+	return words.Money(r.Cost) + " at list prices" + strings.TrimSuffix(". "+Unpriced(r), ". ")
+}
+
+// Unpriced says which calls the cost leaves out, if any.
+func Unpriced(r *analysis.Run) string {
+	if len(r.Unpriced) == 0 {
+		return ""
+	}
+	models := slices.SortedFunc(maps.Keys(r.Unpriced), func(a, b string) int {
+		return cmp.Or(cmp.Compare(r.Unpriced[b], r.Unpriced[a]), cmp.Compare(a, b))
+	})
+	models = slices.DeleteFunc(models, func(model string) bool { return model == "" })
+	text := "The cost leaves out " + words.Count(r.UnpricedCalls(), "call")
+	if len(models) > 0 {
+		text += " to " + words.List(models, 2)
+	}
+	return text + ", with no count of tokens or no price in the table of " + price.Date() + "; see --prices."
 }
 
 func bracketed(parts []string) string {

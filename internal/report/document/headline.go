@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis"
@@ -20,6 +22,13 @@ import (
 // headline returns the size of the run in a few figures.
 func headline(r *analysis.Run) []string {
 	var parts phrases
+	if sessions := r.Sessions(); len(sessions) == 1 && r.Command == tree.None {
+		s := sessions[0]
+		parts = phrases{words.Moment(time.Unix(0, s.Start))}
+		parts.add(s.Project != "", s.Project)
+		parts.add(true, strings.TrimSpace(s.Agent+" session "+s.ID))
+		parts.add(r.Titles[s.ID] != "", strconv.Quote(r.Titles[s.ID]))
+	}
 	wall, active := r.Rows.Wall(), r.Rows.Active()
 	parts.add(len(r.Rows) > 0, "wall "+words.Time(wall))
 	parts.add(wall-active > wall/100, "active "+words.Time(active))

@@ -32,8 +32,8 @@ func (d *Document) describeTurns(r *analysis.Run) {
 	turn := r.Turns[slowest]
 	var about phrases
 	about.add(turn.Name != "", turn.Name)
-	about.add(!turn.Joined, "trace "+turn.Trace.String())
-	text := fmt.Sprintf("turn %d%s; --trace slowest shows it alone", slowest+1, bracketed(about))
+	about.add(!turn.Joined && turn.Session == "", "trace "+turn.Trace.String())
+	text := fmt.Sprintf("turn %d%s; --trace slowest shows it alone", turn.Number, bracketed(about))
 	d.TurnFacts = []Fact{{"slowest", text}}
 }
 
@@ -56,6 +56,6 @@ func turnRow(r *analysis.Run, label string, index int) Row {
 		}
 	}
 	return Row{Cells: []string{
-		label, fmt.Sprint(index + 1), words.Time(turn.Active()), words.Number(turn.Calls), strings.Join(spent, ", "),
+		label, fmt.Sprint(turn.Number), words.Time(turn.Active()), words.Number(turn.Calls), strings.Join(spent, ", "),
 	}}
 }

@@ -15,6 +15,7 @@ const (
 	FilePasses    = "passes.csv"
 	FileOwners    = "owners.csv"
 	FileTurns     = "turns.csv"
+	FileSessions  = "sessions.csv"
 	FilePrompt    = "prompt.csv"
 	FileReport    = "report.txt"
 	FileSummary   = "summary.json"
@@ -29,7 +30,7 @@ const (
 // RunFiles lists the files that make up one run, in the order in which they
 // move to earlier/. The trace is last, since it vouches for the others.
 var RunFiles = []string{
-	FileGraph, FileOccupancy, FileCalls, FileFiles, FilePasses, FileOwners, FileTurns, FilePrompt,
+	FileGraph, FileOccupancy, FileCalls, FileFiles, FilePasses, FileOwners, FileTurns, FilePrompt, FileSessions,
 	FileReport, FileChecksum, FileSummary, FileUnwritten, FileTrace,
 }
 

@@ -152,6 +152,8 @@ func anthropicCounts(usage gjson.Result) work.Usage {
 		CachedTokens:     count(usage, "cache_read_input_tokens"),
 		CacheWriteTokens: count(usage, "cache_creation_input_tokens"),
 		ReasoningTokens:  count(usage, "output_tokens_details.thinking_tokens"),
+
+		CacheWriteHourTokens: count(usage, "cache_creation.ephemeral_1h_input_tokens"),
 	}
 }
 

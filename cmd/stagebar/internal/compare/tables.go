@@ -11,6 +11,7 @@ import (
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/report/document"
+	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -192,10 +193,29 @@ func (d *Diff) countTable() [][]string {
 		}
 		count(figure.Title, func(t Totals) maybe.Int { return figure.Of(t.Wire.Usage) })
 	}
+	if before, after := d.Before.Wire, d.After.Wire; before.Cost.Known() || after.Cost.Known() {
+		rows = append(rows, costRow(before, after))
+		if before.WithoutCost.N()+after.WithoutCost.N() > 0 {
+			count("calls with no cost", func(t Totals) maybe.Int { return t.Wire.WithoutCost })
+		}
+	}
 	if len(rows) == 1 {
 		return nil
 	}
 	return rows
+}
+
+// costRow gives no change where a side's cost leaves calls out.
+func costRow(before, after runfolder.WireTotals) []string {
+	change := "-"
+	switch delta := after.Cost.N() - before.Cost.N(); {
+	case !before.Cost.Known() || !after.Cost.Known() || before.WithoutCost.N()+after.WithoutCost.N() > 0:
+	case delta >= 0:
+		change = "+" + words.Money(maybe.Of(delta))
+	default:
+		change = "-" + words.Money(maybe.Of(-delta))
+	}
+	return []string{"cost", words.Money(before.Cost), words.Money(after.Cost), change}
 }
 
 func countRow(name string, before, after maybe.Int) []string {

@@ -15,7 +15,10 @@ import (
 
 // context gathers what is known of the run beside its spans.
 func (l *loader) context(folders []runfolder.Folder, notes []string, hasSpans bool) analysis.Context {
-	c := analysis.Context{Agents: agents.Advice(), Settings: map[string]string{}, Notes: notes}
+	c := analysis.Context{Agents: agents.Advice(), Prices: l.Prices, Settings: map[string]string{}, Notes: notes}
+	if l.Titles {
+		c.Titles = l.logs.Titles
+	}
 	for key, values := range l.settings {
 		c.Settings[key] = strings.Join(slices.Sorted(maps.Keys(values)), " | ")
 	}
@@ -32,7 +35,11 @@ func (l *loader) context(folders []runfolder.Folder, notes []string, hasSpans bo
 			}
 			continue
 		}
-		c.Notes = append(c.Notes, s.Notes...)
+		for _, note := range s.Notes { // Those of a log are worked out again, for the spans that are chosen.
+			if !strings.HasPrefix(note, analysis.LogNote) && !slices.Contains(c.Notes, note) {
+				c.Notes = append(c.Notes, note)
+			}
+		}
 		c.Lost.Local = addLost(c.Lost.Local, s.Lost.Local, s.Running)
 		c.Lost.Forward = addLost(c.Lost.Forward, s.Lost.Forward, s.Running)
 		if !hasSpans { // They would carry the settings.

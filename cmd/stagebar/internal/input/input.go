@@ -3,7 +3,6 @@ package input
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -87,6 +86,7 @@ func (l *loader) filesIn(ctx context.Context, dir string) ([]string, error) {
 		return files, noRun
 	}
 	found, err := l.readLogsIn(ctx, dir)
+	l.hasTraces = true
 	if err == nil && found == 0 {
 		err = fmt.Errorf("%w, and no log of %s", noRun, agents.WithLogs())
 		if len(l.unread) > 0 {
@@ -180,7 +180,8 @@ func (l *loader) readFile(ctx context.Context, name string) error {
 	case codec.IsProto(head):
 		return l.readSpans(name, head, func(consume codec.Consumer) error { return codec.ReadProto(in, consume) })
 	case format != nil:
-		return cmp.Or(l.readLog(ctx, name, format, in), l.readSubAgentLogs(ctx, name, format))
+		l.hasTraces = true
+		return l.readLog(ctx, name, format, in)
 	case codec.IsJSON(head):
 		return l.readSpans(name, head, func(consume codec.Consumer) error { return codec.ReadJSON(ctx, in, consume) })
 	}

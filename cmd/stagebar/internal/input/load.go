@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
@@ -51,6 +52,7 @@ type loader struct {
 	unread    []string // the files in folders of logs that could not be read, each with the cause
 
 	cutByJaeger atomic.Bool
+	lastWritten time.Time // of the latest log that was too old to be read
 
 	mu       sync.Mutex // The rest is filled in from several goroutines.
 	records  span.Records
@@ -59,13 +61,19 @@ type loader struct {
 	since    int64 // when the run before this one ended, if it was rolled over
 }
 
-// Load reads the inputs as one run. If also is not nil, it gets their spans too.
+// Load reads the inputs as one run; with none, it reads the agents' logs in their usual places.
+// If also is not nil, it gets their spans too.
 func Load(ctx context.Context, inputs []string, opts Options, also codec.Consumer) (Loaded, error) {
 	l := &loader{
 		Options: opts, also: also, window: newWindow(opts.Since, opts.Until),
 		settings: map[string]map[string]bool{}, services: map[string]bool{}, logsRead: map[string]bool{},
 	}
 	l.logs = agentlog.NewReader(l.addWithinWindow)
+	if len(inputs) == 0 {
+		if err := l.readUsualPlaces(ctx); err != nil {
+			return Loaded{}, err
+		}
+	}
 	var folders []runfolder.Folder
 	for _, name := range inputs {
 		folder, err := l.readInput(ctx, name)
@@ -77,16 +85,20 @@ func Load(ctx context.Context, inputs []string, opts Options, also codec.Consume
 	if len(l.tables) > 0 {
 		return l.joinTables(inputs[0], folders[0])
 	}
-	notes, err := l.logs.Finish()
-	if err != nil {
+	if err := l.logs.Finish(); err != nil && (!errors.Is(err, agentlog.ErrNoCall) || l.lastWritten.IsZero() && l.records.Len() == 0) {
 		return Loaded{}, err
 	}
 	spans, err := l.choose()
 	if err != nil {
 		return Loaded{}, err
 	}
-	run := analysis.New(spans, l.context(folders, append(l.noteUnread(), notes...), len(spans) > 0))
-	loaded := Loaded{Run: run, chosen: spans}
+	l.records = nil
+	var loaded Loaded
+	if also != nil {
+		loaded.chosen = slices.Clone(spans)
+	}
+	run := analysis.New(spans, l.context(folders, l.noteUnread(), len(spans) > 0))
+	loaded.Run = run
 	if len(folders) == 1 && !opts.Chooses() && noteCutShort(run, folders[0].Summary) {
 		loaded.CutShort = !folders[0].Summary.Running
 	}
@@ -100,7 +112,7 @@ func (l *loader) joinTables(input string, saved runfolder.Folder) (Loaded, error
 	}
 	if l.Chooses() {
 		return Loaded{}, errors.New(
-			"a CSV file has no spans for --trace, --service, --stage, --since or --until to choose from")
+			"a CSV file has no spans for a flag such as --trace, --stage or --since to choose from")
 	}
 	run, err := table.Join(l.tables)
 	if err != nil || saved.Summary == nil {
@@ -182,8 +194,12 @@ func (l *loader) keep(batch dialect.Batch) {
 
 // choose returns the spans of the run, or says why the options leave none.
 func (l *loader) choose() ([]*span.Span, error) {
-	spans := passes.WithoutProvisional(l.records.Spans())
+	spans := withoutTwiceRecorded(passes.WithoutProvisional(l.records.Spans()))
 	if len(spans) == 0 {
+		if !l.lastWritten.IsZero() && l.window.last == 0 {
+			return nil, fmt.Errorf("no log has been written since %s; the latest is of %s, so try an earlier --since",
+				l.Since.Format(time.DateOnly), l.lastWritten.Format(time.DateOnly))
+		}
 		if err := l.window.missed(); err != nil {
 			return nil, err
 		}
@@ -192,8 +208,14 @@ func (l *loader) choose() ([]*span.Span, error) {
 				l.Service, cmp.Or(words.List(slices.Sorted(maps.Keys(l.services)), 10), "no named service"))
 		}
 	}
-	if l.Trace == "" {
-		return spans, nil
+	spans, err := l.chooseSessions(spans)
+	switch {
+	case err != nil:
+		return nil, err
+	case l.Turn > 0:
+		return chooseByNumber(spans, l.Turn)
+	case l.Trace != "":
+		return chooseTurn(spans, l.Trace)
 	}
-	return chooseTurn(spans, l.Trace)
+	return spans, nil
 }

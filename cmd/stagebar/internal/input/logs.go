@@ -4,21 +4,16 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
+	"iter"
 	"path/filepath"
+	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/logfiles"
 	"github.com/stagebar/stagebar/internal/words"
 )
-
-// logSuffixes end the names of the files in a folder that may be an agent's logs.
-var logSuffixes = []string{".jsonl", ".jsonl.gz", ".jsonl.zst", ".jsonl.record"}
 
 // mostUnread is how many files that could not be read are named.
 const mostUnread = 3
@@ -26,44 +21,81 @@ const mostUnread = 3
 // logFormat returns the format of a file that starts with head, or nil if it is no agent's log.
 func logFormat(head []byte) *agentlog.Format { return agentlog.Recognize(head, agents.Logs()) }
 
-// readLogsIn reads the agents' logs in a folder, at any depth, and returns how many there
-// are. It passes over all other files, and notes those that it cannot read.
-func (l *loader) readLogsIn(ctx context.Context, dir string) (found int, err error) {
-	// The separator makes the walk follow dir if it is a link.
-	err = filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		isCandidate := slices.ContainsFunc(logSuffixes, func(suffix string) bool { return strings.HasSuffix(path, suffix) })
-		if err == nil && isCandidate && !entry.IsDir() {
-			var isLog bool
-			if isLog, err = l.readIfLog(ctx, path); isLog {
-				found++
-			}
-		}
-		if err != nil && ctx.Err() == nil {
-			if wrapped, ok := errors.AsType[*fs.PathError](err); ok {
-				err = wrapped.Err
-			}
-			l.unread = append(l.unread, fmt.Sprintf("%s (%v)", path, err))
-		}
-		return ctx.Err()
-	})
-	return found, err
+// parsed is what came of one file in a folder. Its log is nil if it is none.
+type parsed struct {
+	log *agentlog.File
+	err error
 }
 
-func (l *loader) readIfLog(ctx context.Context, path string) (isLog bool, err error) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false, cmp.Or(err, errors.New("it is not a regular file")) // To open a pipe would wait for its writer.
+// readLogsIn reads the agents' logs in some folders, at any depth, and returns how many there
+// are. It passes over all other files, and notes those that it cannot read.
+func (l *loader) readLogsIn(ctx context.Context, dirs ...string) (found int, err error) {
+	files, faults := logfiles.Find(ctx, dirs)
+	l.unread = append(l.unread, faults...)
+	files = slices.DeleteFunc(files, func(f logfiles.File) bool {
+		isOld := f.EndsBefore(l.Since)
+		if isOld {
+			found, l.lastWritten = found+1, f.Written
+		}
+		return isOld || !l.isNewLog(f.Path)
+	})
+	step, done := l.progress(len(files))
+	defer done()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	for file, result := range inParallel(files, func(f logfiles.File) parsed { return l.parseIfLog(ctx, f.Path) }) {
+		step()
+		if result.err != nil && ctx.Err() == nil {
+			l.unread = append(l.unread, logfiles.Fault(file.Path, result.err))
+		}
+		if result.log != nil {
+			found++
+			if err := l.logs.Add(result.log); err != nil {
+				return found, err
+			}
+		}
 	}
+	return found, ctx.Err()
+}
+
+// inParallel works on all cores, a few items ahead of its caller, and yields the results in order.
+func inParallel[T, R any](items []T, work func(T) R) iter.Seq2[T, R] {
+	return func(yield func(T, R) bool) {
+		ahead := 2 * runtime.GOMAXPROCS(0)
+		results := make([]chan R, len(items))
+		start := func(i int) {
+			if i < len(items) {
+				results[i] = make(chan R, 1)
+				go func(result chan<- R) { result <- work(items[i]) }(results[i])
+			}
+		}
+		for i := range ahead {
+			start(i)
+		}
+		for i, item := range items {
+			result := <-results[i]
+			results[i] = nil
+			start(i + ahead)
+			if !yield(item, result) {
+				return
+			}
+		}
+	}
+}
+
+func (l *loader) parseIfLog(ctx context.Context, path string) parsed {
 	in, closeFile, err := l.open(path)
 	if err != nil {
-		return false, err
+		return parsed{err: err}
 	}
 	defer closeFile()
 	head, in := headOf(in)
 	format := logFormat(head)
 	if format == nil {
-		return false, nil
+		return parsed{}
 	}
-	return true, l.readLog(ctx, path, format, in)
+	log, err := agentlog.Parse(ctx, format, in)
+	return parsed{log, err}
 }
 
 // noteUnread names the files on standard error. The report, which gets shared, only counts them.
@@ -75,25 +107,33 @@ func (l *loader) noteUnread() []string {
 	return []string{words.Count(len(l.unread), "file") + " could not be read to the end, so some work may be missing."}
 }
 
-// readLog reads one log, unless another of the inputs has led to it already.
-func (l *loader) readLog(ctx context.Context, name string, format *agentlog.Format, in *bufio.Reader) error {
-	name = filepath.Clean(name)
-	if l.logsRead[name] {
-		return nil
-	}
-	l.logsRead[name], l.hasTraces = true, true
-	return l.logs.Read(ctx, format, in)
+// isNewLog is false if another of the inputs has led to a log already.
+func (l *loader) isNewLog(path string) bool {
+	path = filepath.Clean(path)
+	isNew := !l.logsRead[path]
+	l.logsRead[path] = true
+	return isNew
 }
 
-// readSubAgentLogs reads the logs that an agent keeps beside a session's own, if it does.
-func (l *loader) readSubAgentLogs(ctx context.Context, session string, format *agentlog.Format) error {
-	if format.SubAgentFolder == nil {
+// readLog reads one log that was named, and those that the agent keeps beside it for its sub-agents.
+func (l *loader) readLog(ctx context.Context, name string, format *agentlog.Format, in *bufio.Reader) error {
+	if !l.isNewLog(name) {
 		return nil
 	}
-	dir := format.SubAgentFolder(session)
-	if !isDir(dir) {
-		return nil
+	log, err := agentlog.Parse(ctx, format, in)
+	if err = cmp.Or(err, l.logs.Add(log)); err != nil || format.SubAgentFolder == nil || !isDir(format.SubAgentFolder(name)) {
+		return err
 	}
-	_, err := l.readLogsIn(ctx, dir)
+	_, err = l.readLogsIn(ctx, format.SubAgentFolder(name))
+	return err
+}
+
+// readUsualPlaces reads every agent's logs, wherever that agent keeps them.
+func (l *loader) readUsualPlaces(ctx context.Context) error {
+	places := logfiles.UsualPlaces(agents.Logs())
+	found, err := l.readLogsIn(ctx, slices.DeleteFunc(slices.Clone(places), logfiles.IsMissing)...)
+	if err == nil && found == 0 {
+		return logfiles.NoneIn(places)
+	}
 	return err
 }

@@ -22,38 +22,73 @@ const mostTurnDigits = 6
 // chooseTurn returns the spans that --trace asks for: a turn by its number, the slowest one, or the
 // one that a trace is part of. The first two are of the pass that the report shows.
 func chooseTurn(spans []*span.Span, id string) ([]*span.Span, error) {
-	number, err := strconv.Atoi(id)
-	isNumber := err == nil && number > 0 && id[0] != '0' && len(id) <= mostTurnDigits
-	if isSlowest := strings.EqualFold(id, "slowest"); isSlowest || isNumber {
-		shown := analysis.ShownPass(spans)
-		run := analysis.Run{Timeline: timeline.Analyze(shown)}
-		if isSlowest {
-			return slowestTurn(&run, shown)
-		} else if number <= len(run.Turns) {
-			return run.Partition.SelectTurn(shown, int32(number-1)), nil
+	if strings.EqualFold(id, "slowest") {
+		return slowestTurn(spans)
+	}
+	if number, err := strconv.Atoi(id); err == nil && number > 0 && id[0] != '0' && len(id) <= mostTurnDigits {
+		if turn, err := chooseByNumber(spans, number); !errors.Is(err, errNoTurn) {
+			return turn, err
 		}
 	}
-	split := passes.Split(spans)
-	for _, pass := range slices.Concat(split.Whole, split.Interrupted) {
-		t := timeline.Analyze(pass)
-		var trace span.TraceID
-		if trace, err = findTrace(t, id); err == nil {
-			return t.Partition.SelectTrace(pass, trace), nil
+	var err error
+	for _, run := range passes.SplitRuns(spans) {
+		for _, pass := range slices.Concat(run.Whole, run.Interrupted) {
+			t := timeline.Analyze(pass)
+			var trace span.TraceID
+			if trace, err = findTrace(t, id); err == nil {
+				return t.Partition.SelectTrace(pass, trace), nil
+			}
 		}
 	}
 	return nil, err
 }
 
-func slowestTurn(run *analysis.Run, spans []*span.Span) ([]*span.Span, error) {
-	if slowest, count := run.SlowestTurns(1); count > 0 {
-		return run.Partition.SelectTurn(spans, int32(slices.Index(run.Turns, slowest[0]))), nil
+// shownTurn is a turn that the report shows, with the spans that it is among.
+type shownTurn struct {
+	*timeline.Turn
+	index int32
+	in    *timeline.Timeline
+	spans []*span.Span
+}
+
+func shownTurns(spans []*span.Span) (all []shownTurn) {
+	for _, part := range analysis.ShownParts(spans) {
+		t := timeline.Analyze(part)
+		for i := range t.Turns {
+			all = append(all, shownTurn{&t.Turns[i], int32(i), t, part})
+		}
+	}
+	return all
+}
+
+func (t shownTurn) take() []*span.Span { return t.in.Partition.SelectTurn(t.spans, t.index) }
+
+var errNoTurn = errors.New("there is no turn")
+
+func chooseByNumber(spans []*span.Span, number int) ([]*span.Span, error) {
+	all := shownTurns(spans)
+	count := len(all)
+	switch found := slices.DeleteFunc(all, func(t shownTurn) bool { return t.Number != number }); len(found) {
+	case 0:
+		return nil, fmt.Errorf("%w %d among the %s", errNoTurn, number, words.Count(count, "turn"))
+	case 1:
+		return found[0].take(), nil
+	default:
+		return nil, fmt.Errorf("%s have a turn %d; choose one with --session", words.Count(len(found), "session"), number)
+	}
+}
+
+func slowestTurn(spans []*span.Span) ([]*span.Span, error) {
+	if all := shownTurns(spans); len(all) > 0 {
+		return slices.MaxFunc(all, func(a, b shownTurn) int { return cmp.Compare(a.Active(), b.Active()) }).take(), nil
 	}
 	if len(spans) == 0 {
 		return nil, errors.New("there is no trace to choose from")
 	}
 	// Without a call or a stage there are no turns, only traces.
-	longest := slices.MaxFunc(run.Nodes, func(a, b tree.Node) int { return cmp.Compare(a.Length(), b.Length()) })
-	return run.Partition.SelectTrace(spans, longest.Trace), nil
+	t := timeline.Analyze(spans)
+	longest := slices.MaxFunc(t.Nodes, func(a, b tree.Node) int { return cmp.Compare(a.Length(), b.Length()) })
+	return t.Partition.SelectTrace(spans, longest.Trace), nil
 }
 
 // findTrace takes an id, its start, or Jaeger's form without the leading zeros.

@@ -6,6 +6,7 @@ import "github.com/stagebar/stagebar/internal/analysis/findings"
 // prompt-caching, tools-reference and terminal-config.
 var Advice = findings.Agent{
 	Instructions:  "CLAUDE.md",
+	Resume:        "claude --resume",
 	Allow:         "with /permissions, allow Bash(%s *)",
 	Notify:        `set "preferredNotifChannel": "terminal_bell" in ~/.claude/settings.json`,
 	Hooks:         `find it with /hooks and, if it need not stop the agent, give it "async": true`,

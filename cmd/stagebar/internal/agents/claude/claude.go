@@ -20,7 +20,7 @@ var Preset = presets.Agent{
 // Log reads the files under .claude/projects.
 var Log = agentlog.Format{
 	Title: title, Service: "claude-code", Command: "claude",
-	Recognizes: recognizes, NewParser: newParser, SubAgentFolder: subAgentFolder,
+	Places: places, Recognizes: recognizes, NewParser: newParser, SubAgentFolder: subAgentFolder,
 	SubAgentTools: []string{"Agent", "Task", "Workflow"},
 }
 

@@ -1,8 +1,10 @@
 package claude
 
 import (
+	"cmp"
 	"hash/maphash"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +16,7 @@ import (
 
 // bookkeeping are the kinds of line that say nothing of time or tokens. The last two are a workflow's journal.
 var bookkeeping = strings.Fields(`summary queue-operation file-history-snapshot file-history-delta
-	last-prompt custom-title ai-title agent-name agent-color agent-setting tag mode permission-mode pr-link worktree-state
+	last-prompt agent-name agent-color agent-setting tag mode permission-mode pr-link worktree-state
 	atis-latch tools-used declined-call api-request-route fork-context-ref content-replacement bridge-session
 	attribution-snapshot task-summary started result`)
 
@@ -24,6 +26,14 @@ func recognizes(line gjson.Result) bool {
 	isMessage := has("uuid") && has("message")
 	isOfSession := has("sessionId") || has("leafUuid") || has("snapshot")
 	return isThreaded || has("type") && (isMessage || isOfSession)
+}
+
+// places has the usual one too, since the variable is often set for one profile only.
+func places(home string) []string {
+	if moved := os.Getenv("CLAUDE_CONFIG_DIR"); moved != "" {
+		return []string{filepath.Join(moved, "projects"), filepath.Join(home, ".claude", "projects")}
+	}
+	return []string{filepath.Join(home, ".claude", "projects")}
 }
 
 // subAgentFolder returns SESSION/subagents for SESSION.jsonl.
@@ -98,7 +108,11 @@ type parser struct {
 	unattended bool
 	// showsProgress says that this version notes how each command that takes a while is getting on.
 	showsProgress bool
+	marksStarts   bool // this version notes when each call begins
 	totals        toolTotal
+	rates         rates
+	isRenamed     bool   // a person has given the session a title
+	folder        string // in which the session began
 }
 
 func newParser(log agentlog.Log) agentlog.Parser {
@@ -122,6 +136,11 @@ func (p *parser) Read(json gjson.Result) bool {
 		p.prompts.note(l)
 	case l.kind == "cost-state":
 		p.totals = readToolTotal(l)
+		p.rates.note(l)
+	case l.kind == "ai-title", l.kind == "custom-title":
+		if p.isRenamed = p.isRenamed || l.kind == "custom-title"; !p.isRenamed || l.kind == "custom-title" {
+			p.log.SetTitle(agentlog.Name(l.session), cmp.Or(l.Get("customTitle").Str, l.Get("aiTitle").Str))
+		}
 	case read == nil:
 		return slices.Contains(bookkeeping, l.kind)
 	case l.at == 0:
@@ -164,6 +183,10 @@ func (p *parser) Lose() {
 func (p *parser) Finish() {
 	if main := p.threads[""]; main != nil {
 		p.totals.apply(main.Turns)
+		p.rates.apply(main.Turns)
+		if p.marksStarts && main.Turn != nil {
+			limitUnstarted(main.Turn)
+		}
 		if p.showsProgress {
 			limitSilentCommands(main.Turns)
 		}

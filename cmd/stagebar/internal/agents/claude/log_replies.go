@@ -79,7 +79,9 @@ func (a *thread) assistant(l *line) {
 	}
 	a.ExtendReply(l.at)
 	for _, block := range m.content.ForEach {
-		switch block.Get("type").Str {
+		kind := block.Get("type").Str
+		a.LastReply().GoesOn = kind != "text" || m.stopReason.Str == "tool_use"
+		switch kind {
 		case "tool_use":
 			a.ask(l, block)
 		case "thinking", "redacted_thinking":
@@ -104,6 +106,9 @@ func (a *thread) startReply(l *line, m message, id string) *agentlog.Reply {
 	}
 	a.model, a.Ready = cmp.Or(agentlog.Name(m.model), a.model), cmp.Or(sent.at, a.Ready)
 	next := a.AddReply(a.model, l.at)
+	if strings.Contains(m.usage.Raw, `"speed":"fast"`) { // That has another speed, and another price.
+		next.Model += fastSuffix
+	}
 	if a.failures > 0 {
 		next.Attempt, a.failures = a.failures+1, 0
 	}
@@ -174,11 +179,12 @@ func readUsage(r *agentlog.Reply, m message) {
 	}
 	if used.InputTokens.Known() {
 		r.InputTokens, r.CachedTokens, r.CacheWriteTokens = used.InputTokens, used.CachedTokens, used.CacheWriteTokens
+		r.CacheWriteHourTokens = used.CacheWriteHourTokens
 	}
 	switch {
-	case m.usage.Get("cache_creation.ephemeral_1h_input_tokens").Num > 0:
+	case used.CacheWriteHourTokens.N() > 0:
 		r.CacheLife = time.Hour
-	case m.usage.Get("cache_creation.ephemeral_5m_input_tokens").Num > 0:
+	case used.CacheWriteHourTokens.Known() && used.CacheWriteTokens.N() > 0:
 		r.CacheLife = 5 * time.Minute
 	}
 	output := used.OutputTokens.N()
@@ -198,6 +204,8 @@ func countsOf(usage gjson.Result) (u work.Usage) {
 			u.CachedTokens = agentlog.Count(value)
 		case "cache_creation_input_tokens":
 			u.CacheWriteTokens = agentlog.Count(value)
+		case "cache_creation":
+			u.CacheWriteHourTokens = agentlog.Count(value.Get("ephemeral_1h_input_tokens"))
 		case "output_tokens":
 			u.OutputTokens = agentlog.Count(value)
 		case "output_tokens_details":

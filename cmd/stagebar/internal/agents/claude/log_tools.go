@@ -62,7 +62,14 @@ func (a *thread) ask(l *line, block gjson.Result) {
 	}
 }
 
-func (a *thread) callStarted(l *line) { a.began[agentlog.Name(l.Get("toolUseId"))] = l.at }
+func (a *thread) callStarted(l *line) {
+	a.marksStarts = true
+	if id := l.Get("toolUseId").Str; a.Pending(id) != nil {
+		a.Pending(id).Began = l.at
+	} else {
+		a.began[strings.Clone(id)] = l.at
+	}
+}
 
 type earlyResult struct {
 	line  *line
@@ -160,6 +167,15 @@ func readDecision(call *agentlog.Tool, decision gjson.Result) {
 		call.Person = agentlog.Declined
 	default:
 		call.Person, call.HasHooks = agentlog.Approved, true
+	}
+}
+
+// limitUnstarted is for a version that notes when each call begins. One that has neither begun nor ended is waiting.
+func limitUnstarted(last *agentlog.Turn) {
+	for _, call := range last.Tools {
+		if call.End == 0 && call.Began == 0 {
+			call.Limit = instant
+		}
 	}
 }
 

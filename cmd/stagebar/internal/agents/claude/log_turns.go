@@ -51,7 +51,12 @@ func (a *thread) Finish() { a.Conversation.Finish() }
 
 // begin opens a turn at a time.
 func (a *thread) begin(l *line, at int64) {
-	turn := agentlog.Turn{Session: agentlog.Name(l.session), Start: at, IsCopy: l.isCopy}
+	if a.folder == "" {
+		a.folder = strings.Clone(l.Get("cwd").Str)
+	}
+	turn := agentlog.Turn{
+		Session: agentlog.Name(l.session), Start: at, IsCopy: l.isCopy, Folder: a.folder, Version: agentlog.Name(l.Get("version")),
+	}
 	if a.id != "" {
 		turn.SubAgent = &agentlog.SubAgent{Parent: turn.Session, ID: a.id, CallID: a.callID}
 		if a.id == "sidechain" {

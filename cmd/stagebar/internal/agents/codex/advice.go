@@ -6,6 +6,7 @@ import "github.com/stagebar/stagebar/internal/analysis/findings"
 // the limits of unified_exec in its source.
 var Advice = findings.Agent{
 	Instructions:  "AGENTS.md",
+	Resume:        "codex resume",
 	Allow:         "when Codex next asks about %s, tell it not to ask again; that rule runs it outside the sandbox",
 	Notify:        "keep tui.notifications on, and let your terminal show them",
 	Hooks:         "find it with /hooks, and turn it off there if this work does not need it",

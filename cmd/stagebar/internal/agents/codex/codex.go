@@ -18,7 +18,7 @@ var Preset = presets.Agent{
 // Log reads the files under .codex/sessions.
 var Log = agentlog.Format{
 	Title: title, Service: "codex", Command: "codex",
-	Recognizes: recognizes, NewParser: newParser,
+	Places: places, Recognizes: recognizes, NewParser: newParser,
 	SubAgentTools: []string{"spawn_agent"},
 }
 

@@ -2,6 +2,8 @@ package codex
 
 import (
 	"cmp"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -23,17 +25,23 @@ func recognizes(line gjson.Result) bool {
 	return slices.Contains(lineKinds, line.Get("type").Str) && line.Get("payload").Exists()
 }
 
+func places(home string) []string {
+	dir := cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex"))
+	return []string{filepath.Join(dir, "sessions"), filepath.Join(dir, "archived_sessions")}
+}
+
 // parser reads a rollout file, which is one thread. A
 // reply has a line for each item, stamped at the item's end.
 type parser struct {
 	agentlog.Conversation
-	thread, parent string
-	created        int64
-	isFork         bool
-	model          string
-	effort, role   string
-	person         agentlog.Person // whether a tool can need a person's approval
-	commands       commands
+	thread, parent  string
+	folder, version string
+	created         int64
+	isFork          bool
+	model           string
+	effort, role    string
+	person          agentlog.Person // whether a tool can need a person's approval
+	commands        commands
 
 	// Later versions mark each turn and each reply's usage with a line of its own.
 	marksTurns, recordsUsage bool
@@ -80,6 +88,7 @@ func (p *parser) session(meta gjson.Result, at int64) {
 		return
 	}
 	p.thread, p.created = id, cmp.Or(agentlog.Time(meta.Get("timestamp")), at)
+	p.folder, p.version = strings.Clone(meta.Get("cwd").Str), agentlog.Name(meta.Get("cli_version"))
 	p.parent = cmp.Or(agentlog.Name(meta.Get("parent_thread_id")),
 		agentlog.Name(meta.Get("source.subagent.thread_spawn.parent_thread_id")))
 	p.role = cmp.Or(agentlog.Name(meta.Get("source.subagent.thread_spawn.agent_role")), agentlog.Name(meta.Get("source.subagent")), "default")
@@ -113,7 +122,7 @@ func (p *parser) event(event gjson.Result, at int64) {
 
 func (p *parser) prompt(at int64) {
 	p.dropCopy()
-	turn := agentlog.Turn{Session: p.thread, Start: at}
+	turn := agentlog.Turn{Session: p.thread, Start: at, Folder: p.folder, Version: p.version}
 	if p.parent != "" {
 		turn.SubAgent = &agentlog.SubAgent{Parent: p.parent, ID: p.thread, Type: p.role}
 	}
@@ -218,7 +227,7 @@ func (p *parser) output(at int64, isThought bool) {
 	if isThought {
 		last.Thought += max(at-before, 0)
 	}
-	p.hasItems, p.answered = true, false
+	p.hasItems, p.answered, last.GoesOn = true, false, p.marksTurns
 	p.ExtendReply(at)
 }
 

@@ -5,6 +5,7 @@ import "github.com/stagebar/stagebar/internal/analysis/findings"
 // Advice is from opencode.ai/docs: permissions, agents, mcp-servers and tui.
 var Advice = findings.Agent{
 	Instructions:  "AGENTS.md",
+	Resume:        "opencode --session",
 	Allow:         `add "%s*": "allow" to permission.bash in opencode.json`,
 	StartAfresh:   "/new",
 	Compact:       "/compact",

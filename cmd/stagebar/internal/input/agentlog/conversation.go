@@ -35,7 +35,12 @@ func (c *Conversation) Begin(next Turn) {
 }
 
 // End ends the turn under way.
-func (c *Conversation) End() { c.Turn = nil }
+func (c *Conversation) End() {
+	if c.Turn != nil {
+		c.Turn.isOver = true
+	}
+	c.Turn = nil
+}
 
 // Drop forgets the turn under way.
 func (c *Conversation) Drop() {
@@ -62,15 +67,18 @@ func (c *Conversation) Resume(t *Turn, at int64, what string, wasAwaited bool) {
 	if wait.Length() > 0 {
 		t.parts = append(t.parts, wait)
 	}
+	t.isOver = false
 	c.Turn, c.Ready, c.resumed, c.pending = t, at, at, map[string]*Tool{}
 	c.Reach(at)
 }
 
 // Finish passes the turns on. Those without a model call are dropped.
 func (c *Conversation) Finish() {
-	c.Turns = slices.DeleteFunc(c.Turns, func(t *Turn) bool { return len(t.Replies) == 0 })
+	c.Turns = slices.DeleteFunc(c.Turns, func(t *Turn) bool {
+		return len(t.Replies) == 0 && (t != c.Turn || !c.log.file.isLive)
+	})
 	takeWaitFromThoughts(c.Turns)
-	*c.log.turns = append(*c.log.turns, c.Turns...)
+	c.log.file.turns = append(c.log.file.turns, c.Turns...)
 	c.Turn, c.Turns = nil, nil
 }
 

@@ -125,6 +125,12 @@ func (t *Turn) bound(call *Tool, end int64) {
 	}
 }
 
+// isUntimed reports whether a call has kept none of a bound that is long enough to matter.
+func (call *Tool) isUntimed() bool {
+	const longestQuick = int64(10 * time.Second)
+	return !call.doubtful && !call.fixed && call.latest-call.earliest > longestQuick && call.begins == call.latest
+}
+
 // wait returns the time before a call's work that was a person's.
 func (call *Tool) wait() interval.Interval {
 	wait := interval.Interval{Start: call.start, End: call.begins}

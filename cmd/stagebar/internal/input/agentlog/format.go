@@ -14,6 +14,8 @@ type Format struct {
 	Title, Service string
 	// Command is what starts the agent, such as "claude".
 	Command string
+	// Places returns the folders in which the agent keeps its logs, by its own variables or else below home.
+	Places func(home string) []string
 	// Recognizes reports whether a line is from such a log. The line may be cut short.
 	Recognizes func(line gjson.Result) bool
 	NewParser  func(Log) Parser
@@ -35,15 +37,6 @@ type Parser interface {
 	// Finish passes the turns on, at the end of the log.
 	Finish()
 }
-
-// Log is one log while it is read.
-type Log struct {
-	turns  *[]*Turn
-	format *Format
-}
-
-// NewConversation returns a conversation of the main agent, or of one sub-agent.
-func (l Log) NewConversation() Conversation { return Conversation{log: l} }
 
 // linesToRecognize allows for some lines of a new kind at the top of a log.
 const linesToRecognize = 50

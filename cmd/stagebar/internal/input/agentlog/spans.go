@@ -14,14 +14,12 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/stagebar/stagebar/internal/ingest/dialect"
+	"github.com/stagebar/stagebar/internal/model/price"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
 
-const (
-	scopeName = names.Module + "/agentlog"
-	batchSize = 512 // spans
-)
+const batchSize = 512 // spans
 
 // output makes spans of turns, and passes them on in batches.
 type output struct {
@@ -48,7 +46,7 @@ func (o *output) newSpan(service string) ptrace.Span {
 		resource := o.batch.ResourceSpans().AppendEmpty()
 		resource.Resource().Attributes().PutStr(string(semconv.ServiceNameKey), service)
 		scope := resource.ScopeSpans().AppendEmpty()
-		scope.Scope().SetName(scopeName)
+		scope.Scope().SetName(names.ScopeLogs)
 		o.slice = scope.Spans()
 	}
 	o.spans++
@@ -96,16 +94,23 @@ func (w writer) addSpan(name string, id, parent pcommon.SpanID, start, end int64
 
 func (w writer) turn(parent pcommon.SpanID) {
 	root := spanID("turn", w.key, 0)
+	var attrs pcommon.Map
 	if w.SubAgent == nil {
-		attrs := w.add(names.SpanTurn, root, parent, w.Start, w.End)
-		attrs.PutBool(string(names.PromptedKey), true)
+		attrs = w.add(names.SpanTurn, root, parent, w.Start, w.End)
 		w.describeSession(attrs, w.Session)
+		putCount(attrs, names.NumberKey, w.number)
 	} else {
-		attrs := w.add("sub-agent", root, parent, w.Start, w.End)
+		attrs = w.add("sub-agent", root, parent, w.Start, w.End)
 		w.describeSession(attrs, w.SubAgent.Parent)
 		attrs.PutStr(string(semconv.GenAIOperationNameKey), "invoke_agent")
 		putText(attrs, semconv.GenAIAgentNameKey, w.SubAgent.Type)
 	}
+	if parent.IsEmpty() {
+		attrs.PutBool(string(names.PromptedKey), true)
+		putText(attrs, names.ProjectKey, w.project)
+		putText(attrs, names.VersionKey, w.Version)
+	}
+	putCount(attrs, names.UnreadLinesKey, w.skipped)
 	for _, r := range w.Replies {
 		w.reply(r, root)
 	}
@@ -114,6 +119,9 @@ func (w writer) turn(parent pcommon.SpanID) {
 	}
 	w.addParts(w.parts, root)
 	for _, sub := range w.subAgents {
+		if sub.Cost == nil {
+			sub.Cost = w.Cost
+		}
 		writer{w.output, sub, w.trace}.turn(toolID(sub.host))
 	}
 }
@@ -126,6 +134,12 @@ func (w writer) describeSession(attrs pcommon.Map, id string) {
 func putText(attrs pcommon.Map, key attribute.Key, text string) {
 	if text != "" {
 		attrs.PutStr(string(key), text)
+	}
+}
+
+func putCount(attrs pcommon.Map, key attribute.Key, count int) {
+	if count > 0 {
+		attrs.PutInt(string(key), int64(count))
 	}
 }
 
@@ -169,8 +183,12 @@ func (w writer) reply(r *Reply, parent pcommon.SpanID) {
 	putText(attrs, semconv.ErrorTypeKey, r.ErrorType)
 	putTrue(attrs, names.InterruptedKey, r.Interrupted)
 	putMillis(attrs, names.PromptCacheLifeKey, r.CacheLife)
-	if r.Attempt > 0 {
-		attrs.PutInt(string(names.AttemptKey), int64(r.Attempt))
+	putCount(attrs, names.AttemptKey, r.Attempt)
+	if w.Cost != nil {
+		r.Cost = r.Cost.Or(w.Cost(r))
+	}
+	if r.Cost.Known() {
+		attrs.PutDouble(string(names.CostKey), *price.Dollars(r.Cost))
 	}
 	if r.Prompt != nil {
 		r.Prompt.describe(attrs)
@@ -225,6 +243,7 @@ func (w writer) tool(call *Tool, parent pcommon.SpanID) {
 	dialect.PutCommand(attrs, ran)
 	putTrue(attrs, names.UnfinishedKey, call.End == 0)
 	putTrue(attrs, names.MayHaveWaitedKey, call.doubtful)
+	putTrue(attrs, names.UntimedKey, call.isUntimed())
 	if call.Failed {
 		span.Status().SetCode(ptrace.StatusCodeError)
 	}

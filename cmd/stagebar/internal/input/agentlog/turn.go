@@ -5,6 +5,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis/interval"
 	"github.com/stagebar/stagebar/internal/model/command"
+	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
 
@@ -14,19 +15,26 @@ type Turn struct {
 	format     *Format
 	Session    string // under which its sub-agents look for it
 	Start, End int64
-	Replies    []*Reply
-	Tools      []*Tool
-	parts      []part
-	readings   []reading
+	// Folder is the working folder, of which only the project's name is kept. Version is the agent's.
+	Folder, Version string
+	// Cost may be nil. It returns the agent's own figure for a reply of the turn or of its sub-agents.
+	Cost     func(*Reply) maybe.Int
+	Replies  []*Reply
+	Tools    []*Tool
+	parts    []part
+	readings []reading
 	// SubAgent is nil for a turn of the main agent.
 	SubAgent *SubAgent
 	// IsCopy says that the log has it from another session's, whose own lines are the better ones.
 	IsCopy bool
 
-	conversation string  // the session whose history it goes on with
-	key          string  // the same in every copy of the log
-	subAgents    []*Turn // those that it started
-	host         *Tool   // of a sub-agent, the call that started it
+	conversation    string // the session whose history it goes on with
+	key             string // the same in every copy of the log
+	project         string
+	number, skipped int     // its place in its session; the lines of its log that were not understood
+	isOver          bool    // a line has said so
+	subAgents       []*Turn // those that it started
+	host            *Tool   // of a sub-agent, the call that started it
 }
 
 // SubAgent says whose work a turn is, where that is not the main agent's.
@@ -46,7 +54,9 @@ type Reply struct {
 	ErrorType   string
 	Attempt     int // from 1; 0 if no attempt failed before it
 	Interrupted bool
-	Purpose     string // one of those in package names, if any
+	GoesOn      bool      // its last line so far says that more is to come
+	Cost        maybe.Int // by the agent's own figure
+	Purpose     string    // one of those in package names, if any
 	Asked       []string
 	work.Usage
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
+	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/ingest/dialect"
@@ -58,10 +59,12 @@ func TryRead(t testing.TB, logs ...string) (Reading, error) {
 		if format == nil {
 			return Reading{}, errors.New("it is no log")
 		}
-		testkit.Must(t, reader.Read(t.Context(), format, bufio.NewReaderSize(strings.NewReader(text), 64)))
+		file, err := agentlog.Parse(t.Context(), format, bufio.NewReaderSize(strings.NewReader(text), 64))
+		testkit.Must(t, cmp.Or(err, reader.Add(file)))
 	}
-	notes, err := reader.Finish()
-	return Reading{timeline.Analyze(records.Spans()), strings.Join(notes, " "), string(otlp)}, err
+	err := reader.Finish()
+	run := analysis.New(records.Spans(), analysis.Context{})
+	return Reading{run.Timeline, strings.Join(run.Notes, " "), string(otlp)}, err
 }
 
 // Read is [TryRead] for logs that are good. No [Secret] may reach their spans.

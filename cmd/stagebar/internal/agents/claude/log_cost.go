@@ -1,0 +1,62 @@
+package claude
+
+import (
+	"strings"
+
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
+	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/price"
+	"github.com/stagebar/stagebar/internal/model/work"
+)
+
+// fastSuffix marks the model of a call in fast mode, which no table has a price for.
+const fastSuffix = "-fast"
+
+// Recent versions log their own dollars, as a running total for each model. A call gets its part of that by its
+// tokens, weighed as Anthropic prices them against each other. The sum is then the agent's own, less
+// its calls that are in no log.
+
+// rates has what a weighed token cost, by model.
+type rates map[string]float64
+
+func weigh(u work.Usage) float64 {
+	const read, write, writeForHour, output = 0.1, 1.25, 2, 5
+	uncached := u.InputTokens.N() - u.CachedTokens.N() - u.CacheWriteTokens.N()
+	return float64(uncached) + read*float64(u.CachedTokens.N()) + write*float64(u.CacheWriteTokens.N()) +
+		(writeForHour-write)*float64(u.CacheWriteHourTokens.N()) + output*float64(u.OutputTokens.N())
+}
+
+func (r *rates) note(l *line) {
+	if l.Get("hasUnknownModelCost").Bool() { // It has then guessed.
+		return
+	}
+	for model, total := range l.Get("modelUsage").ForEach {
+		count := func(key string) maybe.Int { return agentlog.Count(total.Get(key)) }
+		used := work.Usage{
+			CachedTokens: count("cacheReadInputTokens"), CacheWriteTokens: count("cacheCreationInputTokens"),
+			CacheWriteHourTokens: count("cacheCreationEphemeral1hInputTokens"), OutputTokens: count("outputTokens"),
+		}
+		used.InputTokens = count("inputTokens").Plus(used.CachedTokens).Plus(used.CacheWriteTokens)
+		if dollars := total.Get("costUSD").Num; dollars > 0 && weigh(used) > 0 {
+			if *r == nil {
+				*r = rates{}
+			}
+			name, _, _ := strings.Cut(agentlog.Name(model), "[") // A reply does not name the size of its window.
+			(*r)[name] = dollars / weigh(used)
+		}
+	}
+}
+
+func (r rates) apply(turns []*agentlog.Turn) {
+	for i := 0; r != nil && i < len(turns); i++ {
+		turns[i].Cost = r.cost
+	}
+}
+
+func (r rates) cost(reply *agentlog.Reply) maybe.Int {
+	rate, known := r[strings.TrimSuffix(reply.Model, fastSuffix)]
+	if !known || !reply.CachedTokens.Known() {
+		return maybe.Int{}
+	}
+	return price.FromDollars(rate * weigh(reply.Usage))
+}

@@ -1,0 +1,89 @@
+package agentlog
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// File is the turns of one log.
+type File struct {
+	turns   []*Turn
+	titles  map[string]string // by session
+	skipped int               // lines that were not understood
+	// isLive keeps a last turn that has no reply yet.
+	isLive bool
+}
+
+// Parse reads one log of JSON Lines. Beside an error, it returns what came before that.
+func Parse(ctx context.Context, format *Format, in *bufio.Reader) (*File, error) {
+	f := &File{}
+	return f, f.parse(ctx, format, in)
+}
+
+func (f *File) parse(ctx context.Context, format *Format, in *bufio.Reader) error {
+	p, lines := format.NewParser(Log{f, format}), lineReader{in: in}
+	defer f.finish()
+	defer p.Finish()
+	for ctx.Err() == nil {
+		line, err := lines.next()
+		valid := gjson.Valid(line)
+		switch {
+		case valid && p.Read(gjson.Parse(line)):
+		case strings.TrimSpace(line) == "":
+		case err != nil && !valid: // The agent is writing it now, or was killed.
+		case !valid:
+			p.Lose()
+			fallthrough
+		default:
+			f.skipped++
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// finish numbers each session's turns. They are counted before any is dropped as a copy, or left out for
+// its date, so that a number means the same turn whatever else is read.
+func (f *File) finish() {
+	counts := map[string]int{}
+	for _, t := range f.turns {
+		if t.SubAgent == nil {
+			counts[t.Session]++
+			t.number = counts[t.Session]
+		}
+	}
+	if len(f.turns) > 0 {
+		f.turns[len(f.turns)-1].skipped = f.skipped
+	}
+}
+
+// Log is one log while it is read.
+type Log struct {
+	file   *File
+	format *Format
+}
+
+// NewConversation returns a conversation of the main agent, or of one sub-agent.
+func (l Log) NewConversation() Conversation { return Conversation{log: l} }
+
+// longestTitle is in bytes.
+const longestTitle = 200
+
+// SetTitle notes the agent's own title of a session.
+func (l Log) SetTitle(session, title string) {
+	if l.file.titles == nil {
+		l.file.titles = map[string]string{}
+	}
+	if session != "" && title != "" {
+		l.file.titles[session] = strings.Clone(strings.ToValidUTF8(title[:min(len(title), longestTitle)], ""))
+	}
+}

@@ -1,0 +1,97 @@
+package agentlog
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/names"
+)
+
+// Activity is what a session is doing, as far as the end of its log shows.
+type Activity struct {
+	Agent, Session, Project string
+	// Doing is a command's name, a tool's, or one of the texts below.
+	Doing string
+	// Since is when that began, and TurnBegan when its turn did.
+	Since, TurnBegan time.Time
+	// MayBeAsking says that the call may also be waiting for an approval.
+	MayBeAsking bool
+}
+
+// What a session can be doing, beside running a tool.
+const (
+	WaitingForYou = "waiting for you"
+	RateLimited   = "rate limited"
+	Retrying      = "retrying"
+	AskingModel   = "model"
+)
+
+// ParseEnd reads the end of a log that is being written.
+func ParseEnd(ctx context.Context, format *Format, end []byte) *File {
+	f := &File{isLive: true}
+	_ = f.parse(ctx, format, bufio.NewReader(bytes.NewReader(end))) // Memory cannot fail to be read.
+	return f
+}
+
+// Now returns what the main agent of a live log is doing. It is false if the log shows no turn.
+func (f *File) Now(now time.Time) (a Activity, found bool) {
+	var t *Turn
+	for _, turn := range f.turns {
+		if turn.SubAgent == nil && (t == nil || turn.End >= t.End) {
+			t = turn
+		}
+	}
+	if t == nil {
+		return a, false
+	}
+	a = Activity{
+		Agent: t.format.Command, Session: t.Session, Project: projects{}.nameOf(t.Folder),
+		Doing: AskingModel, Since: time.Unix(0, t.End), TurnBegan: time.Unix(0, t.Start),
+	}
+	pending := slices.IndexFunc(t.Tools, func(call *Tool) bool { return call.End == 0 && call.reply == t.Replies[len(t.Replies)-1] })
+	switch {
+	case t.isOver:
+		a.Doing = WaitingForYou
+	case pending >= 0:
+		t.describePending(&a, t.Tools[pending], now.UnixNano())
+	case len(t.Replies) > 0:
+		a.Doing = doingAfter(t.Replies[len(t.Replies)-1])
+	}
+	return a, true
+}
+
+func doingAfter(last *Reply) string {
+	switch {
+	case last.ErrorType == "429":
+		return RateLimited
+	case last.ErrorType != "":
+		return Retrying
+	case len(last.Asked) == 0 && !last.Interrupted && !last.GoesOn && last.Purpose != names.PurposeCompaction:
+		return WaitingForYou
+	}
+	return AskingModel
+}
+
+// describePending goes by the same evidence as [Turn.bound], with now for the call's end.
+func (t *Turn) describePending(a *Activity, call *Tool, now int64) {
+	start := max(call.Asked, t.End)
+	if call.Began != 0 {
+		start = call.Began
+	}
+	a.Doing, a.Since = cmp.Or(call.Command.Name, call.Name), time.Unix(0, start)
+	if t.startsSubAgent(call) {
+		a.Doing, a.Since = work.SubAgentWork, time.Unix(0, call.Asked)
+		return
+	}
+	call.start = start
+	t.bound(call, max(now, start))
+	if t.stageOf(call) == work.Wait || call.wait().Length() > 0 && call.Began == 0 {
+		a.Doing = WaitingForYou
+	}
+	a.MayBeAsking = call.doubtful
+}
