@@ -231,3 +231,20 @@ func BenchmarkProxy(b *testing.B) {
 	b.ReportMetric(median(firstToken[0])-median(firstToken[1]), "added-ms")
 	b.ReportMetric(median(firstToken[0])/median(firstToken[1]), "time/peer")
 }
+
+// BenchmarkAMonthOfLogs reads the logs below the home in STAGEBAR_MONTH, beside ccusage.
+func BenchmarkAMonthOfLogs(b *testing.B) {
+	home := os.Getenv("STAGEBAR_MONTH")
+	if needs(b, "ccusage"); home == "" {
+		b.Skip("STAGEBAR_MONTH names no home with logs")
+	}
+	s := shell{t: b, dir: home}.withOnlyItsLogs()
+	times := race(b, func() {
+		peer := exec.Command("ccusage", "daily", "--offline", "--json")
+		peer.Env = append(os.Environ(), s.env...)
+		testkit.Must(b, peer.Run())
+	}, func() { s.ok("report", "--since", "1y") }, func() { s.ok("report", "--since", "5d") })
+	b.ReportMetric(times[1], "s")
+	b.ReportMetric(times[1]/times[0], "x-ccusage")
+	b.ReportMetric(times[2]/times[1], "x-month-for-its-end")
+}

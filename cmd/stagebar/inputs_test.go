@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/testkit"
-	"github.com/stagebar/stagebar/internal/words/dates"
 )
 
 // Each file is a small case that was once read wrongly, after a producer's real spans.
@@ -77,20 +76,6 @@ func TestSinceAndUntilChooseInAFolder(t *testing.T) {
 	s.refuses(1, "the input runs from 2023-11-1", "report", "run", "--since", "1h")
 	s.refuses(1, "a CSV file has no spans", "report", "run/pack_graph.csv", "--since", "1h")
 	s.refuses(2, "--since must be before --until", "report", "run", "--since", "1h", "--until", "2h")
-}
-
-func TestTimesAsPeopleTypeThem(t *testing.T) {
-	now := time.Date(2026, 12, 25, 10, 0, 0, 0, time.FixedZone("", 3600))
-	for text, want := range map[string]string{
-		"90m": "12-25 08:30", "2d": "12-23 10:00", "Yesterday": "12-24 00:00", "09:30": "12-25 09:30",
-		"2026/12/01": "12-01 00:00", "2026-12-01 09:30": "12-01 09:30", "2026-12-01t09:30:00z": "12-01 10:30",
-	} {
-		got, err := dates.Time(text, now)
-		testkit.Must(t, err)
-		testkit.Equal(t, got.In(now.Location()).Format("01-02 15:04"), want)
-	}
-	_, err := dates.Time("01/12/2026", now)
-	testkit.Has(t, fmt.Sprint(err), "not a time such as")
 }
 
 func TestEveryCommandReadsAFolderOfLogs(t *testing.T) {

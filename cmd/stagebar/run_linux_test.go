@@ -137,7 +137,7 @@ func TestOneBadFileCostsNoOtherLog(t *testing.T) {
 	testkit.Must(t, syscall.Mkfifo(filepath.Join(s.dir, "logs", "pipe.jsonl"), 0o600))
 	testkit.Must(t, os.Symlink("nowhere", filepath.Join(s.dir, "logs", "link.jsonl")))
 	o := s.exits(0, "report", "logs")
-	testkit.Has(t, o.stdout, "2 model calls", "3 files could not be read")
+	testkit.Has(t, o.stdout, "2 sessions", "3 files could not be read")
 	testkit.Has(t, o.stderr, "c.jsonl.gz", "pipe.jsonl (it is not a regular file)", "link.jsonl")
 	s.stdin = testkit.Read(t, s.dir, "logs/b.jsonl")
 	testkit.Has(t, s.ok("report", "-"), "1 model call")

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -31,32 +33,55 @@ const (
 
 func watchCommand(c console) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "watch RUN",
-		Short: "Show what is in flight now, and where the last minute went",
-		Long: `Follows a run folder while stagebar run or the library writes it, until Ctrl-C.
-It shows the open calls, the current turn, and the last minute's bar and
-occupancy. With --once, or into a pipe, it prints one frame.`,
-		Example: `  stagebar watch stagebar-out
-  stagebar watch stagebar-out --once`,
-		Args: takes(1, 1, "a run folder"),
+		Use:   "watch [RUN | LOG]",
+		Short: "Show what your agents are doing now",
+		Long: `With no argument, it follows the logs of the sessions under way, until Ctrl-C.
+Given a run folder that stagebar run or the library is writing, it shows the
+open calls, the current turn, and the last minute's bar and occupancy. With
+--once, or into a pipe, it prints one frame.`,
+		Example: `  stagebar watch
+  stagebar watch --line
+  stagebar watch stagebar-out`,
+		Args: takes(0, 1, "one run folder or log at most"),
 	}
 	once := cmd.Flags().Bool("once", false, "print one frame, and exit")
+	line := cmd.Flags().Bool("line", false, "print one line for a status bar, and exit")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		watcher := watch.New(args[0])
-		if fd, isTerminal := terminal(c.stdout); isTerminal && !*once && os.Getenv("TERM") != "dumb" {
+		path := strings.Join(args, "")
+		watcher := newView(cmd.Context(), path)
+		switch fd, isTerminal := terminal(c.stdout); {
+		case *line:
+			if err = watcher.Update(time.Now()); err == nil {
+				_, err = fmt.Fprintln(c.stdout, watcher.Line())
+			}
+		case isTerminal && !*once && os.Getenv("TERM") != "dumb":
 			err = follow(cmd.Context(), c, fd, watcher)
-		} else {
+		default:
 			err = printFrame(c, watcher)
 		}
 		if err != nil {
-			return fmt.Errorf("cannot watch %s: %w", args[0], err)
+			return fmt.Errorf("cannot watch %s: %w", cmp.Or(path, "the logs"), err)
 		}
 		return nil
 	}
 	return cmd
 }
 
-func printFrame(c console, watcher *watch.Watcher) error {
+// view is a live view of a run, or of logs.
+type view interface {
+	Update(now time.Time) error
+	Draw(out io.Writer, width, height int) error
+	Line() string
+}
+
+func newView(ctx context.Context, path string) view {
+	if path == "" || watch.IsLog(ctx, path) {
+		return watch.NewLogs(path)
+	}
+	return watch.New(path)
+}
+
+func printFrame(c console, watcher view) error {
 	if err := watcher.Update(time.Now()); err != nil {
 		return err
 	}
@@ -64,7 +89,7 @@ func printFrame(c console, watcher *watch.Watcher) error {
 }
 
 // follow draws frames until Ctrl-C. It waits for a run that has not begun.
-func follow(ctx context.Context, c console, fd int, watcher *watch.Watcher) error {
+func follow(ctx context.Context, c console, fd int, watcher view) error {
 	ctx, stop := untilInterrupt(ctx)
 	defer stop()
 	for prefix := clearScreen; ; prefix = "" {

@@ -4,6 +4,7 @@ package agents
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -100,4 +101,11 @@ func (d day) check(t *testing.T, run testkit.Folder, clock string) {
 	if seen < 0.9*truth || seen > 1.5*truth {
 		t.Errorf("%s took %.0f ms by its own clock, and %.0f by ours", d.command, truth, seen)
 	}
+}
+
+func TestASessionWithBothARunAndALogCountsOnce(t *testing.T) {
+	s := newStage(t, named("claude"))
+	run, _ := s.measure(append([]string{"--"}, s.commandLine()...)...)
+	both := s.start(os.Getenv(binaryVariable), "report", run.Dir, filepath.Join(s.root, "home", ".claude"), "--json")
+	testkit.Equal(t, gjson.Get(both, "[turns.count,wire.model_calls]").Raw, fmt.Sprintf("[1,%d]", s.model.count()))
 }

@@ -27,6 +27,10 @@ type Config struct {
 	// "(overflow)". The default is 1,000.
 	MaxServices int `mapstructure:"max_services"`
 
+	// Prices is the path of your own table of prices, as for stagebar report --prices. By default
+	// a call has the agent's own figure, or else that of the built-in table.
+	Prices string `mapstructure:"prices"`
+
 	_ struct{} // Fields must be named in a literal, so that more can be added.
 }
 

@@ -15,6 +15,8 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/ingest/dialect"
 	"github.com/stagebar/stagebar/internal/ingest/scrub"
+	"github.com/stagebar/stagebar/internal/model/price"
+	"github.com/stagebar/stagebar/internal/model/price/pricefile"
 	"github.com/stagebar/stagebar/internal/model/span"
 )
 
@@ -44,9 +46,15 @@ func newConnector(set component.TelemetrySettings, config *Config, next consumer
 	if err != nil {
 		return nil, err
 	}
+	var prices price.Table
+	if config.Prices != "" {
+		if prices, err = pricefile.Read(config.Prices); err != nil {
+			return nil, err
+		}
+	}
 	return &tracesToMetrics{
 		config: config, next: next, logger: set.Logger, telemetry: own,
-		open: newOpenTurns(config, own), totals: newTotals(config),
+		open: newOpenTurns(config, own), totals: newTotals(config, prices),
 	}, nil
 }
 
@@ -111,11 +119,15 @@ func (c *tracesToMetrics) count(closed []*turn) {
 	var workers sync.WaitGroup
 	var mu sync.Mutex
 	sessions := map[span.TraceID][]*turn{}
+	var inOrder []span.TraceID
 	for share := range slices.Chunk(closed, max(len(closed)/runtime.GOMAXPROCS(0)+1, leastShare)) {
 		workers.Go(func() {
 			for i, t := range share {
 				if session, joins := c.countTrace(t, now); joins {
 					mu.Lock()
+					if sessions[session] == nil {
+						inOrder = append(inOrder, session)
+					}
 					sessions[session] = append(sessions[session], t)
 					mu.Unlock()
 				}
@@ -124,8 +136,8 @@ func (c *tracesToMetrics) count(closed []*turn) {
 		})
 	}
 	workers.Wait()
-	for id, parts := range sessions {
-		c.countSession(id, parts, now)
+	for _, id := range inOrder {
+		c.countSession(id, sessions[id], now)
 	}
 }
 

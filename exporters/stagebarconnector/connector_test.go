@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -187,4 +188,23 @@ func TestTheTracesOfOneTurnCountAsOne(t *testing.T) {
 		turns := r.histogram("gemini-cli", "stagebar.turn.duration")
 		testkit.Equal(t, []any{turns.Count(), turns.Sum(), r.counted("held_spans")}, []any{uint64(1), 89.0, int64(0)})
 	})
+}
+
+func TestACallHasItsPriceOrIsCountedAsWithoutOne(t *testing.T) {
+	path := filepath.Join(testkit.Write(t, t.TempDir(), "p.csv", "model,input,output\nours,2,10\n"), "p.csv")
+	r := start(t, func(c *stagebarconnector.Config) { c.Prices = path })
+	traces := toTraces("a", drawn{1, 1, 0, 0, 9, "turn"},
+		drawn{1, 2, 1, 0, 3, "chat ours"}, drawn{1, 3, 1, 3, 6, "chat gpt-5"}, drawn{1, 4, 1, 6, 9, "chat new"})
+	for _, span := range traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().All() {
+		span.Attributes().PutInt("gen_ai.usage.input_tokens", 100_000)
+	}
+	testkit.Must(t, r.ConsumeTraces(t.Context(), traces))
+	r.stop()
+	got := map[string]float64{}
+	for _, name := range []string{"cost_usd", "calls_without_cost"} {
+		for _, point := range r.latest("stagebar." + name)["a"].Sum().DataPoints().All() {
+			got[fmt.Sprint(name, " ", point.Attributes().AsRaw()["stagebar.owner"])] = point.DoubleValue()
+		}
+	}
+	testkit.Equal(t, got, map[string]float64{"cost_usd ours": 0.2, "cost_usd gpt-5": 0.125, "calls_without_cost new": 1})
 }

@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
+	"github.com/stagebar/stagebar/internal/model/price"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
@@ -19,6 +20,7 @@ const scopeName = names.Module + "/exporters/stagebarconnector"
 func (t *totals) metrics(now time.Time) pmetric.Metrics {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.prices = price.NewList(t.ownPrices) // It remembers each model that it has seen.
 	all := pmetric.NewMetrics()
 	for s, sums := range t.services {
 		resource := all.ResourceMetrics().AppendEmpty()
@@ -67,6 +69,23 @@ func (s *serviceTotals) copyTo(metrics pmetric.MetricSlice, now time.Time) {
 			point.SetDoubleValue(seconds[owner])
 		}
 	}
+	addByModel := func(values map[string]float64, name, unit, description string) {
+		if len(values) == 0 {
+			return
+		}
+		sum := add(name, unit, description).SetEmptySum()
+		sum.SetIsMonotonic(true)
+		sum.SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+		for _, model := range slices.Sorted(maps.Keys(values)) {
+			point := sum.DataPoints().AppendEmpty()
+			point.Attributes().PutStr(string(names.OwnerKey), model)
+			point.SetStartTimestamp(start)
+			point.SetTimestamp(end)
+			point.SetDoubleValue(values[model])
+		}
+	}
+	addByModel(s.dollars, names.MetricCost, "{USD}", "What the calls to each model cost, at list prices.")
+	addByModel(s.unpriced, names.MetricUnpriced, "{call}", "The calls to each model that the cost leaves out.")
 	addHistogram(add(names.MetricTurnDuration, "s",
 		"The active time of turns: their length less idling and waiting on a person."), &s.duration)
 	addHistogram(add(names.MetricTurnOccupancy, "{call}",

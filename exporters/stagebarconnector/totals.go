@@ -8,6 +8,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/price"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
@@ -32,19 +33,22 @@ func serviceOf(resource pcommon.Resource) (s service) {
 
 // totals adds up the turns of every service. It is safe for concurrent use.
 type totals struct {
-	config   *Config
-	mu       sync.Mutex
-	services map[service]*serviceTotals
+	config    *Config
+	mu        sync.Mutex
+	services  map[service]*serviceTotals
+	ownPrices price.Table
+	prices    *price.List
 }
 
 type serviceTotals struct {
 	since, last         time.Time
 	owners              [work.Idle + 1]map[string]float64 // seconds, by stage
 	duration, occupancy histogram
+	dollars, unpriced   map[string]float64 // by model: what its calls cost, and how many have no price
 }
 
-func newTotals(config *Config) *totals {
-	return &totals{config: config, services: map[service]*serviceTotals{}}
+func newTotals(config *Config, prices price.Table) *totals {
+	return &totals{config: config, services: map[service]*serviceTotals{}, ownPrices: prices, prices: price.NewList(prices)}
 }
 
 // add takes the timeline of one turn.
@@ -52,6 +56,7 @@ func (t *totals) add(s service, turn *timeline.Timeline, now time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.of(s, now).add(turn, t.config.MaxOwners, now)
+	t.of(s, now).addCost(turn, t.prices, t.config.MaxOwners)
 }
 
 func (t *totals) of(s service, now time.Time) *serviceTotals {
@@ -61,6 +66,7 @@ func (t *totals) of(s service, now time.Time) *serviceTotals {
 	if t.services[s] == nil {
 		t.services[s] = &serviceTotals{
 			since: now, duration: newHistogram(durationBounds), occupancy: newHistogram(occupancyBounds),
+			dollars: map[string]float64{}, unpriced: map[string]float64{},
 		}
 	}
 	t.services[s].last = now
@@ -79,6 +85,20 @@ func (s *serviceTotals) add(turn *timeline.Timeline, maxOwners int, now time.Tim
 	example := exemplar{trace: root.Trace, span: root.ID, at: now}
 	s.duration.add(turn.Rows.Active().Seconds(), example)
 	s.occupancy.add(float64(turn.Occupancy.Peak()), example)
+}
+
+func (s *serviceTotals) addCost(turn *timeline.Timeline, prices *price.List, maxModels int) {
+	for _, c := range turn.Calls {
+		if c.Kind != work.ModelCall {
+			continue
+		}
+		switch c.Cost = prices.Of(timeline.Priced(c.Node)); {
+		case c.Cost.Known():
+			s.dollars[label(c.Callee(), s.dollars, maxModels)] += *price.Dollars(c.Cost)
+		case c.LacksCost():
+			s.unpriced[label(c.Callee(), s.unpriced, maxModels)]++
+		}
+	}
 }
 
 // label returns the series for an owner.

@@ -7,6 +7,8 @@ const (
 	MetricStageTime     = "stagebar.stage.time"
 	MetricTurnDuration  = "stagebar.turn.duration"
 	MetricTurnOccupancy = "stagebar.turn.occupancy"
+	MetricCost          = "stagebar.cost_usd"
+	MetricUnpriced      = "stagebar.calls_without_cost"
 )
 
 // OwnerKey is the attribute of [MetricStageTime] that names the owner. On a span from a log,

@@ -17,6 +17,8 @@ const (
 	ProcessHelperKey = attribute.Key("stagebar.process.helper")
 	// ProcessIndirectKey marks a stretch in which a helper computed, and a program that a helper started.
 	ProcessIndirectKey = attribute.Key("stagebar.process.indirect")
+	// OngoingKey marks a provisional span of a process, or of the terminal, that had not ended.
+	OngoingKey = attribute.Key("stagebar.ongoing")
 	// StoppedKey marks a stretch in which the command was stopped, or the machine slept.
 	StoppedKey = attribute.Key("stagebar.stopped")
 	// TerminalKey marks a stretch in which the command held its terminal in raw mode,

@@ -21,6 +21,8 @@ const (
 
 	// PromptBreakKey is the first thing that changed, if the prompt did not only grow.
 	PromptBreakKey = attribute.Key("stagebar.prompt.break")
+	// PromptSameHeadKey says that the tools and the system prompt are not listed, being those of the call before.
+	PromptSameHeadKey = attribute.Key("stagebar.prompt.same_head")
 	// PromptMissReasonKey is the server's own reason for a cache miss, as one of the breaks.
 	PromptMissReasonKey = attribute.Key("stagebar.prompt.miss_reason")
 	// PromptCacheLifeKey is how long the server keeps the prompt, in milliseconds.

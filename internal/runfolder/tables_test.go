@@ -47,5 +47,5 @@ other,(start-up),,500.000
 `)
 	testkit.Equal(t, turns.String(), strings.Join(runfolder.Turns.Header, ",")+
 		"\n1,run agent,500.000,2500.000,2500.000,3,1,"+
-		"0.000,0.000,1000.000,0.000,1500.000,0.000,0.000,0.000,0.000,100,5,,,,"+command.Trace.String()+"\n")
+		"0.000,0.000,1000.000,0.000,1500.000,0.000,0.000,0.000,0.000,100,5,,,,"+command.Trace.String()+",,,\n")
 }

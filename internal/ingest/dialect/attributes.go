@@ -91,6 +91,7 @@ func (s *source) list(k key) (elements []pcommon.Value) {
 	}
 	switch value := s.values[k]; {
 	case value.Type() == pcommon.ValueTypeSlice:
+		elements = make([]pcommon.Value, 0, value.Slice().Len())
 		for _, element := range value.Slice().All() {
 			elements = append(elements, element)
 		}
@@ -166,4 +167,4 @@ func (s *source) millis(keys ...key) maybe.Int { return s.number(int64(time.Mill
 
 func (s *source) seconds(keys ...key) maybe.Int { return s.number(int64(time.Second), keys...) }
 
-func (s *source) isTrue(k key) bool { return s.text(k) == "true" }
+func (s *source) isTrue(k key) bool { return s.present[k] && s.text(k) == "true" }

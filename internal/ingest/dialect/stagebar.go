@@ -45,7 +45,7 @@ var (
 // stagebar reads our own attributes. They may be on any producer's span, and
 // overrule its dialect.
 func stagebar(s *source, r *record) {
-	r.Flags |= s.flag(ownUnfinished, span.Unfinished)
+	r.Flags |= s.flag(ownUnfinished, span.Unfinished) | s.flag(ownOngoing, span.Ongoing)
 	if observation(s, r) {
 		return
 	}

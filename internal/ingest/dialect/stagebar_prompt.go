@@ -16,6 +16,7 @@ var (
 	promptContinues   = reads(names.PromptContinuesKey)
 	promptParts       = reads(names.PromptPartsKey)
 	promptPartBytes   = reads(names.PromptPartBytesKey)
+	promptSameHead    = reads(names.PromptSameHeadKey)
 	promptUnmarked    = reads(names.PromptUnmarkedKey)
 	promptBreak       = reads(names.PromptBreakKey)
 	promptBreakAt     = reads(names.PromptBreakAtKey)
@@ -47,7 +48,7 @@ func ownPrompt(s *source) *span.Prompt {
 	for head < len(parts) && (parts[head].Part == work.PartTools || parts[head].Part == work.PartSystem) {
 		head++
 	}
-	if !slices.Equal(s.head, parts[:head]) {
+	if !s.isTrue(promptSameHead) && !slices.Equal(s.head, parts[:head]) {
 		s.head = slices.Clone(parts[:head])
 	}
 	prompt.Head, prompt.Parts = s.head, slices.Clone(parts[head:])
@@ -56,5 +57,8 @@ func ownPrompt(s *source) *span.Prompt {
 
 // shared returns one copy of a text for all who ask. Every call of a run lists the same tools.
 func shared(text string) string {
+	if text == "" {
+		return ""
+	}
 	return unique.Make(strings.ToValidUTF8(text[:min(len(text), maxText)], "\uFFFD")).Value()
 }

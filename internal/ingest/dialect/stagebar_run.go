@@ -15,6 +15,7 @@ var (
 	ownHook     = reads(names.ProcessHookKey)
 	ownHelper   = reads(names.ProcessHelperKey)
 	ownIndirect = reads(names.ProcessIndirectKey)
+	ownOngoing  = reads(names.OngoingKey)
 	ownStopped  = reads(names.StoppedKey)
 	ownTerminal = reads(names.TerminalKey)
 	ownFolder   = reads(names.FolderKey)

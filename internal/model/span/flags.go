@@ -60,6 +60,7 @@ const (
 	Terminal // a stretch in which the agent held its terminal, ready for a person's input
 	Folder   // a large folder of the working tree that is not ignored
 	Stopped  // a stretch in which the command was stopped, or the machine slept
+	Ongoing  // a provisional observation of something that had not ended
 	Indirect // a process that is a helper's work, which only fills in where the agent started none itself
 
 	// A repair sets these.

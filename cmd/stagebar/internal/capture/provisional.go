@@ -49,6 +49,7 @@ func (s *Session) keepProvisional(pass *pass, w watchers) (stop func()) {
 type provisional map[observationKey]struct {
 	id     pcommon.SpanID
 	length time.Duration
+	isOpen bool
 }
 
 type observationKey struct {
@@ -71,15 +72,18 @@ func (p provisional) news(pass *pass, seen []observation) ptrace.Traces {
 	for _, o := range seen {
 		key, length := keyOf(o), o.end.Sub(o.start)
 		last, known := p[key]
-		if known && (length == last.length || o.isOpen && length-last.length < length/provisionalGrowth) {
+		if known && o.isOpen == last.isOpen && (length == last.length || o.isOpen && length-last.length < length/provisionalGrowth) {
 			continue
 		}
 		span := traces.add(pass, o)
 		span.Attributes().PutBool(string(names.UnfinishedKey), true)
+		if o.isOpen {
+			span.Attributes().PutBool(string(names.OngoingKey), true)
+		}
 		if known {
 			span.SetSpanID(last.id)
 		}
-		last.id, last.length = span.SpanID(), length
+		last.id, last.length, last.isOpen = span.SpanID(), length, o.isOpen
 		p[key] = last
 	}
 	return traces.Traces

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/klauspost/compress/zstd"
@@ -126,7 +127,12 @@ func (l *loader) open(name string) (content *bufio.Reader, closeFile func(), err
 			return nil, nil, errors.Unwrap(err) // without the name
 		}
 	}
-	plain, err := decompress(bufio.NewReader(file))
+	raw := buffers.Get().(*bufio.Reader)
+	raw.Reset(file)
+	if start, _ := raw.Peek(2); string(start) == `{"` { // A month of logs is a gigabyte of such files, which need no copy.
+		return raw, func() { file.Close(); buffers.Put(raw) }, nil
+	}
+	plain, err := decompress(raw)
 	if err != nil {
 		file.Close()
 		return nil, nil, fmt.Errorf("the header of its compression is broken: %w", err)
@@ -137,6 +143,8 @@ func (l *loader) open(name string) (content *bufio.Reader, closeFile func(), err
 	}
 	return bufio.NewReaderSize(transform.NewReader(plain, unicode.BOMOverride(transform.Nop)), headSize), closeFile, nil
 }
+
+var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, headSize) }}
 
 func decompress(in *bufio.Reader) (io.ReadCloser, error) {
 	magic, _ := in.Peek(4) // A read error comes again with the next read.

@@ -186,7 +186,7 @@ func TestARefusalSaysWhy(t *testing.T) {
 		{"empty", input.Options{}, "empty: it holds no spans"},
 		{"broken", input.Options{}, "broken: the header of its compression"},
 		{"table trace", input.Options{}, "cannot be read together with a trace"},
-		{"table", input.Options{Service: "shop"}, "has no spans for --trace"},
+		{"table", input.Options{Service: "shop"}, "has no spans for a flag"},
 		{"trace", input.Options{Service: "mail"}, `no span is of the service "mail"; there are spans of blog`},
 		{"trace", input.Options{Trace: "c"}, `there is no trace "c"`},
 		{"trace", input.Options{Since: second(20)}, "no span lies between --since and --until"},

@@ -38,6 +38,9 @@ func newWindow(since, until time.Time) *window {
 // apply removes the spans outside the window, and cuts those that lie across an
 // edge. A request stays whole, since its phases count from its start.
 func (w *window) apply(traces ptrace.Traces) {
+	if w.holds(traces) {
+		return
+	}
 	records := dialect.Read(traces).Spans
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -58,6 +61,16 @@ func (w *window) apply(traces ptrace.Traces) {
 		}
 		return true
 	})
+}
+
+// holds reports whether all the spans lie within the window.
+func (w *window) holds(traces ptrace.Traces) bool {
+	for s := range dialect.Spans(traces) {
+		if start := int64(s.StartTimestamp()); start < w.from || max(start, int64(s.EndTimestamp())) >= w.to {
+			return false
+		}
+	}
+	return true
 }
 
 // missed returns an error if there were spans, and none of them in the window.

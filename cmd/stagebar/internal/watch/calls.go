@@ -14,6 +14,8 @@ import (
 // copyLag is how far the trace can be behind a call that is receiving bytes.
 const copyLag = 1500 * time.Millisecond
 
+const phaseInferred = "tool (inferred)"
+
 // call is a row of the table of what is open.
 type call struct {
 	name, phase string
@@ -34,6 +36,7 @@ func (r *recent) openCalls(now int64) (calls []call) {
 		}
 		calls = append(calls, c)
 	}
+	calls = r.explain(calls, now)
 	slices.SortFunc(calls, func(a, b call) int { return cmp.Or(cmp.Compare(b.age, a.age), cmp.Compare(a.name, b.name)) })
 	return calls
 }
@@ -44,7 +47,7 @@ func (o openSpan) phase() string {
 	over := func(phase work.Phase) bool { return o.Facts().Phases[phase].Known() }
 	switch {
 	case o.Has(span.Inferred):
-		return "tool (inferred)"
+		return phaseInferred
 	case o.Kind == work.ToolCall && o.Has(span.Measured) && !over(work.Queue):
 		return work.Queue.String()
 	case !o.Kind.IsRequest():

@@ -3,5 +3,7 @@
 //
 //	trace.jsonl --> follower --> recent --> summary (a timeline of them) --> frame
 //
+// [Logs] does the like for the logs that agents keep, with nothing wrapped.
+//
 // It only reads, and its cost does not grow with the length of the run.
 package watch

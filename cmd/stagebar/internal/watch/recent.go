@@ -53,8 +53,13 @@ type recent struct {
 	open  map[spanKey]openSpan
 	ended []*span.Span // in the order of their arrival
 	// lastAsking is the latest model call that has ended, and lastTool when a tool last began.
-	lastAsking asking
-	lastTool   int64
+	lastAsking  asking
+	lastTool    int64
+	lastRequest *span.Span // the latest to a model that has ended
+	// going has the processes that run, and the terminal while it is held. lastProcess is when a tool's last began.
+	going         map[spanKey]*span.Span
+	lastProcess   int64
+	seesProcesses bool
 	// first and last are the earliest and the latest time in any span.
 	first, last int64
 	// whole is the time from which no span has been dropped or passed over.
@@ -64,13 +69,16 @@ type recent struct {
 	lines   int
 }
 
-func newRecent() *recent { return &recent{open: map[spanKey]openSpan{}} }
+func newRecent() *recent {
+	return &recent{open: map[spanKey]openSpan{}, going: map[spanKey]*span.Span{}}
+}
 
 func (r *recent) restart() { *r = *newRecent() }
 
 // skip forgets the open spans, whose ends may be among the lines passed over.
 func (r *recent) skip() {
 	clear(r.open)
+	clear(r.going)
 	r.skipped = true
 }
 
@@ -104,8 +112,13 @@ func (r *recent) readLine(line []byte) error {
 }
 
 func (r *recent) add(s *span.Span) {
-	if s.Has(span.Observation) && s.Has(span.Unfinished) {
-		return // It was written in case of a kill, and may have ended.
+	if s.Has(span.Observation) {
+		if r.observe(s); s.Has(span.Unfinished) {
+			return // It may yet prove to be a helper.
+		}
+	}
+	if s.Kind == work.ModelCall && !s.Has(span.Unfinished) && (r.lastRequest == nil || s.End >= r.lastRequest.End) {
+		r.lastRequest = s
 	}
 	if r.first == 0 || s.Start < r.first {
 		r.first = s.Start

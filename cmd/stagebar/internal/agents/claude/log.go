@@ -22,10 +22,8 @@ var bookkeeping = strings.Fields(`summary queue-operation file-history-snapshot 
 
 func recognizes(line gjson.Result) bool {
 	has := func(key string) bool { return line.Get(key).Exists() }
-	isThreaded := has("parentUuid") || has("isSidechain")
-	isMessage := has("uuid") && has("message")
-	isOfSession := has("sessionId") || has("leafUuid") || has("snapshot")
-	return isThreaded || has("type") && (isMessage || isOfSession)
+	isOfSession := has("sessionId") || has("leafUuid") || has("snapshot") || has("uuid") && has("message")
+	return isOfSession && has("type") || has("parentUuid") || has("isSidechain")
 }
 
 // places has the usual one too, since the variable is often set for one profile only.
@@ -52,51 +50,78 @@ type line struct {
 	request, effort              gjson.Result // of a reply
 	isSidechain, isAutomatic     bool
 	isCopy                       bool
+	// sent has the members of a request's line.
+	sent struct {
+		id, shape, base, tail string
+		keep                  int64
+	}
 }
 
-// parseLine passes over the line once, where a look-up for each member would do so many times.
+// set takes one member, so that a line is passed over only once.
+func (l *line) set(key, json string) {
+	switch key {
+	case "type":
+		l.kind = gjson.Parse(json).Str
+	case "uuid":
+		l.uuid = gjson.Parse(json).Str
+	case "timestamp":
+		l.at = agentlog.Time(gjson.Parse(json))
+	case "sessionId":
+		l.session = gjson.Parse(json)
+	case "agentId":
+		l.agent = gjson.Parse(json)
+	case "message":
+		l.message = gjson.Parse(json)
+	case "toolUseResult":
+		l.details = gjson.Parse(json)
+	case "permissionDecision":
+		l.decision = gjson.Parse(json)
+	case "requestRef":
+		l.request = gjson.Parse(json)
+	case "effort":
+		l.effort = gjson.Parse(json)
+	case "permissionMode":
+		l.mode = gjson.Parse(json).Str
+	case "entrypoint":
+		l.entrypoint = gjson.Parse(json).Str
+	case "isSidechain":
+		l.isSidechain = json == "true"
+	case "isMeta", "isCompactSummary":
+		l.isAutomatic = l.isAutomatic || json == "true"
+	case "forkedFrom":
+		l.isCopy = true
+	default:
+		l.setOfRequest(key, json)
+	}
+}
+
+func (l *line) setOfRequest(key, json string) {
+	switch key {
+	case "id":
+		l.sent.id = gjson.Parse(json).Str
+	case "shapeHash":
+		l.sent.shape = gjson.Parse(json).Str
+	case "base":
+		l.sent.base = gjson.Parse(json).Str
+	case "tail":
+		l.sent.tail = json
+	case "keep":
+		l.sent.keep = gjson.Parse(json).Int()
+	}
+}
+
 func parseLine(json gjson.Result) *line {
 	l := &line{Result: json}
 	for key, value := range json.ForEach {
-		switch key.Str {
-		case "type":
-			l.kind = value.Str
-		case "uuid":
-			l.uuid = value.Str
-		case "timestamp":
-			l.at = agentlog.Time(value)
-		case "sessionId":
-			l.session = value
-		case "agentId":
-			l.agent = value
-		case "message":
-			l.message = value
-		case "toolUseResult":
-			l.details = value
-		case "permissionDecision":
-			l.decision = value
-		case "requestRef":
-			l.request = value
-		case "effort":
-			l.effort = value
-		case "permissionMode":
-			l.mode = value.Str
-		case "entrypoint":
-			l.entrypoint = value.Str
-		case "isSidechain":
-			l.isSidechain = value.Bool()
-		case "isMeta", "isCompactSummary":
-			l.isAutomatic = l.isAutomatic || value.Bool()
-		case "forkedFrom":
-			l.isCopy = true
-		}
+		l.set(key.Str, value.Raw)
 	}
 	return l
 }
 
 // parser reads one log.
 type parser struct {
-	log agentlog.Log
+	log  agentlog.Log
+	line line // the one that is being read
 	// Some versions write a sub-agent's lines among the main agent's.
 	threads map[string]*thread
 	// seen has a hash of each line's id, since resuming a session can write its past again.
@@ -126,8 +151,17 @@ var readers = map[string]func(*thread, *line){
 	"api-request": (*thread).request, "call-started": (*thread).callStarted,
 }
 
-func (p *parser) Read(json gjson.Result) bool {
-	l := parseLine(json)
+func (p *parser) Read(json gjson.Result) bool { return p.read(parseLine(json)) }
+
+func (p *parser) ReadMembers(json agentlog.Line) bool {
+	p.line = line{Result: json.Result}
+	for key, value := range json.Members {
+		p.line.set(key, value)
+	}
+	return p.read(&p.line)
+}
+
+func (p *parser) read(l *line) bool {
 	if l.mode != "" {
 		p.unattended = l.mode == "bypassPermissions" || l.mode == "dontAsk" || l.entrypoint == "sdk-cli"
 	}
@@ -153,13 +187,19 @@ func (p *parser) Read(json gjson.Result) bool {
 }
 
 func (p *parser) isRepeated(id string) bool {
+	if id == "" {
+		return false
+	}
 	hash := maphash.String(p.seed, id)
 	_, seen := p.seen[hash]
 	p.seen[hash] = struct{}{}
-	return seen && id != ""
+	return seen
 }
 
 func (p *parser) threadOf(l *line) *thread {
+	if t := p.threads[l.agent.Str]; t != nil && (l.agent.Str != "" || !l.isSidechain) {
+		return t
+	}
 	id := agentlog.Name(l.agent)
 	if id == "" && l.isSidechain {
 		id = "sidechain"

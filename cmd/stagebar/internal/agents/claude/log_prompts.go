@@ -22,8 +22,7 @@ type prompts struct {
 
 // shape is the tools and the system prompt.
 type shape struct {
-	parts  []string
-	bytes  []int64
+	agentlog.PromptParts
 	system uint64 // a hash of its size, and of the start of each block
 	tools  int    // how many of the parts are tools
 }
@@ -39,6 +38,8 @@ type history struct {
 	length int64
 	sizes  sizes // of all up to here
 }
+
+var noHistory = &history{}
 
 // weighed is one request.
 type weighed struct {
@@ -76,20 +77,19 @@ func shapeOf(json gjson.Result) *shape {
 	s := &shape{}
 	for _, tool := range json.Get("tools").ForEach {
 		if !tool.Get("defer_loading").Bool() { // Such a tool is not in the prompt until the model asks for it.
-			s.parts = append(s.parts, work.PartTools+"/"+agentlog.Name(tool.Get("name")))
-			s.bytes = append(s.bytes, agentlog.Size(tool))
+			s.Names = append(s.Names, work.PartTools+"/"+agentlog.Name(tool.Get("name")))
+			s.Bytes = append(s.Bytes, agentlog.Size(tool))
 		}
 	}
 	system := json.Get("system")
-	s.tools, s.system = len(s.parts), xxhash.Sum64String(system.Raw)
-	s.parts, s.bytes = append(s.parts, work.PartSystem), append(s.bytes, agentlog.Size(system))
+	s.tools, s.system = len(s.Names), xxhash.Sum64String(system.Raw)
+	s.Names, s.Bytes = append(s.Names, work.PartSystem), append(s.Bytes, agentlog.Size(system))
 	return s
 }
 
 // weigh returns nil for a request whose parts are not in the log.
 func (p *prompts) weigh(l *line) *weighed {
-	w := &weighed{shape: p.shapes[l.Get("shapeHash").Str], base: p.requests[l.Get("base").Str], kept: &history{}}
-	keep := l.Get("keep").Int()
+	w, keep := &weighed{shape: p.shapes[l.sent.shape], base: p.requests[l.sent.base], kept: noHistory}, l.sent.keep
 	if w.shape == nil || keep > 0 && w.base == nil {
 		return nil
 	}
@@ -99,14 +99,14 @@ func (p *prompts) weigh(l *line) *weighed {
 		}
 	}
 	w.history = w.kept
-	for _, hash := range l.Get("tail").ForEach {
+	for _, hash := range gjson.Parse(l.sent.tail).ForEach {
 		next := &history{w.history, w.history.length + 1, w.history.sizes}
 		for part, size := range p.blobs[hash.Str] {
 			next.sizes[part] += size
 		}
 		w.history = next
 	}
-	p.requests[strings.Clone(l.Get("id").Str)] = w
+	p.requests[strings.Clone(l.sent.id)] = w
 	return w
 }
 
@@ -121,23 +121,23 @@ func sum(bytes []int64) (total int64) {
 func (w *weighed) answeredBy(r *agentlog.Reply) {
 	w.reply = r
 	r.Prompt = &agentlog.Prompt{
-		Parts: slices.Concat(w.parts, messageParts[:]), PartBytes: slices.Concat(w.bytes, w.history.sizes[:]),
+		Head: &w.PromptParts, Messages: agentlog.PromptParts{Names: messageParts[:], Bytes: w.history.sizes[:]},
+		Bytes: sum(w.Bytes) + sum(w.history.sizes[:]),
 	}
-	r.Prompt.Bytes = sum(r.Prompt.PartBytes)
 	if w.base == nil || w.base.reply == nil {
 		return
 	}
 	r.Prompt.Continues = w.base.reply
-	before, now := w.base.parts[:w.base.tools], w.parts[:w.tools]
+	before, now := w.base.Names[:w.base.tools], w.Names[:w.tools]
 	switch {
-	case !slices.Equal(before, now) || !slices.Equal(w.base.bytes[:w.base.tools], w.bytes[:w.tools]):
+	case !slices.Equal(before, now) || !slices.Equal(w.base.Bytes[:w.base.tools], w.Bytes[:w.tools]):
 		r.Prompt.Break = work.BreakTools
 		if at := slices.IndexFunc(now, func(tool string) bool { return !slices.Contains(before, tool) }); at >= 0 {
 			r.Prompt.Tool, r.Prompt.Change = strings.TrimPrefix(now[at], work.PartTools+"/"), "added"
 		}
 	case w.base.system != w.system:
-		r.Prompt.Break, r.Prompt.Reused = work.BreakSystem, sum(w.bytes[:w.tools])
+		r.Prompt.Break, r.Prompt.Reused = work.BreakSystem, sum(w.Bytes[:w.tools])
 	default:
-		r.Prompt.Reused = sum(w.bytes) + sum(w.kept.sizes[:])
+		r.Prompt.Reused = sum(w.Bytes) + sum(w.kept.sizes[:])
 	}
 }

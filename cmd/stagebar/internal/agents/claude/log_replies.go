@@ -20,8 +20,10 @@ type request struct {
 
 func (a *thread) request(l *line) {
 	if a.Turn != nil {
-		a.sent[agentlog.Name(l.Get("id"))], a.lastSent = request{l.at, a.prompts.weigh(l)}, l.at
-		a.model = cmp.Or(a.model, agentlog.Name(l.Get("params.model")))
+		a.sent[strings.Clone(l.sent.id)], a.lastSent = request{l.at, a.prompts.weigh(l)}, l.at
+		if a.model == "" {
+			a.model = agentlog.Name(l.Get("params.model"))
+		}
 	}
 }
 
@@ -89,7 +91,14 @@ func (a *thread) assistant(l *line) {
 			before = l.at
 		}
 	}
-	readUsage(a.LastReply(), m)
+	// Each line of a reply repeats its usage.
+	if last := a.LastReply(); m.usage.Raw != a.usage || !last.OutputTokens.Known() {
+		readUsage(last, m)
+		a.usage = m.usage.Raw
+	}
+	if last := a.LastReply(); id != "" && last.Key == "" { // Some gateways give every reply the same id.
+		last.Key = id + last.CachedTokens.String() + "," + last.InputTokens.String()
+	}
 }
 
 // missReasons has our word for each that the server gives for a cache miss.
@@ -104,7 +113,9 @@ func (a *thread) startReply(l *line, m message, id string) *agentlog.Reply {
 	if a.Turn == nil || a.hasLostPrompt(l.at) { // Or the log begins in mid-turn.
 		a.begin(l, cmp.Or(sent.at, l.at))
 	}
-	a.model, a.Ready = cmp.Or(agentlog.Name(m.model), a.model), cmp.Or(sent.at, a.Ready)
+	if a.Ready = cmp.Or(sent.at, a.Ready); m.model.Str != a.model {
+		a.model = cmp.Or(agentlog.Name(m.model), a.model)
+	}
 	next := a.AddReply(a.model, l.at)
 	if strings.Contains(m.usage.Raw, `"speed":"fast"`) { // That has another speed, and another price.
 		next.Model += fastSuffix
@@ -113,9 +124,6 @@ func (a *thread) startReply(l *line, m message, id string) *agentlog.Reply {
 		next.Attempt, a.failures = a.failures+1, 0
 	}
 	a.messageID = strings.Clone(id)
-	if id != "" { // Some gateways give every reply the same id.
-		next.Key = id + m.usage.Get("cache_read_input_tokens").Raw + "," + m.usage.Get("input_tokens").Raw
-	}
 	next.Effort, next.Purpose = agentlog.Name(l.effort), purposeOf(a.id)
 	next.MissReason = missReasons[m.diagnostics.Get("cache_miss_reason.type").Str]
 	if sent.prompt != nil {
@@ -168,9 +176,9 @@ const (
 func readUsage(r *agentlog.Reply, m message) {
 	used := countsOf(m.usage)
 	// The top level leaves out the work of an advisor.
-	if iterations := m.usage.Get("iterations"); len(iterations.Raw) > len("[]") && iterations.IsArray() {
+	if strings.Contains(m.usage.Raw, `"iterations"`) {
 		var sum work.Usage
-		for _, iteration := range iterations.ForEach {
+		for _, iteration := range m.usage.Get("iterations").ForEach {
 			sum = sum.Plus(countsOf(iteration))
 		}
 		if sum.InputTokens.N() > used.InputTokens.N() {

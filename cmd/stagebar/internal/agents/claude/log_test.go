@@ -15,7 +15,7 @@ import (
 const text = `{"type":"text","text":"` + agenttest.Secret + ` and enough words to be more than three tokens"}`
 
 func prompt(at int, id string) string {
-	return fmt.Sprintf(`%d "type":"user","sessionId":"s","uuid":%q,"cwd":%q,"message":{"content":%[3]q}`,
+	return fmt.Sprintf(`%d "type":"user","sessionId":"s","uuid":%q,"cwd":"/%s/shop","message":{"content":%[3]q}`,
 		at, id, agenttest.Secret)
 }
 
@@ -122,7 +122,7 @@ func TestUnknownLinesAreCountedButAHalfWrittenOneIsNot(t *testing.T) {
 		agenttest.Log(prompt(0, "p2"), says(700, "m1", 90, text)) + `{"type":"assis`
 	r := agenttest.Read(t, text)
 	testkit.Equal(t, r.Described(), []string{"m 0-700 111/90"})
-	testkit.Equal(t, r.Notes, "Skipped 3 unknown lines in the logs.")
+	testkit.Equal(t, r.Notes, "The log has 3 unknown lines, left unread.")
 }
 
 func TestALongStringIsCutWhereverItsEscapesFall(t *testing.T) {

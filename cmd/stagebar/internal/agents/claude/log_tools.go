@@ -33,10 +33,14 @@ var (
 )
 
 func (a *thread) ask(l *line, block gjson.Result) {
-	id, input := block.Get("id").Str, block.Get("input")
+	id := block.Get("id").Str
 	call := a.Ask(id, agentlog.Name(block.Get("name")), l.at)
 	if call == nil {
 		return
+	}
+	var input gjson.Result
+	if command.Reads(call.Name) || call.Name == "Agent" || call.Name == "Task" {
+		input = block.Get("input")
 	}
 	call.Command, call.Alongside = command.OfTool(call.Name, input).Command, slices.Contains(alongside, call.Name)
 	switch {
@@ -81,14 +85,15 @@ const mostEarly = 64
 
 func (a *thread) toolResult(l *line, result gjson.Result) {
 	callID := result.Get("tool_use_id").Str
+	isError := strings.Contains(result.Raw, `"is_error"`) && result.Get("is_error").Bool()
 	call := a.Answer(callID, l.at)
 	if call == nil {
 		if len(a.early) < mostEarly {
-			a.early[callID] = earlyResult{l, result}
+			a.early[callID] = earlyResult{new(*l), result}
 		}
 		return
 	}
-	call.Failed, call.Began = result.Get("is_error").Bool(), cmp.Or(a.began[callID], call.Began)
+	call.Failed, call.Began = isError, cmp.Or(a.began[callID], call.Began)
 	delete(a.began, callID)
 	a.readDetails(call, l)
 	readDecision(call, l.decision)
@@ -134,6 +139,9 @@ func (a *thread) readDetails(call *agentlog.Tool, l *line) {
 			a.lastTask.what = work.SubAgentWork
 		}
 		a.tasks[call.ID], a.tasks[cmp.Or(taskID, call.AgentID, call.ID)] = a.lastTask, a.lastTask
+	}
+	if len(a.threads) == 1 {
+		return
 	}
 	if sub := a.threads["in "+call.ID]; sub != nil && !call.Launches && !call.Failed {
 		sub.finalAnswer(l, l.details)

@@ -19,9 +19,9 @@ type thread struct {
 	id     string
 	callID string // of the tool that started a sub-agent whose lines come as that tool's progress
 
-	model     string
-	messageID string // of the last reply
-	failures  int    // since the last reply
+	model            string
+	messageID, usage string // of the last reply
+	failures         int    // since the last reply
 	// Recent versions log when each request was sent and each tool began, by their ids.
 	sent     map[string]request
 	began    map[string]int64
@@ -82,8 +82,9 @@ func (a *thread) user(l *line) {
 		if block.Get("type").Str == "tool_result" {
 			a.toolResult(l, block)
 			hasResults = true
+		} else if text == "" {
+			text = block.Get("text").Str
 		}
-		text = cmp.Or(text, block.Get("text").Str)
 	}
 	switch {
 	case hasResults:

@@ -31,7 +31,7 @@ func codexSession(recent bool) string {
 		return codexLine(at, "token_usage_record", fmt.Sprintf(`"usage":{"input_tokens":%d,"output_tokens":7}`, input))
 	}
 	lines := []string{
-		codexLine(0, "session_meta", `"id":"main","cwd":"`+agenttest.Secret+`"`),
+		codexLine(0, "session_meta", `"id":"main","cwd":"/`+agenttest.Secret+`/shop"`),
 		event(0, "task_started"), item(10, "message", `"role":"user"`), event(10, "user_message"),
 		codexLine(10, "turn_context", `"model":"m","approval_policy":"never"`),
 		item(400, "reasoning", `"id":"r"`), item(700, "function_call", `"call_id":"c1","name":"wait_agent"`),

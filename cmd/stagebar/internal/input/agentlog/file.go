@@ -6,8 +6,6 @@ import (
 	"errors"
 	"io"
 	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
 // File is the turns of one log.
@@ -27,14 +25,17 @@ func Parse(ctx context.Context, format *Format, in *bufio.Reader) (*File, error)
 
 func (f *File) parse(ctx context.Context, format *Format, in *bufio.Reader) error {
 	p, lines := format.NewParser(Log{f, format}), lineReader{in: in}
+	read := func(line Line) bool { return p.Read(line.Result) }
+	if quick, is := p.(MemberParser); is {
+		read = quick.ReadMembers
+	}
 	defer f.finish()
 	defer p.Finish()
 	for ctx.Err() == nil {
-		line, err := lines.next()
-		valid := gjson.Valid(line)
+		line, valid, err := lines.next()
 		switch {
-		case valid && p.Read(gjson.Parse(line)):
-		case strings.TrimSpace(line) == "":
+		case valid && read(line):
+		case line.Raw == "":
 		case err != nil && !valid: // The agent is writing it now, or was killed.
 		case !valid:
 			p.Lose()

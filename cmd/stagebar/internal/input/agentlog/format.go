@@ -38,22 +38,31 @@ type Parser interface {
 	Finish()
 }
 
+// MemberParser is a [Parser] whose logs are large enough for a pass over each line to matter.
+type MemberParser interface {
+	// ReadMembers is called in place of Read.
+	ReadMembers(line Line) bool
+}
+
 // linesToRecognize allows for some lines of a new kind at the top of a log.
 const linesToRecognize = 50
 
 // Recognize returns the format of a file that starts with head, or nil if it is no log.
 // Of two formats that recognize one line, the first wins.
 func Recognize(head []byte, formats []*Format) *Format {
-	looked := 0
-	for line := range bytes.Lines(head) {
-		for _, format := range formats {
-			if line[0] == '{' && format.Recognizes(gjson.ParseBytes(line)) {
-				return format
+	// The start of a line mostly tells, and spares every format a pass over a long one.
+	for _, longest := range []int{2 << 10, len(head)} {
+		looked := 0
+		for line := range bytes.Lines(head) {
+			if looked++; looked > linesToRecognize {
+				break
 			}
-		}
-		looked++
-		if looked == linesToRecognize {
-			break
+			start := gjson.ParseBytes(line[:min(len(line), longest)])
+			for _, format := range formats {
+				if line[0] == '{' && format.Recognizes(start) {
+					return format
+				}
+			}
 		}
 	}
 	return nil

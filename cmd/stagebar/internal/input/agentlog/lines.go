@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,112 +31,120 @@ const (
 // commandKeys come before the strings that may be command lines.
 var commandKeys = [][]byte{[]byte(`"command":`), []byte(`"cmd":`), []byte(`"arguments":`), []byte(`"input":`)}
 
-// overLimit stands for a line that is too long or too deep. It is not valid JSON.
-const overLimit = "over the limit"
+// Line is a line of a log, with its long strings cut short.
+type Line struct {
+	gjson.Result
+	// separators has where each colon and comma of the outermost object is, and then its end.
+	separators []int32
+}
 
-// lineReader reads lines of JSON with their long strings cut short.
+// Members yields the keys of the line's object, each with its value's JSON. It takes no further pass
+// over the text, and is of use only until the next line is read.
+func (l Line) Members(yield func(key, value string) bool) {
+	for i, start := 0, int32(1); i+1 < len(l.separators); i += 2 {
+		colon, end := l.separators[i], l.separators[i+1]
+		key := strings.TrimSpace(l.Raw[start:colon])
+		if len(key) > 1 && !yield(key[1:len(key)-1], strings.TrimSpace(l.Raw[colon+1:end])) {
+			return
+		}
+		start = end + 1
+	}
+}
+
+// lineReader reads lines of JSON in one pass. It cuts their long strings short, and checks that each is
+// whole: one object, whose strings and brackets close, with nothing outside its strings that JSON does not have.
 type lineReader struct {
-	in   *bufio.Reader
-	line []byte
+	in         *bufio.Reader
+	line       []byte
+	separators []int32
 
 	depth    int
-	refused  bool
+	broken   bool
 	inString bool
 	escaped  bool // the last piece ended in a backslash that escapes the next byte
-	room     int  // how much more of the string is kept
-	dropped  int  // how much of it was not
+	opened   int  // where in line the open string's text begins
+	dropped  int  // how much of it was not kept
 }
 
-// next returns the next line. Beside an error, it returns what there was of one.
-func (r *lineReader) next() (string, error) {
-	*r = lineReader{in: r.in, line: r.line[:0]}
-	err := bufio.ErrBufferFull
-	for errors.Is(err, bufio.ErrBufferFull) {
+// next returns the next line, and whether it is whole. Beside an error, it returns what there was of one.
+func (r *lineReader) next() (line Line, isWhole bool, err error) {
+	*r = lineReader{in: r.in, line: r.line[:0], separators: r.separators[:0]}
+	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		var piece []byte
-		piece, err = r.in.ReadSlice('\n')
-		if !r.refused {
+		if piece, err = r.in.ReadSlice('\n'); len(r.line) == 0 {
+			piece = bytes.TrimLeft(piece, " \t\r\n")
+		}
+		if !r.broken {
 			r.add(piece)
 		}
-		r.refused = r.refused || len(r.line) > maxLine
+		r.broken = r.broken || len(r.line) > maxLine
 	}
-	if r.refused {
-		return overLimit, err
+	text := bytes.TrimRight(r.line, " \t\r\n")
+	isWhole = !r.broken && !r.inString && r.depth == 0 && len(text) > 0 && text[0] == '{' &&
+		len(r.separators) > 0 && int(r.separators[len(r.separators)-1]) == len(text)-1
+	if r.broken {
+		text = []byte("broken")
 	}
-	return string(r.line), err
+	return Line{gjson.Result{Type: gjson.JSON, Raw: string(text)}, r.separators}, isWhole, err
 }
 
+// isPlain has the bytes that JSON has outside its strings, other than those of its structure.
+var isPlain = func() (table [256]bool) {
+	for _, c := range []byte(" \t\r\n+-.0123456789Eeaflnrstu") {
+		table[c] = true
+	}
+	return table
+}()
+
+// add takes a piece of a line. It copies it in long runs, from one cut to the next.
 func (r *lineReader) add(piece []byte) {
-	for len(piece) > 0 {
+	copied := 0 // piece[i] would be at len(r.line)+i-copied
+	for i := 0; i < len(piece); i++ {
 		if r.inString {
-			piece = r.addText(piece)
-		} else {
-			piece = r.addStructure(piece)
+			end := r.closingQuote(piece, i)
+			if len(r.line)+end-copied-r.opened > keptText || r.dropped > 0 {
+				r.line, copied = append(r.line, piece[copied:i]...), end
+				r.addLongText(piece[i:end], end < len(piece))
+			}
+			i, r.inString = end, end == len(piece)
+			continue
 		}
-	}
-}
-
-// addStructure takes what comes before the next string, and returns the rest.
-func (r *lineReader) addStructure(piece []byte) (rest []byte) {
-	for i, c := range piece {
-		switch c {
+		switch c := piece[i]; c {
+		case '"':
+			r.inString, r.opened, r.dropped = true, len(r.line)+i+1-copied, 0
 		case '{', '[':
 			r.depth++
-			r.refused = r.refused || r.depth > codec.MaxDepth
+			r.broken = r.broken || r.depth > codec.MaxDepth || r.depth == 1 && len(r.separators) > 0
 		case '}', ']':
-			r.depth--
-		case '"':
-			r.line = append(r.line, piece[:i]...)
-			r.inString, r.room, r.dropped = true, r.roomForString(), 0
-			r.line = append(r.line, '"')
-			return piece[i+1:]
+			if r.depth--; r.depth == 0 {
+				r.separators = append(r.separators, int32(len(r.line)+i-copied))
+			}
+		case ':', ',':
+			if r.depth == 1 {
+				r.separators = append(r.separators, int32(len(r.line)+i-copied))
+			}
+		default:
+			r.broken = r.broken || !isPlain[c]
 		}
 	}
-	r.line = append(r.line, piece...)
-	return nil
-}
-
-func (r *lineReader) roomForString() int {
-	key := bytes.TrimSuffix(r.line, []byte(" "))
-	for _, commandKey := range commandKeys {
-		if bytes.HasSuffix(key, commandKey) {
-			return keptCommand
-		}
-	}
-	return keptText
-}
-
-// addText takes what belongs to the open string, and returns the rest.
-func (r *lineReader) addText(piece []byte) (rest []byte) {
-	end := r.closingQuote(piece)
-	kept := min(end, r.room)
-	r.line, r.room, r.dropped = append(r.line, piece[:kept]...), r.room-kept, r.dropped+end-kept
-	if end == len(piece) {
-		return nil
-	}
-	if r.dropped > 0 {
-		r.markCut()
-	}
-	r.line, r.inString = append(r.line, '"'), false
-	return piece[end+1:]
+	r.line = append(r.line, piece[copied:]...)
 }
 
 // closingQuote returns where the open string ends, or the piece's length if it goes on.
-func (r *lineReader) closingQuote(piece []byte) int {
-	from := 0
+func (r *lineReader) closingQuote(piece []byte, from int) int {
 	if r.escaped {
-		from, r.escaped = 1, false
+		from, r.escaped = from+1, false
 	}
 	for {
-		at := len(piece)
-		if n := bytes.IndexByte(piece[from:], '"'); n >= 0 {
-			at = from + n
+		n := bytes.IndexByte(piece[from:], '"')
+		if n < 0 {
+			r.escaped = trailingBackslashes(piece[from:])%2 == 1
+			return len(piece)
 		}
-		isEscaped := trailingBackslashes(piece[from:at])%2 == 1
-		if at == len(piece) || !isEscaped {
-			r.escaped = isEscaped
-			return at
+		if n == 0 || piece[from+n-1] != '\\' || trailingBackslashes(piece[from:from+n])%2 == 0 {
+			return from + n
 		}
-		from = at + 1
+		from += n + 1
 	}
 }
 
@@ -144,6 +153,19 @@ func trailingBackslashes(text []byte) (n int) {
 		n++
 	}
 	return n
+}
+
+// addLongText takes more of the open string, as far as there is room.
+func (r *lineReader) addLongText(text []byte, isLast bool) {
+	room, key := keptText, bytes.TrimSuffix(r.line[:r.opened-1], []byte(" "))
+	if slices.ContainsFunc(commandKeys, func(commandKey []byte) bool { return bytes.HasSuffix(key, commandKey) }) {
+		room = keptCommand
+	}
+	kept := min(len(text), max(room-(len(r.line)-r.opened), 0))
+	r.line, r.dropped = append(r.line, text[:kept]...), r.dropped+len(text)-kept
+	if isLast && r.dropped > 0 {
+		r.markCut()
+	}
 }
 
 // markCut ends what is kept of a string, and never inside an escape.
@@ -177,7 +199,7 @@ func Size(value gjson.Result) int64 {
 // log may open with a pasted picture, and show what it is only after that.
 func Head(in io.Reader, size int) []byte {
 	r, piece := lineReader{}, make([]byte, size)
-	for err := error(nil); err == nil && len(r.line) < size && !r.refused; {
+	for err := error(nil); err == nil && len(r.line) < size; {
 		var n int
 		n, err = in.Read(piece)
 		r.add(piece[:n])

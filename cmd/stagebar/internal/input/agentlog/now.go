@@ -17,8 +17,7 @@ type Activity struct {
 	Agent, Session, Project string
 	// Doing is a command's name, a tool's, or one of the texts below.
 	Doing string
-	// Since is when that began, and TurnBegan when its turn did.
-	Since, TurnBegan time.Time
+	Since time.Time // when that began
 	// MayBeAsking says that the call may also be waiting for an approval.
 	MayBeAsking bool
 }
@@ -50,8 +49,8 @@ func (f *File) Now(now time.Time) (a Activity, found bool) {
 		return a, false
 	}
 	a = Activity{
-		Agent: t.format.Command, Session: t.Session, Project: projects{}.nameOf(t.Folder),
-		Doing: AskingModel, Since: time.Unix(0, t.End), TurnBegan: time.Unix(0, t.Start),
+		Agent: t.format.Command, Session: t.Session, Project: ProjectOf(t.Folder),
+		Doing: AskingModel, Since: time.Unix(0, t.End),
 	}
 	pending := slices.IndexFunc(t.Tools, func(call *Tool) bool { return call.End == 0 && call.reply == t.Replies[len(t.Replies)-1] })
 	switch {

@@ -20,6 +20,9 @@ var (
 	inWorktrees = regexp.MustCompile(`/(\.claude/worktrees|\.worktrees|\.git/worktrees)/.*`)
 )
 
+// ProjectOf returns the name of a working folder's project.
+func ProjectOf(folder string) string { return projects{}.nameOf(folder) }
+
 func (p projects) nameOf(folder string) string {
 	name, known := p[folder]
 	if !known && folder != "" {

@@ -30,13 +30,14 @@ type output struct {
 	service string // of the batch; empty if there is none
 	batch   ptrace.Traces
 	slice   ptrace.SpanSlice
+	head    *PromptParts // of the last reply in this turn and this batch
 }
 
 func (o *output) flush() {
 	if o.service != "" && o.err == nil {
 		o.err = o.consume(o.batch)
 	}
-	o.service = ""
+	o.service, o.head = "", nil
 }
 
 func (o *output) newSpan(service string) ptrace.Span {
@@ -78,12 +79,14 @@ func spanID(kind, key string, at int64) (id pcommon.SpanID) {
 }
 
 func (w writer) add(name string, id, parent pcommon.SpanID, start, end int64) pcommon.Map {
-	return w.addSpan(name, id, parent, start, end).Attributes()
+	return w.addSpan(name, id, parent, start, end, 2).Attributes()
 }
 
-func (w writer) addSpan(name string, id, parent pcommon.SpanID, start, end int64) ptrace.Span {
+// addSpan makes room for about that many attributes.
+func (w writer) addSpan(name string, id, parent pcommon.SpanID, start, end int64, attributes int) ptrace.Span {
 	span := w.newSpan(w.format.Service)
 	span.SetName(name)
+	span.Attributes().EnsureCapacity(attributes)
 	span.SetTraceID(w.trace)
 	span.SetSpanID(id)
 	span.SetParentSpanID(parent)
@@ -94,6 +97,7 @@ func (w writer) addSpan(name string, id, parent pcommon.SpanID, start, end int64
 
 func (w writer) turn(parent pcommon.SpanID) {
 	root := spanID("turn", w.key, 0)
+	w.head = nil
 	var attrs pcommon.Map
 	if w.SubAgent == nil {
 		attrs = w.add(names.SpanTurn, root, parent, w.Start, w.End)
@@ -167,7 +171,7 @@ func (w writer) addParts(parts []part, parent pcommon.SpanID) {
 func replyID(r *Reply) pcommon.SpanID { return spanID("reply"+r.Model, r.Key, r.Start+r.End) }
 
 func (w writer) reply(r *Reply, parent pcommon.SpanID) {
-	span := w.addSpan("chat", replyID(r), parent, r.Start, r.End)
+	span := w.addSpan("chat", replyID(r), parent, r.Start, r.End, 20)
 	attrs := span.Attributes()
 	span.SetKind(ptrace.SpanKindClient)
 	attrs.PutStr(string(semconv.GenAIOperationNameKey), "chat")
@@ -191,7 +195,8 @@ func (w writer) reply(r *Reply, parent pcommon.SpanID) {
 		attrs.PutDouble(string(names.CostKey), *price.Dollars(r.Cost))
 	}
 	if r.Prompt != nil {
-		r.Prompt.describe(attrs)
+		r.Prompt.describe(attrs, r.Prompt.Head == w.head)
+		w.head = r.Prompt.Head
 	}
 	if r.ErrorType != "" {
 		span.Status().SetCode(ptrace.StatusCodeError)
@@ -208,16 +213,18 @@ func (w writer) reply(r *Reply, parent pcommon.SpanID) {
 	}
 }
 
-func (p *Prompt) describe(attrs pcommon.Map) {
+func (p *Prompt) describe(attrs pcommon.Map, hasSameHead bool) {
 	attrs.PutInt(string(names.PromptBytesKey), p.Bytes)
 	attrs.PutInt(string(names.PromptReusedKey), p.Reused)
-	parts := attrs.PutEmptySlice(string(names.PromptPartsKey))
-	for _, part := range p.Parts {
-		parts.AppendEmpty().SetStr(part)
-	}
-	sizes := attrs.PutEmptySlice(string(names.PromptPartBytesKey))
-	for _, size := range p.PartBytes {
-		sizes.AppendEmpty().SetInt(size)
+	parts, sizes := attrs.PutEmptySlice(string(names.PromptPartsKey)), attrs.PutEmptySlice(string(names.PromptPartBytesKey))
+	putTrue(attrs, names.PromptSameHeadKey, hasSameHead)
+	for _, some := range []*PromptParts{p.Head, &p.Messages} {
+		for i := 0; i < len(some.Names) && (some != p.Head || !hasSameHead); i++ {
+			if some.Bytes[i] > 0 {
+				parts.AppendEmpty().SetStr(some.Names[i])
+				sizes.AppendEmpty().SetInt(some.Bytes[i])
+			}
+		}
 	}
 	if p.Continues != nil {
 		attrs.PutStr(string(names.PromptContinuesKey), replyID(p.Continues).String())
@@ -231,7 +238,7 @@ func toolID(call *Tool) pcommon.SpanID { return spanID("tool", call.ID, call.Ask
 
 func (w writer) tool(call *Tool, parent pcommon.SpanID) {
 	whole, parts := w.partsOf(call)
-	span := w.addSpan(names.SpanTool+" "+call.Name, toolID(call), parent, whole.Start, whole.End)
+	span := w.addSpan(names.SpanTool+" "+call.Name, toolID(call), parent, whole.Start, whole.End, 4)
 	attrs := span.Attributes()
 	attrs.PutStr(string(semconv.GenAIOperationNameKey), names.SpanTool)
 	attrs.PutStr(string(semconv.GenAIToolNameKey), call.Name)

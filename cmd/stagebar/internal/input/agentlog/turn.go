@@ -72,12 +72,18 @@ type Reply struct {
 
 // Prompt is what a request was made of.
 type Prompt struct {
-	Parts         []string // PART or PART/TOOL
-	PartBytes     []int64
+	Head          *PromptParts // the tools and the system prompt, which many requests share
+	Messages      PromptParts
 	Bytes, Reused int64
 	Continues     *Reply
 	// Break is the first thing that changed. Tool and Change say more, as on a span.
 	Break, Tool, Change string
+}
+
+// PromptParts are the sizes of some parts of a request.
+type PromptParts struct {
+	Names []string // PART or PART/TOOL
+	Bytes []int64
 }
 
 // Tool is one tool call.

@@ -2,9 +2,8 @@ package agentlog
 
 import (
 	"math"
-	"regexp"
+	"strings"
 	"time"
-	"unique"
 
 	"github.com/tidwall/gjson"
 
@@ -28,15 +27,18 @@ func Count(value gjson.Result) maybe.Int {
 	return maybe.Of(value.Int())
 }
 
-var identifier = regexp.MustCompile(`^[\w.:/@\[\]-]{1,128}$`)
-
 // Name returns the name of a model or a tool, or an id. A model can put any text
 // where a tool's name belongs, so all but an identifier gives nothing.
 func Name(value gjson.Result) string {
-	if !identifier.MatchString(value.Str) {
+	const longest = 128
+	isOdd := func(c rune) bool {
+		isAlphanumeric := c >= 'a' && c <= 'z' || c >= '0' && c <= '9' || c >= 'A' && c <= 'Z'
+		return !isAlphanumeric && c != '-' && !strings.ContainsRune("_.:/@[]", c)
+	}
+	if len(value.Str) > longest || strings.ContainsFunc(value.Str, isOdd) {
 		return ""
 	}
-	return unique.Make(value.Str).Value() // It must not keep the line alive.
+	return strings.Clone(value.Str) // It must not keep the line alive.
 }
 
 // Length returns a number of units, or 0 if it is none, or more than any call takes.
