@@ -223,7 +223,9 @@ func (r *Run) IsMock() bool { return r.Settings[names.SettingEndpoint] == names.
 func (r *Run) setting() findings.Setting {
 	// A tape at another pace has no real model's times either.
 	madeUp := r.IsMock() || cmp.Or(r.Noted[names.NotedPace], "1") != "1"
-	return findings.Setting{Mock: madeUp, Agent: r.Noted[names.NotedAgent], Agents: r.Agents, Prices: r.prices}
+	return findings.Setting{
+		Mock: madeUp, Agent: r.Noted[names.NotedAgent], Agents: r.Agents, Prices: r.prices, Top: r.Noted[names.NotedTop],
+	}
 }
 
 // SlowestTurns returns up to most of the run's turns, by active time, and how many it has.

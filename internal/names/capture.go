@@ -18,3 +18,6 @@ const FolderKey = attribute.Key("stagebar.folder.name")
 
 // NotedAgent follows NotedPrefix. It is the command of the known agent that was run, such as "claude".
 const NotedAgent = "agent"
+
+// NotedTop follows NotedPrefix. It is the way up from a subfolder to the top of its repository, such as "../..".
+const NotedTop = "top"

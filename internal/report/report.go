@@ -97,6 +97,9 @@ func AddFinding(p *screen.Page, f findings.Finding) {
 	p.Gap()
 	p.Wrap("", f.Text+" ["+f.ID+"]")
 	p.Wrap("  next     ", f.Next)
+	if f.Try != "" {
+		p.Command("  try      ", f.Try)
+	}
 	if f.NotYet != "" {
 		p.Wrap("  not yet  ", f.NotYet)
 	}

@@ -97,6 +97,7 @@ type Finding struct {
 	StakeMS float64  `json:"stake_ms"`
 	Project string   `json:"project,omitempty"`
 	CostUSD *float64 `json:"cost_usd,omitempty"`
+	Try     string   `json:"try,omitempty"`
 }
 
 // millisIfKnown turns nanoseconds into milliseconds, and unknown into null.
@@ -136,7 +137,7 @@ func Summarize(r *analysis.Run) Summary {
 	}
 	for _, f := range r.Findings {
 		s.Findings = append(s.Findings, Finding{
-			f.ID, f.Text, f.Next, f.NotYet, words.RoundMillis(f.Stake), f.Project, price.Dollars(f.Cost),
+			f.ID, f.Text, f.Next, f.NotYet, words.RoundMillis(f.Stake), f.Project, price.Dollars(f.Cost), f.Try,
 		})
 	}
 	if !r.Bare {
@@ -213,7 +214,7 @@ func (s Summary) Restore(r *analysis.Run, files []analysis.File) {
 	r.AllPasses, r.Findings = s.Passes.Trouble, nil
 	for _, f := range s.Findings {
 		r.Findings = append(r.Findings, findings.Finding{
-			ID: f.ID, Text: f.Text, Next: f.Next, NotYet: f.NotYet, Stake: words.FromMillis(f.StakeMS),
+			ID: f.ID, Text: f.Text, Next: f.Next, NotYet: f.NotYet, Try: f.Try, Stake: words.FromMillis(f.StakeMS),
 		})
 	}
 }

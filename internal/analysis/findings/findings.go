@@ -16,6 +16,7 @@ type Finding struct {
 	Text   string // the evidence
 	Next   string // what to try
 	NotYet string // what not to do yet, if anything
+	Try    string // the command line that proves the fix, where that is a command
 	// Stake is the part of the run's active time that went on what the finding names. Only
 	// that of approvals lies outside the active time.
 	Stake time.Duration
@@ -38,6 +39,8 @@ type Setting struct {
 	// Agent is the command of the known coding agent that was run. If it is empty, the spans may tell.
 	Agent  string
 	Agents Agents
+	// Top is the way from the agent's working folder up to the top of its repository, if it is not there.
+	Top string
 	// Prices may be nil. Otherwise the timeline must have been priced with them.
 	Prices *price.List
 }
@@ -66,7 +69,7 @@ func (s subject) apply(rows []row) []Finding {
 			continue
 		}
 		if f := r.rule(s); !f.empty() {
-			f.ID = r.id
+			f.ID, f.Try = r.id, s.tryLine(f.Next)
 			matches = append(matches, match{f, r})
 		}
 	}

@@ -40,6 +40,9 @@ func (p *Page) Line(format string, args ...any) {
 	p.text.WriteString(Clip(line, p.Width) + "\n")
 }
 
+// Command adds a line that is to be pasted, and so is neither cut nor wrapped.
+func (p *Page) Command(label, line string) { p.text.WriteString(label + words.Plain(line) + "\n") }
+
 // Gap adds an empty line between sections.
 func (p *Page) Gap() {
 	if text := p.text.String(); text != "" && !strings.HasSuffix(text, "\n\n") {
