@@ -22,7 +22,7 @@ import (
 func demoCommand(c console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "demo",
-		Short:   "Run three experiments that need no key or server",
+		Short:   "Run four experiments that need no key or server",
 		Example: "  stagebar demo\n  stagebar diff stagebar-demo/naive stagebar-demo/ignores",
 		Args:    takes(0, 0, "no arguments"),
 	}
@@ -35,7 +35,7 @@ func demoCommand(c console) *cobra.Command {
 		ctx, stop := untilInterrupt(cmd.Context())
 		defer stop()
 		e := experiments{c, rec.out, targets, screen.NewPage(widthOf(c.stdout))}
-		for _, experiment := range []func(context.Context) error{e.ignores, e.overlap, e.outside} {
+		for _, experiment := range []func(context.Context) error{e.ignores, e.overlap, e.outside, e.try} {
 			if err := experiment(ctx); err != nil {
 				_ = e.page.Print(c.stdout) // What was done is still worth showing.
 				return err
@@ -45,7 +45,7 @@ func demoCommand(c console) *cobra.Command {
 			return err
 		}
 		next := filepath.Join(rec.out, "outside")
-		c.say(fmt.Sprintf("the five runs are in %s; next, try: stagebar report %s", rec.out, next))
+		c.say(fmt.Sprintf("the seven runs are in %s; next, try: stagebar report %s", rec.out, next))
 		return nil
 	}
 	cmd.AddCommand(pretendCommand())

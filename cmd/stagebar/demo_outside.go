@@ -29,25 +29,33 @@ func pretendCommand() *cobra.Command {
 	}
 }
 
-// outside measures the pretend agent as "stagebar run --proxy" would.
-func (e *experiments) outside(ctx context.Context) error {
+// startPretending starts the pretend model. It returns its agent's command line, and the value of --proxy for it.
+func startPretending() (args []string, proxy string, stop func(), err error) {
 	program, err := os.Executable()
 	if err != nil {
-		return err
+		return nil, "", nil, err
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return err
+		return nil, "", nil, err
 	}
 	model := &http.Server{Handler: &demo.PretendModel{}}
 	go func() { _ = model.Serve(listener) }() // It returns when the server closes.
-	defer model.Close()
-	route, err := proxy.Parse(fmt.Sprintf("%s=http://%s/v1", demo.BaseURLVariable, listener.Addr()))
+	proxy = fmt.Sprintf("%s=http://%s/v1", demo.BaseURLVariable, listener.Addr())
+	return []string{program, "demo", pretendCommand().Name()}, proxy, func() { _ = model.Close() }, nil
+}
+
+// outside measures the pretend agent as "stagebar run --proxy" would.
+func (e *experiments) outside(ctx context.Context) error {
+	args, proxied, stop, err := startPretending()
 	if err != nil {
 		return err
 	}
-
-	args := []string{program, "demo", pretendCommand().Name()}
+	defer stop()
+	route, err := proxy.Parse(proxied)
+	if err != nil {
+		return err
+	}
 	session, err := capture.Open(capture.Config{
 		Child: capture.NewChild(args, nil, io.Discard, e.stderr), Preset: presets.Read(args, presets.Options{}),
 		Routes: []proxy.Route{route}, Tape: tape.None, Prompts: true, Warn: e.say,

@@ -1,8 +1,7 @@
 package main
 
 import (
-	"errors"
-	"strings"
+	"cmp"
 
 	"github.com/spf13/cobra"
 
@@ -34,11 +33,7 @@ turns), input_tokens or uncached_tokens.`,
 	allowMixed := flags.Bool("allow-mixed", false, "compare even if more than one setting changed")
 	allowUntested := flags.Bool("allow-untested", false, "let --fail-over judge with too few samples")
 	var limits []compare.Limit
-	flags.Var(value{kind: "[NAME=]PERCENT", set: func(text string) error {
-		limit, err := compare.ParseLimit(text)
-		limits = append(limits, limit)
-		return err
-	}}, "fail-over", "fail if the active time, or what NAME names, is this much worse; repeatable")
+	limitFlag(cmd, &limits)
 	opts := inputFlags(cmd, c)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -68,14 +63,7 @@ turns), input_tokens or uncached_tokens.`,
 		default:
 			err = diff.WriteText(c.stdout, widthOf(c.stdout))
 		}
-		if err != nil || diff.Gate == nil || diff.Gate.Outcome == compare.Passed {
-			return err
-		}
-		reasons := errors.New(strings.Join(diff.Gate.Reasons, "; "))
-		if diff.Gate.Outcome == compare.Slower {
-			return exitError{statusSlower, reasons}
-		}
-		return reasons
+		return cmp.Or(err, gateError(diff.Gate))
 	}
 	return cmd
 }

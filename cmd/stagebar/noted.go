@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,13 +34,15 @@ func (o *tapeOptions) noted(routes []proxy.Route) map[string]string {
 
 // ignoreRules returns the working folder's own rules. Finding those of its subfolders
 // would take a walk, and warm the caches that the command is about to be timed on.
-func ignoreRules() (rules []string) {
+func ignoreRules() []string { return ignoreRulesIn(".") }
+
+func ignoreRulesIn(dir string) (rules []string) {
 	for _, file := range []string{".gitignore", ".git/info/exclude", ".ignore"} {
-		info, err := os.Stat(file)
+		info, err := os.Stat(filepath.Join(dir, file))
 		if err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		text, _ := os.ReadFile(file) // A file that cannot be read has no rule in force.
+		text, _ := os.ReadFile(filepath.Join(dir, file)) // A file that cannot be read has no rule in force.
 		for line := range strings.Lines(string(text)) {
 			pattern := strings.TrimSpace(line)
 			if pattern != "" && pattern[0] != '#' && len(rules) < maxNotedRules {

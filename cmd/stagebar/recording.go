@@ -56,15 +56,26 @@ const spanLimit = 5 * recorder.DefaultSpanLimit
 func recordRun(ctx context.Context, dir string, targets otlpenv.Targets, encoder recorder.Encoder,
 	work func(*recorder.Pipeline) error,
 ) (run *analysis.Run, path string, err error) {
-	config := recorder.Config{Encoder: encoder, SpanLimit: spanLimit, Agents: agents.Advice()}
-	pipeline, err := recorder.NewPipeline(ctx, dir, config, targets)
+	pipeline, err := startRun(ctx, dir, targets, encoder)
 	if err != nil {
 		return nil, "", err
 	}
 	err = orInterrupted(ctx, work(pipeline))
+	run, path, localErr := finishRun(ctx, pipeline)
+	return run, path, cmp.Or(err, localErr)
+}
+
+func startRun(
+	ctx context.Context, dir string, targets otlpenv.Targets, encoder recorder.Encoder,
+) (*recorder.Pipeline, error) {
+	config := recorder.Config{Encoder: encoder, SpanLimit: spanLimit, Agents: agents.Advice()}
+	return recorder.NewPipeline(ctx, dir, config, targets)
+}
+
+func finishRun(ctx context.Context, pipeline *recorder.Pipeline) (run *analysis.Run, path string, err error) {
 	_ = pipeline.Shutdown(context.WithoutCancel(ctx)) // Outcome has the part that matters here.
-	run, path, localErr := pipeline.Recorder.Outcome()
-	return run, relative(path), cmp.Or(err, localErr)
+	run, path, err = pipeline.Recorder.Outcome()
+	return run, relative(path), err
 }
 
 // relative shortens a path that is below the working directory.

@@ -40,7 +40,7 @@ func rootCommand(c console) *cobra.Command {
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(demoCommand(c), runCommand(c), reportCommand(c), diffCommand(c), whatifCommand(c),
+	root.AddCommand(demoCommand(c), runCommand(c), tryCommand(c), reportCommand(c), diffCommand(c), whatifCommand(c),
 		watchCommand(c), profileCommand(c), plotCommand(c), pushCommand(c), mockCommand(c))
 	return root
 }

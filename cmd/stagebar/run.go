@@ -47,6 +47,14 @@ never set unless you ask.`,
   stagebar run --runs 6 --warmup 1 --prepare ./reset.sh --out small -- ./agent`,
 		Args: takes(1, -1, "a command after --"),
 	}
+	f := measuringFlags(cmd)
+	f.tapes.addFileFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), c, args) }
+	return cmd
+}
+
+// measuringFlags adds the flags that run and try share.
+func measuringFlags(cmd *cobra.Command) *runFlags {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // What follows the command is the command's.
 	f := &runFlags{
@@ -66,12 +74,8 @@ never set unless you ask.`,
 		"record a variable of the experiment, for diff; repeatable")
 	stageFlag(cmd, &f.encoder.Rules)
 	keepContent := keepContentFlag(cmd)
-
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		f.encoder.KeepContent = *keepContent
-		return f.run(cmd.Context(), c, args)
-	}
-	return cmd
+	cmd.PreRun = func(*cobra.Command, []string) { f.encoder.KeepContent = *keepContent }
+	return f
 }
 
 func (f *runFlags) addSetting(text string) error {
@@ -142,8 +146,8 @@ func (f *runFlags) run(ctx context.Context, c console, args []string) error {
 
 	// The run folder is not touched until the first measured pass is about to start, so
 	// that a warm-up which fails or is interrupted leaves the last run in place.
-	p := &passes{runFlags: f, child: config.Child}
-	for p.prepareNext() && p.done < f.warmup {
+	p := f.newPasses(c, config.Child)
+	for p.prepareNext(ctx) && p.done < f.warmup {
 		p.finish(session.WarmUp())
 	}
 	if p.mayGoOn() {

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/proxy"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/replica"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/rewrite"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/tape"
 )
 
@@ -19,22 +22,17 @@ type tapeOptions struct {
 	pace           float64
 	paced          bool   // --pace was given
 	playing        string // the name of the tape, once it is open
+
+	inPlace bool
+	folder  string          // the agent's working folder
+	source  *replica.Source // the repository around it, if a replay has found one
+	player  *tape.Player
 }
 
 func tapeFlags(cmd *cobra.Command) *tapeOptions {
-	o := &tapeOptions{pace: 1}
-	path := func(into *string) value {
-		return value{kind: "TAPE", set: func(text string) error {
-			*into = text
-			if text == "" { // An unset shell variable must not turn a replay into a paid run.
-				return errors.New("it needs the name of a file")
-			}
-			return nil
-		}}
-	}
+	o := &tapeOptions{pace: 1, folder: "."}
 	flags := cmd.Flags()
-	flags.Var(path(&o.record), "record", "keep the proxied replies, with their timing, in this file")
-	flags.Var(path(&o.replay), "replay", "answer from this file, and send nothing upstream")
+	flags.BoolVar(&o.inPlace, "in-place", false, "replay in the repository itself, and not in a fresh copy for each pass")
 	flags.Var(value{"FACTOR", "1", func(text string) (err error) {
 		o.pace, err = strconv.ParseFloat(text, 64)
 		o.paced = true
@@ -46,11 +44,29 @@ func tapeFlags(cmd *cobra.Command) *tapeOptions {
 	return o
 }
 
+// addFileFlags adds the flags with which run names its tape.
+func (o *tapeOptions) addFileFlags(cmd *cobra.Command) {
+	cmd.Flags().Var(tapePath(&o.record), "record", "keep the proxied replies, with their timing, in this file")
+	cmd.Flags().Var(tapePath(&o.replay), "replay", "answer from this file, and send nothing upstream")
+}
+
+func tapePath(into *string) value {
+	return value{kind: "TAPE", set: func(text string) error {
+		*into = text
+		if text == "" { // An unset shell variable must not turn a replay into a paid run.
+			return errors.New("it needs the name of a file")
+		}
+		return nil
+	}}
+}
+
 // open returns what the proxies in routes are to do with a tape. It must be closed.
 func (o *tapeOptions) open(routes []proxy.Route) (tape.Mode, error) {
 	switch {
 	case o.record != "" && o.replay != "":
 		return nil, usageError("choose --record or --replay")
+	case o.inPlace && o.replay == "":
+		return nil, usageError("--in-place needs --replay: only a replay runs in a copy")
 	case o.paced && o.replay == "":
 		return nil, usageError("--pace needs --replay")
 	case o.record == "" && o.replay == "":
@@ -61,10 +77,42 @@ func (o *tapeOptions) open(routes []proxy.Route) (tape.Mode, error) {
 	case o.record != "":
 		return tape.Record(o.record)
 	}
-	player, err := tape.Play(o.replay, o.pace)
-	if err != nil {
+	if err := o.play(); err != nil {
 		return nil, err
 	}
-	o.playing = player.Name()
-	return player, nil
+	o.playing = o.player.Name()
+	return o.player, nil
 }
+
+// play opens the tape, with its paths mapped to wherever the agent will be.
+func (o *tapeOptions) play() (err error) {
+	if err := o.findSource(context.Background()); err != nil {
+		return err
+	}
+	if o.copies() {
+		o.player, err = tape.PlayIn(o.source, o.replay, o.pace)
+		return err
+	}
+	o.player, err = tape.Play(o.replay, o.pace)
+	// In place, a tape from another clone can be mapped only to a path that needs no quoting.
+	if err != nil && o.source != nil && rewrite.PlainPath(o.source.Top) == o.source.Top {
+		if o.player, err = tape.PlayIn(o.source, o.replay, o.pace); err == nil {
+			o.player.MoveTo(o.source.Top)
+		}
+	}
+	return err
+}
+
+// findSource looks for the repository, once.
+func (o *tapeOptions) findSource(ctx context.Context) (err error) {
+	if o.source == nil {
+		o.source, err = replica.Find(ctx, o.folder)
+	}
+	if errors.Is(err, replica.ErrNoRepository) {
+		return nil
+	}
+	return err
+}
+
+// copies reports whether each pass has a fresh copy.
+func (o *tapeOptions) copies() bool { return o.source != nil && !o.inPlace }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/replica"
 )
 
 // Child is a command that keeps our terminal, input, output and signals.
@@ -18,6 +20,7 @@ type Child struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	signals        chan os.Signal
+	copied         *replica.Copy // where it runs, or nil for in place
 }
 
 // Exit is how a command ended.
@@ -41,7 +44,7 @@ const (
 
 // NewChild catches signals from now on, so that we outlive the command and can report.
 func NewChild(args []string, stdin io.Reader, stdout, stderr io.Writer) *Child {
-	c := &Child{args, stdin, stdout, stderr, make(chan os.Signal, 8)}
+	c := &Child{args, stdin, stdout, stderr, make(chan os.Signal, 8), nil}
 	for _, s := range passedSignals {
 		if !signal.Ignored(s) { // Under nohup, the child should ignore it too.
 			signal.Notify(c.signals, s)
@@ -101,6 +104,7 @@ func (c *Child) run(commandLine, env []string, w watchers) (Exit, error) {
 
 // supervise runs cmd to its end, and passes it the signals that we get.
 func (c *Child) supervise(cmd *exec.Cmd, w watchers) (Exit, error) {
+	c.move(cmd)
 	if err := cmd.Start(); err != nil {
 		return failedStart(err), err
 	}

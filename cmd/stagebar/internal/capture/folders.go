@@ -46,7 +46,7 @@ func (s *Session) AddLargeFolders(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, longestLook)
 	defer cancel()
 	pass, traces := s.pass.Load(), newLocalTraces()
-	for _, folder := range worktree.LargeFolders(ctx, ".") {
+	for _, folder := range worktree.LargeFolders(ctx, s.config.Child.folder()) {
 		traces.add(pass, observation{name: names.SpanFolder, start: pass.end, end: pass.end, attrs: []attribute.KeyValue{
 			names.FolderKey.String(strings.ToValidUTF8(folder.Path, "?")), names.FilesKey.Int64(folder.Files),
 		}})

@@ -86,6 +86,7 @@ func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
 	seen := watchers.stop()
 	pass.end = clock.Now()
 	stopProvisional()
+	s.config.Tape.Ran(seen.tree.Lives())
 	if exit.Interrupted {
 		root.SetAttributes(names.UnfinishedKey.Bool(true))
 	} else if exit.Code != 0 {

@@ -21,6 +21,8 @@ type basis struct {
 	// paired says that both sides have as many turns, so that each can be set against its
 	// counterpart. Where they did the same tasks, that takes out how much the tasks differ.
 	paired bool
+	// alpha is the chance of calling noise a change, if not the method's own.
+	alpha float64
 }
 
 // chooseBasis compares whole passes where they are equal work, and else the time for each turn.

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/compare/stats"
@@ -52,7 +53,7 @@ func (b basis) change(m measure) Change {
 	c.Delta = new(rounded(c.After.Value - c.Before.Value))
 	if b.tested() {
 		c.P = new(method.Test(before, after, b.paired))
-		c.Significant = *c.P < method.Alpha && math.Abs(*c.Delta) >= leastChange
+		c.Significant = *c.P < cmp.Or(b.alpha, method.Alpha) && math.Abs(*c.Delta) >= leastChange
 	}
 	return c
 }

@@ -69,7 +69,10 @@ func New(before, after *Side, allowMixed bool) (*Diff, error) {
 	if (len(before.passes) == 0) != (len(after.passes) == 0) && !bothHaveOccupancy {
 		return nil, errors.New("one side has only stage times and the other only occupancy, so there is nothing to compare")
 	}
-	b := chooseBasis(before, after)
+	return newOn(chooseBasis(before, after), before, after, allowMixed)
+}
+
+func newOn(b basis, before, after *Side, allowMixed bool) (*Diff, error) {
 	d := &Diff{
 		Before: before.totals(len(b.before)), After: after.totals(len(b.after)), Tested: b.tested(), Unit: b.unit,
 		before: before, after: after, basis: b,

@@ -20,12 +20,7 @@ func (d *Diff) intro() (lines []string) {
 	if len(d.Noted) > 0 {
 		lines = append(lines, "The runs differ in "+listChanges(d.Noted)+".")
 	}
-	for i, rules := range [][]string{d.RulesAdded, d.RulesRemoved} {
-		if len(rules) > 0 {
-			lines = append(lines, fmt.Sprintf("%s %s: %s",
-				words.Count(len(rules), "ignore rule"), []string{"added", "removed"}[i], words.List(rules, mostListed)))
-		}
-	}
+	lines = append(lines, d.ruleChanges()...)
 	if len(lines) == 0 {
 		lines = append(lines, "No recorded setting changed.")
 	}
@@ -49,6 +44,16 @@ func (d *Diff) intro() (lines []string) {
 		lines = append(lines, fmt.Sprintf(
 			"Medians of %d and %d samples; ~ is a change within the noise. Each bar is the sample with the median wall time.",
 			before, after))
+	}
+	return lines
+}
+
+func (d *Diff) ruleChanges() (lines []string) {
+	for i, rules := range [][]string{d.RulesAdded, d.RulesRemoved} {
+		if len(rules) > 0 {
+			lines = append(lines, fmt.Sprintf("%s %s: %s",
+				words.Count(len(rules), "ignore rule"), []string{"added", "removed"}[i], words.List(rules, mostListed)))
+		}
 	}
 	return lines
 }

@@ -19,10 +19,7 @@ func (d *Diff) WriteText(w io.Writer, width int) error {
 	}
 	p.Gap()
 	report.AddBars(p, d.bars()...)
-	for _, table := range d.changeTables() {
-		p.Gap()
-		p.Table("Lrlrlrrl", p.Narrowed(table, 2, 4)) // A narrow page goes without the intervals.
-	}
+	d.addTables(p)
 	if counts := d.countTable(); counts != nil {
 		p.Gap()
 		p.Table("Lrrr", counts)
@@ -32,4 +29,11 @@ func (d *Diff) WriteText(w io.Writer, width int) error {
 		p.Wrap("", line)
 	}
 	return p.Print(w)
+}
+
+func (d *Diff) addTables(p *screen.Page) {
+	for _, table := range d.changeTables() {
+		p.Gap()
+		p.Table("Lrlrlrrl", p.Narrowed(table, 2, 4)) // A narrow page goes without the intervals.
+	}
 }

@@ -83,7 +83,7 @@ func PretendAgent(ctx context.Context, baseURL string) error {
 		}
 		call := message.ToolCalls[0]
 		if call.Function.Name == testsTool {
-			time.Sleep(testsTake)
+			time.Sleep(testTime())
 			testRuns++
 		}
 		request.Messages = append(request.Messages, message, chatMessage{Role: "tool", Content: "done", ToolCallID: call.ID})

@@ -30,6 +30,10 @@ func WriteService(dir string) error {
 			files[fmt.Sprintf("node_modules/package-%03d/lib/part-%02d.js", module, file)] = helper
 		}
 	}
+	return writeFiles(dir, files)
+}
+
+func writeFiles(dir string, files map[string]string) error {
 	for name, content := range files {
 		path := filepath.Join(dir, name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {

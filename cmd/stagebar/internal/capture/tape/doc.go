@@ -9,4 +9,10 @@
 //	         reply   --> decompress --> scrub keys and quotations --+
 //
 //	replay   request --> fingerprint --> match on the tape --> the reply, at its recorded pace
+//
+// A replay does the recorded work, or fails:
+//
+//	moving, movelive, passages    paths in replies follow the agent to a copy or a clone
+//	ids                           so do the ids that tools make anew in each run
+//	results, samework             tools must end as they did, and programs finish that did
 package tape

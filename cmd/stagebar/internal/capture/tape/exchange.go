@@ -27,10 +27,11 @@ type exchange struct {
 	stopped, ended bool
 }
 
-// wholeRequest is a request, decompressed, with its fingerprint.
+// wholeRequest is a request, decompressed, with its fingerprint and its new results.
 type wholeRequest struct {
 	body        []byte
 	fingerprint fingerprint
+	results     []liveResult
 }
 
 func newExchange(r *Recording, method string, req *http.Request) *exchange {
@@ -62,24 +63,30 @@ func (e *exchange) sent(data []byte, last bool) {
 }
 
 func (e *exchange) closeRequest(isWhole bool) func() (wholeRequest, error) {
-	body := e.request
+	body, number := e.request, e.reply.Number
 	e.request, e.readRequest = nil, sync.OnceValues(func() (wholeRequest, error) {
 		if len(body) > maxBody {
 			return wholeRequest{}, errTooLarge
 		}
 		if !isWhole {
-			return wholeRequest{body, fingerprint{position: routeOf(e.method, e.path), Partial: true}}, nil
+			return wholeRequest{body: body, fingerprint: fingerprint{position: routeOf(e.method, e.path), Partial: true}}, nil
 		}
-		return decodeRequest(e.method, e.path, e.requestEncoding, body)
+		plain, err := decodeRequest(e.requestEncoding, body)
+		request := readRequest(e.method, e.path, plain)
+		e.recording.ids.hear(number, request.results)
+		return request, err
 	})
 	return e.readRequest
 }
 
 // decodeRequest reads a request that may be compressed.
-func decodeRequest(method, path, encoding string, body []byte) (wholeRequest, error) {
+func decodeRequest(encoding string, body []byte) ([]byte, error) {
 	plain, err := decompress(encoding, []chunk{{Bytes: body}})
-	body = joined(plain)
-	return wholeRequest{body, fingerprintOf(method, path, body)}, err
+	return joined(plain), err
+}
+
+func readRequest(method, path string, body []byte) wholeRequest {
+	return wholeRequest{body, fingerprintOf(method, path, body), newResults(path, body)}
 }
 
 func (e *exchange) answered(res *http.Response) {
@@ -164,7 +171,11 @@ func (e *exchange) save() {
 			if err != nil {
 				return err
 			}
-			return e.recording.add(&r)
+			for _, live := range request.results {
+				r.Results = append(r.Results, live.result)
+			}
+			r.Uses = e.recording.ids.usedIn(&r)
+			return e.recording.add(&r, e.start)
 		})
 	})
 }

@@ -55,7 +55,7 @@ func TestADamagedTapeIsRefused(t *testing.T) {
 		text[:len(text)-20]: "damaged at line",
 		text[:lastLine]:     "lines of replies, and had",
 		strings.Replace(text, `"text":"1"`, `"text":"7"`, 1): "damaged at line 2",
-		strings.Replace(text, magic+"1", magic+"2", 1):       "has format 2",
+		strings.Replace(text, magic+"1", magic+"3", 1):       "has format 3",
 	} {
 		_, _, err := read(strings.NewReader(damaged))
 		testkit.Has(t, fmt.Sprint(err), want)

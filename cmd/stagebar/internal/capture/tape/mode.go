@@ -1,6 +1,10 @@
 package tape
 
-import "net/http"
+import (
+	"net/http"
+
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/processes"
+)
 
 // Mode is what a run does with a tape through its passes: record one, replay one, or neither.
 type Mode interface {
@@ -8,6 +12,8 @@ type Mode interface {
 	Transport(upstream http.RoundTripper) http.RoundTripper
 	// BeginPass is called before the command starts. A warm-up is not measured.
 	BeginPass(measured bool)
+	// Ran is called before the end of a measured pass, with the programs that were seen in it.
+	Ran(lives []processes.Life)
 	// EndPass is called when the command has ended, well or not. The note, if any, is for
 	// the user. After an error the pass is no fair measurement.
 	EndPass(succeeded bool) (note string, err error)
@@ -21,6 +27,7 @@ type none struct{}
 
 func (none) Transport(upstream http.RoundTripper) http.RoundTripper { return upstream }
 func (none) BeginPass(bool)                                         {}
+func (none) Ran([]processes.Life)                                   {}
 func (none) EndPass(bool) (string, error)                           { return "", nil }
 func (none) Close() error                                           { return nil }
 

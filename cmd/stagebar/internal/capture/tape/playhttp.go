@@ -24,8 +24,8 @@ func (p *Player) roundTrip(req *http.Request) (*http.Response, error) {
 		}
 	}
 	// What cannot be read has only a route.
-	request, _ := decodeRequest(req.Method, req.URL.Path, req.Header.Get("Content-Encoding"), body)
-	r, err := p.find(request.fingerprint)
+	body, _ = decodeRequest(req.Header.Get("Content-Encoding"), body)
+	r, err := p.answer(req.Method, req.URL.Path, body)
 	if err != nil {
 		header := http.Header{"Content-Type": {"application/json"}, "X-Should-Retry": {"false"}}
 		res := newResponse(req, http.StatusBadRequest, header)

@@ -87,7 +87,7 @@ func (s *playedSocket) answer(kind messageKind, data []byte) {
 		_ = s.Close()
 	default:
 		timing := s.player.newSchedule()
-		r, err := s.player.find(fingerprintOf(socketMessage, s.path, data))
+		r, err := s.player.answer(socketMessage, s.path, data)
 		if err != nil {
 			r = &reply{Chunks: []chunk{newChunk(0, refusal(err))}}
 		}

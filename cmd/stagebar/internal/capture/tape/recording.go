@@ -14,18 +14,23 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/processes"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/rewrite"
 	"github.com/stagebar/stagebar/internal/ingest/scrub/redact"
 	"github.com/stagebar/stagebar/internal/instrument/contain"
 	"github.com/stagebar/stagebar/internal/wire/modelapi"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
-// Recording writes the replies of the first measured pass to a tape. It passes every
-// byte on unchanged. If it cannot keep a reply, that costs the tape and not the request.
+// Recording writes the replies of the first measured pass to a tape. Unless the agent is in a copy, it
+// passes every byte on unchanged. If it cannot keep a reply, that costs the tape and not the request.
 type Recording struct {
 	path   string
 	saving sync.WaitGroup
+	ids    ledger
+	moves  *rewrite.Paths // nil unless the agent is in a copy
 
 	mu       sync.Mutex
 	tape     *writer // nil once it is finished
@@ -34,6 +39,8 @@ type Recording struct {
 	open     map[*exchange]struct{}
 	failure  error // the first
 	outcome  outcome
+	lastStep lastStep
+	lives    []processes.Life
 }
 
 // Record starts a tape at path. Once it has ended well, it replaces a tape that is there.
@@ -43,12 +50,18 @@ func Record(path string) (*Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	header := fileHeader{Format: format, Lines: unfinished, Folders: folders, Trees: repositoriesAround(folders)}
+	return startRecording(path, fileHeader{Folders: folders, Trees: repositoriesAround(folders)})
+}
+
+func startRecording(path string, header fileHeader) (*Recording, error) {
+	header.Format, header.Lines = format, unfinished
 	tape, err := create(path, header)
 	if err != nil {
 		return nil, fmt.Errorf("cannot record to %s: %w", path, err)
 	}
-	return &Recording{path: path, tape: tape, open: map[*exchange]struct{}{}}, nil
+	return &Recording{
+		path: path, tape: tape, open: map[*exchange]struct{}{}, ids: ledger{origins: map[string]origin{}},
+	}, nil
 }
 
 // BeginPass starts the recording, if this is the first measured pass.
@@ -58,6 +71,13 @@ func (r *Recording) BeginPass(measured bool) {
 	r.isActive = measured && r.tape != nil
 }
 
+// Ran takes the programs, for the tape's last line.
+func (r *Recording) Ran(lives []processes.Life) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lives = lives
+}
+
 // EndPass finishes the tape, with the replies that were still on their way as far as they had come.
 func (r *Recording) EndPass(succeeded bool) (note string, err error) {
 	if !r.stopRecording() {
@@ -65,6 +85,9 @@ func (r *Recording) EndPass(succeeded bool) (note string, err error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if ran := r.lastStep.programs(r.lives); len(ran) > 0 {
+		r.failure = cmp.Or(r.failure, addLine(r.tape, "programs", ran))
+	}
 	defect := r.defect(succeeded)
 	draft, err := r.finish(defect == "")
 	oldStays := fmt.Sprintf("%s, so the tape %s stays as it was", defect, r.path)
@@ -82,6 +105,19 @@ func (r *Recording) EndPass(succeeded bool) (note string, err error) {
 		return oldStays, nil
 	}
 	return "", errors.New(oldStays)
+}
+
+// Usable says why a recording whose command has ended well is no task to replay, or nil.
+func (r *Recording) Usable() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.requests == 0 {
+		return errors.New("no request came through the proxy")
+	}
+	if defect := r.defect(true); defect != "" {
+		return errors.New(defect)
+	}
+	return nil
 }
 
 // stopRecording waits until the tape has every reply, and reports whether it was recording.
@@ -173,11 +209,12 @@ func (r *Recording) begin(method string, req *http.Request) *exchange {
 	return e
 }
 
-func (r *Recording) add(reply *reply) error {
+func (r *Recording) add(reply *reply, asked time.Time) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.outcome.add(reply)
-	return r.tape.add(reply)
+	r.lastStep.note(asked, reply.Fingerprint.position)
+	return addLine(r.tape, "reply", reply)
 }
 
 func (r *Recording) forget(e *exchange) {
@@ -205,6 +242,13 @@ var errFault = errors.New("stagebar has a fault")
 
 // Transport returns upstream, with its replies recorded.
 func (r *Recording) Transport(upstream http.RoundTripper) http.RoundTripper {
+	if r.moves != nil {
+		return moveLive(*r.moves, r.tap(upstream))
+	}
+	return r.tap(upstream)
+}
+
+func (r *Recording) tap(upstream http.RoundTripper) http.RoundTripper {
 	return roundTripFunc(func(req *http.Request) (*http.Response, error) {
 		e := r.begin(req.Method, req)
 		if e == nil {

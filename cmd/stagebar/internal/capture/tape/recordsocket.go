@@ -13,6 +13,10 @@ import (
 // lastEvents are the types of message that end a model's reply on a socket.
 var lastEvents = []string{"response.completed", "response.failed", "response.incomplete", "response.done", "error"}
 
+func endsReply(message []byte) bool {
+	return slices.Contains(lastEvents, gjson.GetBytes(message, "type").Str)
+}
+
 // socketTap records a WebSocket. Each message of the agent's is a request, and what the
 // server sends until the next one is its reply.
 type socketTap struct {
@@ -117,7 +121,7 @@ func (s *socketTap) fromServer(kind messageKind, data []byte) {
 		return
 	}
 	s.current.received(data, kind)
-	if slices.Contains(lastEvents, gjson.GetBytes(data, "type").Str) {
+	if endsReply(data) {
 		s.answered = true
 		s.unsaved = s.current
 	}

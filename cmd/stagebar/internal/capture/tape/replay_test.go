@@ -85,9 +85,13 @@ func TestLeavingTheTape(t *testing.T) {
 		})
 		testkit.Has(t, err.Error(), "after 1 of its 2 requests", want)
 	}
-	note, err := replay(t, path, func(base string) { post(t, base+"/v1/messages", chat("m", "hi")) })
+	_, err := replay(t, path, func(base string) { post(t, base+"/v1/messages", chat("m", "hi")) })
+	testkit.Has(t, fmt.Sprint(err), "did not do the work", "only 1 of the 2 requests", "step 2")
+
+	// The first has no tools and no history, as a call for a title has not.
+	note, err := replay(t, path, func(base string) { post(t, base+"/v1/messages", chat("m", "hi", "yes", "more")) })
 	testkit.Must(t, err)
-	testkit.Has(t, note, "only 1 of the 2 requests", "step 2")
+	testkit.Has(t, note, "only 1 of the 2 requests", "step 1")
 }
 
 func TestOnlyTheFirstMeasuredPassIsRecorded(t *testing.T) {

@@ -24,6 +24,9 @@ type reply struct {
 	Trailer     http.Header   `json:"trailer,omitempty"`
 	Ending      ending        `json:"ending,omitempty"`
 	EndAt       time.Duration `json:"end_ns"`
+	// Results are the new ones in its request, and Uses the ids that it took from any. Format 1 has neither.
+	Results []result `json:"results,omitempty"`
+	Uses    []usedID `json:"uses,omitempty"`
 }
 
 // ending says how a reply ended, if not in the usual way.

@@ -214,8 +214,9 @@ func splice(chunks []chunk, body []byte, edits []edit) (edited []chunk) {
 		if done < chunkEnd {
 			data, done = append(data, body[done:chunkEnd]...), chunkEnd
 		}
-		if len(data) > 0 {
+		if len(data) > 0 || old.Kind != textMessage {
 			edited = append(edited, newChunk(old.At, data))
+			edited[len(edited)-1].Kind = old.Kind
 		}
 	}
 	return edited

@@ -100,12 +100,13 @@ func (w *writer) write(text []byte) error {
 	return nil
 }
 
-func (w *writer) add(r *reply) error {
-	text, err := json.Marshal(r)
+// addLine writes a reply or the programs, under that key.
+func addLine[T *reply | programs](w *writer, key string, value T) error {
+	text, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	if err := w.write(fmt.Appendf(nil, "{\"crc32\":%d,\"reply\":%s}\n", crc32.ChecksumIEEE(text), text)); err != nil {
+	if err := w.write(fmt.Appendf(nil, "{\"crc32\":%d,%q:%s}\n", crc32.ChecksumIEEE(text), key, text)); err != nil {
 		return err
 	}
 	w.lines++
