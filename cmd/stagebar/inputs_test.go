@@ -81,7 +81,7 @@ func TestSinceAndUntilChooseInAFolder(t *testing.T) {
 func TestEveryCommandReadsAFolderOfLogs(t *testing.T) {
 	t.Parallel()
 	line := func(second int, fields string) string {
-		return fmt.Sprintf(`{"sessionId":"s","cwd":"/CANARY","timestamp":"2026-01-01T00:00:%02dZ",%s}`+"\n", second, fields)
+		return fmt.Sprintf(`{"sessionId":"s","cwd":"/CANARY/shop","timestamp":"2026-01-01T00:00:%02dZ",%s}`+"\n", second, fields)
 	}
 	reply := func(second int, block string) string {
 		const message = `{"id":"m%d","model":"opus","content":[%s],"usage":{"input_tokens":100}}`
