@@ -52,6 +52,9 @@ func Start(ctx context.Context, name string, opts ...Option) (context.Context, *
 			semconv.GenAIOperationNameExecuteTool,
 			semconv.GenAIToolName(name)))
 
+	if cfg.readOnly {
+		c.span.SetAttributes(names.ReadOnlyKey.Bool(true))
+	}
 	instrument.TimedTools.Note(name, c.span, trace.SpanContextFromContext(ctx))
 
 	var queue time.Duration

@@ -18,6 +18,7 @@ type config struct {
 	filters     []func(*http.Request) bool
 	omitGenAI   bool
 	omitPrompts bool
+	readOnly    bool
 }
 
 // TransportOption configures [NewTransport].
@@ -54,6 +55,14 @@ func WithLimiter(limiter *Limiter) Option {
 	return option(func(c *config) { c.limiter = limiter })
 }
 
+// WithReadOnly says that a tool call changes nothing which another tool reads. The
+// report advises running only such calls together. Without it, a tool is taken to
+// read only if its name says so, as "search" and "get_issue" do. It has no effect
+// on a transport.
+func WithReadOnly() Option {
+	return option(func(c *config) { c.readOnly = true })
+}
+
 // WithPropagators writes the trace context into requests with propagators. The
 // default, and nil, is the global one.
 func WithPropagators(propagators propagation.TextMapPropagator) TransportOption {
@@ -67,8 +76,8 @@ func WithoutGenAI() TransportOption {
 }
 
 // WithoutPrompts turns off the weighing of a model's requests: what fills each
-// prompt, and what broke its cache. Nothing is then hashed but the few items that
-// pair a tool with its result.
+// prompt, what broke its cache, and whether a tool needed an earlier result.
+// Nothing is then hashed but the few items that pair a tool with its result.
 func WithoutPrompts() TransportOption {
 	return transportOption(func(c *config) { c.omitPrompts = true })
 }

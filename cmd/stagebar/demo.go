@@ -10,6 +10,7 @@ import (
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/demo"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/profile"
+	"github.com/stagebar/stagebar/internal/analysis/overlap"
 	"github.com/stagebar/stagebar/internal/analysis/whatif"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
@@ -113,7 +114,7 @@ func (e *experiments) overlap(ctx context.Context) (err error) {
 	demo.Stages(e.page, runs[0], runs[1])
 	demo.Occupancy(e.page, runs[0], runs[1])
 	demo.Finding(e.page, runs[0])
-	predicted := whatif.Predict(runs[0].Timeline, whatif.Change{Overlap: whatif.Candidates(runs[0].Timeline)})
+	predicted := whatif.Predict(runs[0].Timeline, whatif.Change{Overlap: overlap.Candidates(runs[0].Timeline)})
 	e.page.Gap()
 	e.page.Wrap("", fmt.Sprintf("From serial alone, whatif predicted %s. The overlap run measured %s.",
 		words.Time(predicted.Wall), words.Time(runs[1].Rows.Wall())))

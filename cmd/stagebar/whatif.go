@@ -13,7 +13,7 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
 	"github.com/stagebar/stagebar/internal/analysis/whatif"
 	"github.com/stagebar/stagebar/internal/model/work"
-	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/report/predictions"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -23,11 +23,12 @@ func whatifCommand(c console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "whatif INPUT",
 		Short: "Predict the wall time after a change",
-		Long: `Replays the recorded schedule with a change. With no flags, it ranks the levers
-by the time that each would save.`,
+		Long: `Works out what waited for what, and how long that takes after a change. With no
+flags, it ranks changes by the time that each would save.`,
 		Example: `  stagebar whatif stagebar-out
   stagebar whatif stagebar-out --overlap search,fetch --scale wire=0.5
-  stagebar whatif stagebar-out --scale 'git add=0'`,
+  stagebar whatif stagebar-out --scale 'git add=0'
+  stagebar whatif stagebar-out --cap 8`,
 		Args: takes(1, -1, "a run folder, a trace file or a URL"),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
@@ -35,9 +36,13 @@ by the time that each would save.`,
 	change := whatif.Change{Scale: map[work.Stage]float64{}, Owners: map[string]float64{}}
 	cmd.Flags().Var(value{kind: "NAME=FACTOR", set: func(text string) error { return parseScale(text, change) }},
 		"scale", "multiply the time of a stage, an owner or a process; repeatable")
+	cmd.Flags().IntVar(&change.Cap, "cap", 0, "allow `N` calls in flight, in place of the run's own limiter")
 	opts := inputFlags(cmd, c)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("cap") && change.Cap < 1 {
+			return usageError("--cap is %d, but a limiter has at least 1 slot", change.Cap)
+		}
 		run, err := input.Load(cmd.Context(), args, *opts, nil)
 		if err != nil {
 			return err
@@ -58,16 +63,16 @@ by the time that each would save.`,
 			}
 			change.Overlap = append(change.Overlap, groups...)
 		}
-		var predictions []whatif.Prediction
-		if len(change.Overlap)+len(change.Scale)+len(change.Owners) == 0 {
-			predictions = whatif.Levers(run.Timeline)
+		var predicted []whatif.Prediction
+		if len(change.Overlap)+len(change.Scale)+len(change.Owners)+change.Cap == 0 {
+			predicted = whatif.Levers(run.Timeline)
 		} else {
-			predictions = append(predictions, whatif.Predict(run.Timeline, change))
+			predicted = append(predicted, whatif.Predict(run.Timeline, change))
 		}
 		if *asJSON {
-			return report.Predictions(c.stdout, run.Run, predictions)
+			return predictions.JSON(c.stdout, run.Run, predicted)
 		}
-		return report.WhatIf(c.stdout, run.Run, predictions, widthOf(c.stdout))
+		return predictions.Text(c.stdout, run.Run, predicted, widthOf(c.stdout))
 	}
 	return cmd
 }

@@ -38,7 +38,7 @@ func loop(ctx context.Context, server *pretend.Server) error {
 	var tools errgroup.Group
 	for _, name := range []string{"tool_search", "tool_fetch"} {
 		tools.Go(func() error {
-			ctx, call := otelocc.Start(ctx, name, otelocc.WithLimiter(lanes))
+			ctx, call := otelocc.Start(ctx, name, otelocc.WithReadOnly(), otelocc.WithLimiter(lanes))
 			defer call.End()
 			err := server.Wait(ctx, 0.35)
 			call.SetError(err)

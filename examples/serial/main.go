@@ -33,7 +33,7 @@ func loop(ctx context.Context, server *pretend.Server) error {
 		return err
 	}
 	for _, name := range []string{"tool_search", "tool_fetch"} {
-		toolCtx, call := otelocc.Start(ctx, name)
+		toolCtx, call := otelocc.Start(ctx, name, otelocc.WithReadOnly())
 		err := server.Wait(toolCtx, 0.35)
 		call.SetError(err)
 		call.End()

@@ -46,6 +46,8 @@ const (
 	// PollsKey marks one that only waits for other work, and LaunchesKey one that leaves its own running.
 	PollsKey    = attribute.Key("stagebar.call.polls")
 	LaunchesKey = attribute.Key("stagebar.call.launches")
+	// ReadOnlyKey marks one that changes nothing which another tool reads.
+	ReadOnlyKey = attribute.Key("stagebar.call.read_only")
 	// MayHaveWaitedKey marks one whose time may include a person's approval.
 	MayHaveWaitedKey = attribute.Key("stagebar.call.may_have_waited")
 	// UntimedKey marks one that waited past its timeout, so that its own time is not known.

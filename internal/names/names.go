@@ -46,6 +46,9 @@ const (
 	ThinkingKey = attribute.Key("stagebar.wire.thinking_ms")
 	// ToolsAskedKey lists the names of the tools that the reply asked for.
 	ToolsAskedKey = attribute.Key("stagebar.wire.tools_asked")
+	// ResultsNotNeededKey is on a request that has tools' results. It counts the results just before
+	// those, backwards, in which nothing in those tools' arguments first appeared.
+	ResultsNotNeededKey = attribute.Key("stagebar.wire.results_not_needed")
 )
 
 // Attributes of a tool call that was inferred from the model calls around it.

@@ -16,6 +16,8 @@ const (
 	loadGrowth = 1.5
 	// leastLoaded is how many calls each side needs for its median to mean much.
 	leastLoaded = 8
+	// moreDone is how many times the calls a second must grow for a heavier load to pay.
+	moreDone = 1.2
 )
 
 // slowerUnderLoad looks for a wait that grows with the load, and not with the work.
@@ -43,6 +45,16 @@ func (s subject) slowerUnderLoad(peers []request) Finding {
 	text := fmt.Sprintf("The wait for %s grows with occupancy: %s with up to %d in flight, %s with up to %d.",
 		peers[0].waitName(), words.Time(usual), peakLoad(light),
 		words.Time(sampleOf(heavy, request.wait).median()), peakLoad(heavy))
+	if limiters := s.limiters(); len(limiters) > 0 {
+		size, rate := limiters[len(limiters)-1].size, func(some []request) float64 {
+			return float64(peakLoad(some)) / max(float64(sampleOf(some, request.length).median()), 1)
+		}
+		if rate(heavy) < rate(light)*moreDone {
+			text += fmt.Sprintf(" A limiter of %d is too large: no more gets done than with %d.", size, peakLoad(light))
+		} else {
+			text += fmt.Sprintf(" A limiter of %d is not too large: more still gets done than with %d.", size, peakLoad(light))
+		}
+	}
 	return s.queueFinding(lost, text, "look at the server's queue, and how many requests it serves at once")
 }
 

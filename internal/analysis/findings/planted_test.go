@@ -110,7 +110,8 @@ var causes = []struct {
 		w.tools = func() []toolCall {
 			length := w.usualCall()
 			return []toolCall{
-				{"a", w.noisy(length), work.Tool}, {"b", w.noisy(length), work.Tool}, {"c", w.noisy(length), work.Tool},
+				{"search", w.noisy(length), work.Tool}, {"fetch", w.noisy(length), work.Tool},
+				{"get_issue", w.noisy(length), work.Tool},
 			}
 		}
 	}},

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -20,10 +21,18 @@ const ifSlotsFit condition = "slots fit"
 
 // queueing reports where calls wait for one another, in the client or at the server.
 func (s subject) queueing() Finding {
-	if s.Mock {
-		return s.queueInClient()
+	var atServer Finding
+	if !s.Mock {
+		atServer = s.bestOfPeers(s.queueAtServer)
 	}
-	return larger(s.queueInClient(), s.bestOfPeers(s.queueAtServer))
+	limiters := s.limiters()
+	if len(limiters) > 0 && !atServer.empty() { // A larger limiter would only move its queue there.
+		return atServer
+	}
+	if f := s.tooSmall(limiters); !f.empty() {
+		return f
+	}
+	return larger(s.queueInClient(), atServer)
 }
 
 func (s subject) queueFinding(lost time.Duration, text, next string) Finding {
@@ -92,5 +101,28 @@ func (s subject) queueAtServer(peers []request) Finding {
 	f := s.queueFinding(q.lost, text,
 		fmt.Sprintf("shorten the server's queue: give it more slots than %d, or send fewer calls at once", q.slots))
 	f.meets = append(f.meets, ifSlotsFit)
-	return f
+	return judgeLimiters(f, s.limiters(), q.slots)
+}
+
+// ServerQueue is a server's fixed number of slots, as a run's waits show it.
+type ServerQueue struct {
+	Slots int
+	Waits map[int32]time.Duration // for a slot, by the node of each of its calls
+}
+
+// ServerQueues returns the queues that a run shows.
+func ServerQueues(t *timeline.Timeline) (queues []ServerQueue) {
+	for _, peers := range groupPeers(requestsByServer(t.Calls)) {
+		if peers[0].isOnlyStamped() || peakLoad(peers) < 2 {
+			continue
+		}
+		if q, fits := fitSlots(peers); fits {
+			waits := map[int32]time.Duration{}
+			for i, r := range q.order {
+				waits[r.Index] = min(q.delays[i], r.wait())
+			}
+			queues = append(queues, ServerQueue{q.slots, waits})
+		}
+	}
+	return queues
 }

@@ -39,6 +39,7 @@ var table = []row{
 	{id: "unclaimed", rule: subject.unclaimed, general: true},
 	{id: "serial", rule: subject.serial, forAuthors: true,
 		explains: explains{"wire-bound": ifOutweighsModel, "slow-tool": ifSlowestToolCanOverlap}},
+	{id: "round-trips", rule: subject.roundTrips, explains: explains{"wire-bound": always}},
 	{id: "overlap-pays", rule: subject.overlapPays, general: true, forAuthors: true},
 	{id: "approvals", rule: subject.approvals},
 	{id: "hooks", rule: subject.hooks, ofProject: true,

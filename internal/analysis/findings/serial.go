@@ -1,19 +1,20 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/stagebar/stagebar/internal/analysis/whatif"
+	"github.com/stagebar/stagebar/internal/analysis/overlap"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
 // A loop of model, tool, model is serial by need: each step takes the result of the
-// last. But tools that one reply asked for cannot need each other's results. Started
-// together, they would take only as long as the longest:
+// last. But tools that one reply asked for cannot need each other's results. If they only
+// read, they can start together, and take only as long as the longest:
 //
 //	model  |---|             |---|
 //	a          |----|
@@ -57,69 +58,87 @@ func (s subject) loops() []loop {
 // serial reports where calls ran one after another that might have run together.
 func (s subject) serial() Finding {
 	loops := s.loops()
-	var turns, serialTurns int
-	var calls int32
-	var allTime, serialTime, plainSaving time.Duration
+	if f := s.serialReads(loops); !f.empty() {
+		return f
+	}
+	groups := overlap.InSeries(s.Timeline, work.Reads, work.UnknownEffect)
+	if stake := s.wallTime(s.savingOf(groups)); s.matters(stake) {
+		return Finding{
+			Stake: stake,
+			Text:  s.describeSeries(loops, groups) + " Nothing says whether they change what the others read.",
+			Next: fmt.Sprintf("if %s only read, overlap them to save about %s; otelocc.WithReadOnly marks such a tool",
+				words.List(overlap.Names(s.Timeline, groups), 4), words.Time(s.savingOf(groups))),
+		}
+	}
+	// Nothing tells what plain requests need of each other, so none is known to have waited needlessly.
+	var plainSaving time.Duration
 	for _, l := range loops {
-		if l.calls > 1 {
-			turns++
-			allTime = plus(allTime, l.time)
-		}
-		if !l.isSerial() {
-			continue
-		}
-		serialTurns++
-		calls += l.calls
-		serialTime = plus(serialTime, l.time)
-		if l.plain == l.calls {
+		if l.isSerial() && l.plain == l.calls {
 			plainSaving = plus(plainSaving, l.time-l.longest)
 		}
 	}
-	if ratio(serialTime, allTime) < ownsShare {
-		return Finding{}
-	}
-	f := Finding{Text: fmt.Sprintf("Occupancy never left one: %s ran back to back.", words.Count(calls, "call"))}
-	if turns > 1 {
-		f.Text = fmt.Sprintf("Occupancy never left one within %s of %d: %s ran back to back.",
-			words.Count(serialTurns, "turn"), turns, words.Count(calls, "call"))
-	}
-
-	tools, saving := s.toOverlap(loops)
-	f.Stake = s.wallTime(saving)
-	switch {
-	case s.matters(f.Stake):
-		f.Next = fmt.Sprintf("overlap %s, to save about %s; check first that they share no state",
-			words.List(tools, 4), words.Time(saving))
-		s.compareWithModel(&f)
-		if tool, _ := s.slowestTool(); slices.Contains(tools, tool.Name) {
-			f.meets = append(f.meets, ifSlowestToolCanOverlap)
+	if text := neverLeftOne(loops); text != "" && s.matters(s.wallTime(plainSaving)) {
+		return Finding{
+			Text: text + " If each needed the one before, the loop is serial by need.",
+			Next: "if some did not, see what stagebar whatif --overlap NAME,NAME would save",
 		}
-	case s.matters(s.wallTime(plainSaving)):
-		// Nothing tells what plain requests need of each other, so none is known to have waited needlessly.
-		f.Stake = 0
-		f.Text += " If each needed the one before, the loop is serial by need."
-		f.Next = "if some did not, see what stagebar whatif --overlap NAME,NAME would save"
-	default:
+	}
+	return Finding{}
+}
+
+// serialReads reports the tools that are independent, and yet ran in turn.
+func (s subject) serialReads(loops []loop) Finding {
+	groups := overlap.Candidates(s.Timeline)
+	saving, tools := s.savingOf(groups), overlap.Names(s.Timeline, groups)
+	f := Finding{Stake: s.wallTime(saving)}
+	if !s.matters(f.Stake) {
 		return Finding{}
+	}
+	f.Text = s.describeSeries(loops, groups)
+	f.Next = fmt.Sprintf("overlap %s, to save about %s", words.List(tools, 4), words.Time(saving))
+	isOnlyNamed := func(i int32) bool { return s.Nodes[i].Stage == work.Tool && !s.Nodes[i].Has(span.ReadOnly) }
+	if slices.ContainsFunc(slices.Concat(groups...), isOnlyNamed) {
+		f.Next += "; check first that they only read, as their names say"
+	}
+	s.compareWithModel(&f)
+	if tool, _ := s.slowestTool(); slices.Contains(tools, tool.Name) {
+		f.meets = append(f.meets, ifSlowestToolCanOverlap)
 	}
 	return f
 }
 
-// toOverlap returns the tools that were asked for together and yet ran in turn,
-// and what starting them together would save.
-func (s subject) toOverlap(loops []loop) (tools []string, saving time.Duration) {
-	named := map[string]bool{}
-	whatif.EachCandidate(s.Timeline, func(group whatif.Group) {
-		if loops[s.Nodes[group[0]].Turn].overlaps {
-			return
-		}
+func (s subject) savingOf(groups []overlap.Group) (saving time.Duration) {
+	for _, group := range groups {
 		saving = plus(saving, group.Saving(s.Nodes))
-		for _, i := range group {
-			if name := s.Nodes[i].Label(); !named[name] {
-				named[name] = true
-				tools = append(tools, name)
-			}
+	}
+	return saving
+}
+
+// describeSeries speaks of the whole run if that is serial, and else of the groups alone.
+func (s subject) describeSeries(loops []loop, groups []overlap.Group) string {
+	return cmp.Or(neverLeftOne(loops), fmt.Sprintf("%s ran one after another, although the model had asked for them together.",
+		words.Count(len(slices.Concat(groups...)), "tool call")))
+}
+
+// neverLeftOne says that most of the calls' time was in turns with no overlap, or returns "" if it was not.
+func neverLeftOne(loops []loop) string {
+	var turns, serialTurns int
+	var calls int32
+	var allTime, serialTime time.Duration
+	for _, l := range loops {
+		if l.calls > 1 {
+			turns, allTime = turns+1, plus(allTime, l.time)
 		}
-	})
-	return tools, saving
+		if l.isSerial() {
+			serialTurns, calls, serialTime = serialTurns+1, calls+l.calls, plus(serialTime, l.time)
+		}
+	}
+	switch {
+	case ratio(serialTime, allTime) < ownsShare:
+		return ""
+	case turns > 1:
+		return fmt.Sprintf("Occupancy never left one within %s of %d: %s ran back to back.",
+			words.Count(serialTurns, "turn"), turns, words.Count(calls, "call"))
+	}
+	return fmt.Sprintf("Occupancy never left one: %s ran back to back.", words.Count(calls, "call"))
 }

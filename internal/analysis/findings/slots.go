@@ -39,6 +39,9 @@ type slotQueue struct {
 	longest     time.Duration // the longest wait of one, for its first output
 	usual       time.Duration // the wait of the others
 	unexplained float64       // the share of the waits' scatter that is left
+
+	order  []request       // in which the requests took their slots
+	delays []time.Duration // of each, until it had one
 }
 
 // fitSlots returns the queue that explains the requests' waits best, if one does.
@@ -104,6 +107,7 @@ func heldBack(requests []request, slots int) []time.Duration {
 // trySlots reports how well a number of slots explains the requests' waits.
 func trySlots(requests []request, slots int) (q slotQueue, plausible bool) {
 	delays := heldBack(requests, slots)
+	q.order, q.delays = requests, delays
 	var held, free []request
 	for i, r := range requests {
 		if delays[i] > noise {

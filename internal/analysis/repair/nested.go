@@ -181,7 +181,8 @@ func inheritNames(call, from *tree.Node) {
 }
 
 // purposes are the flags that say what a call is for, which only one of its spans may know.
-const purposes = span.Compaction | span.Aside | span.Notified | span.SubAgent | span.Polls | span.Launches
+const purposes = span.Compaction | span.Aside | span.Notified | span.SubAgent | span.Polls | span.Launches |
+	span.ReadOnly
 
 // inheritAll fills in the figures too.
 func inheritAll(call, from *tree.Node) {
@@ -192,6 +193,7 @@ func inheritAll(call, from *tree.Node) {
 	}
 	own.Usage = own.Or(other.Usage)
 	own.ToolsAsked = own.ToolsAsked.Or(other.ToolsAsked)
+	own.ResultsNotNeeded = own.ResultsNotNeeded.Or(other.ResultsNotNeeded)
 	own.ServerTime = own.ServerTime.Or(other.ServerTime)
 	own.Prompt = cmp.Or(own.Prompt, other.Prompt)
 	call.Flags |= from.Flags & purposes

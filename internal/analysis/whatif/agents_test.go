@@ -1,11 +1,13 @@
 package whatif_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/overlap"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/analysis/whatif"
 	"github.com/stagebar/stagebar/internal/model/maybe"
@@ -105,7 +107,7 @@ func TestALimiterIsHonoured(t *testing.T) {
 		limited(turn.Tool("fetch", 100+i*1000, 1100+i*1000), 0)
 	}
 	turn.Model("m", 4100, 4200)
-	testkit.Equal(t, saving(serial, whatif.Change{Overlap: whatif.Candidates(timeline.Analyze(serial.Spans))}), 2000)
+	testkit.Equal(t, saving(serial, whatif.Change{Overlap: overlap.Candidates(timeline.Analyze(serial.Spans))}), 2000)
 
 	// The third tool waits for a slot, so it gains from the others being faster.
 	queued := &testkit.Sketch{}
@@ -156,4 +158,96 @@ func TestALargeToolAndTheStartUpAreLevers(t *testing.T) {
 		}
 	}
 	testkit.Equal(t, walls, map[string]time.Duration{"glob": 3510 * ms, work.OwnerStartUp: 4500 * ms})
+}
+
+func TestToolsThatTheAgentTimedOverlapBehindTheProxyToo(t *testing.T) {
+	s := &testkit.Sketch{}
+	run := s.Command(1450)
+	asker, answerer := run.Proxied("m", 0, 200, 3), run.Proxied("m", 1250, 1450, 0)
+	for i, name := range []string{"a", "b", "c"} {
+		run.Tool(name, 200+int64(i)*350, 550+int64(i)*350)
+		run.Inferred(name, asker, answerer)
+	}
+	groups, err := whatif.Named(timeline.Analyze(s.Spans), []string{"a", "b", "c"})
+	testkit.Must(t, err)
+	testkit.Equal(t, saving(s, whatif.Change{Overlap: groups}), 700)
+}
+
+func TestToolsThatNobodyTimedCannotBeOverlapped(t *testing.T) {
+	s := &testkit.Sketch{}
+	run := s.Command(1450)
+	asker, answerer := run.Proxied("m", 0, 200, 2), run.Proxied("m", 1250, 1450, 0)
+	run.Inferred("a", asker, answerer)
+	run.Inferred("b", asker, answerer)
+	_, err := whatif.Named(timeline.Analyze(s.Spans), []string{"a", "b"})
+	testkit.Has(t, fmt.Sprint(err), "nothing timed a and b one by one")
+}
+
+func TestAPollIsAsLongAsWhatItWaitsFor(t *testing.T) {
+	s := &testkit.Sketch{}
+	run := s.Command(16_600)
+	run.Model("m", 0, 500)
+	run.Tool("Bash", 500, 600).With(span.Launches).Detail.Command = "npm run build"
+	run.Model("m", 600, 1100)
+	run.Tool("Bash", 1100, 16_100).With(span.Polls)
+	run.Child("sleep", 1110, 16_090).With(span.Process)
+	run.Model("m", 16_100, 16_600)
+	for name, want := range map[string]int64{"sleep": 0, "Bash": 50, "npm run build": 7550} {
+		testkit.Equal(t, saving(s, whatif.Change{Owners: map[string]float64{name: 0.5}}), want)
+	}
+}
+
+func TestLeversGoByWhatTheySave(t *testing.T) {
+	s := &testkit.Sketch{}
+	turn := s.Trace().Child("turn", 0, 200_000)
+	turn.Model("m", 0, 1000)
+	turn.Tool("grep", 1000, 1005)
+	turn.Tool("read", 1005, 1010)
+	turn.Model("m", 1010, 2000)
+	turn.Tool("Bash", 2000, 110_000).Child(work.OwnerApproval, 2000, 104_000).In(work.Wait)
+	turn.Child(work.OwnerHooks, 110_000, 140_000).In(work.Other)
+	turn.Model("m", 140_000, 180_000).With(span.Compaction)
+	turn.Model("m", 180_000, 200_000)
+	s.Trace().Child("turn", 90_000_000, 90_001_000).Model("m", 90_000_000, 90_001_000) // the next day
+	var got []string
+	for _, lever := range whatif.Levers(timeline.Analyze(s.Spans)) {
+		got = append(got, fmt.Sprint(lever.Change.Owners, len(lever.Change.Overlap), lever.Saving))
+	}
+	testkit.Equal(t, got[:4], []string{
+		"map[(approval):0.5] 0 51s", "map[] 0 31.495s", "map[(compaction):0.5] 0 20s", "map[(hooks):0.5] 0 15s",
+	})
+}
+
+func TestOnlyToolsThatReadAreOverlapped(t *testing.T) {
+	for tools, want := range map[string][]string{
+		"write_config run_tests":          nil,
+		"read_config write_config search": nil,
+		"search fetch edit grep getIssue": {"search", "fetch", "grep", "getIssue"},
+		"migrate search":                  nil,
+		"findAndReplace mcp__db__query":   nil,
+	} {
+		s := &testkit.Sketch{}
+		turn := s.Trace().Child("turn", 0, 9000)
+		turn.Model("m", 0, 1000)
+		for i, name := range strings.Fields(tools) {
+			turn.Tool(name, int64(i+1)*1000, int64(i+2)*1000)
+		}
+		turn.Model("m", 8000, 9000)
+		run := timeline.Analyze(s.Spans)
+		testkit.Equal(t, overlap.Names(run, overlap.Candidates(run)), want)
+	}
+}
+
+func TestAHookInTheGapOfATurnIsAStepOfIt(t *testing.T) {
+	s := &testkit.Sketch{}
+	run := s.Command(7100)
+	turn := s.Trace().Child("interaction", 50, 7050)
+	for round := range int64(2) {
+		turn.Model("m", 100+round*3000, 1000+round*3000)
+		turn.Tool("Edit", 1000+round*3000, 1090+round*3000)
+		run.Child("lint.sh", 1095+round*3000, 3095+round*3000).With(span.Process | span.Hook)
+	}
+	turn.Model("m", 6100, 7000)
+	testkit.Equal(t, saving(s, halfWire), 1350)
+	testkit.Equal(t, saving(s, whatif.Change{Owners: map[string]float64{work.OwnerHooks: 0.5}}), 2000)
 }

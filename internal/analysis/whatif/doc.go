@@ -7,13 +7,14 @@
 //	recorded   |--model--|      |-model-|
 //	           |------tool------|
 //
-// So the run is replayed:
+// So the run becomes a graph of what waited for what, and its length is the longest path:
 //
-//  1. graph.go and links.go work out what waited for what. No change alters that.
-//  2. scaling.go gives each stretch of a step's own time its new length.
-//  3. replay.go and siblings.go start each step as long after what it waited for as before.
-//  4. limiter.go makes calls wait for the slots of their limiter.
+//  1. steps.go picks the spans that can hold others back, and gaps.go places those seen from outside.
+//  2. links.go notes what the calls themselves say that they waited for, and order.go infers
+//     the rest from the times. graph.go turns both into edges, which know of no change.
+//  3. scaling.go gives each edge its length under a change, and overlap.go moves some.
+//  4. path.go takes the longest path, on which calls wait for the slots in queues.go.
 //
-// A trace records times, not causes, so the first of these is a guess. [Doubts] says where
-// it is a poor one.
+// A trace records times, not causes, so the second of these is an inference. [Doubts] says
+// where it is a poor one.
 package whatif

@@ -1,190 +1,171 @@
 package whatif
 
 import (
-	"cmp"
-	"slices"
-	"time"
-
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
-	"github.com/stagebar/stagebar/internal/model/span"
-	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/model/tolerance"
 )
 
-const (
-	// promptly is how soon one thing follows another when it was waiting for it.
-	promptly = int64(100 * time.Millisecond)
-	// afterSideCall is the longest that an agent takes to act on a side call's answer.
-	// If it goes on later than that, it was busy with something else.
-	afterSideCall = int64(500 * time.Millisecond)
-)
-
-// step is a node as the replay sees it. No change alters that.
-type step struct {
-	start, end int64 // of a span in no stage, after [graph.trim]
-	reach      int64 // the last end in its subtree
-	parent     int32
-	children   []int32 // those that hold work, by start
-	follows    int32   // the step that it is known to have waited for, or None
-	works      bool    // it is or holds a call or a stage
-	asks       bool    // it is or holds a model call
-	branch     bool    // it holds no work, but ran beside some; see [graph.addBranches]
-	unawaited  bool    // nothing waited for its end
-}
-
-// graph is what depends on what in a run.
+// graph is what waited for what in a run. A step has these points, and an edge between each two:
 //
-// Only calls and stages hold others back. A span that merely lasts while they work,
-// such as a watcher or a socket, is left out: its length is not its own, and it
-// would pin the run's end in place.
+//	ready       start       begun                  end
+//	  |---gap-----|--queues---|--its own time--------|
+//	                          |gap|-child-|gap|-child-|
 //
-//	socket   |------------------------|    left out
-//	work      |-model-|-tool-|-model-|
+// The gap before a step is its parent's time. So every edge is a stretch of the recorded run that
+// is some step's own, or a wait for a slot, or only says that one point needs another.
 type graph struct {
-	nodes []tree.Node
-	steps []step // one for each node, and last one for the run as a whole
+	*outline
+	queues queues
+	marks  []marks // by step
+	edges  []edge
+	points int
 }
 
-// whole returns the step of the run as a whole.
-func (g *graph) whole() int32 { return int32(len(g.nodes)) }
+// marks are the points of one step.
+type marks struct {
+	start, begun, end point
+	// done is when those after it may go on: it has ended, and so has all that it had waited for.
+	// The two differ only for a step that a change starts sooner.
+	done  point
+	whole point // it is done, and so is all below it
+	gap   int   // the edge into start
+}
 
-// newGraph keeps the nodes in groups too, since the user has named them.
+// edge says that one point came some time after another.
+type edge struct {
+	from, to     point
+	owner        int32 // the step whose own time that was
+	since, until int64
+	queue        queueKind // that the owner waits in here, in place of any time
+}
+
+// anchor is a point with its recorded time.
+type anchor struct {
+	point point
+	at    int64
+}
+
 func newGraph(t *timeline.Timeline, groups []Group) *graph {
-	g := &graph{nodes: t.Nodes, steps: make([]step, len(t.Nodes)+1)}
-	for i, n := range t.Nodes {
-		g.steps[i] = step{
-			start: n.Start, end: n.End, reach: n.End, parent: g.parentOf(int32(i)), follows: tree.None,
-			works: n.Stage != work.NoStage && n.TakesTime(), asks: n.Kind == work.ModelCall,
+	g := &graph{outline: newOutline(t, groups), queues: findQueues(t)}
+	g.marks = make([]marks, len(g.steps))
+	for i := range g.steps {
+		if g.steps[i].works || int32(i) == g.whole() {
+			g.marks[i] = marks{start: g.newPoint(), begun: g.newPoint(), end: g.newPoint(), done: g.newPoint(), whole: g.newPoint()}
 		}
 	}
-	g.steps[g.whole()] = step{start: t.Start, end: t.Start}
-	for _, group := range groups {
-		for _, i := range group {
-			g.steps[i].works = true
+	for i := range g.whole() {
+		if g.steps[i].works {
+			g.addQueues(i)
+			g.addInside(i)
 		}
 	}
-	g.gather()
-	g.link(t.Calls)
+	if t.AddsUp {
+		g.addInTurn(g.whole())
+	} else {
+		g.addInside(g.whole())
+	}
 	return g
 }
 
-// parentOf makes the span around a whole pass the parent of the other roots. A
-// command need not continue the trace that it is given, but the pass waits for it.
-func (g *graph) parentOf(i int32) int32 {
-	switch {
-	case g.nodes[i].Up != tree.None:
-		return g.nodes[i].Up
-	case i > 0 && g.nodes[0].Has(span.Pass):
-		return 0
+func (g *graph) newPoint() point {
+	g.points++
+	return point(g.points - 1)
+}
+
+// needs says that a point comes no sooner than some others.
+func (g *graph) needs(to point, from ...point) {
+	for _, p := range from {
+		g.edges = append(g.edges, edge{from: p, to: to, owner: g.whole()})
 	}
-	return g.whole()
 }
 
-// gather lists each step's children, from the leaves up.
-func (g *graph) gather() {
-	times := newWorkTimes(g.nodes)
-	for i := range slices.Backward(g.nodes) {
-		st := &g.steps[i]
-		if !st.works {
-			continue
-		}
-		g.sortChildren(st)
-		if n := &g.nodes[i]; n.Stage == work.NoStage && !n.Has(span.Pass) && len(st.children) > 0 {
-			g.trim(st, times)
-		}
-		if g.nodes[i].Stage == work.NoStage {
-			g.addBranches(int32(i))
-		}
-		st.reach = st.end
-		for _, child := range st.children {
-			st.reach = max(st.reach, g.steps[child].reach)
-		}
-		up := &g.steps[st.parent]
-		up.works, up.asks, up.children = true, up.asks || st.asks, append(up.children, int32(i))
+// takes says that a point came at a recorded time, after an anchor and some of owner's own time.
+func (g *graph) takes(to anchor, from anchor, owner int32) {
+	g.edges = append(g.edges, edge{from: from.point, to: to.point, owner: owner, since: from.at, until: to.at})
+}
+
+// begun returns the point at which a step had left its queues.
+func (g *graph) begun(i int32) anchor {
+	return anchor{g.marks[i].begun, min(g.steps[i].start+g.queues.waited(i), g.steps[i].end)}
+}
+
+func (g *graph) addQueues(i int32) {
+	m := g.marks[i]
+	if !g.nodes[i].IsWork() {
+		g.needs(m.begun, m.start)
+		return
 	}
-	g.sortChildren(&g.steps[g.whole()])
+	sent := g.newPoint()
+	g.edges = append(g.edges,
+		edge{from: m.start, to: sent, owner: i, queue: inClient}, edge{from: sent, to: m.begun, owner: i, queue: atServer})
 }
 
-func (g *graph) sortChildren(st *step) {
-	slices.SortFunc(st.children, func(a, b int32) int {
-		return cmp.Or(cmp.Compare(g.steps[a].start, g.steps[b].start), cmp.Compare(a, b))
-	})
+// join returns a point that needs all of some endings.
+func (g *graph) join(endings []ending) (joined anchor) {
+	joined.point = g.newPoint()
+	for _, e := range endings {
+		from := g.marks[e.child].done
+		if e.whole {
+			from = g.marks[e.child].whole
+		}
+		g.needs(joined.point, from)
+		joined.at = max(joined.at, e.at)
+	}
+	return joined
 }
 
-// addBranches keeps a span in no stage that began together with some work and had a
-// length of its own: it ended well before that work, or the next step waited for it.
-// It then bounds what a faster model can save.
-//
-//	ends early   |---model---|          awaited   |-model-|    |-model-|
-//	             |-index-|                        |---index----|
-func (g *graph) addBranches(parent int32) {
-	st := &g.steps[parent]
-	working := st.children
-	for child := range tree.Children(g.nodes, parent) {
-		other := &g.steps[child]
-		together := (other.end - other.start) / 100 // Starts that are this close are one fork.
-		for len(working) > 0 && g.steps[working[0]].start < other.start-together {
-			working = working[1:]
-		}
-		if other.works || !g.nodes[child].TakesTime() || len(working) == 0 {
-			continue
-		}
-		first := &g.steps[working[0]]
-		early := other.end < first.end-(first.end-first.start)/20
-		outlasts := other.end > first.end+promptly/2
-		awaited := outlasts && len(working) > 1 && isPromptly(other.end, g.steps[working[1]].start)
-		if first.start <= other.start+together && (early || awaited) {
-			other.works, other.branch, st.children = true, true, append(st.children, child)
+// addInside adds the edges from where a step has begun, through its children, to its end.
+func (g *graph) addInside(parent int32) {
+	st, own := &g.steps[parent], g.marks[parent]
+	order, fork := newOrder(g.outline, st.children), g.begun(parent)
+	// The parent waited for all that ended before it did. Clocks can put a child's end a moment later.
+	closed := st.end + min(tolerance.Rounding-1, tolerance.LateEnd(st.end-st.start))
+	var awaited []ending
+	for _, e := range order.coming {
+		if e.at <= closed {
+			awaited = append(awaited, e)
 		}
 	}
-	g.sortChildren(st)
-}
-
-func isPromptly(end, start int64) bool { return end <= start && start-end <= promptly }
-
-// trim cuts off the ends of a span in which it only waited for work outside it. Left on,
-// they would keep their length however fast that work became.
-//
-//	outside   |--model--|        |--model--|
-//	span      |- - - - -|--------|- - - - -|
-//	  tool              |--------|
-func (g *graph) trim(st *step, times workTimes) {
-	first, last := g.steps[st.children[0]].start, int64(0)
 	for _, child := range st.children {
-		last = max(last, g.steps[child].reach)
-	}
-	// Codex opens the span around its tools when the reply begins that will ask for them.
-	if !st.asks && first > st.start && anyIn(times.replyEnds, st.start, first+promptly) {
-		st.start = first
-	}
-	otherWorkBegan := anyIn(times.starts, last-1, st.end-1)
-	endedWithOtherWork := anyIn(times.ends, max(last, st.end-promptly), st.end)
-	if last < st.end && (otherWorkBegan || endedWithOtherWork) {
-		st.end = last
-	}
-}
-
-// workTimes are the starts and ends of a run's calls and stages, each in order.
-type workTimes struct{ starts, ends, replyEnds []int64 }
-
-func newWorkTimes(nodes []tree.Node) (w workTimes) {
-	for i := range nodes {
-		n := &nodes[i]
-		if n.Stage != work.NoStage {
-			w.starts, w.ends = append(w.starts, n.Start), append(w.ends, n.End)
+		after, during := order.start(child)
+		if len(after) > 0 {
+			fork = g.join(after)
 		}
-		if n.Kind == work.ModelCall {
-			w.replyEnds = append(w.replyEnds, n.End)
+		before := g.steps[child].follows
+		_, linked := order.started[before]
+		switch {
+		case linked && before != child:
+			g.addStart(child, anchor{g.marks[before].done, g.steps[before].end}, parent)
+		case during != tree.None: // Agents start a tool as soon as the reply has named it.
+			g.addStart(child, g.begun(during), during)
+		default:
+			g.addStart(child, fork, parent)
 		}
 	}
-	slices.Sort(w.starts)
-	slices.Sort(w.ends)
-	slices.Sort(w.replyEnds)
-	return w
+	last := g.begun(parent)
+	if len(awaited) > 0 {
+		last = g.join(awaited)
+	}
+	g.takes(anchor{own.end, st.end}, last, parent)
+	g.needs(own.done, own.end)
+	g.needs(own.whole, own.done)
 }
 
-// anyIn reports whether any of times is after from, and no later than to.
-func anyIn(times []int64, from, to int64) bool {
-	at, _ := slices.BinarySearch(times, from+1)
-	return at < len(times) && times[at] <= to
+// addStart adds the edges that tie a child to what it waited for, and to its parent.
+func (g *graph) addStart(child int32, ready anchor, gapOwner int32) {
+	m := &g.marks[child]
+	m.gap = len(g.edges)
+	g.takes(anchor{m.start, g.steps[child].start}, ready, gapOwner)
+	g.needs(m.done, ready.point)
+	g.needs(g.marks[g.steps[child].parent].whole, m.whole)
+}
+
+// addInTurn is for sessions that ran apart and whose times add up. It lays them end to end.
+func (g *graph) addInTurn(parent int32) {
+	last := g.marks[parent].begun
+	for _, child := range g.steps[parent].children {
+		g.addStart(child, anchor{last, g.steps[child].start}, parent)
+		last = g.marks[child].whole
+	}
 }

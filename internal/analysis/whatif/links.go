@@ -13,7 +13,7 @@ import (
 
 // link notes the dependencies that the calls themselves show. An inferred tool follows the
 // call that asked for it, and the call that answers follows the tool, whatever ran beside them.
-func (g *graph) link(calls []timeline.Call) {
+func (o *outline) link(calls []timeline.Call) {
 	byID := map[uint64]int32{}
 	var answers []timeline.Call       // the replies that asked for no tool
 	next := map[int32]timeline.Call{} // by turn, the call that starts after this one
@@ -21,9 +21,9 @@ func (g *graph) link(calls []timeline.Call) {
 		if c.Kind == work.ModelCall {
 			byID[c.ID] = c.Index
 			if isSideCall(c, next[c.Turn]) {
-				g.markUnawaited(c.Index)
+				o.markUnawaited(c.Index)
 			}
-			if c.Facts().ToolsAsked == maybe.Of(0) {
+			if c.Facts().ToolsAsked == maybe.Of(0) && !c.Has(span.Aside) {
 				answers = append(answers, c)
 			}
 		}
@@ -32,18 +32,36 @@ func (g *graph) link(calls []timeline.Call) {
 	slices.SortFunc(answers, func(a, b timeline.Call) int { return cmp.Compare(a.End, b.End) })
 
 	for _, c := range calls {
+		if c.Has(span.Polls) && !c.Has(span.Inferred) && waitsForAgent(c, answers) {
+			o.inline(c.Index)
+		}
 		if !c.Has(span.Inferred) || c.CountedWithFirst {
 			continue
 		}
 		if asker, ok := byID[c.Facts().AskedBy]; ok {
-			g.steps[c.Index].follows = asker
+			o.steps[c.Index].follows = asker
 		}
 		answerer, ok := byID[c.Facts().AnsweredBy]
-		if runsSubAgent(c, answers) {
-			g.inline(c.Index)
+		if waitsForAgent(c, answers) {
+			o.inline(c.Index)
 		} else if ok {
-			g.steps[answerer].follows = c.Index
+			o.steps[answerer].follows = c.Index
 		}
+	}
+}
+
+// relist lists each step's children anew, once some have another parent.
+func (o *outline) relist() {
+	for i := range o.steps {
+		o.steps[i].children = o.steps[i].children[:0]
+	}
+	for i := range o.whole() {
+		if st := &o.steps[i]; st.works {
+			o.steps[st.parent].children = append(o.steps[st.parent].children, i)
+		}
+	}
+	for i := range o.steps {
+		o.sortChildren(&o.steps[i])
 	}
 }
 
@@ -53,14 +71,14 @@ func (g *graph) link(calls []timeline.Call) {
 //	a title          |-small-|             |--big--|    not waited for
 //	a routing call   |-small-||--big--|                 waited for
 func isSideCall(c, next timeline.Call) bool {
-	// A failure, an embedding and a request for tools each lead to something.
+	// A failure, an embedding and a request for tools each lead to somethino.
 	leadsOn := c.Has(span.Failed|span.Embeds) || c.Facts().ToolsAsked.N() > 0
 	if leadsOn || next.Node == nil || next.Kind != work.ModelCall {
 		return false
 	}
 	model, nextModel := c.Facts().Model, next.Facts().Model
 	otherModel := model != "" && nextModel != "" && model != nextModel
-	return otherModel && next.Start-c.End > afterSideCall && leadsLoop(next)
+	return otherModel && next.Start-c.End > toAct && leadsLoop(next)
 }
 
 // leadsLoop reports whether a call is known, or likely, to be one of an agent's main loop.
@@ -71,34 +89,33 @@ func leadsLoop(c timeline.Call) bool {
 }
 
 // markUnawaited marks a step, and the spans that hold nothing but it.
-func (g *graph) markUnawaited(i int32) {
-	g.steps[i].unawaited = true
-	for up := g.steps[i].parent; up != g.whole() && len(g.steps[up].children) == 1; up = g.steps[up].parent {
-		g.steps[up].unawaited = !g.nodes[up].Has(span.Pass)
+func (o *outline) markUnawaited(i int32) {
+	o.steps[i].unawaited = true
+	for up := o.steps[i].parent; up != o.whole() && len(o.steps[up].children) == 1; up = o.steps[up].parent {
+		o.steps[up].unawaited = !o.nodes[up].Has(span.Pass)
 	}
 }
 
-// runsSubAgent reports whether an inferred tool ended as soon as another conversation,
-// which began within it, had its answer. Its length is then the sub-agent's.
+// waitsForAgent reports whether a tool ended as soon as another conversation had its answer.
+// Its length is then that sub-agent's. Only a poll can wait for one that began before it.
 //
 //	tool        |------------------------|
 //	sub-agent     |model|tool|--answer--|
-func runsSubAgent(tool timeline.Call, answers []timeline.Call) bool {
+func waitsForAgent(tool timeline.Call, answers []timeline.Call) bool {
 	after := sort.Search(len(answers), func(i int) bool { return answers[i].End > tool.End })
 	if after == 0 {
 		return false
 	}
 	last := answers[after-1]
-	return last.Start > tool.Start && tool.End-last.End <= min(afterSideCall, int64(tool.Length())/4)
+	within := last.Start > tool.Start || tool.Has(span.Polls) && last.End > tool.Start
+	return within && tool.End-last.End <= min(toAct, last.End-last.Start)
 }
 
 // inline puts a step's children in its place, so that it has no length of its own.
-func (g *graph) inline(i int32) {
-	st, up := &g.steps[i], &g.steps[g.steps[i].parent]
+func (o *outline) inline(i int32) {
+	st := &o.steps[i]
 	for _, child := range st.children {
-		g.steps[child].parent = st.parent
+		o.steps[child].parent = st.parent
 	}
-	up.children = append(slices.DeleteFunc(up.children, func(child int32) bool { return child == i }), st.children...)
-	g.sortChildren(up)
 	st.works, st.children = false, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis/interval"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/command"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 )
@@ -42,7 +43,7 @@ func newTimeScale(t *timeline.Timeline, factors map[string]float64) timeScale {
 	}
 	var scaled []scaledInterval
 	for _, n := range t.Nodes {
-		if n.Has(span.Process) && !n.Has(span.Unawaited) {
+		if n.Has(span.Process) && !n.Has(span.Unawaited) && !isSleep(n.Name) {
 			scaled = append(scaled, scaledInterval{n.Interval(), processFactor(factors, n.Name), true})
 		}
 	}
@@ -134,9 +135,56 @@ type scaling struct {
 
 // of returns the new length of the stretch between two recorded times.
 func (s scaling) of(from, to int64) int64 {
+	if to <= from { // by less than a clock's rounding
+		return to - from
+	}
 	length := float64(to-from) + s.timeScale.gainedBy(to) - s.timeScale.gainedBy(from)
 	return int64(min(math.Round(length*s.factor), maxLength))
 }
 
-// maxLength keeps a prediction from overflowing. It is about nine years.
-const maxLength = 1 << 58
+// scalings returns the scaling of each step's own time.
+func (o *outline) scalings(t *timeline.Timeline, change Change) []scaling {
+	ts, named := newTimeScale(t, change.Owners), namedFactors(t, change.Owners)
+	scalings := make([]scaling, len(o.steps))
+	scalings[o.whole()] = scaling{1, ts}
+	for i := range o.nodes {
+		n := &o.nodes[i]
+		s := scalings[o.steps[i].parent] // A span in no stage is part of whatever holds it.
+		if n.Stage != work.NoStage {
+			s = scaling{factorOf(change.Scale, n.Stage) * factorOf(named, i), ts}
+		}
+		if n.Stage == work.Wire {
+			s.timeScale = nil // No process holds up a reply.
+		}
+		if n.Has(span.HoldsBackoff) || n.Has(span.Polls) && isSleep(n.Facts().Command) {
+			s.factor = 1 // It is a sleep, for something that the run does not show.
+		}
+		scalings[i] = s
+	}
+	return scalings
+}
+
+// namedFactors returns, by node, the factor on its owner or its command. A poll lasts as long as
+// the work that it waits for, so only that work's name scales it.
+func namedFactors(t *timeline.Timeline, factors map[string]float64) map[int]float64 {
+	byNode, watched := map[int]float64{}, map[string]bool{} // The time scale has the processes that were watched.
+	if len(factors) == 0 {
+		return nil
+	}
+	for i := range t.Nodes {
+		if n := &t.Nodes[i]; n.Has(span.Process) && !n.Has(span.Unawaited) {
+			watched[n.Name] = true
+		}
+	}
+	for i, owner := range t.OwnerNames() {
+		n := &t.Nodes[i]
+		if factor, scaled := factors[owner]; scaled && !n.Has(span.Polls) {
+			byNode[i] = factor
+		} else if name := timeline.CommandOf(n); name != "" && n.Stage != work.Wait && !watched[name] {
+			byNode[i] = processFactor(factors, name)
+		}
+	}
+	return byNode
+}
+
+func isSleep(name string) bool { return command.OfPrograms([]string{name}).Polls }

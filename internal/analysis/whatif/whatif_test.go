@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/stagebar/stagebar/internal/analysis/overlap"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/analysis/whatif"
@@ -22,6 +24,7 @@ import (
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/testkit"
+	"github.com/stagebar/stagebar/otelocc"
 )
 
 const (
@@ -39,7 +42,8 @@ type loop struct {
 }
 
 func (l loop) stage(ctx context.Context, r *rand.Rand, stage work.Stage, name string, inside func(context.Context)) {
-	ctx, span := l.tracer.Start(ctx, name, trace.WithAttributes(attribute.String("stagebar.stage", stage.String())))
+	ctx, span := l.tracer.Start(ctx, name, trace.WithAttributes(
+		attribute.String("stagebar.stage", stage.String()), attribute.Bool("stagebar.call.read_only", true)))
 	defer span.End()
 	factor, ok := l.scale[stage]
 	if !ok {
@@ -125,15 +129,10 @@ func record(t *testing.T, seed uint64, l loop) (recorded *timeline.Timeline) {
 			l.run(ctx, seed, 0)
 		}
 		turn.End()
-		var spans []*span.Span
-		for line := range strings.Lines(agent.Finish().Text("trace.jsonl")) {
-			traces, err := (&ptrace.JSONUnmarshaler{}).UnmarshalTraces([]byte(line))
-			testkit.Must(t, err)
-			for _, span := range dialect.Read(traces).Spans {
-				// Plain requests inside a tool would be the tool's time.
-				span.Kind = map[work.Kind]work.Kind{work.HTTPCall: work.ModelCall, work.ToolCall: work.ToolCall}[span.Kind]
-				spans = append(spans, &span)
-			}
+		spans := spansOf(t, agent)
+		for _, span := range spans {
+			// Plain requests inside a tool would be the tool's time.
+			span.Kind = map[work.Kind]work.Kind{work.HTTPCall: work.ModelCall, work.ToolCall: work.ToolCall}[span.Kind]
 		}
 		recorded = timeline.Analyze(spans)
 	})
@@ -152,7 +151,7 @@ func TestPredictionsEqualTheChangedAgent(t *testing.T) {
 		} {
 			change := whatif.Change{Scale: changed.scale}
 			if changed.overlap {
-				change.Overlap = whatif.Candidates(before)
+				change.Overlap = overlap.Candidates(before)
 			}
 			predicted, measured := whatif.Predict(before, change), record(t, seed, changed).Rows
 			wireError := predicted.Rows().Stage(work.Wire) - measured.Stage(work.Wire)
@@ -191,4 +190,55 @@ func TestNamedCallsOverlapRoundByRound(t *testing.T) {
 	if checked == 0 {
 		t.Error("no seed gave a run with all three names and no sub-agent")
 	}
+}
+
+// burst records 24 calls of different lengths, through a limiter, to a server with 4 slots.
+func burst(t *testing.T, size int) (recorded *timeline.Timeline) {
+	synctest.Test(t, func(t *testing.T) {
+		slots, agent := make(chan struct{}, 4), testkit.NewAgent(t)
+		base := testkit.Pipes(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			slots <- struct{}{}
+			defer func() { <-slots }()
+			length, _ := time.ParseDuration(r.URL.RawQuery)
+			time.Sleep(length)
+		}))
+		client := &http.Client{Transport: otelocc.NewTransport(base,
+			otelocc.WithTracerProvider(agent.Traces), otelocc.WithLimiter(otelocc.NewLimiter(size)))}
+		defer client.CloseIdleConnections()
+		ctx, turn := agent.Tracer.Start(t.Context(), "turn")
+		var calls sync.WaitGroup
+		for i := range 24 {
+			calls.Go(func() {
+				req, _ := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://stub?%dms", 500+i*7%50), nil)
+				res, err := client.Do(req)
+				testkit.Must(t, err)
+				testkit.Must(t, res.Body.Close())
+			})
+			time.Sleep(ms)
+		}
+		calls.Wait()
+		turn.End()
+		recorded = timeline.Analyze(spansOf(t, agent))
+	})
+	return recorded
+}
+
+func TestACapIsPricedByWhatTheRunShowedOfTheServer(t *testing.T) {
+	for _, sizes := range [][2]int{{1, 2}, {1, 4}, {4, 1}, {8, 2}, {8, 4}, {8, 16}} {
+		predicted := whatif.Predict(burst(t, sizes[0]), whatif.Change{Cap: sizes[1]})
+		if measured := burst(t, sizes[1]).Rows.Wall(); (predicted.Wall - measured).Abs() > measured/100 {
+			t.Errorf("from %d to %d: predicted %v, and measured %v", sizes[0], sizes[1], predicted.Wall, measured)
+		}
+	}
+	testkit.Has(t, whatif.Predict(burst(t, 8), whatif.Change{Cap: 16}).Assumptions()[0], "4 slots")
+	testkit.Has(t, whatif.Predict(burst(t, 2), whatif.Change{Cap: 16}).Assumptions()[0], "up to 2", "assumes no queue")
+}
+
+func spansOf(t *testing.T, agent *testkit.Agent) (spans []*span.Span) {
+	for line := range strings.Lines(agent.Finish().Text("trace.jsonl")) {
+		traces, err := (&ptrace.JSONUnmarshaler{}).UnmarshalTraces([]byte(line))
+		testkit.Must(t, err)
+		spans = append(spans, span.Records{dialect.Read(traces).Spans}.Spans()...)
+	}
+	return spans
 }

@@ -28,6 +28,7 @@ var (
 	ownLongestGap = reads(names.LongestGapKey)
 	ownServerTime = reads(names.ServerTimeKey)
 	ownToolsAsked = reads(names.ToolsAskedKey)
+	ownNotNeeded  = reads(names.ResultsNotNeededKey)
 	ownInferred   = reads(names.InferredKey)
 	ownAskedBy    = reads(names.AskedByKey)
 	ownAnsweredBy = reads(names.AnsweredByKey)
@@ -99,7 +100,7 @@ func ownCall(s *source, r *record) {
 	r.Flags |= s.flag(ownProxied, span.Proxied)
 
 	if r.Kind.IsRequest() {
-		r.AskedBy = s.spanID(ownAskedBy)
+		r.AskedBy, r.ResultsNotNeeded = s.spanID(ownAskedBy), s.count(ownNotNeeded)
 	}
 	if s.isTrue(ownInferred) && r.Kind == work.ToolCall {
 		r.Flags |= span.Inferred

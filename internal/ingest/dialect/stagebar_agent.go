@@ -28,6 +28,7 @@ var (
 	ownThinking      = reads(names.ThinkingKey)
 	ownCommand       = reads(names.CommandKey)
 	ownPolls         = reads(names.PollsKey)
+	ownReadOnly      = reads(names.ReadOnlyKey)
 	ownLaunches      = reads(names.LaunchesKey)
 	ownMayHaveWaited = reads(names.MayHaveWaitedKey)
 )
@@ -41,7 +42,8 @@ var purposes = map[string]span.Flags{
 func ownPurposes(s *source, r *record) {
 	r.Flags |= purposes[s.text(ownPurpose)] | s.flag(ownPrompted, span.Prompted) |
 		s.flag(ownInterrupted, span.Interrupted) | s.flag(ownPolls, span.Polls) |
-		s.flag(ownLaunches, span.Launches) | s.flag(ownMayHaveWaited, span.MayHaveWaited)
+		s.flag(ownLaunches, span.Launches) | s.flag(ownMayHaveWaited, span.MayHaveWaited) |
+		s.flag(ownReadOnly, span.ReadOnly)
 	r.Command = cmp.Or(s.text(ownCommand), r.Command)
 	if s.has(ownAgent) {
 		r.Agent, r.Conversation = s.text(ownAgent), s.text(genConversation)

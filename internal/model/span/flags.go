@@ -31,6 +31,7 @@ const (
 	SubAgent   // a sub-agent's model call, or the span around its work
 	Launches   // a tool call that leaves its work running in the background
 	Polls      // it only waits for other work, and owns no time in which that work is seen
+	ReadOnly   // a tool call that its author says changes nothing
 
 	// What is known of a person's part in a tool call.
 	Unasked       // the agent has recorded that nobody was asked

@@ -111,6 +111,7 @@ type Counts struct {
 	Attempt                maybe.Int
 	Slots                  maybe.Int // of the client's limiter
 	ToolsAsked             maybe.Int // by the reply
+	ResultsNotNeeded       maybe.Int // by the tools that the request answers; see names.ResultsNotNeededKey
 	LongestGap, ServerTime maybe.Int // nanoseconds
 	Thinking               maybe.Int // nanoseconds
 	Waited                 maybe.Int // nanoseconds that were not the call's own, but a person's, a hook's or idle

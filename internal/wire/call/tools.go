@@ -29,10 +29,11 @@ const (
 
 // ask is a reply that asked for tools, which no request has answered yet.
 type ask struct {
-	tools   []modelapi.Tool // those still waiting
-	noted   int             // how many the reply has asked for
-	outline prompt.Outline  // of its request
-	entry   *prompt.Entry   // nil if that was not weighed
+	tools   []modelapi.Tool  // those still waiting
+	noted   int              // how many the reply has asked for
+	outline prompt.Outline   // of its request
+	entry   *prompt.Entry    // nil if that was not weighed
+	results []*modelapi.Item // of the tools, in what [asks.take] returns
 
 	provider        trace.TracerProvider
 	span            trace.SpanID
@@ -138,7 +139,7 @@ func (s *asks) take(outline prompt.Outline, latest, all []*modelapi.Item) (answe
 				if tool.Work == (command.Call{}) {
 					tool.Work = result.Work()
 				}
-				answered.tools = append(answered.tools, tool)
+				answered.tools, answered.results = append(answered.tools, tool), append(answered.results, result)
 				return true
 			}
 		}
@@ -174,6 +175,7 @@ func (c *Call) answerTools(latest, all []modelapi.Item) *prompt.Entry {
 	// The latest results find the reply. Some agents put each result right after
 	// its call, so that reply's other results can be further back.
 	a := c.client.asks.take(c.request.outline, lastResults(latest), lastResults(all))
+	c.noteIndependence(all, a)
 	// An agent may send c before it has read the asking reply to its end. The tools then start
 	// at the model's last event, and never after c.
 	start := a.ended
@@ -214,6 +216,18 @@ func (c *Call) answerTools(latest, all []modelapi.Item) *prompt.Entry {
 		span.End(trace.WithTimestamp(c.Start))
 	}
 	return a.entry
+}
+
+// noteIndependence records whether a reply's tools could have been asked for sooner. That never
+// holds for one that writes. Only the verdict is kept of their arguments.
+func (c *Call) noteIndependence(items []modelapi.Item, a ask) {
+	writes := func(tool modelapi.Tool) bool { return work.EffectOfName(tool.Name) == work.Writes }
+	if len(a.tools) == 0 || c.client.OmitPrompts || slices.ContainsFunc(a.tools, writes) {
+		return
+	}
+	if count := modelapi.ResultsNotNeeded(items, a.results); count > 0 {
+		c.span.SetAttributes(names.ResultsNotNeededKey.Int(count))
+	}
 }
 
 func appendCommand(attrs []attribute.KeyValue, c command.Command) []attribute.KeyValue {

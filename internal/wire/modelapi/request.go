@@ -74,11 +74,18 @@ func (i *Item) Work() command.Call {
 // argumentPaths are where each format has the arguments of a tool call.
 var argumentPaths = []string{"input", "arguments", "function.arguments", "functionCall.args", "toolUse.input", "action"}
 
-func workOf(tool string, call gjson.Result) command.Call {
+func argumentsOf(call gjson.Result) gjson.Result {
 	for _, path := range argumentPaths {
 		if arguments := call.Get(path); arguments.Exists() {
-			return command.OfTool(tool, arguments)
+			return arguments
 		}
+	}
+	return gjson.Result{}
+}
+
+func workOf(tool string, call gjson.Result) command.Call {
+	if arguments := argumentsOf(call); arguments.Exists() {
+		return command.OfTool(tool, arguments)
 	}
 	return command.Call{}
 }

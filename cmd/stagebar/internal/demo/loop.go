@@ -52,7 +52,8 @@ func Loop(ctx context.Context, pipeline *recorder.Pipeline, lanes int) error {
 }
 
 func (l loop) tool(ctx context.Context, name string) error {
-	ctx, call := otelocc.Start(ctx, name, otelocc.WithTracerProvider(l.Traces), otelocc.WithMeterProvider(l.Metrics))
+	ctx, call := otelocc.Start(ctx, name, otelocc.WithReadOnly(),
+		otelocc.WithTracerProvider(l.Traces), otelocc.WithMeterProvider(l.Metrics))
 	defer call.End()
 	err := l.ask(ctx, name, 0.35)
 	call.SetError(err)

@@ -10,6 +10,7 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
 	"github.com/stagebar/stagebar/internal/analysis/whatif"
 	"github.com/stagebar/stagebar/internal/report"
+	"github.com/stagebar/stagebar/internal/report/predictions"
 	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
@@ -30,7 +31,7 @@ func fuzzLoad(f *testing.F) {
 		testkit.Lacks(t, text.String(), "\x1b", "\r", "\x00")
 		testkit.Must(t, runfolder.WriteSummary(io.Discard, run.Run))
 		testkit.Must(t, runfolder.Calls.Write(io.Discard, run.Run))
-		testkit.Must(t, report.WhatIf(io.Discard, run.Run, whatif.Levers(run.Timeline), 80))
+		testkit.Must(t, predictions.Text(io.Discard, run.Run, whatif.Levers(run.Timeline), 80))
 	})
 }
 

@@ -1,4 +1,5 @@
-package report
+// Package predictions writes what package whatif has predicted, as text or as JSON.
+package predictions
 
 import (
 	"fmt"
@@ -9,14 +10,16 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/analysis/overlap"
 	"github.com/stagebar/stagebar/internal/analysis/whatif"
+	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
 func describeChange(r *analysis.Run, change whatif.Change) string {
 	var parts []string
-	if labels := whatif.Names(r.Timeline, change.Overlap); len(labels) > 0 {
+	if labels := overlap.Names(r.Timeline, change.Overlap); len(labels) > 0 {
 		parts = append(parts, "overlap "+words.List(labels, 6))
 	}
 	for _, stage := range slices.Sorted(maps.Keys(change.Scale)) {
@@ -25,24 +28,26 @@ func describeChange(r *analysis.Run, change whatif.Change) string {
 	for _, name := range slices.Sorted(maps.Keys(change.Owners)) {
 		parts = append(parts, fmt.Sprintf("scale %s=%g", name, change.Owners[name]))
 	}
+	if change.Cap > 0 {
+		parts = append(parts, fmt.Sprintf("cap %d", change.Cap))
+	}
 	return strings.Join(parts, "; ")
 }
 
 func assumptions(r *analysis.Run, predictions []whatif.Prediction) []string {
 	lines := append(whatif.Doubts(r.Timeline), "A tool is taken to wait for the reply that asked for it, "+
 		"and a request for what ran before it. The gaps between them keep their length.")
-	if slices.ContainsFunc(predictions, func(p whatif.Prediction) bool { return len(p.Change.Overlap) > 0 }) {
-		lines = append(lines,
-			"Calls to overlap may still share state, and the prediction assumes a server that does not queue.")
+	for _, p := range predictions {
+		lines = append(lines, p.Assumptions()...)
 	}
 	return lines
 }
 
-// WhatIf writes predictions, the best first, beside the real run.
-func WhatIf(w io.Writer, r *analysis.Run, predictions []whatif.Prediction, width int) error {
-	p, wall := screen.NewPage(width), r.Rows.Wall()
+// Text writes predictions, the best first, beside the real run.
+func Text(w io.Writer, r *analysis.Run, predictions []whatif.Prediction, width int) error {
+	p, wall := screen.NewPage(width), whatif.Length(r.Timeline)
 	if len(predictions) == 0 {
-		p.Wrap("", "wall "+words.Time(wall)+", and no stage took any of it, so there is no lever to rank.")
+		p.Wrap("", "wall "+words.Time(wall)+", and no change to a stage would save any of it.")
 		p.Wrap("", strings.Join(whatif.Doubts(r.Timeline), " "))
 		return p.Print(w)
 	}
@@ -52,13 +57,18 @@ func WhatIf(w io.Writer, r *analysis.Run, predictions []whatif.Prediction, width
 		}
 		return fmt.Sprintf("saves %s (%s)", words.Time(wall-predicted), words.Share(wall-predicted, wall))
 	}
-	best := predictions[0]
-	p.Fill("", "   ", "wall "+words.Time(wall), "predicted "+words.Time(best.Wall), saving(best.Wall))
+	best, name := predictions[0], "wall"
+	if r.AddsUp {
+		name = "turns"
+	}
+	p.Fill("", "   ", name+" "+words.Time(wall), "predicted "+words.Time(best.Wall), saving(best.Wall))
 	p.Wrap("change: ", describeChange(r, best.Change))
 	p.Gap()
-	AddBars(p, Bar{"measured", r.Rows}, Bar{"predicted", best.Rows()})
+	if !r.AddsUp {
+		report.AddBars(p, report.Bar{Label: "measured", Rows: r.Rows}, report.Bar{Label: "predicted", Rows: best.Rows()})
+	}
 	if len(predictions) > 1 {
-		rows := [][]string{{"lever", "wall", ""}}
+		rows := [][]string{{"change", name, ""}}
 		for _, lever := range predictions {
 			rows = append(rows, []string{describeChange(r, lever.Change), words.Time(lever.Wall), saving(lever.Wall)})
 		}
@@ -70,14 +80,14 @@ func WhatIf(w io.Writer, r *analysis.Run, predictions []whatif.Prediction, width
 	return p.Print(w)
 }
 
-// Predictions writes them as JSON. The top level has the first.
-func Predictions(w io.Writer, r *analysis.Run, predictions []whatif.Prediction) error {
+// JSON writes them for programs. The top level has the first.
+func JSON(w io.Writer, r *analysis.Run, predictions []whatif.Prediction) error {
 	type lever struct {
 		Change      string  `json:"change"`
 		PredictedMS float64 `json:"predicted_ms"`
 		SavedMS     float64 `json:"saved_ms"`
 	}
-	wall := r.Rows.Wall()
+	wall := whatif.Length(r.Timeline)
 	out := struct {
 		WallMS float64 `json:"wall_ms"`
 		lever
