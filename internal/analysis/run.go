@@ -41,7 +41,9 @@ type Run struct {
 // Context is what is known of a run beside its spans.
 type Context struct {
 	Agents findings.Agents // the advice for each known coding agent
-	Prices price.Table     // the user's own
+	// Untold has what each agent's log never tells, by its command. A text goes on from [LogNote].
+	Untold map[string]string
+	Prices price.Table // the user's own
 	// Titles has the agent's own title of each session, if the user has asked for them. No file gets them.
 	Titles   map[string]string
 	Settings map[string]string

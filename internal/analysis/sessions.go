@@ -89,6 +89,7 @@ func ShownParts(spans []*span.Span) [][]*span.Span { return splitParts(slices.Cl
 // noteGapsOfLogs says what the logs leave unsaid of the turns that are shown.
 func (r *Run) noteGapsOfLogs() {
 	var skipped, missing, uncounted, doubtful, untimed int64
+	var agents []string
 	for i := range r.Nodes {
 		n := &r.Nodes[i]
 		if !n.Has(span.Logged) {
@@ -96,6 +97,9 @@ func (r *Run) noteGapsOfLogs() {
 		}
 		facts := n.Facts()
 		skipped += facts.Skipped.N()
+		if r.Untold[facts.Agent] != "" && !slices.Contains(agents, facts.Agent) {
+			agents = append(agents, facts.Agent)
+		}
 		switch {
 		case n.Kind == work.ModelCall && facts.InputTokens.Known() && !facts.OutputTokens.Known():
 			uncounted++
@@ -118,6 +122,9 @@ func (r *Run) noteGapsOfLogs() {
 	note(uncounted, "model call", " does not count the output of %s, so tokens and cost leave that out.")
 	note(doubtful, "tool call", " cannot tell a person's approval from the tool's own time, for %s.")
 	note(untimed, "tool call", " shows a wait, but not the tool's own time, for %s past a timeout.")
+	for _, agent := range agents {
+		r.note(LogNote + " " + r.Untold[agent])
+	}
 }
 
 // LogNote begins each note on what a log leaves unsaid.

@@ -55,7 +55,7 @@ func (r *Run) TurnPeak() (peak int) {
 func (r *Run) OfSpans(spans []*span.Span) *Run {
 	part := &Run{Timeline: timeline.Analyze(spans), Context: Context{Agents: r.Agents, Settings: r.Settings, Noted: r.Noted}}
 	part.LargeFolders = r.LargeFolders
-	part.Interactive = r.Interactive
+	part.Interactive, part.Untold = r.Interactive, r.Untold
 	part.AllPasses.add(part.Timeline)
 	part.prices = r.prices
 	part.Price(r.prices)

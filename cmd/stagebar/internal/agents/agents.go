@@ -15,16 +15,21 @@ import (
 	"strings"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/claude"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/cline"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/codex"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/copilot"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/gemini"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/opencode"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/pi"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/qwen"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/presets"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/processes"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
 	"github.com/stagebar/stagebar/internal/analysis/findings"
 )
 
-// table has a row for each agent. Where two formats would recognize one log, the first wins.
+// table has a row for each agent. Where two formats would recognize one log, the later wins:
+// Qwen Code's lines have all that tells Claude Code's.
 var table = []struct {
 	command   string
 	preset    *presets.Agent
@@ -34,8 +39,12 @@ var table = []struct {
 }{
 	{"claude", &claude.Preset, &claude.Log, claude.Processes, claude.Advice},
 	{"codex", &codex.Preset, &codex.Log, codex.Processes, codex.Advice},
-	{command: "gemini", preset: &gemini.Preset, processes: gemini.Processes, advice: gemini.Advice},
-	{command: "opencode", preset: &opencode.Preset, advice: opencode.Advice},
+	{"gemini", &gemini.Preset, &gemini.Log, gemini.Processes, gemini.Advice},
+	{command: "opencode", preset: &opencode.Preset, log: &opencode.Log, advice: opencode.Advice},
+	{command: "qwen", log: &qwen.Log, advice: qwen.Advice},
+	{command: "pi", log: &pi.Log, advice: pi.Advice},
+	{command: "copilot", log: &copilot.Log, advice: copilot.Advice},
+	{command: "cline", log: &cline.Log, advice: cline.Advice},
 }
 
 // Advice returns what the user of each agent can do about a finding.
@@ -62,6 +71,17 @@ func Logs() (all []*agentlog.Format) {
 	for _, row := range table {
 		if row.log != nil {
 			all = append(all, row.log)
+		}
+	}
+	return all
+}
+
+// Untold returns what each agent's log never tells, as [analysis.Context] has it.
+func Untold() map[string]string {
+	all := map[string]string{}
+	for _, format := range Logs() {
+		if format.Untold != "" {
+			all[format.Command] = "of " + format.Title + " " + format.Untold
 		}
 	}
 	return all

@@ -16,8 +16,9 @@ import (
 // context gathers what is known of the run beside its spans.
 func (l *loader) context(folders []runfolder.Folder, notes []string, hasSpans bool) analysis.Context {
 	c := analysis.Context{Agents: agents.Advice(), Prices: l.Prices, Settings: map[string]string{}, Notes: notes}
+	c.Untold = agents.Untold()
 	if l.Titles {
-		c.Titles = l.logs.Titles
+		c.Titles = l.logs.ReadTitles()
 	}
 	for key, values := range l.settings {
 		c.Settings[key] = strings.Join(slices.Sorted(maps.Keys(values)), " | ")

@@ -23,6 +23,8 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/codec"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/jaeger"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/livedb"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/logfiles"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/table"
 	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/runfolder/layout"
@@ -85,7 +87,8 @@ func (l *loader) filesIn(ctx context.Context, dir string) ([]string, error) {
 	if noRun == nil || runfolder.IsRun(dir) || len(runfolder.RunsIn(dir)) > 0 {
 		return files, noRun
 	}
-	found, err := l.readLogsIn(ctx, dir)
+	// An export has whatever name its user gave it.
+	found, err := l.readLogsIn(ctx, append(logfiles.Patterns(agents.Logs()), "*.json"), dir)
 	l.hasTraces = true
 	if err == nil && found == 0 {
 		err = fmt.Errorf("%w, and no log of %s", noRun, agents.WithLogs())
@@ -179,9 +182,12 @@ func (l *loader) readFile(ctx context.Context, name string) error {
 	switch format := logFormat(head); {
 	case codec.IsProto(head):
 		return l.readSpans(name, head, func(consume codec.Consumer) error { return codec.ReadProto(in, consume) })
+	case livedb.Is(head):
+		l.hasTraces = true
+		return l.readDatabase(ctx, name, head)
 	case format != nil:
 		l.hasTraces = true
-		return l.readLog(ctx, name, format, in)
+		return l.readLog(ctx, name, format, head, in)
 	case codec.IsJSON(head):
 		return l.readSpans(name, head, func(consume codec.Consumer) error { return codec.ReadJSON(ctx, in, consume) })
 	}

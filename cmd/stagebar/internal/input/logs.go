@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"path/filepath"
 	"runtime"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/codec"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/livedb"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/logfiles"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -29,8 +32,8 @@ type parsed struct {
 
 // readLogsIn reads the agents' logs in some folders, at any depth, and returns how many there
 // are. It passes over all other files, and notes those that it cannot read.
-func (l *loader) readLogsIn(ctx context.Context, dirs ...string) (found int, err error) {
-	files, faults := logfiles.Find(ctx, dirs)
+func (l *loader) readLogsIn(ctx context.Context, patterns []string, dirs ...string) (found int, err error) {
+	files, faults := logfiles.Find(ctx, dirs, patterns...)
 	l.unread = append(l.unread, faults...)
 	files = slices.DeleteFunc(files, func(f logfiles.File) bool {
 		isOld := f.EndsBefore(l.Since)
@@ -50,7 +53,7 @@ func (l *loader) readLogsIn(ctx context.Context, dirs ...string) (found int, err
 		}
 		if result.log != nil {
 			found++
-			if err := l.logs.Add(result.log); err != nil {
+			if err := l.addLog(result.log); err != nil {
 				return found, err
 			}
 		}
@@ -90,12 +93,53 @@ func (l *loader) parseIfLog(ctx context.Context, path string) parsed {
 	}
 	defer closeFile()
 	head, in := headOf(in)
+	if livedb.Is(head) {
+		log, err := l.source(path).ReadDatabase(ctx, agents.Logs())
+		if errors.Is(err, agentlog.ErrNoLog) {
+			return parsed{}
+		}
+		return parsed{log, err}
+	}
 	format := logFormat(head)
 	if format == nil {
 		return parsed{}
 	}
-	log, err := agentlog.Parse(ctx, format, in)
+	log, err := l.source(path).Read(ctx, format, head, in)
 	return parsed{log, err}
+}
+
+func (l *loader) source(name string) agentlog.Source {
+	if name == "-" {
+		name = ""
+	}
+	if len(name) > 0 && !filepath.IsAbs(name) { // The folders above a log may say whose it is.
+		if whole, err := filepath.Abs(name); err == nil {
+			name = whole
+		}
+	}
+	return agentlog.Source{Path: name, Since: l.Since}
+}
+
+// readDatabase reads a database that was named.
+func (l *loader) readDatabase(ctx context.Context, name string, head []byte) error {
+	if !l.isNewLog(name) {
+		return nil
+	}
+	if !livedb.IsAt(l.source(name).Path) {
+		return errors.New("a database can be read only from its own file, unpacked")
+	}
+	log, err := l.source(name).ReadDatabase(ctx, agents.Logs())
+	if errors.Is(err, agentlog.ErrNoLog) {
+		return codec.Foreign(head)
+	}
+	return cmp.Or(err, l.addLog(log))
+}
+
+func (l *loader) addLog(log *agentlog.File) error {
+	if log.Spared.After(l.lastWritten) {
+		l.lastWritten = log.Spared
+	}
+	return l.logs.Add(log)
 }
 
 // noteUnread names the files on standard error. The report, which gets shared, only counts them.
@@ -116,22 +160,23 @@ func (l *loader) isNewLog(path string) bool {
 }
 
 // readLog reads one log that was named, and those that the agent keeps beside it for its sub-agents.
-func (l *loader) readLog(ctx context.Context, name string, format *agentlog.Format, in *bufio.Reader) error {
+func (l *loader) readLog(ctx context.Context, name string, format *agentlog.Format, head []byte, in *bufio.Reader) error {
 	if !l.isNewLog(name) {
 		return nil
 	}
-	log, err := agentlog.Parse(ctx, format, in)
+	log, err := l.source(name).Read(ctx, format, head, in)
 	if err = cmp.Or(err, l.logs.Add(log)); err != nil || format.SubAgentFolder == nil || !isDir(format.SubAgentFolder(name)) {
 		return err
 	}
-	_, err = l.readLogsIn(ctx, format.SubAgentFolder(name))
+	_, err = l.readLogsIn(ctx, format.FileNames, format.SubAgentFolder(name))
 	return err
 }
 
 // readUsualPlaces reads every agent's logs, wherever that agent keeps them.
 func (l *loader) readUsualPlaces(ctx context.Context) error {
 	places := logfiles.UsualPlaces(agents.Logs())
-	found, err := l.readLogsIn(ctx, slices.DeleteFunc(slices.Clone(places), logfiles.IsMissing)...)
+	patterns := logfiles.Patterns(agents.Logs())
+	found, err := l.readLogsIn(ctx, patterns, slices.DeleteFunc(slices.Clone(places), logfiles.IsMissing)...)
 	if err == nil && found == 0 {
 		return logfiles.NoneIn(places)
 	}

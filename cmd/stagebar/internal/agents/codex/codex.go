@@ -19,6 +19,7 @@ var Preset = presets.Agent{
 var Log = agentlog.Format{
 	Title: title, Service: "codex", Command: "codex",
 	Places: places, Recognizes: recognizes, NewParser: newParser,
+	TitleFile: titleFile, ReadTitles: readTitles,
 	SubAgentTools: []string{"spawn_agent"},
 }
 

@@ -38,14 +38,16 @@ type Reader struct {
 	written        map[string][]place
 	files, skipped int
 	// Titles has the agent's own title of each session. They are content, and reach no span.
-	Titles map[string]string
+	Titles     map[string]string
+	titleFiles map[string]*Format
 }
 
 // NewReader returns a reader that passes spans to consume.
 func NewReader(consume func(ptrace.Traces) error) *Reader {
 	return &Reader{
 		out: output{consume: consume}, written: map[string][]place{}, projects: projects{}, Titles: map[string]string{},
-		originals: originals{maphash.MakeSeed(), map[uint64]unique.Handle[string]{}},
+		originals:  originals{maphash.MakeSeed(), map[uint64]unique.Handle[string]{}},
+		titleFiles: map[string]*Format{},
 	}
 }
 
@@ -53,6 +55,7 @@ func NewReader(consume func(ptrace.Traces) error) *Reader {
 func (r *Reader) Add(f *File) error {
 	r.files, r.skipped = r.files+1, r.skipped+f.skipped
 	maps.Copy(r.Titles, f.titles)
+	r.noteTitleFile(f)
 	var own, subAgents []*Turn
 	for _, t := range f.turns {
 		if t.SubAgent == nil {

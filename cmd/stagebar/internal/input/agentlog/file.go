@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -17,6 +18,9 @@ type File struct {
 	skipped int               // lines that were not understood
 	// isLive keeps a last turn that has no reply yet.
 	isLive bool
+	source Source
+	// Spared is when the latest of the sessions ended that [Source.Since] has left out of a database.
+	Spared time.Time
 }
 
 // Parse reads one log of JSON Lines. Beside an error, it returns what came before that.

@@ -2,23 +2,40 @@ package agentlog
 
 import (
 	"bytes"
+	"context"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/livedb"
 	"github.com/stagebar/stagebar/internal/ingest/dialect"
 )
 
-// Format is one agent's kind of log.
+// Format is one agent's kind of log. That has one or more of three forms: JSON Lines, which the agent
+// appends to; a JSON document for each session, which it rewrites; and an SQLite database of all sessions.
 type Format struct {
 	// Title is what messages call the agent, and Service is the service.name of its spans.
 	Title, Service string
 	// Command is what starts the agent, such as "claude".
 	Command string
-	// Places returns the folders in which the agent keeps its logs, by its own variables or else below home.
+	// Places returns the folders or files in which the agent keeps its logs, by its own variables or else below home.
 	Places func(home string) []string
 	// Recognizes reports whether a line is from such a log. The line may be cut short.
 	Recognizes func(line gjson.Result) bool
 	NewParser  func(Log) Parser
+	// RecognizesDocument gets the start of a file, and ReadDocument the whole of one that it has recognized.
+	RecognizesDocument func(head gjson.Result) bool
+	ReadDocument       func(log Log, document gjson.Result)
+	// ReadDatabase reads a database that has all of Tables. It heeds [Log.Source] and [Log.IsLive].
+	Tables       []string
+	ReadDatabase func(ctx context.Context, log Log, db *livedb.DB) error
+	// FileNames are patterns for the names of its documents and databases.
+	FileNames []string
+	// TitleFile returns where the title of a log's session is, if that is not in the log. ReadTitles gets its text.
+	TitleFile  func(path string) string
+	ReadTitles func(log Log, text string)
+	// Untold is what such a log never tells, for the report. It goes on from "The log of TITLE ".
+	Untold string
 	// Tools are those that do the work of a stage, under names that are not well known.
 	Tools dialect.Tools
 	// SubAgentTools start a sub-agent.
@@ -38,16 +55,25 @@ type Parser interface {
 	Finish()
 }
 
+func (f *Format) isDocument(head []byte) bool {
+	return f.RecognizesDocument != nil && f.RecognizesDocument(gjson.ParseBytes(head))
+}
+
 // linesToRecognize allows for some lines of a new kind at the top of a log.
 const linesToRecognize = 50
 
 // Recognize returns the format of a file that starts with head, or nil if it is no log.
-// Of two formats that recognize one line, the first wins.
+// Of two formats that recognize one line, the later wins.
 func Recognize(head []byte, formats []*Format) *Format {
+	for _, format := range formats {
+		if format.isDocument(head) {
+			return format
+		}
+	}
 	looked := 0
 	for line := range bytes.Lines(head) {
-		for _, format := range formats {
-			if line[0] == '{' && format.Recognizes(gjson.ParseBytes(line)) {
+		for _, format := range slices.Backward(formats) {
+			if line[0] == '{' && format.Recognizes != nil && format.Recognizes(gjson.ParseBytes(line)) {
 				return format
 			}
 		}

@@ -184,6 +184,9 @@ func (w writer) reply(r *Reply, parent pcommon.SpanID) {
 	putTrue(attrs, names.InterruptedKey, r.Interrupted)
 	putMillis(attrs, names.PromptCacheLifeKey, r.CacheLife)
 	putCount(attrs, names.AttemptKey, r.Attempt)
+	if r.FirstToken > 0 {
+		attrs.PutDouble(string(semconv.GenAIResponseTimeToFirstChunkKey), r.FirstToken.Seconds())
+	}
 	if w.Cost != nil {
 		r.Cost = r.Cost.Or(w.Cost(r))
 	}

@@ -62,6 +62,7 @@ type Reply struct {
 
 	Effort, MissReason string
 	CacheLife          time.Duration
+	FirstToken         time.Duration // from its start; 0 if the log does not say
 	// Thought is how long its thinking took, with the wait before it where it came first.
 	Thought int64
 	Prompt  *Prompt // nil unless the log has the request
@@ -84,7 +85,8 @@ type Prompt struct {
 type Tool struct {
 	ID, Name string
 	command.Command
-	Asked, End int64 // End is 0 until its result comes
+	Asked, End int64         // End is 0 until its result comes
+	Took       time.Duration // by the agent's own clock, for [Conversation.SplitBatches]; 0 if it does not say
 	Failed     bool
 	AgentID    string // of the sub-agent that it started, if it says
 	AgentType  string

@@ -28,7 +28,12 @@ var foreignFormats = []struct {
 	{[]string{"traceId", "id"}, "Zipkin's JSON", "pass it through a Collector's zipkin receiver and file exporter"},
 	{[]string{"run_type"}, "a LangSmith export", exportOTLP},
 	{[]string{"_spanContext"}, "a dump of JavaScript's span objects, as in Gemini CLI's telemetry file", recordAgain},
-	{[]string{"projectHash", "sessionId"}, "a Gemini CLI chat", recordAgain},
+	{[]string{"schema_version", "agent", "steps"}, "an ATIF trajectory", "give the agent's own log, or " + recordAgain},
+	{[]string{"requesterUsername", "requests"}, "a chat of Copilot in VS Code", recordAgain},
+	{[]string{"responderUsername", "requests"}, "a chat of Copilot in VS Code", recordAgain},
+	{[]string{"trajectory_format"}, "a mini-SWE-agent trajectory", recordAgain},
+	{[]string{"trajectory", "history"}, "a SWE-agent trajectory", recordAgain},
+	{[]string{"session_id", "messages_path"}, "the manifest of a Cline session", "give the folder that it is in"},
 	{[]string{"traceEvents"}, "a Chrome trace", "open it in Perfetto, or " + recordAgain},
 	{[]string{"ph", "pid"}, "a Chrome trace", "open it in Perfetto, or " + recordAgain},
 	{[]string{"format", "wall_ms"}, "the summary of a run", "give the run's folder"},
@@ -49,7 +54,9 @@ func foreignJSON(doc gjson.Result) error {
 // foreignStarts are the first bytes of files that are not JSON.
 var foreignStarts = []struct{ start, name, next string }{
 	{"PK\x03\x04", "a zip archive or a workbook", "unpack it, or save it as CSV"},
-	{"SQLite format 3", "an SQLite database", recordAgain},
+	{"SQLite format 3", "an SQLite database other than opencode's", recordAgain},
+	{"\n# aider chat started", "an Aider chat history", recordAgain},
+	{"# aider chat started", "an Aider chat history", recordAgain},
 	{"<!doctype html", "a web page", "give the trace or the run's folder"},
 }
 

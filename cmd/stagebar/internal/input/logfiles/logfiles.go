@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/livedb"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -36,16 +37,17 @@ func (f File) EndsBefore(since time.Time) bool {
 }
 
 // Find returns the files below some folders, the oldest first, so that a session comes before
-// its copies. Beside those it returns what could not be looked at, each with the cause.
-func Find(ctx context.Context, dirs []string) (files []File, faults []string) {
+// its copies. Beside those it returns what could not be looked at, each with the cause. It takes
+// JSON Lines, the files whose names match a pattern, and any file that is given in place of a folder.
+func Find(ctx context.Context, dirs []string, patterns ...string) (files []File, faults []string) {
 	visit := func(path string, entry fs.DirEntry, err error) error {
 		isCandidate := slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(path, suffix) })
-		if err == nil && isCandidate && !entry.IsDir() {
+		if err == nil && !entry.IsDir() && (isCandidate || matchesAny(entry.Name(), patterns)) {
 			var info fs.FileInfo
 			if info, err = os.Stat(path); err == nil && !info.Mode().IsRegular() {
 				err = errors.New("it is not a regular file") // To open a pipe would wait for its writer.
 			} else if err == nil {
-				files = append(files, File{path, info.ModTime()})
+				files = append(files, fileOf(path, info))
 			}
 		}
 		if err != nil {
@@ -54,11 +56,37 @@ func Find(ctx context.Context, dirs []string) (files []File, faults []string) {
 		return ctx.Err()
 	}
 	for _, dir := range dirs {
+		if info, err := os.Stat(dir); err == nil && info.Mode().IsRegular() {
+			files = append(files, fileOf(dir, info))
+			continue
+		}
 		// The separator makes the walk follow dir if it is a link. Its only error is the context's.
 		_ = filepath.WalkDir(dir+string(filepath.Separator), visit)
 	}
 	slices.SortStableFunc(files, func(a, b File) int { return a.Written.Compare(b.Written) })
 	return files, faults
+}
+
+func matchesAny(name string, patterns []string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matches, _ := filepath.Match(pattern, name) // The patterns are our own.
+		return matches
+	})
+}
+
+func fileOf(path string, info fs.FileInfo) File {
+	if extension := filepath.Ext(path); extension == ".jsonl" || extension == ".json" {
+		return File{path, info.ModTime()}
+	}
+	return File{path, livedb.Written(path, info.ModTime())}
+}
+
+// Patterns returns those for the names of the logs that are not JSON Lines.
+func Patterns(formats []*agentlog.Format) (patterns []string) {
+	for _, format := range formats {
+		patterns = append(patterns, format.FileNames...)
+	}
+	return patterns
 }
 
 // Fault names a file that cannot be read, and the cause.
@@ -69,7 +97,7 @@ func Fault(path string, err error) string {
 	return fmt.Sprintf("%s (%v)", path, err)
 }
 
-// UsualPlaces returns the folders in which the agents keep their logs, whether or not they exist.
+// UsualPlaces returns where the agents keep their logs, whether or not they exist.
 func UsualPlaces(formats []*agentlog.Format) (places []string) {
 	home, err := os.UserHomeDir()
 	for _, format := range formats {
