@@ -59,6 +59,12 @@ func (f *Format) isDocument(head []byte) bool {
 	return f.RecognizesDocument != nil && f.RecognizesDocument(gjson.ParseBytes(head))
 }
 
+// MemberParser is a [Parser] whose logs are large enough for a pass over each line to matter.
+type MemberParser interface {
+	// ReadMembers is called in place of Read.
+	ReadMembers(line Line) bool
+}
+
 // linesToRecognize allows for some lines of a new kind at the top of a log.
 const linesToRecognize = 50
 
@@ -70,16 +76,19 @@ func Recognize(head []byte, formats []*Format) *Format {
 			return format
 		}
 	}
-	looked := 0
-	for line := range bytes.Lines(head) {
-		for _, format := range slices.Backward(formats) {
-			if line[0] == '{' && format.Recognizes != nil && format.Recognizes(gjson.ParseBytes(line)) {
-				return format
+	// The start of a line mostly tells, and spares every format a pass over a long one.
+	for _, longest := range []int{2 << 10, len(head)} {
+		looked := 0
+		for line := range bytes.Lines(head) {
+			if looked++; looked > linesToRecognize {
+				break
 			}
-		}
-		looked++
-		if looked == linesToRecognize {
-			break
+			start := gjson.ParseBytes(line[:min(len(line), longest)])
+			for _, format := range slices.Backward(formats) {
+				if line[0] == '{' && format.Recognizes != nil && format.Recognizes(start) {
+					return format
+				}
+			}
 		}
 	}
 	return nil

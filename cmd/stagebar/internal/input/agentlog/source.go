@@ -30,7 +30,10 @@ func (s Source) Read(ctx context.Context, format *Format, head []byte, in *bufio
 	return f, f.read(ctx, format, head, in)
 }
 
-var errBrokenDocument = errors.New("its JSON is cut off or damaged")
+var (
+	errBrokenDocument = errors.New("its JSON is cut off or damaged")
+	errNoLines        = errors.New("this agent's logs are not JSON Lines")
+)
 
 func (f *File) read(ctx context.Context, format *Format, head []byte, in *bufio.Reader) error {
 	if !format.isDocument(head) {
