@@ -28,11 +28,12 @@ func reportCommand(c console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report [INPUT...]",
 		Short: "Show what your agents' time and money went on, from their logs, a run or traces",
-		Long: `With no INPUT, it reads the last 7 days of the logs that your agents keep.
+		Long: `With no INPUT, it reads the last 7 days of the logs that your agents keep:
+Claude Code, Codex, Gemini CLI, opencode, Qwen Code, pi, Copilot CLI and Cline.
 An INPUT is a run folder, a trace file (OTLP, Jaeger, Tempo or a console
-exporter's, gzipped or not), an agent's log or a folder of them, a Jaeger URL,
-a bare CSV file, or - for standard input. The content tells the format.
-Several inputs add up.`,
+exporter's, gzipped or not), an agent's log, database or export or a folder of
+them, a Jaeger URL, a bare CSV file, or - for standard input. The content tells
+the format. Several inputs add up.`,
 		Example: `  stagebar report
   stagebar report --since 30d --by project
   stagebar report --session 53ea --turn 12

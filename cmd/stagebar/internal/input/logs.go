@@ -111,11 +111,8 @@ func (l *loader) parseIfLog(ctx context.Context, path string) parsed {
 func (l *loader) source(name string) agentlog.Source {
 	if name == "-" {
 		name = ""
-	}
-	if len(name) > 0 && !filepath.IsAbs(name) { // The folders above a log may say whose it is.
-		if whole, err := filepath.Abs(name); err == nil {
-			name = whole
-		}
+	} else if whole, err := filepath.Abs(name); err == nil { // The folders above a log may say whose it is.
+		name = whole
 	}
 	return agentlog.Source{Path: name, Since: l.Since}
 }
@@ -160,12 +157,15 @@ func (l *loader) isNewLog(path string) bool {
 }
 
 // readLog reads one log that was named, and those that the agent keeps beside it for its sub-agents.
-func (l *loader) readLog(ctx context.Context, name string, format *agentlog.Format, head []byte, in *bufio.Reader) error {
+func (l *loader) readLog(
+	ctx context.Context, name string, format *agentlog.Format, head []byte, in *bufio.Reader,
+) error {
 	if !l.isNewLog(name) {
 		return nil
 	}
 	log, err := l.source(name).Read(ctx, format, head, in)
-	if err = cmp.Or(err, l.logs.Add(log)); err != nil || format.SubAgentFolder == nil || !isDir(format.SubAgentFolder(name)) {
+	if err = cmp.Or(err, l.logs.Add(log)); err != nil || format.SubAgentFolder == nil ||
+		!isDir(format.SubAgentFolder(name)) {
 		return err
 	}
 	_, err = l.readLogsIn(ctx, format.FileNames, format.SubAgentFolder(name))

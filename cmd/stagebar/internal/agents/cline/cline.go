@@ -24,7 +24,7 @@ var Log = agentlog.Format{
 	SubAgentTools:      []string{"spawn_agent"},
 	SubAgentFolder:     subAgentFolder,
 	Untold: "has no first token, counts a retry as the model's time, " +
-		"and leaves out compactions and the tokens of reasoning.",
+		"and leaves out compactions and, in its sessions, the tokens of reasoning.",
 }
 
 // Advice is from the help and the README of Cline's command.
@@ -46,7 +46,8 @@ func readDocument(log agentlog.Log, document gjson.Result) {
 var editors = []string{"Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf"}
 
 func places(home string) []string {
-	data := cmp.Or(os.Getenv("CLINE_DATA_DIR"), filepath.Join(cmp.Or(os.Getenv("CLINE_DIR"), filepath.Join(home, ".cline")), "data"))
+	dir := cmp.Or(os.Getenv("CLINE_DIR"), filepath.Join(home, ".cline"))
+	data := cmp.Or(os.Getenv("CLINE_DATA_DIR"), filepath.Join(dir, "data"))
 	users := []string{filepath.Join(home, ".vscode-server", "data", "User")}
 	if config, err := os.UserConfigDir(); err == nil {
 		for _, editor := range editors {
@@ -57,5 +58,6 @@ func places(home string) []string {
 	for _, user := range users {
 		tasks = append(tasks, filepath.Join(user, "globalStorage", "saoudrizwan.claude-dev", "tasks"))
 	}
-	return append([]string{cmp.Or(os.Getenv("CLINE_SESSION_DATA_DIR"), filepath.Join(data, "sessions"))}, agentlog.Existing(tasks...)...)
+	sessions := cmp.Or(os.Getenv("CLINE_SESSION_DATA_DIR"), filepath.Join(data, "sessions"))
+	return append([]string{sessions}, agentlog.Existing(tasks...)...)
 }

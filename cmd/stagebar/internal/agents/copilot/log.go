@@ -156,6 +156,6 @@ func (p *parser) Finish() {
 		if !p.logsApprovals {
 			t.doubtApprovals()
 		}
-		t.Conversation.Finish()
+		t.Finish()
 	}
 }

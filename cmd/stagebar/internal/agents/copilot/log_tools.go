@@ -17,7 +17,8 @@ func (p *parser) tool(t *thread, kind string, data gjson.Result, at int64) {
 		}
 	case "permission.requested":
 		p.logsApprovals = true
-		if call := p.pending(data.Get("permissionRequest.toolCallId").Str); call != nil && !data.Get("resolvedByHook").Bool() {
+		call := p.pending(data.Get("permissionRequest.toolCallId").Str)
+		if call != nil && !data.Get("resolvedByHook").Bool() {
 			call.Began, call.Person = 0, agentlog.Declined // Until the answer, none of its time is its own.
 			p.requests[strings.Clone(data.Get("requestId").Str)] = call
 		}

@@ -55,7 +55,8 @@ func endOf(message gjson.Result, at int64) int64 {
 	return min(cmp.Or(agentlog.Time(thoughts[len(thoughts)-1].Get("timestamp")), at), at)
 }
 
-// compacted times a compaction in the middle of a turn, which began when the last step ended. Of another, only the end is known.
+// compacted times a compaction in the middle of a turn, which began when the last step ended.
+// Of another, only the end is known.
 func (p *parser) compacted(message gjson.Result, at int64) {
 	p.prompted = 0
 	var r *agentlog.Reply

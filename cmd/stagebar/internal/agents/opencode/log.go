@@ -18,7 +18,7 @@ var Log = agentlog.Format{
 	Tables: []string{"session", "message", "part"}, ReadDatabase: readDatabase,
 	RecognizesDocument: recognizesExport, ReadDocument: readExport,
 	SubAgentTools: []string{"task"},
-	Untold: "counts its git snapshot before a request, and any retry, as the model's time. " +
+	Untold: "counts a retry, and some of its git snapshot before a request, as the model's time. " +
 		"It leaves out the call for a title.",
 }
 
@@ -61,16 +61,17 @@ func readExport(log agentlog.Log, export gjson.Result) {
 
 // about is what is known of a session beside its messages.
 type about struct {
-	id, parent, agent, folder, version, title string
-	created                                   int64
+	id, parent, project, agent, folder, version, title string
+	created                                            int64
 }
 
 // session reads the messages of one session, in order. A message of the model's lasts until its tools have run.
 type session struct {
 	agentlog.Conversation
-	log     agentlog.Log
-	turn    agentlog.Turn // what all its turns have in common
-	created int64
+	log       agentlog.Log
+	turn      agentlog.Turn // what all its turns have in common
+	created   int64
+	snapshots snapshots
 	// busyUntil is when the model's last message was complete. isCompacting says that the agent is doing so by itself.
 	busyUntil    int64
 	isCompacting bool

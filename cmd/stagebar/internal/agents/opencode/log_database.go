@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// Of a live database, only the last messages of the latest sessions are read, and the prompt before them.
+	// Of a live database, only the last messages of the latest sessions are read.
 	liveSessions, liveMessages = 8, 10
 	// messagesAtOnce bounds the memory, and the work that is done again when the database has changed.
 	messagesAtOnce = 50
@@ -25,15 +25,13 @@ const (
 
 // The columns time_created and time_updated are in Unix milliseconds. Older versions touch a session only at a prompt.
 const (
-	sessionsQuery = `SELECT id, coalesce(parent_id, ''), directory, version, title, time_created,
+	sessionsQuery = `SELECT id, coalesce(parent_id, ''), project_id, directory, version, title, time_created,
 		max(time_updated, coalesce((SELECT max(time_created) FROM message WHERE session_id = session.id), 0)) AS written
 		FROM session `
 	allSessions    = sessionsQuery + `ORDER BY time_created, id`
 	latestSessions = sessionsQuery + `WHERE parent_id IS NULL ORDER BY written DESC LIMIT ?`
 
 	messageIDs = `SELECT id FROM message WHERE session_id = ? ORDER BY time_created, id`
-	lastPrompt = `SELECT id FROM message WHERE session_id = ? AND instr(substr(data, 1, 200), '"role":"user"')
-		ORDER BY time_created DESC, id DESC LIMIT 1`
 	// A message's own row comes before those of its parts.
 	messageRows = `WITH wanted AS (SELECT key AS place, value AS id FROM json_each(?1))
 		SELECT place, '', iif(octet_length(data) <= ?2, data, '') FROM wanted CROSS JOIN message ON message.id = wanted.id
@@ -48,7 +46,7 @@ type sessionRow struct {
 }
 
 func scanSession(rows *sql.Rows) (s sessionRow, err error) {
-	err = rows.Scan(&s.id, &s.parent, &s.folder, &s.version, &s.title, &s.created, &s.written)
+	err = rows.Scan(&s.id, &s.parent, &s.project, &s.folder, &s.version, &s.title, &s.created, &s.written)
 	s.created *= int64(time.Millisecond)
 	return s, err
 }
@@ -93,16 +91,11 @@ func readSession(ctx context.Context, log agentlog.Log, db *livedb.DB, a about) 
 	if err != nil {
 		return err
 	}
-	if log.IsLive() && len(ids) > liveMessages {
-		prompt, err := livedb.Query(ctx, db, scanID, lastPrompt, a.id)
-		if err != nil {
-			return err
-		}
-		if ids = ids[len(ids)-liveMessages:]; len(prompt) > 0 && !slices.Contains(ids, prompt[0]) {
-			ids = append(prompt, ids...)
-		}
+	if log.IsLive() {
+		ids = ids[max(len(ids)-liveMessages, 0):]
 	}
 	s := newSession(log, a)
+	s.snapshots = snapshotsOf(log.Source().Path, a.project)
 	defer s.Finish()
 	for some := range slices.Chunk(ids, messagesAtOnce) {
 		list, _ := json.Marshal(some) // Strings cannot fail.

@@ -18,7 +18,8 @@ import (
 // step is one model call in a message, with the tools that it asked for. Older versions have several in one.
 type step struct {
 	start, firstToken, end, thought int64
-	hasBegun, hasSnapshot           bool
+	hasBegun                        bool
+	snapshot                        string // the git tree that was written before its request
 	tools                           []gjson.Result
 }
 
@@ -82,7 +83,7 @@ func (t *step) read(part gjson.Result) {
 	var began, ended int64
 	switch kind := part.Get("type").Str; kind {
 	case "step-start":
-		t.hasBegun, t.hasSnapshot = true, part.Get("snapshot").Exists()
+		t.hasBegun, t.snapshot = true, part.Get("snapshot").Str
 	case "text", "reasoning":
 		began, ended = agentlog.Millis(part.Get("time.start")), agentlog.Millis(part.Get("time.end"))
 		if kind == "reasoning" && began != 0 && ended > began {
@@ -101,12 +102,16 @@ func (t *step) read(part gjson.Result) {
 
 // addStep takes the tokens and the cost from counts.
 func (s *session) addStep(t step, info, counts gjson.Result, completed int64) *agentlog.Reply {
-	r := s.AddCall(agentlog.Name(info.Get("modelID")), t.start, max(cmp.Or(t.end, completed), t.start))
+	start, end := t.start, max(cmp.Or(t.end, completed), t.start)
+	if taken := s.snapshots.takenAt(t.snapshot); taken > start && taken < cmp.Or(t.firstToken, t.end) {
+		start = taken
+	}
+	r := s.AddCall(agentlog.Name(info.Get("modelID")), start, end)
 	r.Usage, r.Cost = readUsage(counts.Get("tokens")), agentlog.Dollars(counts.Get("cost"))
 	// A fork gives its copies new ids, and keeps their times.
-	r.Key = fmt.Sprint("opencode ", r.Model, r.Start, r.End, r.InputTokens, r.OutputTokens)
-	r.Effort, r.Thought = agentlog.Name(info.Get("variant")), max(t.thought, 0)
-	if t.firstToken > t.start && !t.hasSnapshot { // The time of a snapshot is not the server's.
+	r.Key = fmt.Sprint("opencode ", r.Model, t.start, end, r.InputTokens, r.OutputTokens)
+	r.Effort, r.Thought = agentlog.Name(info.Get("variant")), max(t.thought-(start-t.start), 0)
+	if t.firstToken > t.start && t.snapshot == "" { // The time of a snapshot is not the server's.
 		r.FirstToken = time.Duration(t.firstToken - t.start)
 	}
 	if info.Get("summary").Type == gjson.True {
@@ -148,7 +153,8 @@ func (s *session) tool(part gjson.Result) {
 	case command.IsShellTool(call.Name):
 		call.Limit = cmp.Or(agentlog.Length(input.Get("timeout"), time.Millisecond), usualTimeout) + timeoutSlack
 	case call.Name == "task":
-		call.AgentID, call.AgentType = agentlog.Name(state.Get("metadata.sessionId")), agentlog.Name(input.Get("subagent_type"))
+		call.AgentID = agentlog.Name(state.Get("metadata.sessionId"))
+		call.AgentType = agentlog.Name(input.Get("subagent_type"))
 	case dialect.ToolStage(call.Name) == work.Apply:
 		call.Limit = longestEdit
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
 	"github.com/stagebar/stagebar/internal/model/command"
 	"github.com/stagebar/stagebar/internal/model/work"
+	"github.com/stagebar/stagebar/internal/names"
 )
 
 // recognizes goes by what Claude Code's lines, whose other members these have, never have.
@@ -19,7 +20,8 @@ func recognizes(line gjson.Result) bool {
 }
 
 func places(home string) []string {
-	dir := cmp.Or(agentlog.PathIn("QWEN_RUNTIME_DIR", home), agentlog.PathIn("QWEN_HOME", home), filepath.Join(home, ".qwen"))
+	dir := cmp.Or(agentlog.PathIn("QWEN_RUNTIME_DIR", home), agentlog.PathIn("QWEN_HOME", home),
+		filepath.Join(home, ".qwen"))
 	return []string{filepath.Join(dir, "projects")}
 }
 
@@ -62,6 +64,14 @@ func (p *parser) Read(line gjson.Result) bool {
 		switch subtype {
 		case "ui_telemetry":
 			p.telemetry(line.Get("systemPayload.uiEvent"), at)
+		case "chat_compression": // One that the agent began itself may be under the turn's own prompt id.
+			if p.timed != nil {
+				p.timed.Purpose, p.timed = names.PurposeCompaction, nil
+			}
+		case "slash_command":
+			if last := p.LastReply(); last != nil && last.Purpose == names.PurposeCompaction {
+				p.End()
+			}
 		case "custom_title":
 			p.log.SetTitle(agentlog.Name(line.Get("sessionId")), line.Get("systemPayload.customTitle").Str)
 		}
@@ -104,7 +114,6 @@ func (p *parser) message(line gjson.Result, at int64) {
 		r.Usage = readUsage(usage, "promptTokenCount", "candidatesTokenCount", "cachedContentTokenCount",
 			"thoughtsTokenCount", "totalTokenCount")
 	}
-	r.GoesOn = false
 	for _, part := range line.Get("message.parts").ForEach {
 		if asked := part.Get("functionCall"); asked.Exists() {
 			p.ask(asked.Get("id").Str, asked.Get("name"), asked.Get("args"), at)
@@ -125,17 +134,16 @@ func readUsage(counts gjson.Result, input, output, cached, reasoning, total stri
 // timeoutSlack is the time that a command may take to start, and to be stopped.
 const timeoutSlack = 5 * time.Second
 
-func (t *thread) ask(callID string, name, arguments gjson.Result, at int64) *agentlog.Tool {
+func (t *thread) ask(callID string, name, arguments gjson.Result, at int64) {
 	call := t.AskWith(callID, name, arguments, at)
 	if call == nil {
-		return nil
+		return
 	}
 	timeout := agentlog.Length(arguments.Get("timeout"), time.Millisecond)
 	if timeout > 0 && command.IsShellTool(call.Name) {
 		call.Limit = timeout + timeoutSlack
 	}
 	call.AgentType = agentlog.Name(arguments.Get("subagent_type"))
-	return call
 }
 
 func (p *parser) results(line gjson.Result, at int64) {
@@ -153,6 +161,6 @@ func (p *parser) Lose() { p.Ready, p.timed = 0, nil }
 func (p *parser) Finish() {
 	for _, t := range append(p.order, &p.thread) {
 		t.SplitBatches()
-		t.Conversation.Finish()
+		t.Finish()
 	}
 }

@@ -103,7 +103,15 @@ func (r *Reader) Finish() error {
 	for _, turns := range r.copies {
 		r.take(turns)
 	}
+	var copies [][]*Turn // A fork may have the sub-agents of its original too.
 	for _, turns := range r.subAgents {
+		if turns[0].IsCopy {
+			copies = append(copies, turns)
+		} else {
+			r.hosts = append(r.hosts, r.originals.dropCopies(turns)...)
+		}
+	}
+	for _, turns := range copies {
 		r.hosts = append(r.hosts, r.originals.dropCopies(turns)...)
 	}
 	outermost := placeSubAgents(r.hosts)

@@ -83,7 +83,7 @@ func (c *Conversation) SplitBatches() {
 	for _, t := range c.Turns {
 		for rest := t.Tools; len(rest) > 0; {
 			n, first := 1, rest[0]
-			for n < len(rest) && rest[n].reply == first.reply && max(rest[n].End-first.End, first.End-rest[n].End) < QuickestCall {
+			for n < len(rest) && rest[n].endedWith(first) {
 				n++
 			}
 			if n > 1 && first.End != 0 {
@@ -92,6 +92,10 @@ func (c *Conversation) SplitBatches() {
 			rest = rest[n:]
 		}
 	}
+}
+
+func (call *Tool) endedWith(other *Tool) bool {
+	return call.reply == other.reply && max(call.End-other.End, other.End-call.End) < QuickestCall
 }
 
 func (t *Turn) splitBatch(batch []*Tool) {

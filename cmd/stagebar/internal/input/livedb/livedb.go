@@ -143,8 +143,11 @@ const mostTries = 20
 // ErrBusy is the error for a database that never holds still for long enough.
 var ErrBusy = errors.New("the database kept changing while it was read; try again")
 
+// Scan makes a value of the current row.
+type Scan[T any] = func(*sql.Rows) (T, error)
+
 // Query returns what scan makes of each row, all from one state of the database. It may scan a row more than once.
-func Query[T any](ctx context.Context, db *DB, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
+func Query[T any](ctx context.Context, db *DB, scan Scan[T], query string, args ...any) ([]T, error) {
 	for range mostTries {
 		if db.view == nil {
 			if err := db.openView(); err != nil {
@@ -160,7 +163,7 @@ func Query[T any](ctx context.Context, db *DB, scan func(*sql.Rows) (T, error), 
 	return nil, ErrBusy
 }
 
-func collect[T any](ctx context.Context, view *sql.DB, scan func(*sql.Rows) (T, error), query string, args []any) ([]T, error) {
+func collect[T any](ctx context.Context, view *sql.DB, scan Scan[T], query string, args []any) ([]T, error) {
 	rows, err := view.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err

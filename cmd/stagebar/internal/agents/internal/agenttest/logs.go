@@ -59,11 +59,15 @@ func TryRead(t testing.TB, logs ...string) (Reading, error) {
 		if format == nil {
 			return Reading{}, errors.New("it is no log")
 		}
-		file, err := agentlog.Parse(t.Context(), format, bufio.NewReaderSize(strings.NewReader(text), 64))
-		testkit.Must(t, cmp.Or(err, reader.Add(file)))
+		in := bufio.NewReaderSize(strings.NewReader(text), 64)
+		file, err := agentlog.Source{}.Read(t.Context(), format, []byte(text), in)
+		if err != nil {
+			return Reading{}, err
+		}
+		testkit.Must(t, reader.Add(file))
 	}
 	err := reader.Finish()
-	run := analysis.New(records.Spans(), analysis.Context{})
+	run := analysis.New(records.Spans(), analysis.Context{Untold: agents.Untold()})
 	return Reading{run.Timeline, strings.Join(run.Notes, " "), string(otlp)}, err
 }
 
