@@ -32,7 +32,7 @@ var toolNames = map[string]string{
 	"command": "execute_command", "followup": "ask_followup_question", "browser_action_launch": "browser_action",
 }
 
-var workingFolder = regexp.MustCompile(`# Current Working Directory \((.{1,1000}?)\) Files`)
+var workingFolder = regexp.MustCompile(`# Current Working Directory \((.+?)\) Files`)
 
 // task reads rows, each of which is stamped when it first showed. So a reply is known to have lasted until
 // its last block began, and a tool lasts until the next request. A row that asks has waited for a person.

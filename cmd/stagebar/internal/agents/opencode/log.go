@@ -18,8 +18,8 @@ var Log = agentlog.Format{
 	Tables: []string{"session", "message", "part"}, ReadDatabase: readDatabase,
 	RecognizesDocument: recognizesExport, ReadDocument: readExport,
 	SubAgentTools: []string{"task"},
-	Untold: "counts a retry, and some of its git snapshot before a request, as the model's time. " +
-		"It leaves out the call for a title.",
+	Untold: "counts retries, and the agent's work before a request, such as most git snapshots, " +
+		"as the model's time. It leaves out the call for a title.",
 }
 
 // places returns files, since the folder also has a git repository for each project.
