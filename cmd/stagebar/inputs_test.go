@@ -103,5 +103,5 @@ func TestEveryCommandReadsAFolderOfLogs(t *testing.T) {
 	testkit.Has(t, s.ok("diff", "project", "run"), "wire")
 	testkit.Equal(t, s.json("predicted_ms", "whatif", "project", "--scale", "wire=0.5"), "4000")
 	s.ok("plot", "project", "run.svg")
-	s.refuses(1, "no log of Claude Code or Codex", "report", "empty")
+	s.refuses(1, "no log of Claude Code, Codex, ", "report", "empty")
 }
