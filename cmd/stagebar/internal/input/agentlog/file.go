@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"time"
 )
 
 // File is the turns of one log.
@@ -15,6 +16,9 @@ type File struct {
 	skipped int               // lines that were not understood
 	// isLive keeps a last turn that has no reply yet.
 	isLive bool
+	source Source
+	// Spared is when the latest of the sessions ended that [Source.Since] has left out of a database.
+	Spared time.Time
 }
 
 // Parse reads one log of JSON Lines. Beside an error, it returns what came before that.
@@ -24,6 +28,9 @@ func Parse(ctx context.Context, format *Format, in *bufio.Reader) (*File, error)
 }
 
 func (f *File) parse(ctx context.Context, format *Format, in *bufio.Reader) error {
+	if format.NewParser == nil {
+		return errNoLines
+	}
 	p, lines := format.NewParser(Log{f, format}), lineReader{in: in}
 	read := func(line Line) bool { return p.Read(line.Result) }
 	if quick, is := p.(MemberParser); is {
