@@ -63,6 +63,8 @@ func testAgent(steps []string) {
 			loop(ctx, value == "timed")
 		case "sh": // a tool that is a shell command
 			must(exec.Command("sh", "-c", value).Output())
+		case "obey":
+			obey()
 		case "ask": // a line from a person
 			fmt.Println("ready")
 			must(bufio.NewReader(os.Stdin).ReadString('\n'))

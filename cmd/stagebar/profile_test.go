@@ -36,6 +36,7 @@ func TestDemo(t *testing.T) {
 		}
 	}
 	testkit.Has(t, out, "run_tests", "[slow-tool]", "the system prompt changed", "[cache-miss]")
+	testkit.Has(t, out, "stagebar try --pace 0 --change", "The change saves", "That comes from run_tests")
 	breaks := s.run("d/outside").Table("calls.csv").Column("prompt_break")
 	testkit.Equal(t, strings.Join(breaks, ","), ",,,,system,,,,system")
 	testkit.Has(t, s.ok("report", "d/naive"), "/node_modules/\n")

@@ -92,7 +92,7 @@ func TestTheManualsCommandsRun(t *testing.T) {
 var (
 	flagName    = regexp.MustCompile(`--[a-z][a-z-]+`)
 	flagCell    = regexp.MustCompile("(?m)^\\| `--[^|]*")
-	commandLine = regexp.MustCompile("stagebar (demo|profile|run|report|diff|whatif|plot|push|mock|watch) ([^`\n]*)")
+	commandLine = regexp.MustCompile("stagebar (demo|profile|run|try|report|diff|whatif|plot|push|mock|watch) ([^`\n]*)")
 )
 
 func TestTheManualHasEveryFlagAndNoOther(t *testing.T) {

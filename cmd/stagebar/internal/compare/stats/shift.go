@@ -3,6 +3,8 @@ package stats
 import (
 	"math"
 	"slices"
+	"sort"
+	"sync"
 
 	"github.com/aclements/go-moremath/stats"
 )
@@ -29,15 +31,25 @@ func Shift(before, after []float64, alpha float64) Estimate {
 // mostExact is the size of a side up to which U's distribution is counted out.
 const mostExact = 20
 
+type rankTestSize struct {
+	n, m  int
+	alpha float64
+}
+
+// countedOut has that U by its rankTestSize, as a simulation asks for it many times.
+var countedOut sync.Map
+
 // rejectedUpTo returns the largest U of Mann and Whitney that a two-sided test rejects, or -1.
 func rejectedUpTo(n, m int, alpha float64) int {
 	if max(n, m) > mostExact {
 		u := stats.NormalDist{Mu: float64(n*m) / 2, Sigma: math.Sqrt(float64(n*m*(n+m+1)) / 12)}
 		return max(int(math.Floor(u.InvCDF(alpha/2)-0.5)), -1)
 	}
-	u := -1
-	for (stats.UDist{N1: n, N2: m}).CDF(float64(u+1)) <= alpha/2 {
-		u++
+	test := rankTestSize{n, m, alpha}
+	if u, known := countedOut.Load(test); known {
+		return u.(int)
 	}
+	u := sort.Search(n*m/2, func(u int) bool { return stats.UDist{N1: n, N2: m}.CDF(float64(u)) > alpha/2 }) - 1
+	countedOut.Store(test, u)
 	return u
 }
