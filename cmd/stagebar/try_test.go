@@ -105,7 +105,7 @@ func TestTryGivesNoVerdictOnOtherWork(t *testing.T) {
 	p.refuses(2, "needs --change", p.args("try")...)
 	p.refuses(2, "4 or more", p.args("try", "--change", "true", "--runs", "3")...)
 	p.refuses(2, "undoes both", p.args("try", "--change", "true", "--in-place")...)
-	p.refuses(2, "there is none", "try", "--change", "true", "--", "true")
+	testkit.Has(t, p.exits(2, "try", "--change", "true", "--", "true").stderr, "there is none")
 	newShell(t).refuses(2, "in no git repository", p.args("try", "--change", "true")...)
 }
 
