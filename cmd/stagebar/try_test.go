@@ -170,3 +170,10 @@ func TestAFindingsTryLineMakesItsFix(t *testing.T) {
 	testkit.Equal(t, regexp.MustCompile(`^stagebar try --change '.*' -- AGENT ARGS$`).MatchString(line), true)
 	testkit.Equal(t, run(`stagebar() { sh -c "$3"; }; `+line+"; git ls-files --others --exclude-standard"), "")
 }
+
+func TestTryGivesNoVerdictWhileWorkIsStillRunning(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "sleep $(cat delay) > /dev/null 2>&1 & sleep 1")
+	testkit.Has(t, p.exits(1, p.args("try", "--change", "echo 3 > delay")...).stderr,
+		"no verdict: with the change, ", "sleep was still running at the end")
+}

@@ -30,7 +30,8 @@ func (c *Child) move(cmd *exec.Cmd) {
 		name, value, _ := strings.Cut(pair, "=")
 		env[i] = name + "=" + c.copied.Map(value)
 	}
-	cmd.Dir, cmd.Path, cmd.Env = c.copied.Dir, c.copied.Map(cmd.Path), append(env, "PWD="+c.copied.Dir)
+	env = append(env, "PWD="+c.copied.Dir)
+	cmd.Dir, cmd.Path, cmd.Env = c.copied.Dir, c.copied.Map(cmd.Path), env
 	for i, arg := range cmd.Args {
 		cmd.Args[i] = c.copied.Map(arg)
 	}

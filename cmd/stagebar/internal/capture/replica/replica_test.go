@@ -84,18 +84,22 @@ func TestACopyHasAllFilesAndGitKnowsThem(t *testing.T) {
 func TestWorkInACopyLeavesTheOriginalAlone(t *testing.T) {
 	const submodule = "repo lib; repo shop; git -C shop submodule -q add ../lib; git -C shop commit -qm lib; "
 	for name, c := range map[string]struct{ setUp, dir, more string }{
-		"a repository":           {"repo shop", "shop", ""},
-		"a path with quotes":     {`repo "my 'shop'"`, "my 'shop'", ""},
-		"a worktree":             {"repo shop; git -C shop worktree add -q ../w", "w", "git worktree repair"},
-		"a worktree within":      {"repo shop; git -C shop worktree add -q w", "shop/w", ""},
-		"around a worktree":      {"repo shop; git -C shop worktree add -q w", "shop", "cd w; echo x > a; git commit -qam x"},
-		"beside a worktree":      {"repo shop; git -C shop worktree add -q ../w", "shop", "git worktree remove w || :"},
-		"in a bare repository":   {"repo s; git clone -q --bare s b; git -C b worktree add -q w", "b/w", ""},
-		"a submodule":            {submodule, "shop/lib", "cd ..; git commit -qam lib"},
-		"a worktree's submodule": {submodule + "cd shop; git worktree add -q ../w; git -C ../w submodule -q update --init", "w/lib", ""},
-		"a separate git folder":  {"repo shop; git init -q --separate-git-dir=g shop; git -C shop config core.worktree $PWD/shop", "shop", ""},
-		"a linked git folder":    {"repo shop; mv shop/.git g; ln -s $PWD/g shop/.git", "shop", ""},
-		"by way of a link":       {"repo shop; ln -s shop link", "link", "echo x > ../link/a"},
+		"a repository":         {"repo shop", "shop", ""},
+		"a path with quotes":   {`repo "my 'shop'"`, "my 'shop'", ""},
+		"a worktree":           {"repo shop; git -C shop worktree add -q ../w", "w", "git worktree repair"},
+		"a worktree within":    {"repo shop; git -C shop worktree add -q w", "shop/w", ""},
+		"around a worktree":    {"repo shop; git -C shop worktree add -q w", "shop", "cd w; echo x > a; git commit -qam x"},
+		"beside a worktree":    {"repo shop; git -C shop worktree add -q ../w", "shop", "git worktree remove w || :"},
+		"in a bare repository": {"repo s; git clone -q --bare s b; git -C b worktree add -q w", "b/w", ""},
+		"a submodule":          {submodule, "shop/lib", "cd ..; git commit -qam lib"},
+		"a worktree's submodule": {
+			submodule + "cd shop; git worktree add -q ../w; git -C ../w submodule -q update --init", "w/lib", "",
+		},
+		"a separate git folder": {
+			"repo shop; git init -q --separate-git-dir=g shop; git -C shop config core.worktree $PWD/shop", "shop", "",
+		},
+		"a linked git folder": {"repo shop; mv shop/.git g; ln -s $PWD/g shop/.git", "shop", ""},
+		"by way of a link":    {"repo shop; ln -s shop link", "link", "echo x > ../link/a"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -104,7 +108,8 @@ func TestWorkInACopyLeavesTheOriginalAlone(t *testing.T) {
 			was := state(t, root)
 			copied := copyOf(t, filepath.Join(root, c.dir))
 			testkit.Equal(t, sh(t, copied.Dir, "git rev-parse --show-toplevel; git diff-files --name-only"), copied.Dir+"\n")
-			testkit.Equal(t, sh(t, copied.Dir, "echo two > a; git commit -qam two; git branch b; git log --format=%s"), "two\none\n")
+			sh(t, copied.Dir, "echo two > a; git commit -qam two; git branch b")
+			testkit.Equal(t, sh(t, copied.Dir, "git log --format=%s"), "two\none\n")
 			sh(t, copied.Dir, c.more)
 			testkit.Must(t, copied.Remove())
 			testkit.Equal(t, state(t, root), was)
@@ -155,7 +160,7 @@ func BenchmarkCopy(b *testing.B) {
 	sh(b, root, "repo shop")
 	dir := filepath.Join(root, "shop")
 	for i := range 30_000 {
-		testkit.Write(b, dir, fmt.Sprintf("fat/p%d/m%d.js", i/100, i), strings.Repeat(fmt.Sprintf("exports.v = %d;\n", i), 40))
+		testkit.Write(b, dir, fmt.Sprintf("fat/p%d/m%d.js", i/100, i), strings.Repeat(fmt.Sprintf("v = %d;\n", i), 60))
 	}
 	for _, c := range [][2]string{{"untracked", ""}, {"tracked", "git add .; git commit -qm fat; git gc -q"}} {
 		sh(b, dir, c[1])
@@ -165,7 +170,7 @@ func BenchmarkCopy(b *testing.B) {
 			defer source.Close()
 			var took [2]time.Duration
 			for round := 0; b.Loop(); round++ {
-				// Nothing is removed meanwhile, since ext4 is slow to use an inode again that was just freed.
+				// Nothing is removed meanwhile, so that neither pays for what the other left.
 				for _, who := range []int{round % 2, 1 - round%2} {
 					flush(root)
 					began := time.Now()

@@ -89,8 +89,8 @@ var (
 	nameGoesOn = regexp.MustCompile(`^(?:[\pL\pN_+@-]|\.[\pL\pN])`)
 )
 
-// lookAround is enough bytes for each of those.
-const lookAround = 8
+// LookAround is how many bytes on each side of a path tell whether it is one.
+const LookAround = 8
 
 // Find returns the edits that move the paths in text, in order.
 func (p Paths) Find(text string) (edits []Edit) {
@@ -99,7 +99,7 @@ func (p Paths) Find(text string) (edits []Edit) {
 	}
 	for _, m := range p.moves {
 		for _, at := range m.pattern.FindAllStringIndex(text, -1) {
-			before, after := text[max(at[0]-lookAround, 0):at[0]], text[at[1]:min(at[1]+lookAround, len(text))]
+			before, after := text[max(at[0]-LookAround, 0):at[0]], text[at[1]:min(at[1]+LookAround, len(text))]
 			if (!continues.MatchString(before) || beginsAnew.MatchString(before)) && !nameGoesOn.MatchString(after) {
 				edits = append(edits, Edit{at[0], at[1], m.to})
 			}

@@ -9,8 +9,6 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
-
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/rewrite"
 )
 
 // Bedrock streams binary events, whose lengths and checksums must follow an edit:
@@ -65,7 +63,7 @@ func (events binaryEvents) payloads() (chunks []chunk) {
 	return chunks
 }
 
-func (events binaryEvents) rewritten(find func(string) []rewrite.Edit) (chunks []chunk) {
+func (events binaryEvents) rewritten(find finder) (chunks []chunk) {
 	for i, text := range rewritten(events.payloads(), find) {
 		e, payload := events[i], text.data()[:text.size()-1]
 		if e.wrapper != nil {

@@ -201,8 +201,8 @@ func (ids newIDs) putInto(r *reply) *reply {
 	if len(changed) == 0 {
 		return r
 	}
-	return r.rewritten(func(text string) (edits []rewrite.Edit) {
-		for w := range wordsOf(text) {
+	return r.rewritten(func(p *passage) (edits []rewrite.Edit) {
+		for w := range wordsOf(string(p.text)) {
 			if id, found := changed[w.text]; found && w.mayUseID() {
 				edits = append(edits, rewrite.Edit{Start: w.at, End: w.at + len(w.text), With: id})
 			}

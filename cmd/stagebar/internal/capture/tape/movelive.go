@@ -24,7 +24,8 @@ func moveLive(paths rewrite.Paths, next http.RoundTripper) http.RoundTripper {
 		if err != nil || res.Body == http.NoBody || req.Method == http.MethodHead {
 			return res, err
 		}
-		m := &movedBody{ReadCloser: res.Body, from: res.Body, paths: paths, held: reply{Header: res.Header.Clone()}}
+		m := &movedBody{ReadCloser: res.Body, from: res.Body, paths: paths, sent: map[string]string{}}
+		m.held.Header = res.Header.Clone()
 		if conn, writable := res.Body.(io.Writer); writable && isWebSocket(res.Header) {
 			m.socket = &frames{deliver: m.takeMessage}
 			res.Body = movedSocket{m, conn}
@@ -49,6 +50,7 @@ type movedBody struct {
 	paths  rewrite.Paths
 	socket *frames // nil for HTTP
 	held   reply
+	sent   map[string]string // the end of each stream of text so far
 	ready  bytes.Buffer
 	err    error
 }
@@ -104,17 +106,36 @@ func (m *movedBody) endsAnEvent() bool {
 	return bytes.HasSuffix(m.held.Chunks[len(m.held.Chunks)-1].data(), []byte("\n"))
 }
 
-// longestHold bounds the events that wait for a text which ended in a slash, and never went on.
-const longestHold = 256
+// A text has ended once this many bytes of others have followed it.
+const longestGap = 16 << 10
 
 func (m *movedBody) mayEndInPath() bool {
-	return len(m.held.Chunks) < longestHold && slices.ContainsFunc(m.held.passages(), func(p *passage) bool {
-		return p.streamed && m.paths.MayEndInPath(string(p.text))
+	passages, end := m.held.passages(), 0
+	for _, p := range passages {
+		end = max(end, p.end())
+	}
+	return slices.ContainsFunc(passages, func(p *passage) bool {
+		return p.stream != "" && end-p.end() < longestGap && m.paths.MayEndInPath(string(p.text))
 	})
 }
 
+// find takes a passage with the end of what was sent of it already, which tells src/app from /app.
+func (m *movedBody) find(p *passage) (edits []rewrite.Edit) {
+	sent := m.sent[p.stream]
+	text := sent + string(p.text)
+	if p.stream != "" {
+		m.sent[p.stream] = text[max(len(text)-rewrite.LookAround, 0):]
+	}
+	for _, e := range m.paths.Find(text) {
+		if e.Start >= len(sent) {
+			edits = append(edits, rewrite.Edit{Start: e.Start - len(sent), End: e.End - len(sent), With: e.With})
+		}
+	}
+	return edits
+}
+
 func (m *movedBody) release() {
-	for _, c := range m.held.rewritten(m.paths.Find).Chunks {
+	for _, c := range m.held.rewritten(m.find).Chunks {
 		if m.socket != nil {
 			m.sendFrame(textMessage, c.data())
 		} else {

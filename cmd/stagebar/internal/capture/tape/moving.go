@@ -57,7 +57,7 @@ func (p *Player) MoveTo(top string) {
 	paths := movesTo(top, p.tops)
 	p.top, p.replies = top, make([]*reply, len(p.recorded))
 	for i, r := range p.recorded {
-		p.replies[i] = r.rewritten(paths.Find)
+		p.replies[i] = r.rewritten(moving(paths))
 	}
 }
 

@@ -95,6 +95,7 @@ func TestPathsAreMovedInEachShapeOfReply(t *testing.T) {
 		{"application/json", "{\n\"args\": {\n\"p\": \"/src/app/a\"}}", "{\n\"args\": {\n\"p\": \"/new/a\"}}"},
 		{sse, call(0, "/sr") + call(1, "/src/app") + call(0, "c/app") + call(1, "le"),
 			call(0, "/new") + call(1, "/src/app") + call(0, "") + call(1, "le")},
+		{sse, call(0, "web") + call(0, "/src/app/a"), call(0, "web") + call(0, "/src/app/a")},
 		// The server has signed what the model thought.
 		{sse, `data: {"delta":{"thinking":"/src/app"}}`, `data: {"delta":{"thinking":"/src/app"}}`},
 	} {
@@ -121,12 +122,12 @@ func FuzzRewrite(f *testing.F) {
 	paths := movesTo("/new", []string{"/src/app"})
 	f.Fuzz(func(t *testing.T, body []byte) {
 		chunks := []chunk{newChunk(0, body)}
-		moved := joined(rewritten(chunks, paths.Find))
+		moved := joined(rewritten(chunks, moving(paths)))
 		if !bytes.Contains(moved, []byte("/new")) && !bytes.Equal(moved, body) || isJSON(body) && !isJSON(moved) {
 			t.Errorf("%q became %q", body, moved)
 		}
 		events, _ := splitEvents(chunks)
-		events.rewritten(paths.Find)
+		events.rewritten(moving(paths))
 		ids := ledger{origins: map[string]origin{}}
 		ids.hear(1, newResults("/v1/responses", body))
 		newIDs{}.learn(ids.usedIn(&reply{Chunks: chunks}), string(body))

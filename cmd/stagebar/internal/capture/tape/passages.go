@@ -15,9 +15,10 @@ import (
 //	data: {"index":1,"delta":{"partial_json":"{\"path\":\"/sr"}}
 //	data: {"index":1,"delta":{"partial_json":"c/app/a.js\"}"}}
 type passage struct {
-	text     []byte
-	pieces   []piece
-	streamed bool
+	text   []byte
+	pieces []piece
+	// stream names the place in each event where more of it may come. It is empty for a text that came whole.
+	stream string
 }
 
 // piece is where a part of a passage lies in the body.
@@ -85,13 +86,16 @@ func (w *passageWalk) add(next piece, lane string) {
 	}
 	p := w.streams[lane]
 	if p == nil {
-		p = &passage{streamed: strings.Contains(lane, ".delta") && !strings.HasSuffix(lane, ".type")}
-		if w.all = append(w.all, p); p.streamed {
-			w.streams[lane] = p
+		p = &passage{}
+		if w.all = append(w.all, p); strings.Contains(lane, ".delta") && !strings.HasSuffix(lane, ".type") {
+			p.stream, w.streams[lane] = lane, p
 		}
 	}
 	p.text, p.pieces = append(p.text, w.body[next.at:next.at+next.length]...), append(p.pieces, next)
 }
+
+// end returns where its last piece ends in the body.
+func (p *passage) end() int { return p.pieces[len(p.pieces)-1].at + p.pieces[len(p.pieces)-1].length }
 
 // inBody turns sorted edits of the passage into edits of the body. The new text goes to the
 // piece in which the old began, so each event stays whole.
@@ -109,12 +113,19 @@ func (p *passage) inBody(found []rewrite.Edit) (edits []edit) {
 	return edits
 }
 
+// finder returns the edits for a passage, in order.
+type finder func(*passage) []rewrite.Edit
+
+func moving(paths rewrite.Paths) finder {
+	return func(p *passage) []rewrite.Edit { return paths.Find(string(p.text)) }
+}
+
 // rewritten returns chunks with the edits that find makes in their passages.
-func rewritten(chunks []chunk, find func(string) []rewrite.Edit) []chunk {
+func rewritten(chunks []chunk, find finder) []chunk {
 	body := joined(chunks)
 	var edits []edit
 	for _, p := range passagesOf(body) {
-		edits = append(edits, p.inBody(find(string(p.text)))...)
+		edits = append(edits, p.inBody(find(p))...)
 	}
 	if len(edits) == 0 {
 		return chunks
@@ -124,7 +135,7 @@ func rewritten(chunks []chunk, find func(string) []rewrite.Edit) []chunk {
 }
 
 // rewritten returns the reply with the edits that find makes in its passages.
-func (r *reply) rewritten(find func(string) []rewrite.Edit) *reply {
+func (r *reply) rewritten(find finder) *reply {
 	edited := *r
 	if isEventStream(r.Header) {
 		events, rest := splitEvents(r.Chunks)

@@ -90,7 +90,7 @@ func (p *Player) BeginPass(bool) {
 	defer p.mu.Unlock()
 	p.positions, p.early, p.all = map[position]*candidates{}, map[position]*queue{}, queue{replies: p.replies}
 	p.played, p.diverged = playedSet{}, nil
-	p.ids, p.tools, p.lastStep = newIDs{}, toolCheck{}, lastStep{}
+	p.ids, p.tools, p.lastStep = newIDs{}, toolCheck{heard: map[uint64]bool{}}, lastStep{}
 	for _, r := range p.replies {
 		at := r.Fingerprint.position
 		if r.Fingerprint.Partial {
@@ -176,6 +176,9 @@ func (p *Player) hear(r *reply, results []liveResult) (difference string) {
 			continue
 		}
 		p.ids.learn(p.wanted[resultAt{r.Number, i}], live.text)
+		if !p.tools.isNew(live, r.Fingerprint.Answers) {
+			continue
+		}
 		if how := p.tools.compare(recorded.Ended, live); how != "" && difference == "" {
 			difference = fmt.Sprintf("before request %d of %d, %s", r.Number, len(p.replies), how)
 		}

@@ -58,7 +58,8 @@ func newResults(path string, body []byte) (results []liveResult) {
 var (
 	saysGone    = regexp.MustCompile(`write_stdin failed: [Uu]nknown (?:process|session) id`)
 	saysRunning = regexp.MustCompile(`(?:Process|Script) running with (?:session|cell) ID|\\"session_id\\": ?\d`)
-	saysFailed  = regexp.MustCompile(`(?i:exit[ _]?(?:code|status)|exited with(?: exit)? (?:code|status))[\\":= ]*-?[1-9]|` +
+	saysFailed  = regexp.MustCompile(`(?i:exit[ _]?(?:code|status)|exited with(?: exit)? (?:code|status))` +
+		`[\\":= ]*-?[1-9]|` +
 		`"(?:content|text|output)": ?"(?:Script failed|(?i:error)\b|apply_patch verification failed)`)
 )
 

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/processes"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -22,6 +24,15 @@ type toolCheck struct {
 	early []liveResult
 	// failures counts failed tools where the tape cannot tell if they had succeeded, and mended the reverse.
 	failures, mended int
+	heard            map[uint64]bool
+}
+
+// isNew reports whether a result comes for the first time. A retry or a side call repeats it.
+func (c *toolCheck) isNew(live liveResult, step int) bool {
+	key := chain(xxhash.Sum64String(live.text), uint64(step))
+	wasHeard := c.heard[key]
+	c.heard[key] = true
+	return !wasHeard
 }
 
 // compare returns how a result shows that the work is not the same, or nothing.

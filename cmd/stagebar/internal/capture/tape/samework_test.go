@@ -163,3 +163,15 @@ func TestAProgramThatHadFinishedMustFinish(t *testing.T) {
 	testkit.Must(t, pass(player, server, built, life("git gc", -1, 1), life("npm run build", 8, 9)))
 	testkit.Has(t, fmt.Sprint(pass(player, server, life("npm run build", -9, 1))), "npm run build was still running")
 }
+
+func TestARetryRepeatsAResultButNotItsFailure(t *testing.T) {
+	agent := func(first, second string) func(string) {
+		return func(base string) {
+			post(t, base+"/v1/responses", withResults(first))
+			post(t, base+"/v1/responses", withResults(first))
+			post(t, base+"/v1/responses", withResults(first, second))
+		}
+	}
+	path := record(t, counting(), agent(`{"session_id":1}`, `{"exit_code":1}`))
+	mustReplay(t, path, agent(`{"exit_code":1}`, "write_stdin failed: Unknown process id 1"))
+}
