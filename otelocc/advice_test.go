@@ -76,7 +76,7 @@ func TestOnlyToolsThatReadAreAdvisedToOverlap(t *testing.T) {
 		"overlap search and fetch, to save about 1.00 s; check first that they only read, as their names say": {
 			tools: []string{"search", "fetch"},
 		},
-		"if time and weather only read, overlap them to save about 1.00 s; otelocc.WithReadOnly marks such a tool": {
+		"overlap time and weather, to save about 1.00 s, but only if they just read; otelocc.WithReadOnly marks such a tool": {
 			tools: []string{"time", "weather"},
 		},
 	} {

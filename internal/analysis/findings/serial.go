@@ -66,7 +66,7 @@ func (s subject) serial() Finding {
 		return Finding{
 			Stake: stake,
 			Text:  s.describeSeries(loops, groups) + " Nothing says whether they change what the others read.",
-			Next: fmt.Sprintf("if %s only read, overlap them to save about %s; otelocc.WithReadOnly marks such a tool",
+			Next: fmt.Sprintf("overlap %s, to save about %s, but only if they just read; otelocc.WithReadOnly marks such a tool",
 				words.List(overlap.Names(s.Timeline, groups), 4), words.Time(s.savingOf(groups))),
 		}
 	}

@@ -25,7 +25,11 @@ const (
 func Levers(t *timeline.Timeline) (levers []Prediction) {
 	b := newBaseline(t, nil)
 	var changes []Change
-	if groups := overlap.Candidates(t); len(groups) > 0 {
+	groups := overlap.Candidates(t)
+	if len(groups) == 0 {
+		groups = overlap.InSeries(t, work.Reads, work.UnknownEffect) // The prediction says what it assumes of those.
+	}
+	if len(groups) > 0 {
 		changes = append(changes, Change{Overlap: groups})
 	}
 	for _, name := range largeCauses(t) {

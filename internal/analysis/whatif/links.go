@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -31,10 +32,12 @@ func (o *outline) link(calls []timeline.Call) {
 	}
 	slices.SortFunc(answers, func(a, b timeline.Call) int { return cmp.Compare(a.End, b.End) })
 
-	for _, c := range calls {
-		if c.Has(span.Polls) && !c.Has(span.Inferred) && waitsForAgent(c, answers) {
-			o.inline(c.Index)
+	for i := range o.whole() {
+		if n := &o.nodes[i]; o.steps[i].works && n.Has(span.Polls) && !n.Has(span.Inferred) && waitsForAgent(n, answers) {
+			o.inline(i)
 		}
+	}
+	for _, c := range calls {
 		if !c.Has(span.Inferred) || c.CountedWithFirst {
 			continue
 		}
@@ -42,7 +45,7 @@ func (o *outline) link(calls []timeline.Call) {
 			o.steps[c.Index].follows = asker
 		}
 		answerer, ok := byID[c.Facts().AnsweredBy]
-		if waitsForAgent(c, answers) {
+		if waitsForAgent(c.Node, answers) {
 			o.inline(c.Index)
 		} else if ok {
 			o.steps[answerer].follows = c.Index
@@ -101,7 +104,7 @@ func (o *outline) markUnawaited(i int32) {
 //
 //	tool        |------------------------|
 //	sub-agent     |model|tool|--answer--|
-func waitsForAgent(tool timeline.Call, answers []timeline.Call) bool {
+func waitsForAgent(tool *tree.Node, answers []timeline.Call) bool {
 	after := sort.Search(len(answers), func(i int) bool { return answers[i].End > tool.End })
 	if after == 0 {
 		return false

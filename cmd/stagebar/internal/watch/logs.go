@@ -56,8 +56,12 @@ func (l *Logs) Update(now time.Time) error {
 		if err := tail.look(ctx, now); err != nil || tail.log == nil {
 			continue // It has been removed, or is no log.
 		}
-		if a, found := tail.log.Now(now); found {
-			l.sessions = append(l.sessions, a)
+		sessions := tail.log.BySession()
+		for _, session := range sessions {
+			// A database has old sessions too.
+			if a, found := session.Now(now); found && (len(sessions) == 1 || now.Sub(a.Since) <= underWay) {
+				l.sessions = append(l.sessions, a)
+			}
 		}
 	}
 	slices.SortStableFunc(l.sessions, func(a, b agentlog.Activity) int { return b.Since.Compare(a.Since) })
@@ -67,7 +71,7 @@ func (l *Logs) Update(now time.Time) error {
 func (l *Logs) search(ctx context.Context, now time.Time) {
 	paths := l.places
 	if info, err := os.Stat(l.places[0]); len(l.places) > 1 || err != nil || info.IsDir() {
-		files, _ := logfiles.Find(ctx, l.places) // A place that is missing has no session.
+		files, _ := logfiles.Find(ctx, l.places, logfiles.Patterns(agents.Logs())...) // A place that is missing has no session.
 		files = slices.DeleteFunc(files, func(f logfiles.File) bool {
 			return now.Sub(f.Written) > underWay || filepath.Base(filepath.Dir(f.Path)) == "subagents"
 		})
@@ -142,12 +146,12 @@ func (l *Logs) Draw(out io.Writer, width, height int) error {
 func IsLog(ctx context.Context, path string) bool {
 	tail := &logTail{path: path}
 	if tail.look(ctx, time.Now()) == nil {
-		return tail.format != nil
+		return tail.format != nil || tail.log != nil
 	}
 	if runfolder.IsRun(path) {
 		return false
 	}
-	files, _ := logfiles.Find(ctx, []string{path}) // One that is missing may become a run.
+	files, _ := logfiles.Find(ctx, []string{path}, logfiles.Patterns(agents.Logs())...) // One that is missing may become a run.
 	return slices.ContainsFunc(files, func(f logfiles.File) bool {
 		return filepath.Base(f.Path) != layout.FileTrace && IsLog(ctx, f.Path)
 	})

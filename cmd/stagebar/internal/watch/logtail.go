@@ -2,15 +2,18 @@ package watch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/logfiles"
 )
 
 const (
@@ -27,10 +30,30 @@ type logTail struct {
 	file   fs.FileInfo
 	// head is the first line, if end does not reach back to it. end is the last bytes of the file.
 	head, end []byte
-	log       *agentlog.File
+	log       *agentlog.File // nil if it is no log
+	written   time.Time      // of a database or a document, when it was last read
 }
 
 func (t *logTail) look(ctx context.Context, now time.Time) error {
+	if filepath.Ext(t.path) == ".jsonl" {
+		return t.readAppended(ctx, now)
+	}
+	// A database or a document changes anywhere.
+	info, err := os.Stat(t.path)
+	if err != nil || !info.Mode().IsRegular() {
+		return cmp.Or(err, agentlog.ErrNoLog)
+	}
+	if written := logfiles.Of(t.path, info).Written; !written.Equal(t.written) {
+		// One that is just being rewritten cannot be read, and stays as it was.
+		if log, err := agentlog.ReadLatest(ctx, agents.Logs(), t.path); err == nil {
+			t.log = log
+		}
+		t.written = written
+	}
+	return nil
+}
+
+func (t *logTail) readAppended(ctx context.Context, now time.Time) error {
 	file, info, err := open(t.path)
 	if err != nil {
 		return err
@@ -79,5 +102,5 @@ func (t *logTail) parse(ctx context.Context) {
 		_, rest, _ := bytes.Cut(text, []byte("\n"))
 		text = slices.Concat(t.head, []byte("\nlines are missing here\n"), rest)
 	}
-	t.log = agentlog.ParseEnd(ctx, t.format, text)
+	t.log = agentlog.ParseEnd(ctx, t.format, t.path, text)
 }

@@ -247,3 +247,22 @@ func BenchmarkFollow(b *testing.B) {
 	}
 	b.ReportMetric(100*b.Elapsed().Seconds()/float64(b.N), "%core")
 }
+
+func TestBetweenCallsItShowsTheBackoffTheHookAndTheApproval(t *testing.T) {
+	r := record(t)
+	going := names.OngoingKey.Bool(true)
+	r.add(drawn{1, 1, "run agent", 0, 3, []attribute.KeyValue{names.PassKey.Int(1), stillOpen}},
+		drawn{1, 2, "terminal", 0, 3, []attribute.KeyValue{names.TerminalKey.Bool(true), going}},
+		drawn{1, 3, "wire", 1, 2, model("big", attribute.String("error.type", "429"))})
+	testkit.Has(t, r.frame(4), "backoff after 429")
+	testkit.Equal(t, r.watcher.Line(), "rate limited, 2 s")
+
+	r.add(drawn{1, 4, "wire", 4, 5, model("big", names.ToolsAskedKey.StringSlice([]string{"Edit"}))})
+	testkit.Has(t, r.frame(8), "Edit 3.00 s waiting for you")
+
+	hook := []attribute.KeyValue{names.ProcessKey.String("lint.sh"), names.ProcessHookKey.Bool(true), going}
+	r.add(drawn{1, 5, "process lint.sh", 8, 9, hook})
+	frame := r.frame(10)
+	testkit.Has(t, frame, "lint.sh 2.00 s hook")
+	testkit.Lacks(t, frame, "waiting for you")
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/internal/agenttest"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/watch"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
@@ -197,4 +198,11 @@ func FuzzLog(f *testing.F) {
 	f.Add(session)
 	f.Add(subAgent)
 	agenttest.Fuzz(f)
+}
+
+func TestWatchFollowsTheDatabase(t *testing.T) {
+	database(t, filepath.Join(agenttest.Home(t), ".local/share/opencode/opencode.db"), session, subAgent)
+	logs := watch.NewLogs("")
+	testkit.Must(t, logs.Update(time.Now()))
+	testkit.Equal(t, logs.Line(), "waiting for you")
 }

@@ -31,8 +31,8 @@ const (
 )
 
 // ParseEnd reads the end of a log that is being written.
-func ParseEnd(ctx context.Context, format *Format, end []byte) *File {
-	f := &File{isLive: true}
+func ParseEnd(ctx context.Context, format *Format, path string, end []byte) *File {
+	f := &File{source: Source{Path: path}, isLive: true}
 	_ = f.parse(ctx, format, bufio.NewReader(bytes.NewReader(end))) // Memory cannot fail to be read.
 	return f
 }

@@ -47,7 +47,7 @@ func Find(ctx context.Context, dirs []string, patterns ...string) (files []File,
 			if info, err = os.Stat(path); err == nil && !info.Mode().IsRegular() {
 				err = errors.New("it is not a regular file") // To open a pipe would wait for its writer.
 			} else if err == nil {
-				files = append(files, fileOf(path, info))
+				files = append(files, Of(path, info))
 			}
 		}
 		if err != nil {
@@ -57,7 +57,7 @@ func Find(ctx context.Context, dirs []string, patterns ...string) (files []File,
 	}
 	for _, dir := range dirs {
 		if info, err := os.Stat(dir); err == nil && info.Mode().IsRegular() {
-			files = append(files, fileOf(dir, info))
+			files = append(files, Of(dir, info))
 			continue
 		}
 		// The separator makes the walk follow dir if it is a link. Its only error is the context's.
@@ -74,7 +74,8 @@ func matchesAny(name string, patterns []string) bool {
 	})
 }
 
-func fileOf(path string, info fs.FileInfo) File {
+// Of returns a file with the time of its last change, which for a database may be that of its journal.
+func Of(path string, info fs.FileInfo) File {
 	if extension := filepath.Ext(path); extension == ".jsonl" || extension == ".json" {
 		return File{path, info.ModTime()}
 	}
