@@ -4,11 +4,16 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stagebar/stagebar/exporters"
 	"github.com/stagebar/stagebar/otelocc"
@@ -65,4 +70,75 @@ func ExampleSetup() {
 	// Output:
 	// [name stage kind]
 	// [search tool tool]
+}
+
+// record makes one tool call in a run with some options, and returns the run's folder.
+func record(tool string, opts ...exporters.Option) (dir string) {
+	ctx := context.Background()
+	dir, _ = os.MkdirTemp("", "stagebar-out")
+	exp, err := exporters.New(dir, opts...)
+	if err != nil {
+		log.Fatal(err)
+	}
+	tp := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(exp))
+	_, span := tp.Tracer("agent").Start(ctx, tool, trace.WithAttributes(attribute.String("query", "SELECT 1")))
+	span.End()
+	if err := exp.Shutdown(ctx); err != nil {
+		log.Fatal(err)
+	}
+	return dir
+}
+
+func holds(dir, file, text string) bool {
+	defer os.RemoveAll(dir)
+	content, _ := os.ReadFile(filepath.Join(dir, file))
+	return strings.Contains(string(content), text)
+}
+
+// The run is written locally while its spans go to a collector. Setup does this by itself
+// where OTEL_EXPORTER_OTLP_ENDPOINT is set.
+func ExampleWithForward() {
+	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		fmt.Println("the collector got", r.URL.Path)
+	}))
+	defer collector.Close()
+
+	otlp, err := otlptracehttp.New(context.Background(), otlptracehttp.WithEndpointURL(collector.URL+"/v1/traces"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	dir := record("db.query", exporters.WithForward(otlp))
+	fmt.Println("recorded too:", holds(dir, "trace.jsonl", "db.query"))
+	// Output:
+	// the collector got /v1/traces
+	// recorded too: true
+}
+
+func ExampleWithWriter() {
+	var report strings.Builder
+	defer os.RemoveAll(record("db.query", exporters.WithWriter(&report)))
+	fmt.Println(strings.Fields(report.String())[0])
+	// Output: wall
+}
+
+func ExampleWithStage() {
+	printCalls(record("db.query", exporters.WithStage("db.*", "tool")))
+	// Output:
+	// [name stage kind]
+	// [db.query tool tool]
+}
+
+func ExampleWithContent() {
+	fmt.Println(holds(record("db.query"), "trace.jsonl", "SELECT"))
+	fmt.Println(holds(record("db.query", exporters.WithContent()), "trace.jsonl", "SELECT"))
+	// Output:
+	// false
+	// true
+}
+
+// A service that runs for weeks bounds its memory by the first option, and its disk by the second.
+func ExampleWithSpanLimit() {
+	dir := record("db.query", exporters.WithSpanLimit(100_000), exporters.WithDiskLimit(1<<30))
+	fmt.Println(holds(dir, "trace.jsonl", "db.query"))
+	// Output: true
 }

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
@@ -61,4 +62,32 @@ func ExampleNewLimiter() {
 
 	fmt.Println("the inner call has borrowed the outer one's slot")
 	// Output: the inner call has borrowed the outer one's slot
+}
+
+// The report advises running a tool beside others only if it is known to change nothing.
+func ExampleWithReadOnly() {
+	spans := tracetest.NewSpanRecorder()
+	provider := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))
+
+	_, call := otelocc.Start(context.Background(), "weather", otelocc.WithReadOnly(), otelocc.WithTracerProvider(provider))
+	call.End()
+
+	attrs := attribute.NewSet(spans.Ended()[0].Attributes()...)
+	fmt.Println(attrs.HasValue("stagebar.call.read_only"))
+	// Output: true
+}
+
+func ExampleWithFilter() {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	spans := tracetest.NewSpanRecorder()
+	client := &http.Client{Transport: otelocc.NewTransport(nil,
+		otelocc.WithTracerProvider(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))),
+		otelocc.WithFilter(func(r *http.Request) bool { return r.URL.Path != "/health" }))}
+
+	request, _ := http.NewRequestWithContext(context.Background(), http.MethodGet, server.URL+"/health", nil)
+	if res, err := client.Do(request); err == nil {
+		fmt.Println(res.StatusCode, res.Body.Close(), len(spans.Ended()))
+	}
+	// Output: 404 <nil> 0
 }

@@ -1,4 +1,4 @@
-// Package runfolder reads and writes the run folder, and with the two packages
+// Package runfolder reads and writes the run folder, and with the packages
 // below it is the one place that knows its format. Package layout has the files' names,
 // tables.go each table's columns, and summary.go summary.json. Package sheet reads a
 // table as a spreadsheet may have saved it.
@@ -8,6 +8,6 @@
 // run before moves to earlier/. A file that stagebar did not write is never
 // replaced, moved or removed.
 //
-// To read, [Sources] gives the files that hold an input's spans, and [ReadFolder]
-// what the folder knows beside them.
+// To read, package saved gives the files that hold an input's spans, and what the
+// folder knows beside them.
 package runfolder

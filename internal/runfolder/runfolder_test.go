@@ -10,6 +10,7 @@ import (
 	"github.com/stagebar/stagebar/internal/analysis"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/runfolder"
+	"github.com/stagebar/stagebar/internal/runfolder/saved"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
@@ -96,16 +97,16 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 	}
 	dir, _ := record(t, filepath.Join(parent, "a"),
 		analysis.Context{Files: files, Settings: map[string]string{"model": "m"}})
-	folder, err := runfolder.ReadFolder(dir)
+	folder, err := saved.Read(dir)
 	testkit.Must(t, err)
 	testkit.Equal(t, folder.Files, files)
 	testkit.Equal(t, folder.Summary.Settings["model"], "m")
 
-	sources, err := runfolder.Sources(dir)
+	sources, err := saved.Sources(dir)
 	testkit.Must(t, err)
 	testkit.Equal(t, sources, []string{filepath.Join(dir, "trace.jsonl")})
-	_, err = runfolder.Sources(parent)
+	_, err = saved.Sources(parent)
 	testkit.Has(t, fmt.Sprint(err), "holds several runs")
-	_, err = runfolder.Sources(testkit.Write(t, t.TempDir(), "summary.json", `{"format": 2, "spans": "many"}`))
+	_, err = saved.Sources(testkit.Write(t, t.TempDir(), "summary.json", `{"format": 2, "spans": "many"}`))
 	testkit.Has(t, fmt.Sprint(err), "install a newer one")
 }

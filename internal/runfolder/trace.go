@@ -53,7 +53,7 @@ func SettingLine(key, value string) []byte {
 // later format, and since is 0 for all but a SinceLine.
 func ReadResource(resource pcommon.Resource) (since int64, err error) {
 	if format, ok := resource.Attributes().Get(string(names.FormatKey)); ok {
-		err = checkFormat(format.Int())
+		err = CheckFormat(format.Int())
 	}
 	if value, ok := resource.Attributes().Get(string(names.SinceKey)); ok {
 		since = value.Int()
@@ -61,7 +61,8 @@ func ReadResource(resource pcommon.Resource) (since int64, err error) {
 	return since, err
 }
 
-func checkFormat(format int64) error {
+// CheckFormat refuses a format that is later than this release.
+func CheckFormat(format int64) error {
 	if format > layout.Format {
 		return fmt.Errorf("the run has format %d, and this stagebar reads up to format %d; install a newer one",
 			format, layout.Format)

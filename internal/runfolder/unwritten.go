@@ -30,7 +30,8 @@ func (d *Dir) closeUnwritten() {
 	}
 }
 
-func readUnwritten(dir string) int64 {
+// Unwritten returns how many spans are missing from the trace in dir.
+func Unwritten(dir string) int64 {
 	text, _ := readHead(filepath.Join(dir, layout.FileUnwritten), headSize) // Most runs have none.
 	spans, _ := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 	return spans

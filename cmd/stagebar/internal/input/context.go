@@ -11,10 +11,11 @@ import (
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/runfolder/layout"
+	"github.com/stagebar/stagebar/internal/runfolder/saved"
 )
 
 // context gathers what is known of the run beside its spans.
-func (l *loader) context(folders []runfolder.Folder, notes []string, hasSpans bool) analysis.Context {
+func (l *loader) context(folders []saved.Folder, notes []string, hasSpans bool) analysis.Context {
 	c := analysis.Context{Agents: agents.Advice(), Prices: l.Prices, Settings: map[string]string{}, Notes: notes}
 	c.Untold = agents.Untold()
 	if l.Titles {

@@ -29,6 +29,7 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/table"
 	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/runfolder/layout"
+	"github.com/stagebar/stagebar/internal/runfolder/saved"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -57,7 +58,7 @@ func DisplayName(name string) string {
 
 // readInput reads one of a command's arguments. It returns what the input's run
 // folder has beside its trace, if it is one or is the trace of one.
-func (l *loader) readInput(ctx context.Context, name string) (folder runfolder.Folder, err error) {
+func (l *loader) readInput(ctx context.Context, name string) (folder saved.Folder, err error) {
 	files := []string{name}
 	switch {
 	case isURL(name):
@@ -65,10 +66,10 @@ func (l *loader) readInput(ctx context.Context, name string) (folder runfolder.F
 	case isDir(name):
 		files, err = l.filesIn(ctx, name)
 		if len(files) > 0 {
-			folder, err = runfolder.ReadFolder(name)
+			folder, err = saved.Read(name)
 		}
 	case filepath.Base(name) == layout.FileTrace:
-		folder, err = runfolder.ReadFolder(filepath.Dir(name))
+		folder, err = saved.Read(filepath.Dir(name))
 	}
 	if err != nil {
 		return folder, err
@@ -84,7 +85,7 @@ func (l *loader) readInput(ctx context.Context, name string) (folder runfolder.F
 // filesIn returns the files to read for a run folder. Any other folder must hold
 // agents' logs, which it reads itself.
 func (l *loader) filesIn(ctx context.Context, dir string) ([]string, error) {
-	files, noRun := runfolder.Sources(dir)
+	files, noRun := saved.Sources(dir)
 	if noRun == nil || runfolder.IsRun(dir) || len(runfolder.RunsIn(dir)) > 0 {
 		return files, noRun
 	}

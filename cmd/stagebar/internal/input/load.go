@@ -23,6 +23,7 @@ import (
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/runfolder/layout"
+	"github.com/stagebar/stagebar/internal/runfolder/saved"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
@@ -74,7 +75,7 @@ func Load(ctx context.Context, inputs []string, opts Options, also codec.Consume
 			return Loaded{}, err
 		}
 	}
-	var folders []runfolder.Folder
+	var folders []saved.Folder
 	for _, name := range inputs {
 		folder, err := l.readInput(ctx, name)
 		if err != nil {
@@ -106,7 +107,7 @@ func Load(ctx context.Context, inputs []string, opts Options, also codec.Consume
 }
 
 // joinTables makes a run of CSV files. Where they are a run folder's, the rest of it adds what they lack.
-func (l *loader) joinTables(input string, saved runfolder.Folder) (Loaded, error) {
+func (l *loader) joinTables(input string, folder saved.Folder) (Loaded, error) {
 	if l.hasTraces {
 		return Loaded{}, errors.New("a CSV file cannot be read together with a trace")
 	}
@@ -115,15 +116,15 @@ func (l *loader) joinTables(input string, saved runfolder.Folder) (Loaded, error
 			"a CSV file has no spans for a flag such as --trace, --stage or --since to choose from")
 	}
 	run, err := table.Join(l.tables)
-	if err != nil || saved.Summary == nil {
+	if err != nil || folder.Summary == nil {
 		return Loaded{Run: run}, err
 	}
-	saved.Summary.Restore(run, saved.Files)
+	folder.Summary.Restore(run, folder.Files)
 	loaded := Loaded{Run: run}
-	if !saved.Summary.Running {
-		loaded.Totals = saved.Summary
+	if !folder.Summary.Running {
+		loaded.Totals = folder.Summary
 	}
-	return loaded, runfolder.ReadText(input, layout.FilePasses, func(text string) error {
+	return loaded, saved.ReadText(input, layout.FilePasses, func(text string) error {
 		passes, err := table.Passes(text)
 		run.SetPasses(passes)
 		return err

@@ -10,8 +10,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/tidwall/gjson"
 
-	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/runfolder/layout"
+	"github.com/stagebar/stagebar/internal/runfolder/saved"
 )
 
 const (
@@ -98,7 +98,7 @@ func (w *Watcher) Update(now time.Time) error {
 
 func (w *Watcher) isFinished() bool {
 	finished := false
-	_ = runfolder.ReadText(w.dir, layout.FileSummary, func(text string) error { // One that cannot be read tells nothing.
+	_ = saved.ReadText(w.dir, layout.FileSummary, func(text string) error { // One that cannot be read tells nothing.
 		finished = !gjson.Get(text, "running").Bool()
 		return nil
 	})
