@@ -72,8 +72,8 @@ func ExampleSetup() {
 	// [search tool tool]
 }
 
-// record makes one tool call in a run with some options, and returns the run's folder.
-func record(tool string, opts ...exporters.Option) (dir string) {
+// record makes one span in a run with some options, and returns the run's folder.
+func record(opts ...exporters.Option) (dir string) {
 	ctx := context.Background()
 	dir, _ = os.MkdirTemp("", "stagebar-out")
 	exp, err := exporters.New(dir, opts...)
@@ -81,7 +81,7 @@ func record(tool string, opts ...exporters.Option) (dir string) {
 		log.Fatal(err)
 	}
 	tp := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(exp))
-	_, span := tp.Tracer("agent").Start(ctx, tool, trace.WithAttributes(attribute.String("query", "SELECT 1")))
+	_, span := tp.Tracer("agent").Start(ctx, "db.query", trace.WithAttributes(attribute.String("query", "SELECT 1")))
 	span.End()
 	if err := exp.Shutdown(ctx); err != nil {
 		log.Fatal(err)
@@ -89,9 +89,9 @@ func record(tool string, opts ...exporters.Option) (dir string) {
 	return dir
 }
 
-func holds(dir, file, text string) bool {
+func traceHolds(dir, text string) bool {
 	defer os.RemoveAll(dir)
-	content, _ := os.ReadFile(filepath.Join(dir, file))
+	content, _ := os.ReadFile(filepath.Join(dir, "trace.jsonl"))
 	return strings.Contains(string(content), text)
 }
 
@@ -105,10 +105,11 @@ func ExampleWithForward() {
 
 	otlp, err := otlptracehttp.New(context.Background(), otlptracehttp.WithEndpointURL(collector.URL+"/v1/traces"))
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
-	dir := record("db.query", exporters.WithForward(otlp))
-	fmt.Println("recorded too:", holds(dir, "trace.jsonl", "db.query"))
+	dir := record(exporters.WithForward(otlp))
+	fmt.Println("recorded too:", traceHolds(dir, "db.query"))
 	// Output:
 	// the collector got /v1/traces
 	// recorded too: true
@@ -116,21 +117,21 @@ func ExampleWithForward() {
 
 func ExampleWithWriter() {
 	var report strings.Builder
-	defer os.RemoveAll(record("db.query", exporters.WithWriter(&report)))
+	defer os.RemoveAll(record(exporters.WithWriter(&report)))
 	fmt.Println(strings.Fields(report.String())[0])
 	// Output: wall
 }
 
 func ExampleWithStage() {
-	printCalls(record("db.query", exporters.WithStage("db.*", "tool")))
+	printCalls(record(exporters.WithStage("db.*", "tool")))
 	// Output:
 	// [name stage kind]
 	// [db.query tool tool]
 }
 
 func ExampleWithContent() {
-	fmt.Println(holds(record("db.query"), "trace.jsonl", "SELECT"))
-	fmt.Println(holds(record("db.query", exporters.WithContent()), "trace.jsonl", "SELECT"))
+	fmt.Println(traceHolds(record(), "SELECT"))
+	fmt.Println(traceHolds(record(exporters.WithContent()), "SELECT"))
 	// Output:
 	// false
 	// true
@@ -138,7 +139,7 @@ func ExampleWithContent() {
 
 // A service that runs for weeks bounds its memory by the first option, and its disk by the second.
 func ExampleWithSpanLimit() {
-	dir := record("db.query", exporters.WithSpanLimit(100_000), exporters.WithDiskLimit(1<<30))
-	fmt.Println(holds(dir, "trace.jsonl", "db.query"))
+	dir := record(exporters.WithSpanLimit(100_000), exporters.WithDiskLimit(1<<30))
+	fmt.Println(traceHolds(dir, "db.query"))
 	// Output: true
 }

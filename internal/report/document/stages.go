@@ -43,7 +43,7 @@ const (
 func (d *Document) describeStages(r *analysis.Run) {
 	d.Bar = r.Rows
 	// Beside a week of idling, all work would be a sliver.
-	isOutside := func(row timeline.Row) bool { return false }
+	isOutside := func(timeline.Row) bool { return false }
 	if r.Rows.Stage(work.Idle) > r.Rows.Wall()/2 && r.Rows.Active() > 0 {
 		isOutside = func(row timeline.Row) bool { return row.Name == work.Idle.String() || row.Name == work.Wait.String() }
 		d.Bar = slices.DeleteFunc(slices.Clone(r.Rows), isOutside)

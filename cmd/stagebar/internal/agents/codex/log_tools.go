@@ -124,10 +124,11 @@ func (p *parser) toolResult(callID string, output gjson.Result, at int64) {
 	if call == nil {
 		return
 	}
-	text := output.Str
+	texts := []string{output.Str}
 	for _, block := range output.ForEach {
-		text += block.Get("text").Str
+		texts = append(texts, block.Get("text").Str)
 	}
+	text := strings.Join(texts, "")
 	var worked time.Duration
 	for _, match := range wallTime.FindAllStringSubmatch(text, -1) {
 		worked += max(agentlog.Length(gjson.Parse(match[1]), time.Second), 1)
