@@ -121,7 +121,7 @@ func unlessGone(err error) error {
 type room struct{ bytes, files int64 }
 
 // headroom is left for what the agent writes.
-const headroom = 64 << 20
+const headroom = 16 << 20
 
 // checkRoom refuses a copy that would fill the disk.
 func (all *inventory) checkRoom(scratch string) error {
