@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,10 +17,13 @@ import (
 // mostWorkers is where more of them only wait for the file system's locks.
 const mostWorkers = 8
 
+// smallFile is the size up to which a file costs more to open than to copy.
+const smallFile = 64 << 10
+
 // copyFolders gives each folder to one worker, as the system makes a folder's entries one at a time.
 func (c *Copy) copyFolders(ctx context.Context, folders []folder) error {
 	workers, ctx := errgroup.WithContext(ctx)
-	workers.SetLimit(min(2*runtime.GOMAXPROCS(0), mostWorkers))
+	workers.SetLimit(min(runtime.GOMAXPROCS(0), mostWorkers))
 	var linksOut sync.Mutex
 	for _, f := range folders {
 		into := c.place(f.path)
@@ -29,7 +31,13 @@ func (c *Copy) copyFolders(ctx context.Context, folders []folder) error {
 			return cmp.Or(workers.Wait(), err)
 		}
 		workers.Go(func() error {
+			pair := openPair(f.path, into)
+			defer pair.close()
 			for _, entry := range f.entries {
+				isPlainAndSmall := entry.Mode() == entry.Mode().Perm() && entry.Size() <= smallFile
+				if isPlainAndSmall && c.cannotClone.Load() && ctx.Err() == nil && pair.copyQuickly(entry) {
+					continue
+				}
 				from, to := filepath.Join(f.path, entry.Name()), filepath.Join(into, entry.Name())
 				var err error
 				if entry.Mode().IsRegular() {
@@ -56,13 +64,12 @@ func (c *Copy) copyFile(from, to string, info fs.FileInfo) error {
 		}
 		c.cannotClone.Store(true)
 	}
-	// O_NONBLOCK means nothing for a plain file, and spares package os four system calls to set and unset it.
-	in, err := os.OpenFile(from, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	in, err := os.Open(from)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, 0o600)
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
