@@ -147,6 +147,9 @@ func fits(t *testing.T, text string, width int) {
 func TestHelpVersionAndCompletion(t *testing.T) {
 	s := newShell(t)
 	for _, cmd := range rootCommand(console{}).Commands() {
+		if cmd.Hidden {
+			continue
+		}
 		testkit.Has(t, s.ok(cmd.Name(), "--help"), "Examples:\n  stagebar "+cmd.Name())
 	}
 	testkit.Has(t, s.ok("--version"), "stagebar version ")

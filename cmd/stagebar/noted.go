@@ -14,11 +14,14 @@ import (
 const maxNotedRules = 1000
 
 // noted returns the settings that run notes by itself, so that diff can show what else changed.
-func (o *tapeOptions) noted(routes []proxy.Route) map[string]string {
+func (o *tapeOptions) noted(routes []proxy.Route, hosts proxy.Hosts) map[string]string {
 	noted := map[string]string{names.NotedPrefix + names.NotedIgnoreRules: strings.Join(ignoreRules(), "\n")}
 	var servers []string
 	for _, route := range routes {
 		servers = append(servers, route.Upstream.Scheme+"://"+route.Upstream.Host) // The rest may hold a key.
+	}
+	for _, host := range hosts {
+		servers = append(servers, "https://"+host.String())
 	}
 	if len(servers) > 0 {
 		slices.Sort(servers)

@@ -41,7 +41,7 @@ func rootCommand(c console) *cobra.Command {
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(demoCommand(c), runCommand(c), reportCommand(c), diffCommand(c), whatifCommand(c),
-		watchCommand(c), profileCommand(c), plotCommand(c), pushCommand(c), mockCommand(c))
+		watchCommand(c), profileCommand(c), plotCommand(c), pushCommand(c), mockCommand(c), keepCommand(c))
 	return root
 }
 

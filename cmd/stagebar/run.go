@@ -40,12 +40,17 @@ status is CMD's. An endpoint that you had set still gets its telemetry.
 
 ` + agents.Commands() + ` get their own telemetry turned on, for this
 run alone. --proxy also reads the model calls of any agent: their times, tokens,
-prompt sizes and tools. A base URL can change an agent's behaviour, so it is
-never set unless you ask.`,
+prompt sizes and tools. It takes:
+
+  auto            whichever of these leaves the agent as it is
+  https           the providers' hosts, through HTTPS_PROXY
+  https://HOST    another host, in the same way
+  VAR=URL         URL, by way of a base URL that is put in VAR
+  HOST:PORT=URL   URL, on a fixed loopback port. With no CMD, until Ctrl-C`,
 		Example: `  stagebar run --proxy auto -- opencode run "fix the test"
+  stagebar run --proxy https://gateway.example.com -- cline "fix the test"
   stagebar run --proxy OPENAI_BASE_URL=https://api.openai.com/v1 -- python agent.py
   stagebar run --runs 6 --warmup 1 --prepare ./reset.sh --out small -- ./agent`,
-		Args: takes(1, -1, "a command after --"),
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // What follows the command is the command's.
@@ -53,8 +58,7 @@ never set unless you ask.`,
 		recording: recordingFlags(cmd, "stagebar-out"), runs: 1, encoder: recorder.Encoder{Settings: map[string]string{}},
 	}
 	// These are parsed later, since a flag's own error would quote a URL's key.
-	flags.StringArrayVar(&f.proxies, "proxy", nil,
-		"put a measuring proxy before URL, and set VAR to it (`VAR=URL`); repeatable; \"auto\" finds them")
+	flags.StringArrayVar(&f.proxies, "proxy", nil, "read the model calls, in a `WAY` from above; repeatable")
 	flags.BoolVar(&f.noPresets, "no-presets", false, "do not turn a known agent's telemetry on")
 	flags.BoolVar(&f.noProcesses, "no-processes", false, "do not follow the programs that the command starts")
 	flags.BoolVar(&f.noPrompts, "no-prompts", false, "do not weigh the prompts that pass the proxy")
@@ -83,6 +87,41 @@ func (f *runFlags) addSetting(text string) error {
 	return nil
 }
 
+// readProxies reads the values of --proxy. With no command, only a fixed port can be reached.
+func (f *runFlags) readProxies(hasCommand bool) (options presets.Options, err error) {
+	fixed := 0
+	for _, text := range f.proxies {
+		switch lower := strings.ToLower(text); {
+		case lower == "auto":
+			options.Proxy = true
+		case lower == "https":
+			options.KnownHosts = true
+		case strings.HasPrefix(lower, "https://"):
+			host, err := proxy.ParseHost(text)
+			if err != nil {
+				return options, usageError("%w", err)
+			}
+			options.Hosts = append(options.Hosts, host)
+		default:
+			route, err := proxy.Parse(text)
+			if err != nil {
+				return options, usageError("%w", err)
+			}
+			if options.Given = append(options.Given, route); route.Listen != "" {
+				fixed++
+			}
+		}
+	}
+	switch {
+	case hasCommand:
+	case fixed == 0 || fixed < len(f.proxies):
+		return options, usageError("run takes a command after --, unless each --proxy is HOST:PORT=URL")
+	case f.runs > 1 || f.warmup > 0:
+		return options, usageError("--runs and --warmup need a command after --")
+	}
+	return options, nil
+}
+
 // plan reads the flags and the agent's own settings, and changes nothing.
 func (f *runFlags) plan(c console, args []string) (capture.Config, otlpenv.Targets, error) {
 	config := capture.Config{Processes: !f.noProcesses, Traits: agents.Processes(), Prompts: !f.noPrompts, Warn: c.say}
@@ -95,24 +134,16 @@ func (f *runFlags) plan(c console, args []string) (capture.Config, otlpenv.Targe
 		return config, targets, usageError("%w", err)
 	}
 
-	for _, text := range f.proxies {
-		if strings.EqualFold(text, "auto") {
-			config.AutoProxy = true
-			continue
-		}
-		route, err := proxy.Parse(text)
-		if err != nil {
-			return config, targets, usageError("%w, or auto", err)
-		}
-		config.Routes = append(config.Routes, route)
+	options, err := f.readProxies(len(args) > 0)
+	if err != nil {
+		return config, targets, err
 	}
 	config.Child = capture.NewChild(args, c.stdin, c.stdout, c.stderr)
 	if exit, err := config.Child.Check(); err != nil {
 		return config, targets, exitError{exit.Code, err}
 	}
-	config.Preset = presets.Read(args, presets.Options{
-		Agents: agents.Presets(), Telemetry: !f.noPresets, Proxy: config.AutoProxy, Given: config.Routes,
-	})
+	options.Agents, options.Telemetry = agents.Presets(), !f.noPresets
+	config.Preset, config.Keeper, config.Replays = presets.Read(args, options), keeperCommandLine(), f.tapes.replay != ""
 	config.Routes = config.Preset.Given
 	return config, targets, nil
 }
@@ -128,7 +159,7 @@ func (f *runFlags) run(ctx context.Context, c console, args []string) error {
 	// The user's rules come first, and so win.
 	f.encoder.Rules = append(f.encoder.Rules, config.Preset.Tools.Rules()...)
 	routes := slices.Concat(config.Routes, config.Preset.Routes)
-	config.Tape, err = f.tapes.open(routes)
+	config.Tape, err = f.tapes.open(len(routes)+len(config.Preset.Hosts) > 0)
 	if err != nil {
 		return err
 	}
@@ -139,6 +170,12 @@ func (f *runFlags) run(ctx context.Context, c console, args []string) error {
 	if summary := config.Preset.Summary(); summary != "" {
 		c.say(summary)
 	}
+	for _, line := range session.Openings() {
+		c.say(line)
+	}
+	if len(args) == 0 {
+		c.say("measuring until Ctrl-C")
+	}
 
 	// The run folder is not touched until the first measured pass is about to start, so
 	// that a warm-up which fails or is interrupted leaves the last run in place.
@@ -147,11 +184,14 @@ func (f *runFlags) run(ctx context.Context, c console, args []string) error {
 		p.finish(session.WarmUp())
 	}
 	if p.mayGoOn() {
-		maps.Copy(f.encoder.Settings, f.tapes.noted(routes))
+		maps.Copy(f.encoder.Settings, f.tapes.noted(routes, config.Preset.NamedHosts))
 		if config.Preset.Agent != "" {
 			f.encoder.Settings[names.NotedPrefix+names.NotedAgent] = config.Preset.Agent
 		}
 		p.measure(ctx, c, session, targets)
+		if advice := session.Advice(); advice != "" && p.err == nil {
+			c.say(advice)
+		}
 	}
 	p.err = cmp.Or(p.err, session.Close())
 	return p.outcome(c)

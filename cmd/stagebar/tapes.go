@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/proxy"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/tape"
 )
 
@@ -46,8 +45,8 @@ func tapeFlags(cmd *cobra.Command) *tapeOptions {
 	return o
 }
 
-// open returns what the proxies in routes are to do with a tape. It must be closed.
-func (o *tapeOptions) open(routes []proxy.Route) (tape.Mode, error) {
+// open returns what the proxies are to do with a tape. It must be closed.
+func (o *tapeOptions) open(hasProxy bool) (tape.Mode, error) {
 	switch {
 	case o.record != "" && o.replay != "":
 		return nil, usageError("choose --record or --replay")
@@ -55,9 +54,8 @@ func (o *tapeOptions) open(routes []proxy.Route) (tape.Mode, error) {
 		return nil, usageError("--pace needs --replay")
 	case o.record == "" && o.replay == "":
 		return tape.None, nil
-	case len(routes) == 0:
-		return nil, usageError("a tape needs a proxy, and there is none: " +
-			"give --proxy VAR=URL, or --proxy auto for a known agent")
+	case !hasProxy:
+		return nil, usageError("a tape needs a proxy, and there is none: give --proxy auto")
 	case o.record != "":
 		return tape.Record(o.record)
 	}

@@ -6,6 +6,8 @@ import "go.opentelemetry.io/otel/attribute"
 const (
 	// SpanTerminal has TerminalKey.
 	SpanTerminal = "terminal"
+	// SpanListening has ListeningKey.
+	SpanListening = "listening"
 	// SpanStopped has StoppedKey.
 	SpanStopped = "stopped"
 	// SpanFolder has no length. It notes a folder of the working tree that is large

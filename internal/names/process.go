@@ -19,6 +19,8 @@ const (
 	ProcessIndirectKey = attribute.Key("stagebar.process.indirect")
 	// StoppedKey marks a stretch in which the command was stopped, or the machine slept.
 	StoppedKey = attribute.Key("stagebar.stopped")
+	// ListeningKey marks the time in which the command was a service, ready for requests on a port.
+	ListeningKey = attribute.Key("stagebar.listening")
 	// TerminalKey marks a stretch in which the command held its terminal in raw mode,
 	// or read from it. Outside a turn, that is a person's time.
 	TerminalKey = attribute.Key("stagebar.terminal")

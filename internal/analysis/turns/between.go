@@ -51,7 +51,7 @@ func (f *finder) addBetween(turns []Turn) []tree.Node {
 }
 
 // outsideTurns returns when a command was ready for the next prompt, and did nothing else. At a
-// terminal that is a person's time. A service is ready from its first request on.
+// terminal that is a person's time. A service is ready from when it listens, or else from its first request.
 func (f *finder) outsideTurns(turns []Turn) (gaps []interval.Interval) {
 	if f.root == tree.None {
 		return nil
@@ -63,7 +63,7 @@ func (f *finder) outsideTurns(turns []Turn) (gaps []interval.Interval) {
 		if n.IsWork() || n.Has(span.Served) {
 			busy = append(busy, n.Interval())
 		}
-		if n.Has(span.Served) && len(f.terminal) == 0 && (ready == nil || n.Start < ready[0].Start) {
+		if n.Has(span.Served|span.Listening) && len(f.terminal) == 0 && (ready == nil || n.Start < ready[0].Start) {
 			ready = interval.Set{{Start: n.Start, End: root.End}}
 		}
 	}

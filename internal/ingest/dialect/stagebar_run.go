@@ -9,15 +9,16 @@ import (
 )
 
 var (
-	ownProcess  = reads(names.ProcessKey)
-	ownCPU      = reads(names.ProcessCPUKey)
-	ownSampled  = reads(names.ProcessSampledKey)
-	ownHook     = reads(names.ProcessHookKey)
-	ownHelper   = reads(names.ProcessHelperKey)
-	ownIndirect = reads(names.ProcessIndirectKey)
-	ownStopped  = reads(names.StoppedKey)
-	ownTerminal = reads(names.TerminalKey)
-	ownFolder   = reads(names.FolderKey)
+	ownProcess   = reads(names.ProcessKey)
+	ownCPU       = reads(names.ProcessCPUKey)
+	ownSampled   = reads(names.ProcessSampledKey)
+	ownHook      = reads(names.ProcessHookKey)
+	ownHelper    = reads(names.ProcessHelperKey)
+	ownIndirect  = reads(names.ProcessIndirectKey)
+	ownStopped   = reads(names.StoppedKey)
+	ownTerminal  = reads(names.TerminalKey)
+	ownListening = reads(names.ListeningKey)
+	ownFolder    = reads(names.FolderKey)
 )
 
 // observation reads a span that stagebar run made by watching its command, and
@@ -33,6 +34,8 @@ func observation(s *source, r *record) bool {
 		r.Flags |= span.Folder
 	case s.isTrue(ownTerminal):
 		r.Flags |= span.Terminal
+	case s.isTrue(ownListening):
+		r.Flags |= span.Listening
 	case s.isTrue(ownStopped):
 		r.Flags |= span.Stopped
 	default:

@@ -48,16 +48,17 @@ const (
 
 	// These come from stagebar run, which watches its command from outside.
 
-	Command  // the root span around the command
-	OneTurn  // a root span that stands for one turn of a command, cut out of its run
-	Process  // a program that the command started, by the span's name
-	Hook     // a process that the agent runs as a hook
-	Sampled  // a process so short that others like it may have been missed
-	Helper   // the whole life of a program that mostly idles, such as an MCP server
-	Terminal // a stretch in which the agent held its terminal, ready for a person's input
-	Folder   // a large folder of the working tree that is not ignored
-	Stopped  // a stretch in which the command was stopped, or the machine slept
-	Indirect // a process that is a helper's work, which only fills in where the agent started none itself
+	Command   // the root span around the command
+	OneTurn   // a root span that stands for one turn of a command, cut out of its run
+	Process   // a program that the command started, by the span's name
+	Hook      // a process that the agent runs as a hook
+	Sampled   // a process so short that others like it may have been missed
+	Helper    // the whole life of a program that mostly idles, such as an MCP server
+	Terminal  // a stretch in which the agent held its terminal, ready for a person's input
+	Listening // the time in which the command was a service, ready for requests
+	Folder    // a large folder of the working tree that is not ignored
+	Stopped   // a stretch in which the command was stopped, or the machine slept
+	Indirect  // a process that is a helper's work, which only fills in where the agent started none itself
 
 	// A repair sets these.
 	Unawaited // a process that the agent did not wait for, which owns nothing
@@ -66,7 +67,7 @@ const (
 
 // Observation has the flags of spans that were noted beside the agent's work. They
 // change no stage's time.
-const Observation = Process | Helper | Terminal | Folder | Stopped
+const Observation = Process | Helper | Terminal | Listening | Folder | Stopped
 
 // Has reports whether the span has any of the flags.
 func (s *Span) Has(flags Flags) bool { return s.Flags&flags != 0 }

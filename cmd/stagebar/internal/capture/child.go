@@ -39,7 +39,8 @@ const (
 	signalLag = 100 * time.Millisecond
 )
 
-// NewChild catches signals from now on, so that we outlive the command and can report.
+// NewChild catches signals from now on, so that we outlive the command and can report. With no args
+// there is no command, and a pass lasts until we are told to stop.
 func NewChild(args []string, stdin io.Reader, stdout, stderr io.Writer) *Child {
 	c := &Child{args, stdin, stdout, stderr, make(chan os.Signal, 8)}
 	for _, s := range passedSignals {
@@ -56,6 +57,9 @@ func NewChild(args []string, stdin io.Reader, stdout, stderr io.Writer) *Child {
 
 // Check returns an error if the command cannot be found or run.
 func (c *Child) Check() (Exit, error) {
+	if c.isAbsent() {
+		return Exit{}, nil
+	}
 	_, err := exec.LookPath(c.args[0])
 	return failedStart(err), err
 }
@@ -68,7 +72,14 @@ func failedStart(err error) Exit {
 }
 
 // name leaves the arguments out, as they may hold a prompt or a key.
-func (c *Child) name() string { return filepath.Base(c.args[0]) }
+func (c *Child) name() string {
+	if c.isAbsent() {
+		return "proxy"
+	}
+	return filepath.Base(c.args[0])
+}
+
+func (c *Child) isAbsent() bool { return len(c.args) == 0 }
 
 // Stopped returns the exit for a signal that came while no command was running, or else
 // one that is OK. The next command would never get such a Ctrl-C, so it must not start.
@@ -94,6 +105,11 @@ func (c *Child) Prepare(script string) (Exit, error) {
 }
 
 func (c *Child) run(commandLine, env []string, w watchers) (Exit, error) {
+	if c.isAbsent() {
+		for !asksToStop(<-c.signals) {
+		}
+		return Exit{Stop: true}, nil
+	}
 	cmd := exec.Command(commandLine[0], commandLine[1:]...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, c.stdin, c.stdout, c.stderr
 	return c.supervise(cmd, w)

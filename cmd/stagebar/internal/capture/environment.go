@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/proxy"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/loopback"
 	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
 )
@@ -41,11 +42,31 @@ func bypassForwardProxy() (env []string) {
 	if !slices.ContainsFunc([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, isSet) {
 		return nil
 	}
+	return exempting(loopback.Address)
+}
+
+// exempting adds to the user's NO_PROXY.
+func exempting(hosts string) (env []string) {
 	for _, name := range []string{"NO_PROXY", "no_proxy"} {
 		// Clients differ on which they read first, so one that was not set follows the other.
 		if exempt := cmp.Or(os.Getenv(name), os.Getenv("NO_PROXY"), os.Getenv("no_proxy")); exempt != "*" {
-			env = append(env, name+"="+strings.TrimPrefix(exempt+","+loopback.Address, ","))
+			env = append(env, name+"="+strings.TrimPrefix(exempt+","+hosts, ","))
 		}
+	}
+	return env
+}
+
+// gateEnv sends the command's HTTPS to a gate, which then goes through the user's own proxy.
+// Plain HTTP keeps the way that it had.
+func gateEnv(url string, read proxy.Hosts) []string {
+	local := loopback.Address
+	if !slices.Contains(read.Names(), "localhost") {
+		local += ",localhost"
+	}
+	env := append(exempting(local), "HTTPS_PROXY="+url, "https_proxy="+url)
+	const node = "NODE_USE_ENV_PROXY" // Without it, Node's own fetch reads none of these.
+	if os.Getenv(node) == "" {
+		env = append(env, node+"=1")
 	}
 	return env
 }

@@ -16,14 +16,12 @@ import (
 const (
 	noSpansNote = "No spans arrived from the command. Its telemetry may be off or sampled out, it may have its own " +
 		"endpoint, or it may exit before it flushes. "
-	tryProxyNote = "Turn its OTLP export on, or measure its model calls with --proxy auto or --proxy VAR=URL, " +
-		"where VAR is a base URL that it reads."
-	autoFailedNote    = "--proxy auto found no server to stand in front of. "
-	tryOtherProxyNote = "Name the base URL that it reads with --proxy VAR=URL."
-	idleProxyNote     = "No request came through the proxy. The command may have made no call, or take its base URL " +
-		"from somewhere else. "
+	tryProxyNote  = "Turn its OTLP export on, or measure its model calls with --proxy auto."
+	idleProxyNote = "No request came through the proxy. The command may have made no call, or have reached its " +
+		"model in another way."
+	tryGateNote   = " If that is by HTTPS, --proxy https://HOST needs no base URL changed."
 	unflushedNote = "The command may have exited before it sent its last spans, so the end of its work may be missing. " +
-		"--proxy auto or --proxy VAR=URL times model calls without them."
+		"--proxy auto times model calls without them."
 	unflushedBesideProxyNote = "The command may have exited before it sent its last spans. " +
 		"The proxy saw its model calls all the same."
 )
@@ -39,15 +37,20 @@ type evidence struct {
 // Notes returns what the reader of the report should know of how the run was taken.
 func (s *Session) Notes() (notes []string) {
 	spans, requests := s.evidence.spans.Load(), s.evidence.requests.Load()
-	switch hasProxy := len(s.config.Routes)+len(s.config.Preset.Routes) > 0; {
-	case !spans && !hasProxy && s.config.AutoProxy:
-		notes = append(notes, noSpansNote+autoFailedNote+tryOtherProxyNote)
+	idle := idleProxyNote
+	if s.proxies.gate == nil && !s.config.Child.isAbsent() {
+		idle += tryGateNote
+	}
+	switch hasProxy := len(s.proxies.ports) > 0; {
 	case !spans && !hasProxy:
 		notes = append(notes, noSpansNote+tryProxyNote)
-	case !spans && !requests:
-		notes = append(notes, noSpansNote+idleProxyNote+tryOtherProxyNote)
+	case !spans && !requests && !s.config.Child.isAbsent():
+		notes = append(notes, noSpansNote+idle)
 	case hasProxy && !requests:
-		notes = append(notes, idleProxyNote+tryOtherProxyNote)
+		notes = append(notes, idle)
+	}
+	if s.proxies.gate != nil {
+		notes = append(notes, s.proxies.gate.Reader.Unread()...)
 	}
 	if err := otlpenv.CheckRedirect(); err != nil && !spans {
 		notes = append(notes, fmt.Sprintf("The command was not told where to send its spans: %v.", err))

@@ -43,6 +43,9 @@ func observations(
 		o := observation{
 			name: run.Name, start: run.Start, end: run.End, attrs: processAttributes(run), isOpen: !run.End.Before(until),
 		}
+		if run.Listening {
+			o.name, o.attrs = names.SpanListening, []attribute.KeyValue{names.ListeningKey.Bool(true)}
+		}
 		key := keyOf(o)
 		o.rank = alike[key]
 		alike[key]++

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/processes"
 	"github.com/stagebar/stagebar/internal/instrument/clock"
 	"github.com/stagebar/stagebar/internal/instrument/errtype"
 	"github.com/stagebar/stagebar/internal/names"
@@ -28,11 +30,14 @@ type pass struct {
 	// transport is the pass's own, so that no conversation seems to continue the last pass's.
 	transport   http.RoundTripper
 	provisional provisional
-	lastExport  atomic.Int64 // when spans last came, in Unix nanoseconds
+	lastExport  atomic.Int64       // when spans last came, in Unix nanoseconds
+	processes   *processes.Watcher // nil if they are not followed
+	lookingUp   sync.Mutex         // held while a caller's process is looked for
 }
 
 // roundTrip reads the agent's trace context, if the request has one, and writes none.
 func (p *pass) roundTrip(req *http.Request) (*http.Response, error) {
+	p.noteCaller(req)
 	ctx := trace.ContextWithSpanContext(req.Context(), p.root)
 	ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(req.Header))
 	return p.transport.RoundTrip(req.WithContext(ctx))
@@ -65,7 +70,7 @@ func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
 	s.config.Tape.BeginPass(true)
 	releaseInferred := s.pipeline.Recorder.HoldInferred()
 	watchers := s.startWatchers()
-	pass.start = clock.Now()
+	pass.start, pass.processes = clock.Now(), watchers.processes
 	ctx = propagation.TraceContext{}.Extract(ctx, &envcar.Carrier{})
 	ctx, root := s.tracer().Start(ctx, names.SpanRun+" "+s.config.Child.name(),
 		trace.WithTimestamp(pass.start), trace.WithAttributes(names.PassKey.Int(number)))
@@ -94,6 +99,8 @@ func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
 	root.End(trace.WithTimestamp(pass.end))
 
 	exit, err = s.endPass(exit, err)
+	s.heirs.Known = append(s.heirs.Known, seen.tree.Survivors...)
+	s.calls.addUnanswered(s.tracer())
 	spans := s.spansOf(pass)
 	releaseInferred(spans)
 	// A person may pause before leaving, and the known agents are slow to shut down.

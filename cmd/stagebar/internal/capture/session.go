@@ -2,14 +2,10 @@ package capture
 
 import (
 	"context"
-	"io"
-	"log"
-	"net"
 	"net/http"
 	"net/netip"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
@@ -24,19 +20,16 @@ import (
 	"github.com/stagebar/stagebar/internal/recorder"
 )
 
-// What is still open this long after the last pass belongs to a process that outlived the command.
-const closeWait = time.Second
-
 // Config says what a session runs, and how it is measured.
 type Config struct {
 	Child  *Child
 	Preset *presets.Preset
 	// Routes are the proxies that the user has named. The preset may have more.
 	Routes []proxy.Route
-	// AutoProxy says that the preset was asked to find some.
-	AutoProxy bool
 	// Tape records or replays what passes the proxies. The session closes it.
-	Tape       tape.Mode
+	Tape tape.Mode
+	// Replays says that it replays one, so that no model is to be reached.
+	Replays    bool
 	Collectors Collectors
 	// Processes says whether to follow the programs that the command starts.
 	Processes bool
@@ -44,7 +37,9 @@ type Config struct {
 	Traits processes.Traits
 	// Prompts says whether the proxies weigh each prompt.
 	Prompts bool
-	Warn    func(string)
+	// Keeper is a command line that calls [keeper.Serve]. With none, the proxies end with the session.
+	Keeper []string
+	Warn   func(string)
 }
 
 // Session is the servers around a command, through all of its passes.
@@ -55,8 +50,9 @@ type Session struct {
 
 	receiver *receiver.Receiver
 	relays   []*relay.Queue
-	servers  []*http.Server
-	network  *http.Transport
+	server   *http.Server // the receiver's
+	proxies  proxies
+	network  *proxy.Upstream
 	upstream http.RoundTripper // the network, or the tape in front of it
 	close    func() error
 
@@ -64,11 +60,14 @@ type Session struct {
 	pass     atomic.Pointer[pass] // the latest, or nil while warming up
 	evidence evidence
 	senders  senders
+	calls    calls
+	passed   passed
+	heirs    processes.Heirs
 }
 
 // Open starts the receiver and the proxies on loopback. The session must be closed.
 func Open(config Config) (*Session, error) {
-	s := &Session{config: config, network: proxy.NewTransport(config.Preset.Network)}
+	s := &Session{config: config, network: proxy.NewUpstream(config.Preset.Network)}
 	s.upstream, s.close = config.Tape.Transport(s.network), sync.OnceValue(s.shutDown)
 	if err := s.start(); err != nil {
 		_ = s.Close() // Nothing has run.
@@ -84,53 +83,36 @@ func (s *Session) start() error {
 		return err
 	}
 	s.receiver = receiver.New(routing)
-	address, err := s.serve(s.receiver)
+	s.server = loopback.NewServer(s.receiver)
+	s.server.ConnState = s.senders.forget
+	listener, err := listen(anyPort, s.server)
 	if err != nil {
 		return err
 	}
-	given, err := s.serveProxies(s.config.Routes)
+	given, err := s.serveRoutes(s.config.Routes)
 	if err != nil {
 		return err
 	}
-	found, err := s.serveProxies(preset.Routes)
+	found, err := s.serveRoutes(preset.Routes)
 	if err != nil {
 		return err
 	}
-
-	commandLine, added := preset.Apply("http://"+address, found)
-	s.commandLine, s.env = commandLine, childEnv("http://"+address, preset.OwnCollector)
-	s.env = append(s.env, added...)
+	address := "http://" + listener.Addr().String()
+	commandLine, added := preset.Apply(address, found)
+	s.commandLine, s.env = commandLine, append(childEnv(address, preset.OwnCollector), added...)
 	for i, route := range s.config.Routes {
-		s.env = append(s.env, route.Variable+"="+given[i])
-	}
-	return nil
-}
-
-// serveProxies returns the URL by which the command is to reach each route.
-func (s *Session) serveProxies(routes []proxy.Route) (urls []string, err error) {
-	for _, route := range routes {
-		address, err := s.serve(proxy.Handler(route.Upstream, route.Following(passTransport{s})))
-		if err != nil {
-			return nil, err
+		if route.Variable != "" {
+			s.env = append(s.env, route.Variable+"="+given[i])
 		}
-		urls = append(urls, route.Value(address))
 	}
-	return urls, nil
-}
-
-func (s *Session) serve(handler http.Handler) (address string, err error) {
-	listener, err := net.Listen("tcp", loopback.Address+":0")
-	if err != nil {
-		return "", err
+	if len(preset.Hosts) > 0 {
+		if added, err = s.serveGate(preset.Hosts); err != nil {
+			return err
+		}
+		s.env = append(s.env, added...)
 	}
-	// The server's log would go to the terminal, which is the command's.
-	server := &http.Server{Handler: guard(handler), Protocols: new(http.Protocols), ErrorLog: log.New(io.Discard, "", 0)}
-	server.ConnState = s.senders.forget
-	server.Protocols.SetHTTP1(true)
-	server.Protocols.SetUnencryptedHTTP2(true)
-	s.servers = append(s.servers, server)
-	go func() { _ = server.Serve(listener) }() // It returns when the session closes.
-	return listener.Addr().String(), nil
+	s.markHeirs()
+	return nil
 }
 
 // RecordTo says where the spans of the measured passes go. Warm-ups need none, so
@@ -138,6 +120,7 @@ func (s *Session) serve(handler http.Handler) (address string, err error) {
 func (s *Session) RecordTo(pipeline *recorder.Pipeline) {
 	s.pipeline = pipeline
 	pipeline.Traces.RegisterSpanProcessor(proxy.Mark{})
+	pipeline.Traces.RegisterSpanProcessor(&s.calls)
 }
 
 func (s *Session) record(traces ptrace.Traces, client netip.AddrPort, rejected int64) {
@@ -149,7 +132,9 @@ func (s *Session) record(traces ptrace.Traces, client netip.AddrPort, rejected i
 	if traces.SpanCount() > 0 {
 		s.evidence.spans.Store(true)
 		pass.lastExport.Store(clock.Now().UnixNano())
-		s.senders.identify(traces, client)
+		if caller := s.senders.identify(traces, client); caller != 0 && pass.processes != nil {
+			pass.processes.NoteCaller(caller)
+		}
 		s.pipeline.Recorder.AddTraces(traces)
 	}
 }
@@ -177,18 +162,15 @@ func (t passTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 func (s *Session) Close() error { return s.close() }
 
 func (s *Session) shutDown() error {
+	s.leave()
 	ctx, cancel := context.WithTimeout(context.Background(), recorder.CollectorWait)
 	defer cancel()
-	var all sync.WaitGroup
-	for _, server := range s.servers {
-		all.Go(func() {
-			ctx, cancel := context.WithTimeout(ctx, closeWait)
-			defer cancel()
-			_ = server.Shutdown(ctx) // Close ends the rest.
-			_ = server.Close()
-		})
+	if s.server != nil {
+		ctx, cancel := context.WithTimeout(ctx, closeWait)
+		defer cancel()
+		shutDown(ctx, s.server)
 	}
-	all.Wait()
+	var all sync.WaitGroup
 	for _, queue := range s.relays {
 		all.Go(func() { queue.Close(ctx) })
 	}

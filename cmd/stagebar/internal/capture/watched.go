@@ -23,6 +23,7 @@ type watchers struct {
 	processes *processes.Watcher
 	terminal  *terminal.Watcher
 	stops     *stops
+	oneTask   bool // see [processes.Work]
 }
 
 // watched is what they saw.
@@ -33,7 +34,10 @@ type watched struct {
 }
 
 func (s *Session) startWatchers() (w watchers) {
-	w.stops = watchStops()
+	w.stops, w.oneTask = watchStops(), s.config.Preset.Headless
+	if s.config.Child.isAbsent() {
+		return w
+	}
 	// A headless agent may hold its terminal in raw mode just to hear Ctrl-C.
 	if !s.config.Preset.Headless {
 		w.terminal = terminal.Watch(s.config.Child.stdin)
@@ -75,7 +79,7 @@ func (w watchers) soFar(spans []*span.Span) []observation {
 	stretches := w.terminal.SoFar()
 	var runs []processes.Run
 	if w.processes != nil {
-		runs = w.processes.SoFar(workOf(spans, stretches))
+		runs = w.processes.SoFar(workOf(spans, stretches, w.oneTask))
 	}
 	return observations(stretches, w.stops.soFar(), runs, now)
 }
@@ -91,7 +95,10 @@ func (s *Session) spansOf(p *pass) []*span.Span {
 // addWatched makes spans of what was seen, below the span in ctx. That waits until the pass
 // has ended, since only its calls tell the agent from its tools, and those from its helpers.
 func (s *Session) addWatched(ctx context.Context, pass *pass, seen watched, spans []*span.Span) {
-	runs := seen.tree.Runs(workOf(spans, seen.terminal))
+	runs := seen.tree.Runs(workOf(spans, seen.terminal, s.config.Preset.Headless))
+	if s.config.Child.isAbsent() { // The proxy itself is the service.
+		runs = []processes.Run{{Period: processes.Period{Start: pass.start, End: pass.end}, Listening: true}}
+	}
 	for _, o := range observations(seen.terminal, seen.stops, runs, pass.end) {
 		ctx := recorder.WithSpanID(ctx, pass.provisional.takeID(o))
 		_, child := s.tracer().Start(ctx, o.name, trace.WithTimestamp(pass.clamp(o.start)), trace.WithAttributes(o.attrs...))
@@ -114,8 +121,8 @@ func (p *pass) clamp(t time.Time) time.Time {
 	return t
 }
 
-func workOf(spans []*span.Span, atTerminal []terminal.Stretch) (did processes.Work) {
-	did.Interactive = len(atTerminal) > 0
+func workOf(spans []*span.Span, atTerminal []terminal.Stretch, oneTask bool) (did processes.Work) {
+	did.Interactive, did.OneTask = len(atTerminal) > 0, oneTask
 	for _, s := range spans {
 		period := processes.Period{Start: time.Unix(0, s.Start), End: time.Unix(0, s.Closes())}
 		switch s.Kind {

@@ -15,6 +15,7 @@ var Preset = presets.Agent{
 	Command: "claude", NPMPackage: "@anthropic-ai/claude-code", Title: title, Client: presets.NodeClient,
 	IsHeadless: func(args []string) bool { return cmdline.Find(args, "-p", "--print") != "" },
 	Telemetry:  turnTelemetryOn, BaseURLs: proxyBaseURL, Finish: keepBehaviour, Configure: configure,
+	Variables: ownVariables, Embedded: true, // by the Claude Agent SDK
 }
 
 // Log reads the files under .claude/projects.

@@ -17,47 +17,39 @@ import (
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/proxy"
 )
 
-// otherProviders send Claude Code's calls elsewhere than to ANTHROPIC_BASE_URL.
-var otherProviders = []string{
-	"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_MANTLE", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY",
-	"CLAUDE_CODE_USE_ANTHROPIC_AWS", "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", "CLAUDE_CODE_USE_GATEWAY",
-}
+const ownHost = "api.anthropic.com"
+
+// otherBaseURLs are those of the other sellers of its models.
+var otherBaseURLs = []string{"ANTHROPIC_BEDROCK_BASE_URL", "ANTHROPIC_VERTEX_BASE_URL", "ANTHROPIC_FOUNDRY_BASE_URL"}
 
 func proxyBaseURL(p *presets.Preset) error {
 	settings, err := readSetup(p.Args)
-	if err != nil {
+	env := settings.all()
+	for _, name := range append(otherBaseURLs, presets.AnthropicVariable) {
+		p.ReadHost(cmp.Or(env[name], os.Getenv(name)))
+	}
+	upstream, inSettings := settings.user[presets.AnthropicVariable]
+	if !inSettings {
+		upstream = os.Getenv(presets.AnthropicVariable)
+	}
+	if err := cmp.Or(err, env.CheckForwardProxy()); err != nil {
 		return err
 	}
-	env := settings.all()
-	for _, name := range otherProviders {
-		if presets.IsTrue(settings.user[name]) || presets.IsTrue(settings.other[name]) || presets.IsTrue(os.Getenv(name)) {
-			return fmt.Errorf("%s sends its calls to another provider", name)
-		}
+	if other, set := settings.other[presets.AnthropicVariable]; set && !p.ReadHost(other) {
+		return errors.New("a project's, an administrator's or the command line's settings have their own " +
+			presets.AnthropicVariable)
+	} else if upstream == "" || p.ReadHost(upstream) || set {
+		return nil
 	}
+
+	// Only another base URL can reach this server.
 	for _, name := range []string{"ANTHROPIC_UNIX_SOCKET", "CLAUDE_CODE_CLIENT_CERT"} {
 		if cmp.Or(env[name], os.Getenv(name)) != "" {
 			return fmt.Errorf("it connects with %s, which the proxy does not", name)
 		}
 	}
-	if err := env.CheckForwardProxy(); err != nil {
-		return err
-	}
-	if _, set := settings.other[presets.AnthropicVariable]; set {
-		return errors.New("a project's, an administrator's or the command line's settings have their own " +
-			presets.AnthropicVariable)
-	}
-
-	upstream, inSettings := settings.user[presets.AnthropicVariable]
-	if !inSettings {
-		upstream = os.Getenv(presets.AnthropicVariable)
-	} else if flag := cmdline.Find(p.Args, "--settings", "--setting-sources", "--bare", "--safe-mode"); flag != "" {
+	if flag := cmdline.Find(p.Args, "--settings", "--setting-sources", "--bare", "--safe-mode"); flag != "" && inSettings {
 		return fmt.Errorf("its settings have %s, and %s changes which settings apply", presets.AnthropicVariable, flag)
-	}
-	if upstream == "" {
-		upstream = presets.AnthropicServer
-		if err := cmp.Or(settings.checkLogin(), conffile.CheckDotenvs(presets.AnthropicVariable)); err != nil {
-			return err
-		}
 	}
 	if !inSettings {
 		return p.ProxyVariable(presets.AnthropicVariable, upstream)
@@ -81,7 +73,7 @@ func (s setup) serverOfKeys(first *url.URL, args []string) func(keys ...string) 
 		if err != nil {
 			return nil, err
 		}
-		server := cmp.Or(now.all()[presets.AnthropicVariable], os.Getenv(presets.AnthropicVariable), presets.AnthropicServer)
+		server := cmp.Or(now.all()[presets.AnthropicVariable], os.Getenv(presets.AnthropicVariable), "https://"+ownHost)
 		route, err := proxy.Parse("URL=" + server)
 		return route.Upstream, err
 	}
@@ -99,9 +91,8 @@ var firstPartyFeatures = []presets.Setting{
 func keepBehaviour(p *presets.Preset) {
 	settings, _ := readSetup(p.Args) // What could be read still counts.
 	env := settings.all()
-	p.Network = presets.NodeClient.Network(env)
 	toAnthropic := func(r proxy.Route) bool {
-		return r.Variable == presets.AnthropicVariable && r.Upstream.Hostname() == presets.AnthropicHost
+		return r.Variable == presets.AnthropicVariable && r.Upstream.Hostname() == ownHost
 	}
 	if !slices.ContainsFunc(slices.Concat(p.Given, p.Routes), toAnthropic) {
 		return
@@ -109,7 +100,7 @@ func keepBehaviour(p *presets.Preset) {
 	if settings.hasServerPolicy() {
 		p.Given, p.Routes = slices.DeleteFunc(p.Given, toAnthropic), slices.DeleteFunc(p.Routes, toAnthropic)
 		p.Warnings = append(p.Warnings, "Claude Code gets no proxy: with another base URL it would skip "+
-			"your organisation's server-managed settings; its own spans time the calls")
+			"your organisation's server-managed settings; --proxy https leaves the URL as it is")
 		return
 	}
 	if !presets.IsTrue(env.Get("CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS")) {
@@ -137,22 +128,4 @@ func (s setup) hasServerPolicy() bool {
 		conffile.Load(stateFile(), conffile.FromJSON, &login))
 	plan := login.ClaudeAiOauth.SubscriptionType + " " + login.OauthAccount.OrganizationType
 	return unsure != nil || len(cached) > 0 || strings.Contains(plan, "team") || strings.Contains(plan, "enterprise")
-}
-
-// checkLogin fails if the login may have a server of its own. A key, and a Claude account, have none.
-func (s setup) checkLogin() error {
-	env := s.all()
-	var login struct{ EnterpriseGateway *struct{} }
-	if err := conffile.Load(filepath.Join(s.dir, ".credentials.json"), conffile.FromJSON, &login); err != nil {
-		return err
-	}
-	if s.gateway || login.EnterpriseGateway != nil || env.Get("CLAUDE_CODE_CUSTOM_OAUTH_URL") != "" {
-		return errors.New("its login is to a gateway")
-	}
-	profiles := cmp.Or(env.Get("ANTHROPIC_CONFIG_DIR"), filepath.Join(conffile.ConfigHome(), "anthropic"))
-	if env.Get("ANTHROPIC_PROFILE") != "" || conffile.Exists(filepath.Join(profiles, "configs")) {
-		return errors.New("an Anthropic profile may name another server; set " +
-			presets.AnthropicVariable + " to the one that is meant")
-	}
-	return nil
 }

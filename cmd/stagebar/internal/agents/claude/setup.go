@@ -24,13 +24,11 @@ type setup struct {
 	user presets.Variables
 	// other is from a project, which applies only once it is trusted, or from the command
 	// line or an administrator, which we cannot override.
-	other   presets.Variables
-	gateway bool // the login is to a company's gateway
+	other presets.Variables
 }
 
 type settingsFile struct {
-	Env                  map[string]json.RawMessage // Numbers and booleans occur too.
-	ForceLoginGatewayURL string
+	Env map[string]json.RawMessage // Numbers and booleans occur too.
 }
 
 func stateFile() string {
@@ -70,7 +68,7 @@ func readSetup(args []string) (s setup, err error) {
 	for _, path := range append(otherFiles, dropIns...) {
 		err = cmp.Or(err, conffile.Load(path, conffile.FromJSON, &other))
 	}
-	s.user, s.other, s.gateway = user.asVariables(), other.asVariables(), other.ForceLoginGatewayURL != ""
+	s.user, s.other = user.asVariables(), other.asVariables()
 	return s, err
 }
 
@@ -83,9 +81,15 @@ func (f settingsFile) asVariables() presets.Variables {
 }
 
 func (s setup) all() presets.Variables {
-	env := maps.Clone(s.user)
+	env := presets.Variables{}
+	maps.Copy(env, s.user)
 	maps.Copy(env, s.other)
 	return env
+}
+
+func ownVariables(args []string) presets.Variables {
+	settings, _ := readSetup(args) // What could be read still counts.
+	return settings.all()
 }
 
 // configure uses --settings, which overrides the user's files as a variable would not.

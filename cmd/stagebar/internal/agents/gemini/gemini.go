@@ -11,7 +11,7 @@ import (
 var Preset = presets.Agent{
 	Command: "gemini", NPMPackage: "@google/gemini-cli", Title: "Gemini CLI", Client: presets.NodeClient,
 	IsHeadless: func(args []string) bool { return cmdline.Find(args, "-p", "--prompt") != "" },
-	Telemetry:  turnTelemetryOn, BaseURLs: proxyBaseURL, Finish: keepOwnCollector,
+	Telemetry:  turnTelemetryOn, BaseURLs: proxyBaseURLs, Finish: keepOwnCollector, Variables: ownVariables,
 }
 
 // Processes tells its hooks.

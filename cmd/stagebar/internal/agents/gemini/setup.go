@@ -15,7 +15,6 @@ import (
 // setup is Gemini CLI's settings, and the variables of the one .env that it loads.
 type setup struct {
 	Security struct {
-		Auth        struct{ SelectedType string }
 		FolderTrust struct{ Enabled *bool }
 	}
 	Advanced struct {

@@ -30,7 +30,6 @@ const (
 )
 
 type configuration struct {
-	Model        string
 	Experimental struct{ OpenTelemetry *bool }
 	Provider     map[string]providerConfig
 }

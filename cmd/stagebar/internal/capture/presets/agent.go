@@ -20,9 +20,13 @@ type Agent struct {
 
 	// IsHeadless reports whether these arguments make it do one task and ask nothing.
 	IsHeadless func(args []string) bool
+	// Variables returns those that its own files add to its environment.
+	Variables func(args []string) Variables
+	// Embedded says that other programs start it, through an SDK. Its Telemetry may then set only variables.
+	Embedded bool
 	// Telemetry turns its telemetry on, or says why that is left as it is.
 	Telemetry func(*Preset) error
-	// BaseURLs asks for a proxy in front of each of its servers, or says why there is to be none.
+	// BaseURLs names the servers that its settings put in place of the providers', or says why it cannot.
 	BaseURLs func(*Preset) error
 	// Finish runs last, whatever the options. It is for side effects that must be undone:
 	// Claude Code, for one, turns features off when its base URL is a proxy's.
@@ -34,6 +38,9 @@ type Agent struct {
 
 // recognise returns the agent, and how many words of the command line name it.
 func recognise(commandLine []string, agents []Agent) (known Agent, length int) {
+	if len(commandLine) == 0 {
+		return unknown, 0
+	}
 	program := strings.ToLower(filepath.Base(commandLine[0]))
 	program = strings.TrimSuffix(strings.TrimSuffix(program, ".exe"), ".cmd")
 	for _, known := range agents {

@@ -44,7 +44,7 @@ var (
 func (c Client) Network(files Variables) (n proxy.Network) {
 	first := func(names ...string) (value string) {
 		for _, name := range names {
-			value = cmp.Or(value, os.Getenv(name), os.Getenv(strings.ToLower(name)))
+			value = cmp.Or(value, files.Get(name), files.Get(strings.ToLower(name)))
 		}
 		return value
 	}

@@ -2,6 +2,7 @@ package presets
 
 import (
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 type Setting struct {
 	Name, Value string
 	inConfig    bool
+	inCase      bool // it is for an agent that the command may never start
 }
 
 // ReceiverURL stands in a value for the receiver's URL, which is known only later.
@@ -23,7 +25,10 @@ type Options struct {
 	// Agents are those to look for. Any other command gets only what suits every program.
 	Agents    []Agent
 	Telemetry bool
-	Proxy     bool
+	// Proxy asks for whichever proxies the agent needs. KnownHosts asks only to read the providers' hosts,
+	// and Hosts are others that the user has named.
+	Proxy, KnownHosts bool
+	Hosts             proxy.Hosts
 	// Given are the proxies that the user has named. Their variables are left to them.
 	Given []proxy.Route
 }
@@ -41,6 +46,11 @@ type Preset struct {
 	// Given are the proxies that the user has named, but for one that would bypass a policy.
 	// Routes are the further base URLs to proxy.
 	Given, Routes []proxy.Route
+	// Hosts are all that are to be read through HTTPS_PROXY: the providers' if ReadsKnownHosts, and NamedHosts.
+	Hosts, NamedHosts proxy.Hosts
+	ReadsKnownHosts   bool
+	// OwnVariables are those that the agent's own files give it.
+	OwnVariables Variables
 	// Network is how the agent would have reached them.
 	Network proxy.Network
 	// OwnCollector says that the agent's own settings name a collector, which our variables would beat.
@@ -62,7 +72,21 @@ func Read(commandLine []string, options Options) *Preset {
 	known, length := recognise(commandLine, options.Agents)
 	p := &Preset{
 		Agent: known.Command, agent: known, launcher: commandLine[:length], Args: commandLine[length:], Tools: known.Tools,
-		Given: slices.Clone(options.Given), Network: known.Client.Network(nil), routeInConfig: map[string]bool{},
+		Given: slices.Clone(options.Given), routeInConfig: map[string]bool{},
+	}
+	if known.Variables != nil {
+		p.OwnVariables = known.Variables(p.Args)
+	}
+	p.Network = known.Client.Network(p.OwnVariables)
+	if p.ReadsKnownHosts = options.Proxy || options.KnownHosts; p.ReadsKnownHosts {
+		p.Hosts = proxy.KnownHosts()
+	}
+	for _, host := range options.Hosts { // A provider's host keeps its paths, so that no login is recorded.
+		known, isKnown := proxy.KnownHosts().Find(net.JoinHostPort(host.Name, host.Port))
+		if isKnown {
+			host.Paths = known.Paths
+		}
+		p.addHosts(host)
 	}
 	p.Headless = known.IsHeadless != nil && known.IsHeadless(p.Args)
 	if options.Telemetry && known.Telemetry != nil {
@@ -70,9 +94,12 @@ func Read(commandLine []string, options Options) *Preset {
 			p.Warnings = append(p.Warnings, fmt.Sprintf("%s's telemetry is left as it is: %v", known.Title, err))
 		}
 	}
+	if options.Telemetry && known.Command == "" {
+		p.prepareFor(options.Agents)
+	}
 	if options.Proxy && known.BaseURLs != nil {
 		if err := known.BaseURLs(p); err != nil {
-			p.Warnings = append(p.Warnings, fmt.Sprintf("--proxy auto does not proxy %s: %v", known.Title, err))
+			p.Warnings = append(p.Warnings, fmt.Sprintf("--proxy auto may miss the server of %s: %v", known.Title, err))
 		}
 	}
 	if known.Finish != nil {
@@ -95,40 +122,12 @@ func (p *Preset) SetConfig(key, value string) {
 	p.settings = append(p.settings, Setting{Name: key, Value: value, inConfig: true})
 }
 
-// ProxyVariable asks for a proxy in front of upstream, whose URL goes into a variable.
-func (p *Preset) ProxyVariable(name, upstream string) error {
-	route, err := proxy.Parse("URL=" + strings.TrimSpace(upstream))
-	if err != nil {
-		return fmt.Errorf("%s is not an http or https URL", name) // It is not quoted, as it may hold a key.
-	}
-	route.Variable = name
-	if !slices.ContainsFunc(p.Given, func(given proxy.Route) bool { return given.Variable == name }) {
-		p.Routes = append(p.Routes, route)
-	}
-	return nil
-}
-
-// ProxyConfig is like ProxyVariable, for a key of the agent's configuration.
-func (p *Preset) ProxyConfig(key, upstream string) error {
-	p.routeInConfig[key] = true
-	return p.ProxyVariable(key, upstream)
-}
-
-// ProxyFlag is like ProxyConfig, for an agent that takes its configuration on the
-// command line, which every user of the machine can read.
-func (p *Preset) ProxyFlag(key, upstream string) error {
-	if strings.ContainsAny(upstream, "@?") {
-		return fmt.Errorf("%s has a user or a query, which would then show on its command line", key)
-	}
-	return p.ProxyConfig(key, upstream)
-}
-
 // Apply returns the command line to run and the variables to add. It takes the
 // receiver's URL, and the URL of the proxy for each of the routes.
 func (p *Preset) Apply(receiver string, proxies []string) (commandLine, env []string) {
 	settings := slices.Clone(p.settings)
 	for i, route := range p.Routes {
-		settings = append(settings, Setting{route.Variable, proxies[i], p.routeInConfig[route.Variable]})
+		settings = append(settings, Setting{Name: route.Variable, Value: proxies[i], inConfig: p.routeInConfig[route.Variable]})
 	}
 	var config []Setting
 	for _, s := range settings {
@@ -153,9 +152,11 @@ func (p *Preset) Apply(receiver string, proxies []string) (commandLine, env []st
 func (p *Preset) Summary() string {
 	var parts []string
 	for _, s := range p.settings {
-		if strings.Contains(s.Value, ReceiverURL) {
+		switch {
+		case s.inCase:
+		case strings.Contains(s.Value, ReceiverURL):
 			parts = append(parts, s.Name)
-		} else {
+		default:
 			parts = append(parts, s.Name+"="+s.Value)
 		}
 	}

@@ -3,10 +3,13 @@ package presets
 import (
 	"errors"
 	"os"
+	"slices"
+
+	"github.com/stagebar/stagebar/internal/recorder/otlpenv"
 )
 
 // unknown is any other command. It may take its base URL from anywhere, so a variable
-// that is not set says nothing of its server, and only those that are set are proxied.
+// that is not set says nothing of its server.
 var unknown = Agent{Title: "the command", BaseURLs: usualBaseURLs, Client: CurlLike}
 
 // usualVariables are where the providers' SDKs, and LiteLLM and LangChain, look for a base URL.
@@ -20,17 +23,34 @@ var usualVariables = []string{
 func usualBaseURLs(p *Preset) error {
 	var errs []error
 	for _, name := range usualVariables {
-		if value := os.Getenv(name); value != "" {
-			errs = append(errs, p.ProxyVariable(name, value))
-		}
-	}
-	if len(errs) == 0 {
-		return errors.New("no usual variable, such as OPENAI_BASE_URL or ANTHROPIC_BASE_URL, is set; " +
-			"name its own with --proxy VAR=URL")
-	}
-	if len(p.Routes) > 0 && errors.Join(errs...) != nil {
-		p.Warnings = append(p.Warnings, "--proxy auto passes over a variable: "+errors.Join(errs...).Error())
-		return nil
+		errs = append(errs, p.ProxyVariable(name, os.Getenv(name)))
 	}
 	return errors.Join(errs...)
+}
+
+// BaseURLVariable returns the first of the usual variables that is set, or "".
+func BaseURLVariable() string {
+	if at := slices.IndexFunc(usualVariables, func(name string) bool { return os.Getenv(name) != "" }); at >= 0 {
+		return usualVariables[at]
+	}
+	return ""
+}
+
+// prepareFor turns on the telemetry of the agents that the command may have built in. It does
+// not where the user has a collector, since that gets the command's spans uncleaned.
+func (p *Preset) prepareFor(agents []Agent) {
+	hasCollector := func(signal otlpenv.Signal) bool { return signal.Get("ENDPOINT") != "" }
+	if slices.ContainsFunc([]otlpenv.Signal{otlpenv.Traces, otlpenv.Metrics, otlpenv.Logs}, hasCollector) {
+		return
+	}
+	for _, agent := range agents {
+		inner := &Preset{}
+		if !agent.Embedded || agent.Telemetry(inner) != nil {
+			continue
+		}
+		for _, s := range inner.settings {
+			s.inCase = true
+			p.settings = append(p.settings, s)
+		}
+	}
 }

@@ -34,12 +34,8 @@ func IsTrue(value string) bool {
 	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(value)))
 }
 
-// The variables and the servers of the two providers that several agents use.
+// The variables of the two providers that several agents use.
 const (
 	AnthropicVariable = "ANTHROPIC_BASE_URL"
-	AnthropicHost     = "api.anthropic.com"
-	AnthropicServer   = "https://" + AnthropicHost
-
-	OpenAIVariable = "OPENAI_BASE_URL"
-	OpenAIServer   = "https://api.openai.com/v1"
+	OpenAIVariable    = "OPENAI_BASE_URL"
 )

@@ -24,13 +24,7 @@ func Lineage(client netip.AddrPort) []int {
 
 // socketsOn returns the TCP sockets with that local port, as /proc/PID/fd names them.
 func socketsOn(port uint16) (sockets []string) {
-	fs, err := procfs.NewDefaultFS()
-	if err != nil {
-		return nil
-	}
-	v4, _ := fs.NetTCP() // A table that cannot be read names no process.
-	v6, _ := fs.NetTCP6()
-	for _, socket := range slices.Concat(v4, v6) {
+	for _, socket := range tcpSockets() {
 		if socket.LocalPort == uint64(port) {
 			sockets = append(sockets, fmt.Sprintf("socket:[%d]", socket.Inode))
 		}
@@ -71,4 +65,42 @@ func holdsAny(pid int, sockets []string) bool {
 	}
 	files, _ := process.FileDescriptorTargets() // One that has ended has none.
 	return slices.ContainsFunc(files, func(file string) bool { return slices.Contains(sockets, file) })
+}
+
+// tcpListen is a socket's state in /proc/net/tcp.
+const tcpListen = 10
+
+// listens reports whether the process has a TCP socket that listens. The system's tables cost far
+// more than its own list of files, so they are read only for a socket that is new.
+func (h *procHandle) listens() bool {
+	process, err := procfs.NewProc(h.pid)
+	if err != nil {
+		return false
+	}
+	files, _ := process.FileDescriptorTargets() // One that has ended has none.
+	files = slices.DeleteFunc(files, func(file string) bool { return !strings.HasPrefix(file, "socket:") })
+	known := h.sockets
+	h.sockets = map[string]bool{}
+	for _, file := range files {
+		h.sockets[file] = true
+	}
+	if !slices.ContainsFunc(files, func(file string) bool { return !known[file] }) {
+		return false
+	}
+	for _, socket := range tcpSockets() {
+		if socket.St == tcpListen && h.sockets[fmt.Sprintf("socket:[%d]", socket.Inode)] {
+			return true
+		}
+	}
+	return false
+}
+
+func tcpSockets() procfs.NetTCP {
+	fs, err := procfs.NewDefaultFS()
+	if err != nil {
+		return nil
+	}
+	v4, _ := fs.NetTCP() // A table that cannot be read names no process.
+	v6, _ := fs.NetTCP6()
+	return slices.Concat(v4, procfs.NetTCP(v6))
 }

@@ -21,6 +21,8 @@ type Run struct {
 	Helper bool
 	// Indirect marks a helper's work, which the agent may or may not be waiting for.
 	Indirect bool
+	// Listening marks no program's run, but the time from which the agent was a service that is ready for requests.
+	Listening bool
 }
 
 // Work is what the agent is known to have done, which tells it from its tools, and
@@ -31,6 +33,8 @@ type Work struct {
 	Tools []Period
 	// Interactive says that it held a terminal for a person.
 	Interactive bool
+	// OneTask says that it is known to do one task and end, and so is no service.
+	OneTask bool
 }
 
 const (
@@ -50,7 +54,7 @@ func (t *Tree) Runs(work Work) []Run {
 		return nil
 	}
 	c := classifier{Work: work, command: t.root.Period}
-	c.belowAgent(t.root)
+	c.belowAgent(t.root, false)
 	slices.SortStableFunc(c.runs, func(a, b Run) int { return a.Start.Compare(b.Start) })
 	return c.runs
 }
@@ -62,13 +66,20 @@ type classifier struct {
 }
 
 // belowAgent goes through the children of the agent, or of a launcher around it.
-func (c *classifier) belowAgent(parent *process) {
+//
+// The outermost program that calls a model is an agent, as claude is below a program on the Claude
+// Agent SDK. One that calls a model below that is a tool's, such as a project's tests.
+func (c *classifier) belowAgent(parent *process, belowCaller bool) {
+	belowCaller = belowCaller || parent.callsModel
+	if from, isService := c.readyFrom(parent); isService && !c.OneTask && !c.Interactive {
+		c.runs = append(c.runs, Run{Name: parent.name, Period: Period{from, parent.End}, Listening: true})
+	}
 	for i, child := range parent.children {
 		start, counts := parent.startOf(i)
 		switch {
 		case !counts:
-		case c.isAgent(child, parent):
-			c.belowAgent(child)
+		case c.isAgent(child, parent), !belowCaller && !child.hook && child.leadsToCaller():
+			c.belowAgent(child, belowCaller)
 		default:
 			c.outermost(child, start)
 		}

@@ -142,8 +142,9 @@ type procHandle struct {
 	proc    *proc
 	pid     int
 	dir     string
-	stat    int       // or notOpen, and then it is opened for each read
-	started time.Time // tells the process from a later one with its id
+	stat    int             // or notOpen, and then it is opened for each read
+	started time.Time       // tells the process from a later one with its id
+	sockets map[string]bool // those that it had when last asked whether it listens
 }
 
 func (h *procHandle) close() {

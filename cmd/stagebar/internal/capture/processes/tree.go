@@ -22,6 +22,8 @@ type Tree struct {
 	root *process
 	// Cut says that the later ones were not followed, as there were more than [MaxProcesses] or the watcher failed.
 	Cut bool
+	// Survivors are the ids of those that were alive when the command had ended.
+	Survivors []int
 }
 
 // process is what was seen of one process.
@@ -35,6 +37,8 @@ type process struct {
 	relaunched  bool // it is its parent's program again, with the same arguments
 	sharesStdio bool // it has the command's own input or output
 	hook        bool
+	callsModel  bool
+	listensFrom time.Time // zero unless it was seen to listen on a port
 
 	ownCPU    time.Duration
 	reapedCPU time.Duration // of the children that it has waited for, seen or not
@@ -81,6 +85,11 @@ func (p *process) cpu() time.Duration {
 		seen += child.cpu()
 	}
 	return p.ownCPU + max(p.reapedCPU, seen)
+}
+
+// leadsToCaller reports whether the process calls a model, or one below it does.
+func (p *process) leadsToCaller() bool {
+	return p.callsModel || slices.ContainsFunc(p.children, (*process).leadsToCaller)
 }
 
 // sameCommand reports whether two command lines run the same program on the same

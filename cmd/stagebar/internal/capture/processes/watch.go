@@ -56,6 +56,8 @@ type handle interface {
 	hasVariable(names []string) bool
 	// stdio identifies the files that are its input and its output.
 	stdio() (in, out string)
+	// listens reports whether it has a TCP socket that listens.
+	listens() bool
 	close()
 }
 
@@ -63,12 +65,13 @@ type handle interface {
 type live struct {
 	*process
 	handle
-	parent    *live
-	image     uint64
-	args      []string // only to know a relaunch by
-	named     bool
-	before    status    // the CPU time that it had used before it became this program
-	read, due time.Time // when its status was last read, and is to be next
+	parent      *live
+	image       uint64
+	args        []string // only to know a relaunch by
+	named       bool
+	before      status    // the CPU time that it had used before it became this program
+	read, due   time.Time // when its status was last read, and is to be next
+	socketsRead time.Time
 }
 
 // Watcher follows the processes below one command.
@@ -78,6 +81,7 @@ type Watcher struct {
 	traits        Traits
 	tree          Tree
 	live          map[int]*live
+	callers       map[int]bool // noted since the last look
 	count         int
 	last          time.Time // of the latest look
 	stdin, stdout string    // the command's
@@ -96,7 +100,10 @@ func New(traits Traits) (*Watcher, error) {
 }
 
 func newWatcher(system system, traits Traits) *Watcher {
-	return &Watcher{system: system, traits: traits, live: map[int]*live{}, last: clock.Now(), stop: make(chan struct{})}
+	return &Watcher{
+		system: system, traits: traits, live: map[int]*live{}, callers: map[int]bool{},
+		last: clock.Now(), stop: make(chan struct{}),
+	}
 }
 
 // Watch follows the command with that id until [Watcher.Stop].
@@ -143,6 +150,17 @@ func (w *Watcher) Stop() *Tree {
 	return w.finish(clock.Now())
 }
 
+// NoteCaller says that the process with that id calls a model.
+func (w *Watcher) NoteCaller(pid int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if p := w.live[pid]; p != nil {
+		p.callsModel = true
+	} else {
+		w.callers[pid] = true // The next look may be the first to see it.
+	}
+}
+
 // SoFar returns the runs as they would be if the command ended now.
 func (w *Watcher) SoFar(work Work) []Run {
 	w.mu.Lock()
@@ -157,10 +175,10 @@ func (w *Watcher) SoFar(work Work) []Run {
 func (w *Watcher) finish(end time.Time) *Tree {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, p := range w.live {
+	for pid, p := range w.live {
 		// One that ended since the last look is not known to have lasted.
 		if _, alive := p.status(); alive {
-			p.seen = end
+			p.seen, w.tree.Survivors = end, append(w.tree.Survivors, pid)
 		}
 		p.End = end
 		p.close()
@@ -183,6 +201,7 @@ func (w *Watcher) look(now time.Time) {
 		}
 		if status, alive := p.status(); alive {
 			w.update(p, status, now)
+			p.noteListening(now)
 		} else {
 			p.End = halfway(p.seen, now)
 			p.close()
@@ -196,6 +215,7 @@ func (w *Watcher) look(now time.Time) {
 		}
 	}
 	w.last = now
+	clear(w.callers)
 }
 
 func halfway(from, to time.Time) time.Time { return from.Add(to.Sub(from) / 2) }
@@ -218,7 +238,7 @@ func (w *Watcher) adopt(pid int, now time.Time) {
 		start = byKernel
 	}
 	p := &live{process: &process{Period: Period{Start: start}, seen: start}, handle: handle, parent: parent, read: start}
-	parent.children = append(parent.children, p.process)
+	parent.children, p.callsModel = append(parent.children, p.process), w.callers[pid]
 	w.live[pid] = p
 	w.count++
 	w.update(p, status, now)

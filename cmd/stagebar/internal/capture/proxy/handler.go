@@ -10,6 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -20,37 +21,52 @@ import (
 // reply at once. If upstream cannot be reached, the client gets a 502 that says why.
 // If upstream hangs up, so does the handler.
 func Handler(upstream *url.URL, transport http.RoundTripper) http.Handler {
-	// ReverseProxy's lines can quote a URL, and the terminal is the command's.
-	silent := log.New(io.Discard, "", 0)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodConnect || r.URL.IsAbs() {
 			http.Error(w, "this is no forward proxy: it serves "+upstream.Host+" alone", http.StatusForbidden)
 			return
 		}
-		x := &exchange{upstream: upstream, reply: newReply(w, r)}
-		x.upload = newUpload(r, x.reply)
-		defer x.upload.stop() // An abort is a panic.
-
-		relay := httputil.ReverseProxy{
-			Transport: transport, Rewrite: x.rewrite, ErrorHandler: x.fail,
-			FlushInterval: -1, BufferPool: &buffers, ErrorLog: silent,
-		}
-		relay.ServeHTTP(x.reply, r)
-		x.upload.finish()
+		(&exchange{upstream: upstream}).relay(w, r, transport)
 	})
 }
 
+// silent takes ReverseProxy's lines. They can quote a URL, and the terminal is the command's.
+var silent = log.New(io.Discard, "", 0)
+
 // exchange is one request on its way through.
 type exchange struct {
-	upstream  *url.URL
+	upstream *url.URL
+	// keepsHost says that the client wrote the request for the upstream itself, and may have signed it.
+	keepsHost bool
+	// unreached, if set, is called when no connection could be made. The client, which believes
+	// that it has one, then gets a hang-up in place of a 502.
+	unreached func()
+
 	upload    *upload
 	reply     *reply
 	connected atomic.Bool
 }
 
+func (x *exchange) relay(w http.ResponseWriter, r *http.Request, transport http.RoundTripper) {
+	x.reply = newReply(w, r)
+	x.upload = newUpload(r, x.reply)
+	defer x.upload.stop() // An abort is a panic.
+	relay := httputil.ReverseProxy{
+		Transport: transport, Rewrite: x.rewrite, ErrorHandler: x.fail,
+		FlushInterval: -1, BufferPool: &buffers, ErrorLog: silent,
+	}
+	relay.ServeHTTP(x.reply, r)
+	x.upload.finish()
+}
+
 func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 	r.Out.URL.Scheme, r.Out.URL.Host, r.Out.Host = x.upstream.Scheme, x.upstream.Host, ""
-
+	if x.keepsHost {
+		r.Out.Host = r.In.Host
+		if said := r.In.Header["Connection"]; len(said) == 1 && strings.EqualFold(said[0], "keep-alive") {
+			r.Out.Header["Connection"] = said
+		}
+	}
 	// ReverseProxy has taken these out.
 	r.Out.URL.RawQuery = r.In.URL.RawQuery
 	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
@@ -72,6 +88,10 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 // fail answers a request that got no reply. A transport that makes no connections asks
 // for a hang-up with ErrAbortHandler.
 func (x *exchange) fail(w http.ResponseWriter, _ *http.Request, err error) {
+	if x.unreached != nil && !x.connected.Load() {
+		x.unreached()
+		panic(http.ErrAbortHandler)
+	}
 	if x.connected.Load() || errors.Is(err, http.ErrAbortHandler) {
 		panic(http.ErrAbortHandler) // The client sees the broken connection that we saw.
 	}

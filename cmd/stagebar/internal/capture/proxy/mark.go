@@ -16,7 +16,7 @@ type Mark struct{}
 
 // OnStart marks the span if it is a call.
 func (Mark) OnStart(_ context.Context, span sdktrace.ReadWriteSpan) {
-	if stage, _, _ := strings.Cut(span.Name(), " "); stage == work.Wire.String() {
+	if IsCall(span) {
 		span.SetAttributes(names.ProxiedKey.Bool(true))
 	}
 }
@@ -29,3 +29,9 @@ func (Mark) Shutdown(context.Context) error { return nil }
 
 // ForceFlush does nothing.
 func (Mark) ForceFlush(context.Context) error { return nil }
+
+// IsCall reports whether one of our own spans is that of a request.
+func IsCall(span sdktrace.ReadOnlySpan) bool {
+	stage, _, _ := strings.Cut(span.Name(), " ")
+	return stage == work.Wire.String()
+}

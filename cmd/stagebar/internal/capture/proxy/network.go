@@ -24,9 +24,13 @@ type Network struct {
 func (n Network) apply(t *http.Transport) {
 	forward := n.Forward.ProxyFunc()
 	t.Proxy = func(req *http.Request) (*url.URL, error) { return forward(req.URL) }
-	t.TLSClientConfig = &tls.Config{InsecureSkipVerify: n.Unverified}
+	t.TLSClientConfig = &tls.Config{InsecureSkipVerify: n.Unverified, RootCAs: n.roots()}
+}
+
+// roots returns nil for the system's alone.
+func (n Network) roots() *x509.CertPool {
 	if len(n.CAFiles) == 0 {
-		return
+		return nil
 	}
 	roots, err := x509.SystemCertPool()
 	if err != nil {
@@ -36,5 +40,13 @@ func (n Network) apply(t *http.Transport) {
 		pem, _ := os.ReadFile(path) // The agent could not have trusted it either.
 		roots.AppendCertsFromPEM(pem)
 	}
-	t.TLSClientConfig.RootCAs = roots
+	return roots
+}
+
+// Exempts reports whether a client would go to a host past any HTTPS_PROXY: by the user's
+// NO_PROXY, or as it is on loopback.
+func (n Network) Exempts(h Host) bool {
+	anyProxy := httpproxy.Config{HTTPSProxy: "proxy.invalid", NoProxy: n.Forward.NoProxy}
+	via, _ := anyProxy.ProxyFunc()(&url.URL{Scheme: "https", Host: h.String()}) // That URL is valid.
+	return via == nil
 }

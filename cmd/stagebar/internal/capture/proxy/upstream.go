@@ -1,0 +1,60 @@
+package proxy
+
+import (
+	"context"
+	"crypto/x509"
+	"net/http"
+	"net/url"
+	"sync"
+)
+
+// Upstream is the network behind all of a run's proxies.
+type Upstream struct {
+	forward func(*url.URL) (*url.URL, error)
+	roots   func() *x509.CertPool
+	// byRoute serves a [Route], whose client speaks plain HTTP/1 only because we asked it to. The others
+	// serve a [Gate], whose client has chosen its version of HTTP and checks certificates itself.
+	byRoute, http1, http2 func() *http.Transport
+}
+
+// NewUpstream reads no file until it is used.
+func NewUpstream(network Network) *Upstream {
+	u := &Upstream{forward: network.Forward.ProxyFunc(), roots: sync.OnceValue(network.roots)}
+	transport := func(unverified, http2 bool) func() *http.Transport {
+		return sync.OnceValue(func() *http.Transport {
+			t := NewTransport(Network{Forward: network.Forward, Unverified: unverified})
+			t.TLSClientConfig.RootCAs, t.Protocols = u.roots(), new(http.Protocols)
+			t.Protocols.SetHTTP1(true)
+			t.Protocols.SetHTTP2(http2)
+			return t
+		})
+	}
+	u.byRoute, u.http1, u.http2 = transport(network.Unverified, true), transport(false, false), transport(false, true)
+	return u
+}
+
+// versionKey holds the major version of HTTP in which a request came through a gate.
+type versionKey struct{}
+
+func withVersion(r *http.Request) *http.Request {
+	return r.WithContext(context.WithValue(r.Context(), versionKey{}, r.ProtoMajor))
+}
+
+// RoundTrip sends a request as it is.
+func (u *Upstream) RoundTrip(req *http.Request) (*http.Response, error) {
+	switch req.Context().Value(versionKey{}) {
+	case nil:
+		return u.byRoute().RoundTrip(req)
+	case 1:
+		return u.http1().RoundTrip(req)
+	default:
+		return u.http2().RoundTrip(req)
+	}
+}
+
+// CloseIdleConnections closes those that no request is using.
+func (u *Upstream) CloseIdleConnections() {
+	for _, transport := range []func() *http.Transport{u.byRoute, u.http1, u.http2} {
+		transport().CloseIdleConnections()
+	}
+}
