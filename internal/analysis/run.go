@@ -97,6 +97,7 @@ func New(spans []*span.Span, context Context) *Run {
 		r.passSpans, r.Timeline = split.Whole, timeline.Analyze(split.Whole[r.Shown-1])
 	}
 	r.LargeFolders = folders
+	r.noteUnknown()
 	if r.Unwritten > 0 {
 		r.disownGaps()
 	} else if !r.Incomplete {

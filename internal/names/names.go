@@ -55,6 +55,8 @@ const (
 	InferredKey   = attribute.Key("stagebar.call.inferred")
 	AskedByKey    = attribute.Key("stagebar.call.asked_by")
 	AnsweredByKey = attribute.Key("stagebar.call.answered_by")
+	// StartedKey lists the first model call of each sub-agent that the tool ran.
+	StartedKey = attribute.Key("stagebar.call.started")
 )
 
 // Attributes that describe a run, on a span or a resource.

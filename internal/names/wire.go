@@ -16,6 +16,9 @@ const (
 	CallPrewarm = "prewarm"
 )
 
+// UsageUnaskedKey marks a model call whose tokens are unknown because its request did not ask for them.
+const UsageUnaskedKey = attribute.Key("stagebar.wire.usage_unasked")
+
 // The library's metrics, beside those that the conventions' Go package names.
 const (
 	MetricFirstToken = "stagebar.call.time_to_first_token"

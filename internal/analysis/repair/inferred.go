@@ -6,7 +6,6 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/stagebar/stagebar/internal/analysis/interval"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/tolerance"
@@ -199,36 +198,4 @@ func joinCommands(batch []*tree.Node) {
 	if len(batch) > 1 && len(commands) > 0 {
 		batch[0].EditDetail().Command = strings.Join(commands, " && ")
 	}
-}
-
-// reparentSubAgentsTools moves the tools of a loop under the tool that the whole loop lies
-// within. That loop is a sub-agent's, and its tools take their time from the one that runs it.
-//
-//	main loop   |model|---------------Task---------------|model|
-//	sub-agent           |model|Grep|model|Read|model|
-func (in inference) reparentSubAgentsTools() []tree.Node {
-	loops := in.loops()
-	tools := tree.Pick(in.nodes, func(n *tree.Node) bool { return n.IsInferredTool() && n.TakesTime() })
-	// A tool that was moved already has the tightest parent, and would only find a looser one.
-	unmoved := slices.DeleteFunc(slices.Clone(tools), func(i int32) bool {
-		n := &in.nodes[i]
-		return n.Up != tree.None && in.nodes[n.Up].ID != n.Parent
-	})
-	return reparenting{children: unmoved, parents: tools, fits: func(outer, inner, _ *tree.Node) bool {
-		loop := loops[inner.Facts().AskedBy]
-		return outer.Start < loop.Start && loop.End < outer.End && in.mayShareTurn(outer, inner)
-	}}.apply(in.nodes)
-}
-
-// loops returns, by the span id of an asker, the time from the first request of its chain
-// of links to the end of the last tool.
-func (in inference) loops() map[uint64]*interval.Interval {
-	loops := map[uint64]*interval.Interval{}
-	for _, i := range in.tools {
-		tool, links := &in.nodes[i], in.nodes[i].Facts().Links
-		loop := cmp.Or(loops[links.AskedBy], &interval.Interval{Start: in.askedAt(tool)})
-		loop.End = max(loop.End, tool.End)
-		loops[links.AskedBy], loops[links.AnsweredBy] = loop, loop
-	}
-	return loops
 }

@@ -64,6 +64,7 @@ type sharing struct {
 	// An inferred tool is under no measured span for sure, and so takes no time from one.
 	measured, inferred *frontier
 	tiers              [rankCount]tier
+	ranks              []turnRanks
 	filling            []int8 // each node's bucket plus 1, or 0
 	time               [bucketCount]float64
 	turns              []turnTally
@@ -101,7 +102,7 @@ func (t *Timeline) OtherTime(owner string) interval.Set {
 func (t *Timeline) sweepShares(starts []tree.Start, inOther func(Gap)) *sharing {
 	s := &sharing{
 		Timeline: t, filling: make([]int8, len(t.Nodes)), turns: make([]turnTally, len(t.Turns)),
-		ledger: newLedger(t), explainer: newExplainer(t, starts), inOther: inOther,
+		ledger: newLedger(t), explainer: newExplainer(t, starts), inOther: inOther, ranks: make([]turnRanks, len(t.Turns)),
 	}
 	s.measured, s.inferred = newFrontier(t.Nodes, s.own), newFrontier(t.Nodes, s.own)
 	sweep(starts, t.ownership(), s.happen, s.settle)
@@ -110,10 +111,7 @@ func (t *Timeline) sweepShares(starts []tree.Start, inOther func(Gap)) *sharing 
 
 // own notes that a node begins (delta +1) or ceases (-1) to own time.
 func (s *sharing) own(node int32, delta int) {
-	tier := &s.tiers[rankOf(&s.Nodes[node])]
-	tier.buckets[s.filling[node]-1] += delta
-	tier.count += delta
-	s.ledger.move(node, tier, delta)
+	s.enterRank(node, delta)
 	if n := &s.Nodes[node]; n.Turn != tree.None {
 		s.turns[n.Turn].move(n, delta)
 	}

@@ -60,7 +60,9 @@ func (f *finder) outsideTurns(turns []Turn) (gaps []interval.Interval) {
 	busy := slices.Concat(f.processes, f.stopped)
 	for i := range f.nodes {
 		n := &f.nodes[i]
-		if n.IsWork() || n.Has(span.Served) {
+		// An agent with a server inside it, such as Kilo, goes on working after it has answered itself.
+		isOwnStep := len(f.terminal) == 0 && n.Last == int32(i) && int32(i) != f.root && n.TakesTime() && n.End < root.End
+		if n.IsWork() || n.Has(span.Served) || isOwnStep {
 			busy = append(busy, n.Interval())
 		}
 		if n.Has(span.Served|span.Listening) && len(f.terminal) == 0 && (ready == nil || n.Start < ready[0].Start) {

@@ -1,7 +1,8 @@
 // Package turns says what a turn is: a prompt, and all the work that it led to.
 //
 // A repaired tree goes in, and each call and stage comes out in one turn. The work is first cut
-// into pieces that are known to belong together (pieces.go). Then each piece, in order of time,
+// into pieces that are known to belong together (pieces.go), as a sub-agent does with the tool
+// whose arguments had its task. Then each piece, in order of time,
 // gets the verdict of the first row of this table that applies to it (evidence.go).
 //
 //	the piece                                                  is

@@ -101,7 +101,7 @@ func (f *finder) saysSubAgent(p *piece) verdict {
 		return verdict{}
 	}
 	for _, earlier := range slices.Backward(f.recent) {
-		if earlier.local > 0 {
+		if earlier.local > 0 && !f.areOtherRequests(p, earlier) {
 			f.launches.add(launch{piece: earlier, what: work.SubAgentWork, ends: p.End})
 			return verdict{follows: earlier}
 		}
@@ -137,15 +137,36 @@ func (f *finder) followsRecent(p *piece) verdict {
 	return verdict{}
 }
 
-// runsInTool reports whether p lies within one of earlier's tools, as a sub-agent does.
+// runsInTool reports whether p lies within one of earlier's tools, as a sub-agent does. In a
+// service so may another user's whole turn, and there it takes a trace in common to tell.
 //
 //	earlier  |model|--------tool--------|model|
 //	p                |model|tool|model|
 func (f *finder) runsInTool(p, earlier *piece) bool {
+	_, stated := f.statedTrace(p)
+	_, earlierStated := f.statedTrace(earlier)
+	if f.areOtherRequests(p, earlier) || f.isService && (!stated || !earlierStated) {
+		return false
+	}
 	return !p.wrapped && p.End < earlier.End && slices.ContainsFunc(earlier.steps, func(step int32) bool {
 		n := &f.nodes[step]
 		return n.Kind == work.ToolCall && n.Start <= p.Start && p.End <= n.End
 	})
+}
+
+// statedTrace returns the trace that a piece's first request named in its traceparent, if it had one.
+func (f *finder) statedTrace(p *piece) (trace span.TraceID, stated bool) {
+	if p.first == nil || !p.first.Has(span.Proxied) || f.root == tree.None {
+		return trace, false
+	}
+	return p.first.Trace, p.first.Trace != f.nodes[f.root].Trace
+}
+
+// areOtherRequests reports whether two pieces have named different traces, and no span of the agent's says more.
+func (f *finder) areOtherRequests(a, b *piece) bool {
+	traceA, statedA := f.statedTrace(a)
+	traceB, statedB := f.statedTrace(b)
+	return statedA && statedB && traceA != traceB && !a.wrapped && !b.wrapped
 }
 
 // areToolsOf reports whether p has no model call, and is the tools that earlier asked for.

@@ -70,6 +70,16 @@ func (p *piece) merge(other *piece) {
 	p.whole, other.mergedInto = false, p
 }
 
+// join merges two pieces into the one that began first, and returns it. A link may lead
+// from a sub-agent to its host as well as the other way.
+func join(a, b *piece) *piece {
+	if b.Start < a.Start {
+		a, b = b, a
+	}
+	a.merge(b)
+	return a
+}
+
 // merged returns the piece that p has become a part of.
 func (p *piece) merged() *piece {
 	top := p
@@ -198,6 +208,20 @@ func (f *finder) joinByLinks(pieces []*piece) {
 			f.joinChain(n)
 		}
 	}
+	for i := range f.nodes {
+		if n := &f.nodes[i]; n.Facts().Started != nil && f.bySpanID[n.Facts().AskedBy] != nil {
+			f.joinSubAgents(f.bySpanID[n.Facts().AskedBy], *n.Facts().Started)
+		}
+	}
+}
+
+// joinSubAgents joins to a piece the sub-agents that its tool has started, by their first calls.
+func (f *finder) joinSubAgents(asker *piece, started []uint64) {
+	for _, first := range started {
+		if sub := f.bySpanID[first]; sub != nil && sub.merged() != asker.merged() {
+			join(asker.merged(), sub.merged())
+		}
+	}
 }
 
 func (f *finder) joinChain(n *tree.Node) {
@@ -211,7 +235,7 @@ func (f *finder) joinChain(n *tree.Node) {
 		// If a person declines a tool, the request that says so comes with the next prompt.
 		isNextPrompt := p.prompt != nil && chain.prompt != nil || !n.IsInferredTool() && f.quiet(chain.End, p.Start) > maxQuiet
 		if p != chain && !isNextPrompt {
-			chain.merge(p)
+			chain = join(chain, p)
 		}
 	}
 }

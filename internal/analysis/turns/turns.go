@@ -49,6 +49,7 @@ type finder struct {
 	// These say when the command held its terminal, waited for a process or a hook, and was stopped.
 	terminal, processes, stopped interval.Set
 	background                   []*tree.Node // the processes that it did not wait for
+	isService                    bool         // it listened for requests
 
 	bySpanID   map[uint64]*piece
 	launches   launches
@@ -94,6 +95,8 @@ func newFinder(nodes []tree.Node, root int32) *finder {
 			f.commandTraces[n.Trace] = true
 		case n.Has(span.Terminal):
 			f.terminal = append(f.terminal, n.Interval())
+		case n.Has(span.Listening):
+			f.isService = true
 		case n.Has(span.Stopped):
 			f.stopped = append(f.stopped, n.Interval())
 		case repair.IsBackgroundProcess(n):

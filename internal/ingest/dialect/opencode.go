@@ -10,7 +10,9 @@ import (
 // quickestAnswer is less than any person takes to read a question and press a key.
 const quickestAnswer = int64(250 * time.Millisecond)
 
-// opencode reads the AI SDK's spans as opencode makes them, and its own.
+var opencodeTool = reads("tool.name")
+
+// opencode reads the AI SDK's spans as opencode makes them, and its own. A fork such as Kilo sends the same.
 func opencode(s *source, r *record) bool {
 	if s.service != "opencode" && s.scope != "opencode" {
 		return false
@@ -21,6 +23,11 @@ func opencode(s *source, r *record) bool {
 		return true
 	}
 	known := aiSDK(s, r) || genAI(s, r)
+	// This one is there even with the AI SDK's turned off.
+	if s.name == "Tool.execute" && s.has(opencodeTool) {
+		r.tool(s.text(opencodeTool))
+		known = true
+	}
 	switch {
 	case r.Kind == work.ToolCall:
 		r.codingTool(r.Name)

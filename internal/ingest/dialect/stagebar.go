@@ -31,6 +31,8 @@ var (
 	ownInferred   = reads(names.InferredKey)
 	ownAskedBy    = reads(names.AskedByKey)
 	ownAnsweredBy = reads(names.AnsweredByKey)
+	ownStarted    = reads(names.StartedKey)
+	ownUnasked    = reads(names.UsageUnaskedKey)
 	ownPhases     = func() (phases [work.CallPhases]key) {
 		for phase := range work.CallPhases {
 			phases[phase] = reads(names.PhaseKey(phase))
@@ -93,7 +95,7 @@ func ownCall(s *source, r *record) {
 	if s.has(ownStreamed) {
 		r.streamed(s.isTrue(ownStreamed))
 	}
-	r.Flags |= s.flag(ownProxied, span.Proxied)
+	r.Flags |= s.flag(ownProxied, span.Proxied) | s.flag(ownUnasked, span.UsageUnasked)
 
 	if r.Kind.IsRequest() {
 		r.AskedBy = s.spanID(ownAskedBy)
@@ -101,6 +103,7 @@ func ownCall(s *source, r *record) {
 	if s.isTrue(ownInferred) && r.Kind == work.ToolCall {
 		r.Flags |= span.Inferred
 		r.AskedBy, r.AnsweredBy = s.spanID(ownAskedBy), s.spanID(ownAnsweredBy)
+		r.Started = s.spanIDs(ownStarted)
 		if r.Stage == work.Tool { // Any other is from a rule of the user's.
 			r.Stage = ToolStage(r.Name)
 		}
@@ -151,6 +154,20 @@ func (s *source) spanID(k key) uint64 {
 	}
 	id, _ := strconv.ParseUint(s.text(k), 16, 64)
 	return id
+}
+
+// spanIDs reads a list of them, and returns nil for none.
+func (s *source) spanIDs(k key) *[]uint64 {
+	if !s.has(k) {
+		return nil
+	}
+	var ids []uint64
+	for _, text := range s.texts(k) {
+		if id, err := strconv.ParseUint(text, 16, 64); err == nil && id != 0 {
+			ids = append(ids, id)
+		}
+	}
+	return &ids
 }
 
 func (r *record) streamed(yes bool) {

@@ -15,6 +15,7 @@ const (
 	Named          // the user gave this request its name
 	Embeds         // a model call that generates nothing, and so asks for no tools
 	OmitsReasoning // its output tokens leave the reasoning out
+	UsageUnasked   // its request did not ask for the tokens to be counted
 	HoldsBackoff   // a failed attempt whose length takes in the sleep after it
 	Retried        // a failed attempt that another followed; a repair sets it
 	Pass           // it holds one pass of repeated work

@@ -117,6 +117,8 @@ type Counts struct {
 	// Attempts has when each attempt began, if one span holds several. The phases
 	// then count from the last.
 	Attempts *[]int64
+	// Started has the first model call of each sub-agent that an inferred tool ran, by span id.
+	Started *[]uint64
 }
 
 // Links tie an inferred tool to the model calls around it, by their span ids.

@@ -33,6 +33,7 @@ type Client struct {
 	models     modelCache
 	history    prompt.History
 	asks       asks
+	prompted   prompted
 	background background
 }
 

@@ -132,6 +132,10 @@ func (c *Call) settle(facts *modelapi.Facts, at time.Time) {
 	if c.request.weight != nil {
 		c.request.weight.Replied(facts)
 	}
+	if facts.Finished && len(c.request.newWords) > 0 {
+		c.client.prompted.add(promptedCall{c.span.SpanContext().SpanID(), c.Start, c.request.newWords})
+		c.request.newWords = nil
+	}
 	if len(facts.Tools) > 0 && c.span.IsRecording() {
 		c.reply.ask = c.client.asks.note(c.reply.ask, c, facts.Tools, at)
 	}
@@ -155,6 +159,9 @@ func (c *Call) describeReply(facts *modelapi.Facts, errorType string) {
 			asked[i] = nameOf(tool)
 		}
 		c.Note(names.ToolsAskedKey.StringSlice(asked))
+		if c.request.usageUnasked && !facts.Usage.InputTokens.Known() {
+			c.Note(names.UsageUnaskedKey.Bool(true))
+		}
 	}
 	if c.request.weight != nil {
 		c.Note(c.request.weight.Attributes()...)

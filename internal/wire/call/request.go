@@ -34,10 +34,12 @@ type request struct {
 
 // requestInfo is what is kept of a request once it has been read.
 type requestInfo struct {
-	model   string
-	prewarm bool
-	outline prompt.Outline
-	weight  *prompt.Weight // nil if it was not weighed
+	model        string
+	prewarm      bool
+	usageUnasked bool
+	newWords     modelapi.Lines
+	outline      prompt.Outline
+	weight       *prompt.Weight // nil if it was not weighed
 }
 
 // scratch is the memory that reading one request needs.
@@ -209,6 +211,7 @@ func (c *Call) analyze(parsed *modelapi.Request) {
 	if parsed.Purpose != "" {
 		c.span.SetAttributes(names.PurposeKey.String(parsed.Purpose))
 	}
+	q.usageUnasked, q.newWords = parsed.UsageUnasked, newWords(parsed.Items)
 	var latest []modelapi.Item
 	q.outline, latest = prompt.OutlineOf(parsed)
 	asker := c.answerTools(latest, parsed.Items)

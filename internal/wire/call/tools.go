@@ -138,6 +138,9 @@ func (s *asks) take(outline prompt.Outline, latest, all []*modelapi.Item) (answe
 				if tool.Work == (command.Call{}) {
 					tool.Work = result.Work()
 				}
+				if tool.Tasks == nil {
+					tool.Tasks = result.Tasks()
+				}
 				answered.tools = append(answered.tools, tool)
 				return true
 			}
@@ -206,6 +209,9 @@ func (c *Call) answerTools(latest, all []modelapi.Item) *prompt.Entry {
 			names.AskedByKey.String(a.span.String()), names.AnsweredByKey.String(c.span.SpanContext().SpanID().String()),
 		}
 		attrs = appendCommand(attrs, tool.Work.Command)
+		if started := c.client.prompted.claim(tool.Tasks, a.began, c.Start); len(started) > 0 {
+			attrs = append(attrs, names.StartedKey.StringSlice(started))
+		}
 		if !c.client.OmitGenAI {
 			attrs = append(attrs, semconv.GenAIOperationNameExecuteTool, semconv.GenAIToolName(name))
 		}

@@ -32,7 +32,7 @@ var anthropic = provider{
 		{suffix: ":streamRawPredict", operation: opChat, modelAfter: onVertex},
 	},
 	request: anthropicRequest,
-	knows:   knowsAnthropic, reply: anthropicReply,
+	knows:   knowsAnthropic, reply: anthropicReply, passedOver: threadDelta,
 	skim: skimmer{output: keys("delta"), notable: keys("name", "usage", "stop_reason", "error")},
 }
 
@@ -41,6 +41,7 @@ var markedCache = Cache{Life: usualCache.Life, MinTokens: 4096, NeedsMarker: tru
 
 func anthropicRequest(q *Request, body jsonscan.Value) {
 	q.Cache = markedCache
+	q.Previous, q.KeepsHead = keptID(string(body.Get("thread").Get("previous_message_id").Text())), true
 	q.setting("the thinking budget", body.Get("thinking"))
 	q.setting("the effort", body.Get("output_config").Get("effort"))
 	q.setting("tool_choice", body.Get("tool_choice"))
@@ -96,7 +97,12 @@ func anthropicReply(r *Reader, event gjson.Result) {
 		anthropicMessage(r, event.Get("message"))
 	case "content_block_start":
 		anthropicBlock(r, event.Get("content_block"))
+	case "content_block_stop":
+		threadBlockEnds(r)
 	case "content_block_delta":
+		if !r.skimmed.isReread {
+			threadDelta(r, []byte(event.Raw))
+		}
 		if r.wantsOutput() {
 			r.answer(event.Get("delta.text"))
 			r.output(gjson.GetMany(event.Raw, "delta.thinking", "delta.partial_json", "delta.content")...)
@@ -111,6 +117,7 @@ func anthropicReply(r *Reader, event gjson.Result) {
 
 func anthropicMessage(r *Reader, message gjson.Result) {
 	r.noteModel(message, "model")
+	r.facts.ID = keptID(message.Get("id").Str)
 	for _, block := range message.Get("content").Array() {
 		anthropicBlock(r, block)
 	}
@@ -118,6 +125,7 @@ func anthropicMessage(r *Reader, message gjson.Result) {
 }
 
 func anthropicBlock(r *Reader, block gjson.Result) {
+	before := len(r.facts.Tools)
 	// The server runs a server_tool_use or an mcp_tool_use itself.
 	if block.Get("type").Str == "tool_use" {
 		r.ask(block.Get("id").Str, block.Get("name").Str)
@@ -125,6 +133,7 @@ func anthropicBlock(r *Reader, block gjson.Result) {
 		r.answer(block.Get("text"))
 		r.output(block.Get("name"), block.Get("thinking"))
 	}
+	threadBlock(r, block, len(r.facts.Tools) > before)
 }
 
 // anthropicState holds the counts as Anthropic gives them, with the cache left

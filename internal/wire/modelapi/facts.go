@@ -56,8 +56,9 @@ func (f Figures) Or(other Figures) Figures {
 // Tool is one call of a tool that a reply asks for. Some formats give no ID.
 type Tool struct {
 	ID, Name string
-	// Work is read from the reply only where the next request may not repeat the call.
-	Work command.Call
+	// Work and Tasks are read from the reply only where the next request may not repeat the call.
+	Work  command.Call
+	Tasks []Lines
 }
 
 // Limits on what a reply can make us keep.

@@ -31,6 +31,8 @@ var chat = provider{
 // chatRequest also reads Ollama's requests, which differ only in a few more keys.
 func chatRequest(q *Request, body jsonscan.Value) {
 	openAICache(q, body)
+	isTrue := func(value jsonscan.Value) bool { return string(value.Raw()) == "true" }
+	q.UsageUnasked = isTrue(body.Get("stream")) && !isTrue(body.Get("stream_options").Get("include_usage"))
 	for tool := range body.Get("tools").Or(body.Get("functions")).Each() {
 		q.define(functionIn(tool).Get("name").Or(tool.Get("type")).Text(), tool)
 	}

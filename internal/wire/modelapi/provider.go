@@ -37,6 +37,8 @@ type provider struct {
 	reply func(r *Reader, event gjson.Result)
 	// skim tells the events that only carry more output, and need not be read.
 	skim skimmer
+	// passedOver, if set, is shown those events unparsed.
+	passedOver func(r *Reader, event []byte)
 }
 
 // route is a path to which a model's requests are posted.

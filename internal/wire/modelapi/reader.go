@@ -39,6 +39,7 @@ type Reader struct {
 	// What a format must remember from one event to the next.
 	chat      chatState
 	anthropic anthropicState
+	thread    threadState
 	bedrock   bedrockState
 }
 
@@ -158,6 +159,9 @@ func (r *Reader) limit() int {
 // for the running counts that some servers put in each.
 func (r *Reader) event(data []byte) {
 	if r.facts.HasToken && !r.facts.Finished && r.Text == nil && r.provider.skim.passOver(data, &r.skimmed) {
+		if r.provider.passedOver != nil {
+			r.provider.passedOver(r, data)
+		}
 		r.facts.Events++
 		return
 	}
@@ -169,8 +173,9 @@ func (r *Reader) event(data []byte) {
 
 func (r *Reader) readSkimmed() {
 	if len(r.skimmed.event) > 0 {
+		r.skimmed.isReread = true
 		r.read(r.skimmed.event)
-		r.skimmed.event = r.skimmed.event[:0]
+		r.skimmed.event, r.skimmed.isReread = r.skimmed.event[:0], false
 	}
 }
 

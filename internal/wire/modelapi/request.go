@@ -34,7 +34,11 @@ type Request struct {
 	// Previous is the id of a reply that the server holds, with all that came
 	// before it. The messages are then only the new ones.
 	Previous string
-	Cache    Cache
+	// KeepsHead says that the server then holds the tools and the system prompt too, unless they are sent again.
+	KeepsHead bool
+	// UsageUnasked says that the reply will have no tokens, unless its server gives them unasked.
+	UsageUnasked bool
+	Cache        Cache
 	// Settings are the parameters that are part of the cache's key. A format always lists the same.
 	Settings []Setting
 	// Purpose is one of those in package names, or empty for a step of the agent's main loop.
@@ -68,19 +72,22 @@ func (i *Item) Work() command.Call {
 	if !command.Reads(i.Name) {
 		return command.OfTool(i.Name, gjson.Result{})
 	}
-	return workOf(i.Name, gjson.ParseBytes(i.call.Raw()))
+	if arguments := argumentsOf(gjson.ParseBytes(i.call.Raw())); arguments.Exists() {
+		return command.OfTool(i.Name, arguments)
+	}
+	return command.Call{}
 }
 
 // argumentPaths are where each format has the arguments of a tool call.
 var argumentPaths = []string{"input", "arguments", "function.arguments", "functionCall.args", "toolUse.input", "action"}
 
-func workOf(tool string, call gjson.Result) command.Call {
+func argumentsOf(call gjson.Result) gjson.Result {
 	for _, path := range argumentPaths {
 		if arguments := call.Get(path); arguments.Exists() {
-			return command.OfTool(tool, arguments)
+			return arguments
 		}
 	}
-	return command.Call{}
+	return gjson.Result{}
 }
 
 // Setting is a parameter of a request, under a name for people. Its value may be absent.

@@ -135,7 +135,7 @@ func responsesWork(r *Reader, item gjson.Result) {
 	id := item.Get("call_id").Str
 	at := slices.IndexFunc(r.facts.Tools, func(known Tool) bool { return known.ID == id })
 	if at >= 0 && r.facts.Tools[at].Work == (command.Call{}) {
-		r.facts.Tools[at].Work = workOf(r.facts.Tools[at].Name, item)
+		r.facts.Tools[at].read(argumentsOf(item))
 	}
 }
 

@@ -28,8 +28,9 @@ func keys(names ...string) (tails []uint32) {
 
 // skimmed is the last event, if it was passed over.
 type skimmed struct {
-	event []byte
-	lead  int // where its first output key ends
+	event    []byte
+	lead     int  // where its first output key ends
+	isReread bool // it is being parsed after all, as the last of a run
 }
 
 // passOver reports whether an event is routine, and if so keeps it as last. Most

@@ -8,6 +8,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/wire/modelapi"
 )
 
@@ -70,6 +71,9 @@ func (h *History) Weigh(q *modelapi.Request, span trace.SpanID, start time.Time,
 	defer h.mu.Unlock()
 	previous := h.byReply[q.Previous]
 	if previous != nil {
+		if q.KeepsHead {
+			items = e.keepHead(previous, items)
+		}
 		items = after(previous.items, previous.replyBytes, items)
 		e.held = previous.held || len(previous.history) > 0
 	}
@@ -94,6 +98,23 @@ func (h *History) Weigh(q *modelapi.Request, span trace.SpanID, start time.Time,
 	h.retire(best, e, best.earlier == asker)
 	h.add(e)
 	return w
+}
+
+// keepHead adds the tools, and the system prompt, of the request before if none were sent.
+func (e *Entry) keepHead(previous *Entry, sent []item) []item {
+	lacks := func(part string) bool {
+		return !slices.ContainsFunc(sent, func(i item) bool { return i.message == 0 && i.part() == part })
+	}
+	var kept []item
+	for _, i := range previous.items {
+		if i.message == 0 && lacks(i.part()) {
+			kept = append(kept, i)
+		}
+	}
+	if lacks(work.PartSystem) {
+		e.chunks = previous.chunks
+	}
+	return append(kept, sent...)
 }
 
 // likeliest returns the request that e continues, if there is one.

@@ -56,7 +56,7 @@ func (s *server) admit(ctx context.Context) (*tls.Config, error) {
 	}
 	config, err := s.check(ctx)
 	if err != nil && ctx.Err() == nil {
-		s.warn(fmt.Sprintf("%s could not be reached (%s), so a call may have failed unrecorded.", s.name(), causeOf(err)))
+		s.note(fmt.Sprintf("%s could not be reached (%s). A call that failed so is not recorded.", s.name(), causeOf(err)))
 	}
 	s.checked.Store(config)
 	return config, err
@@ -157,15 +157,19 @@ func (s *server) noteRefusal(hangUps int) {
 	}
 }
 
-// warn says something once.
+// warn tells the user at once, but only once.
 func (s *server) warn(text string) {
-	s.mu.Lock()
-	isNew := !s.warned[text]
-	s.warned[text] = true
-	s.mu.Unlock()
-	if isNew {
+	if s.note(text) {
 		s.reader.config.Warn(text)
 	}
+}
+
+// note keeps a reason for [Reader.Unread].
+func (s *server) note(text string) (isNew bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	isNew, s.warned[text] = !s.warned[text], true
+	return isNew
 }
 
 // remember keeps a doubt for the end of the run.

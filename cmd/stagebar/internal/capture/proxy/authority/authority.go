@@ -44,20 +44,20 @@ func rootFor(hosts []string) *x509.Certificate {
 	root := template("stagebar, for one run " + rand.Text()[:8])
 	root.IsCA, root.MaxPathLenZero, root.KeyUsage = true, true, x509.KeyUsageCertSign
 	root.PermittedDNSDomainsCritical = true
+	hasAddress := false
 	for _, host := range hosts {
-		if ip := net.ParseIP(host); ip == nil {
+		if net.ParseIP(host) == nil {
 			root.PermittedDNSDomains = append(root.PermittedDNSDomains, strings.TrimPrefix(host, "*."))
-		} else if v4 := ip.To4(); v4 != nil {
-			root.PermittedIPRanges = append(root.PermittedIPRanges, &net.IPNet{IP: v4, Mask: net.CIDRMask(32, 32)})
 		} else {
-			root.PermittedIPRanges = append(root.PermittedIPRanges, &net.IPNet{IP: ip, Mask: net.CIDRMask(128, 128)})
+			hasAddress = true
 		}
 	}
 	// A kind of name with no constraint at all would be allowed whole.
 	if len(root.PermittedDNSDomains) == 0 {
 		root.PermittedDNSDomains = []string{"stagebar.invalid"}
 	}
-	if len(root.PermittedIPRanges) == 0 {
+	// Older versions of BoringSSL, as in Droid, refuse any certificate for an address under a constraint on addresses.
+	if !hasAddress {
 		root.ExcludedIPRanges = []*net.IPNet{
 			{IP: net.IPv4zero.To4(), Mask: net.CIDRMask(0, 32)}, {IP: net.IPv6zero, Mask: net.CIDRMask(0, 128)},
 		}
