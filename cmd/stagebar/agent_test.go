@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -53,6 +54,15 @@ func testAgent(steps []string) {
 			must(io.Copy(io.Discard, res.Body))
 			_ = res.Body.Close()
 			span.End()
+		case "stream": // a call that does not ask for its tokens
+			res := must(http.Post(os.Getenv("BASE_URL")+"/chat/completions", "application/json",
+				strings.NewReader(`{"model":"m","messages":[{"role":"user","content":"go"}],"stream":true}`)))
+			must(io.Copy(io.Discard, res.Body))
+			_ = res.Body.Close()
+		case "listen": // as a service that nobody asks for a while
+			listener := must(net.Listen("tcp", "127.0.0.1:0"))
+			time.Sleep(1500 * time.Millisecond)
+			_ = listener.Close()
 		case "bare": // the SDK alone, whose resource does not say which process this is
 			provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(must(otlptracehttp.New(ctx))))
 			otel.SetTracerProvider(provider)

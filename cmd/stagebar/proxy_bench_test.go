@@ -69,13 +69,32 @@ func largeReply() (events []string) {
 // process of its own. A model's events come one by one; all at once is the worst case,
 // with no system calls for our reading to hide behind.
 func BenchmarkLargeCallThroughTheProxy(b *testing.B) {
-	b.Run("one-by-one", func(b *testing.B) { compareProxies(b, largeReply()) })
-	b.Run("all-at-once", func(b *testing.B) { compareProxies(b, []string{strings.Join(largeReply(), "")}) })
+	b.Run("one-by-one", func(b *testing.B) { compareProxies(b, largeReply(), byBaseURL) })
+	b.Run("all-at-once", func(b *testing.B) { compareProxies(b, []string{strings.Join(largeReply(), "")}, byBaseURL) })
 }
 
-func compareProxies(b *testing.B, writes []string) {
+// way is how a client reaches the model, and the process of the proxy that it passes, if any.
+type way struct {
+	client *http.Client
+	base   string
+	proxy  *exec.Cmd
+}
+
+// The ways that are compared.
+const ours, peer, direct = 0, 1, 2
+
+func byBaseURL(b *testing.B, upstream *httptest.Server) [3]way {
+	upstream.Start()
+	s := newShell(b)
+	run, base := s.startProxiedRun("--proxy BASE_URL="+upstream.URL, "BASE_URL")
+	bare, bareBase := s.with(bareProxyVariable + "=" + upstream.URL).start()
+	client := http.DefaultClient
+	return [3]way{{client, base, run}, {client, bareBase, bare}, {client, upstream.URL, nil}}
+}
+
+func compareProxies(b *testing.B, writes []string, start func(*testing.B, *httptest.Server) [3]way) {
 	arrived := make(chan struct{}, 1)
-	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	upstream := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		w.Header().Set("Content-Type", "text/event-stream")
 		for _, text := range writes {
@@ -85,9 +104,9 @@ func compareProxies(b *testing.B, writes []string) {
 		}
 	}))
 	b.Cleanup(upstream.Close)
-	call := func(base string, request []byte) (firstToken float64) {
+	call := func(by way, request []byte) (firstToken float64) {
 		start := time.Now()
-		res := must(http.Post(base+"/v1/messages", "application/json", bytes.NewReader(request)))
+		res := must(by.client.Post(by.base+"/v1/messages", "application/json", bytes.NewReader(request)))
 		defer res.Body.Close()
 		in := bufio.NewReader(res.Body)
 		for _, text := range writes {
@@ -103,36 +122,36 @@ func compareProxies(b *testing.B, writes []string) {
 		return firstToken
 	}
 
-	const ours, peer, steps = 0, 1, 20
-	var proxies [2]*exec.Cmd
-	var addresses [2]string
-	s := newShell(b)
-	proxies[ours], addresses[ours] = s.startProxiedRun(upstream.URL)
-	proxies[peer], addresses[peer] = s.with(bareProxyVariable + "=" + upstream.URL).start()
+	const steps = 20
+	ways := start(b, upstream)
+	for _, by := range ways { // From here on each has a connection to keep.
+		call(by, largeRequest(0))
+	}
 	var requests [][]byte
 	for step := range steps {
 		requests = append(requests, largeRequest(step))
 	}
-	before := [2]float64{cpuSeconds(proxies[ours]), cpuSeconds(proxies[peer])}
-	var firstTokens [2][]float64
+	before := [2]float64{cpuSeconds(ways[ours].proxy), cpuSeconds(ways[peer].proxy)}
+	var firstTokens [3][]float64
 	for b.Loop() {
 		for _, request := range requests {
-			for i, address := range addresses {
-				firstTokens[i] = append(firstTokens[i], call(address, request))
+			for i, by := range ways {
+				firstTokens[i] = append(firstTokens[i], call(by, request))
 			}
 		}
 	}
-	spent, peerSpent := cpuSeconds(proxies[ours])-before[ours], cpuSeconds(proxies[peer])-before[peer]
+	spent, peerSpent := cpuSeconds(ways[ours].proxy)-before[ours], cpuSeconds(ways[peer].proxy)-before[peer]
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(spent/peerSpent, "cpu/peer")
 	b.ReportMetric(1e3*peerSpent/float64(b.N*steps), "peer-cpu-ms")
 	b.ReportMetric(median(firstTokens[ours])-median(firstTokens[peer]), "first-token-added-ms")
+	b.ReportMetric(median(firstTokens[ours])-median(firstTokens[direct]), "first-token-over-direct-ms")
 	b.ReportMetric(float64(len(requests[steps/2]))/1e3, "request-kB")
 }
 
-// startProxiedRun starts run around a command that stays until the benchmark ends.
-func (s shell) startProxiedRun(upstream string) (cmd *exec.Cmd, address string) {
-	cmd = s.command(underRun("--proxy BASE_URL="+upstream, "print=BASE_URL", "cat")...)
+// startProxiedRun starts run around a command that stays until the benchmark ends. It returns one of its variables.
+func (s shell) startProxiedRun(flags, variable string) (cmd *exec.Cmd, value string) {
+	cmd = s.command(underRun(flags, "print="+variable, "cat")...)
 	cmd.Stdin = nil
 	stdin, stdout := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
 	testkit.Must(s.t, cmd.Start())

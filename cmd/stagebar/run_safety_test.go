@@ -195,8 +195,12 @@ func TestDiffSaysWhenATraceCannotBeRead(t *testing.T) {
 
 func TestACollectorGetsEachToolOnceWhoeverTimedIt(t *testing.T) {
 	t.Parallel()
-	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
+		if strings.Contains(readAll(t, r.Body), "tool_call_id") {
+			fmt.Fprint(w, `{"choices":[{"finish_reason":"stop","message":{"content":"done"}}]}`)
+			return
+		}
 		fmt.Fprint(w, `{"choices":[{"finish_reason":"tool_calls",`+
 			`"message":{"tool_calls":[{"id":"a","function":{"name":"look"}}]}}]}`)
 	}))

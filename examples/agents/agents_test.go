@@ -78,7 +78,7 @@ func TestTheProxyAloneNamesTheTools(t *testing.T) {
 			if a.name == "codex" {
 				script += ` -c openai_base_url="$CODEX_TEST_URL"`
 			}
-			args := []string{"--proxy", s.fill.Replace(a.baseURL), "--", "sh", "-c", script, "sh"}
+			args := []string{"--no-presets", "--proxy", s.fill.Replace(a.baseURL), "--", "sh", "-c", script, "sh"}
 			run, output := s.measure(append(args, s.commandLine()...)...)
 			s.wantWhole(t, run, output)
 			testkit.Equal(t, run.Table("calls.csv").Where("kind", "tool").Where("inferred", "false"), nil)

@@ -54,17 +54,19 @@ func runIsolated() error {
 		err = cmp.Or(err, a.install(filepath.Join(installs, a.name)))
 	}
 	node, nodeErr := exec.LookPath("node")
+	goCommand, goErr := exec.LookPath("go")
 	scratch, scratchErr := os.MkdirTemp("", "stagebar-agents")
 	defer os.RemoveAll(scratch)
 	binary := filepath.Join(scratch, "stagebar")
 	buildErr := show(exec.Command("go", "build", "-o", binary, "../../cmd/stagebar"))
-	if err := cmp.Or(err, nodeErr, scratchErr, buildErr); err != nil {
+	if err := cmp.Or(err, nodeErr, goErr, scratchErr, buildErr); err != nil {
 		return err
 	}
 
 	tests := exec.Command(os.Args[0], os.Args[1:]...)
 	tests.Env = []string{
-		"PATH=" + filepath.Dir(node) + ":/usr/bin:/bin", installVariable + "=" + installs, binaryVariable + "=" + binary,
+		"PATH=" + filepath.Dir(node) + ":" + filepath.Dir(goCommand) + ":/usr/bin:/bin",
+		installVariable + "=" + installs, binaryVariable + "=" + binary,
 	}
 	tests.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
 	if os.Getuid() != 0 { // Anyone may make a network namespace within a user namespace.
@@ -92,6 +94,9 @@ func (a agent) install(dir string) error {
 		a.npmPackage+"@"+a.version))
 }
 
+// farAddress is a second address of the loopback interface. Clients pass by a proxy for 127.0.0.1.
+const farAddress = "192.0.2.1"
+
 // raiseLoopback fails unless loopback is the only interface that is up.
 func raiseLoopback() error {
 	interfaces, err := net.Interfaces()
@@ -110,5 +115,7 @@ func raiseLoopback() error {
 	defer func() { _ = unix.Close(socket) }()
 	request, _ := unix.NewIfreq("lo") // It fails only for a long name.
 	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+	second, _ := unix.NewIfreq("lo:1")
+	return errors.Join(unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request),
+		second.SetInet4Addr(net.ParseIP(farAddress).To4()), unix.IoctlIfreq(socket, unix.SIOCSIFADDR, second))
 }

@@ -4,6 +4,7 @@ package agents
 
 import (
 	"context"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -111,14 +112,18 @@ type stage struct {
 	fill  *strings.Replacer
 }
 
-func newStage(t testing.TB, a agent) *stage {
+func newStage(t testing.TB, a agent) *stage { return newStageOn(t, a, plainServer) }
+
+func plainServer(_ *stage, handler http.Handler) *httptest.Server { return httptest.NewServer(handler) }
+
+func newStageOn(t testing.TB, a agent, serve func(*stage, http.Handler) *httptest.Server) *stage {
 	s := &stage{agent: a, t: t, root: t.TempDir(), model: &model{}}
 	s.work = testkit.Write(t, filepath.Join(s.root, "work"), "one.txt", "CANARY\n", "two.txt", "two\n", "check.sh", check)
 	testkit.Must(t, os.Chmod(filepath.Join(s.work, "check.sh"), 0o755))
 	testkit.Must(t, exec.Command("git", "init", "-q", s.work).Run())
 
-	server := httptest.NewUnstartedServer(s.model)
-	s.fill = strings.NewReplacer("{url}", "http://"+server.Listener.Addr().String(), "{work}", s.work)
+	server := serve(s, s.model)
+	s.fill = strings.NewReplacer("{url}", server.URL, "{work}", s.work)
 	for _, step := range a.script {
 		step = slices.Clone(step)
 		for i := range step {
@@ -126,7 +131,6 @@ func newStage(t testing.TB, a agent) *stage {
 		}
 		s.model.script = append(s.model.script, step)
 	}
-	server.Start()
 	t.Cleanup(server.Close)
 	s.write(append([]string{".keep", ""}, a.files...)...)
 	return s

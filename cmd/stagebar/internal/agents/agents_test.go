@@ -12,14 +12,11 @@ import (
 
 func TestAnUnknownCommandIsProxiedOnlyWhereAVariableIsSet(t *testing.T) {
 	agenttest.CheckProxies(t, agents.Presets()[0], map[string]agenttest.ProxyCase{
+		"https": {Command: "agent", Env: "OPENAI_BASE_URL=https://a/v1", Hosts: "a"},
+		"unset": {Command: "agent", Env: "OPENAI_API_KEY=k", Files: []string{agenttest.Here + ".env", "OPENAI_BASE_URL=http://a"}},
 		"set": {
 			Command: "agent", Env: "OPENAI_BASE_URL=http://a/v1 OPENAI_API_KEY=k",
 			Routes: "OPENAI_BASE_URL=http://a/v1",
-		},
-		"unset": {
-			Command: "agent", Env: "OPENAI_API_KEY=k",
-			Files:   []string{agenttest.Here + ".env", "OPENAI_BASE_URL=http://a"},
-			Warning: "--proxy VAR=URL",
 		},
 		"no URL": {
 			Command: "agent", Env: "OLLAMA_HOST=0.0.0.0 GROQ_BASE_URL=http://a",
@@ -29,10 +26,20 @@ func TestAnUnknownCommandIsProxiedOnlyWhereAVariableIsSet(t *testing.T) {
 	})
 }
 
-func TestAnUnknownCommandIsLeftAsItIs(t *testing.T) {
-	agenttest.CheckTelemetry(t, agents.Presets()[0], map[string]agenttest.TelemetryCase{
-		"default": {Command: "agent x", Args: "x"},
-	})
+func TestAnUnknownCommandIsReadyForTheClaudeAgentSDK(t *testing.T) {
+	for env, want := range map[string]string{
+		"":                                     "agent x CLAUDE_CODE_ENABLE_TELEMETRY=1 CLAUDE_CODE_ENHANCED_TELEMETRY_BETA=1",
+		"OTEL_EXPORTER_OTLP_ENDPOINT=http://c": "agent x",
+		"CLAUDE_CODE_ENABLE_TELEMETRY=0":       "agent x",
+		"OTEL_LOGS_EXPORTER=console":           "agent x",
+	} {
+		t.Run(env, func(t *testing.T) {
+			agenttest.SetUp(t, env)
+			p := presets.Read([]string{"agent", "x"}, presets.Options{Agents: agents.Presets(), Telemetry: true})
+			testkit.Equal(t, agenttest.Applied(p), want)
+			testkit.Equal(t, []bool{p.OurTraces, p.OurLogs}, []bool{false, false})
+		})
+	}
 }
 
 func TestEachCommandFindsItsOwnPreset(t *testing.T) {

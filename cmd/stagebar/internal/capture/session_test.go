@@ -174,13 +174,12 @@ func TestAReplayAsksNoServerAndFailsAPassThatLeavesTheTape(t *testing.T) {
 func TestNotesSayWhatWasNotSeen(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		steps            string
-		proxy, autoProxy bool
-		want             []string // a part of each note
+		steps string
+		proxy bool
+		want  []string // a part of each note
 	}{
 		"all was seen":      {steps: "call span=work", proxy: true},
 		"no spans":          {want: []string{"Turn its OTLP export on"}},
-		"no server found":   {autoProxy: true, want: []string{"found no server"}},
 		"an idle proxy":     {steps: "span=work", proxy: true, want: []string{"No request came through the proxy"}},
 		"a missing parent":  {steps: "orphan=work", want: []string{"exited before it sent its last spans"}},
 		"a refused request": {steps: "garbage span=work", want: []string{"refused 1 request whole"}},
@@ -188,7 +187,6 @@ func TestNotesSayWhatWasNotSeen(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			config := configFor(t, nil, strings.Fields(c.steps)...)
-			config.AutoProxy = c.autoProxy
 			if c.proxy {
 				config.Routes, _ = modelRoute(t)
 			}

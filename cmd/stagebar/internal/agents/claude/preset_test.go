@@ -15,7 +15,24 @@ const claudeUser = "home/.claude/settings.json"
 
 func TestAProxyGetsItsOwnServerOrNone(t *testing.T) {
 	agenttest.CheckProxies(t, claude.Preset, map[string]agenttest.ProxyCase{
-		"default": {Command: "claude", Routes: "ANTHROPIC_BASE_URL=" + presets.AnthropicServer},
+		"its own server": {Command: "claude"},
+		"a team with a policy": {
+			Command: "claude", Env: "ANTHROPIC_BASE_URL=https://api.anthropic.com",
+			Files: []string{"home/.claude/remote-settings.json", `{"permissions":{}}`},
+		},
+		"a gateway": {Command: "claude", Env: "ANTHROPIC_BASE_URL=https://a/CANARY", Hosts: "a"},
+		"a project's gateway": {
+			Command: "claude", Env: "ANTHROPIC_BASE_URL=http://a",
+			Files: []string{"home/project/.claude/settings.json", `{"env":{"ANTHROPIC_BASE_URL":"https://b"}}`},
+			Hosts: "b",
+		},
+		"Bedrock's": {Command: "claude", Env: "ANTHROPIC_BEDROCK_BASE_URL=https://a", Hosts: "a"},
+		"one in NO_PROXY": {
+			Command: "claude", Env: "ANTHROPIC_BASE_URL=https://a.b NO_PROXY=.b", Routes: "ANTHROPIC_BASE_URL=https://a.b",
+		},
+		"one with any certificate": {
+			Command: "claude", Env: "ANTHROPIC_BASE_URL=https://a NODE_TLS_REJECT_UNAUTHORIZED=0", Routes: "ANTHROPIC_BASE_URL=https://a",
+		},
 		"variable": {
 			Command: "npx -y @anthropic-ai/claude-code@2", Env: "ANTHROPIC_BASE_URL=http://a",
 			Routes: "ANTHROPIC_BASE_URL=http://a",
@@ -44,31 +61,10 @@ func TestAProxyGetsItsOwnServerOrNone(t *testing.T) {
 			Files:   []string{claudeUser, `{"env":{"ANTHROPIC_BASE_URL":"http://b"}}`},
 			Warning: "--setting-sources",
 		},
-		"Bedrock": {
-			Command: "claude",
-			Files:   []string{claudeUser, `{"env":{"CLAUDE_CODE_USE_BEDROCK":1}}`},
-			Warning: "CLAUDE_CODE_USE_BEDROCK",
-		},
-		"gateway login": {
-			Command: "claude",
-			Files:   []string{"home/.claude/.credentials.json", `{"enterpriseGateway":{}}`},
-			Warning: "gateway",
-		},
-		"profile": {Command: "claude", Env: "ANTHROPIC_PROFILE=work", Warning: "profile"},
-		".env": {
-			Command: "claude",
-			Files:   []string{agenttest.Here + ".env", "ANTHROPIC_BASE_URL=http://b"},
-			Warning: ".env has",
-		},
 		"HTTP proxy": {
 			Command: "claude",
 			Files:   []string{claudeUser, `{"env":{"https_proxy":"http://b"}}`},
 			Warning: "https_proxy",
-		},
-		"a package's .env": {
-			Command: "claude",
-			Files:   []string{agenttest.Here + "apps/api/.env", "ANTHROPIC_BASE_URL=http://b"},
-			Warning: "its programs may read",
 		},
 		"worktree": {
 			Command: "claude",
@@ -78,21 +74,6 @@ func TestAProxyGetsItsOwnServerOrNone(t *testing.T) {
 				"main/.claude/settings.local.json", `{"env":{"ANTHROPIC_BASE_URL":"http://b"}}`,
 			},
 			Warning: "a project's",
-		},
-		"a policy": {
-			Command: "claude",
-			Files:   []string{"home/.claude/remote-settings.json", `{"permissions":{}}`},
-			Warning: "server-managed",
-		},
-		"no policy": {
-			Command: "claude",
-			Files:   []string{"home/.claude/remote-settings.json", `{}`},
-			Routes:  "ANTHROPIC_BASE_URL=" + presets.AnthropicServer,
-		},
-		"a team": {
-			Command: "claude",
-			Files:   []string{"home/.claude/.credentials.json", `{"claudeAiOauth":{"subscriptionType":"team"}}`},
-			Warning: "server-managed",
 		},
 		"a team's gateway": {
 			Command: "claude", Env: "ANTHROPIC_BASE_URL=http://a",
@@ -151,14 +132,16 @@ func TestAProxyIsNamedWhereItWillLook(t *testing.T) {
 
 func TestItKeepsItsFeaturesBehindAProxy(t *testing.T) {
 	agenttest.SetUp(t, "")
-	applied := func() string { return agenttest.Applied(agenttest.Proxied(claude.Preset, "claude")) }
-	testkit.Has(t, applied(), "ENABLE_TOOL_SEARCH=true", "FINE_GRAINED_TOOL_STREAMING=1")
+	testkit.Equal(t, agenttest.Applied(agenttest.Proxied(claude.Preset, "claude")), "claude")
 
+	applied := func(upstream string) string { return agenttest.Applied(withGiven(t, upstream, false)) }
+	testkit.Has(t, applied(ownServer), "ENABLE_TOOL_SEARCH=true", "FINE_GRAINED_TOOL_STREAMING=1")
+	testkit.Equal(t, applied("http://gateway"), "claude") // They were off there already.
 	t.Setenv("ENABLE_TOOL_SEARCH", "false")
-	testkit.Lacks(t, applied(), "ENABLE_TOOL_SEARCH")
-	t.Setenv(presets.AnthropicVariable, "http://gateway") // They were off there already.
-	testkit.Equal(t, applied(), "claude ANTHROPIC_BASE_URL=http://us")
+	testkit.Lacks(t, applied(ownServer), "ENABLE_TOOL_SEARCH")
 }
+
+const ownServer = "https://api.anthropic.com"
 
 // withGiven returns the preset when the user has named a proxy to upstream.
 func withGiven(t *testing.T, upstream string, auto bool) *presets.Preset {
@@ -176,7 +159,7 @@ func TestAProxyThatWasNamedIsNotAddedAgain(t *testing.T) {
 
 func TestAProxyThatWasNamedBypassesNoPolicyEither(t *testing.T) {
 	agenttest.SetUp(t, "", "home/.claude/remote-settings.json", `{"permissions":{}}`)
-	p := withGiven(t, presets.AnthropicServer, false)
+	p := withGiven(t, ownServer, false)
 	testkit.Equal(t, len(p.Given), 0)
 	testkit.Has(t, strings.Join(p.Warnings, ""), "server-managed settings")
 }

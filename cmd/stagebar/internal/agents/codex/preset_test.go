@@ -5,7 +5,6 @@ import (
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/codex"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/internal/agenttest"
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/presets"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
@@ -16,28 +15,26 @@ const (
 
 func TestAProxyGetsItsOwnServerOrNone(t *testing.T) {
 	agenttest.CheckProxies(t, codex.Preset, map[string]agenttest.ProxyCase{
-		"key": {
-			Command: "codex exec x", Env: "CODEX_API_KEY=k",
-			Routes: "openai_base_url=" + presets.OpenAIServer,
-		},
-		"key login": {
+		"ChatGPT": {Command: "codex", Files: []string{codexLogin, `{"tokens":{}}`}},
+		"Azure": {
 			Command: "codex",
-			Files:   []string{codexLogin, `{"OPENAI_API_KEY":"k","tokens":null}`},
-			Routes:  "openai_base_url=" + presets.OpenAIServer,
+			Files:   []string{codexUser, "model_provider = 'az'\n[model_providers.az]\nbase_url = 'https://a.azure.invalid/v1'"},
+			Hosts:   "a.azure.invalid",
 		},
-		"ChatGPT": {
-			Command: "codex", Env: "CODEX_API_KEY=k",
-			Files:   []string{codexLogin, `{"OPENAI_API_KEY":"k","tokens":{}}`},
-			Warning: "ChatGPT login",
+		"Azure in NO_PROXY": {
+			Command: "codex", Env: "NO_PROXY=.invalid",
+			Files:   []string{codexUser, `openai_base_url = "https://a.azure.invalid"`},
+			Warning: "NO_PROXY",
 		},
-		"no login": {Command: "codex exec x", Env: "OPENAI_API_KEY=k", Warning: "not logged in"},
-		"keyring": {
-			Command: "codex",
-			Files: []string{
-				codexUser, `cli_auth_credentials_store = "auto"`,
-				codexLogin, `{"auth_mode":"apikey"}`,
-			},
-			Warning: "keyring",
+		"old profile": {
+			Command: "codex exec",
+			Files:   []string{codexUser, "openai_base_url = 'http://a'\nprofile = 'a'\n[profiles.a]\nmodel_provider = 'w'"},
+			Warning: "may or may not",
+		},
+		"project": {
+			Command: "codex exec",
+			Files:   []string{codexUser, `openai_base_url = "http://a"`, "home/project/.codex/config.toml", `openai_base_url = "https://b"`},
+			Hosts:   "b", Warning: "may or may not",
 		},
 		"file": {
 			Command: "codex", Env: "OPENAI_BASE_URL=http://a",
@@ -57,44 +54,10 @@ func TestAProxyGetsItsOwnServerOrNone(t *testing.T) {
 			},
 			Routes: "model_providers.w.base_url=http://w",
 		},
-		"old profile": {
-			Command: "codex exec", Env: "CODEX_API_KEY=k",
-			Files:   []string{codexUser, "profile = 'a'\n[profiles.a]\nmodel_provider = 'w'"},
-			Warning: "may or may not",
-		},
-		"project": {
-			Command: "codex exec", Env: "CODEX_API_KEY=k",
-			Files:   []string{"home/project/.codex/config.toml", `openai_base_url = "http://b"`},
-			Warning: "may or may not",
-		},
-		".env": {
-			Command: "codex exec", Env: "CODEX_API_KEY=k",
-			Files:   []string{"home/.codex/.env", "OPENAI_BASE_URL=http://b"},
-			Warning: "only some versions",
-		},
 		"a password": {
 			Command: "codex",
 			Files:   []string{codexUser, `openai_base_url = "http://u:CANARY@b"`},
 			Warning: "command line",
-		},
-		"a profile named review": {
-			Command: "codex --profile review", Env: "CODEX_API_KEY=k",
-			Files:   []string{codexLogin, `{"tokens":{}}`},
-			Warning: "ChatGPT login",
-		},
-		"flags before exec": {
-			Command: "codex --search -m e -c a=1 exec", Env: "CODEX_API_KEY=k",
-			Routes: "openai_base_url=" + presets.OpenAIServer,
-		},
-		"a project's provider": {
-			Command: "codex exec", Env: "CODEX_API_KEY=k",
-			Files:  []string{"home/project/.codex/config.toml", `model_provider = "x"`},
-			Routes: "openai_base_url=" + presets.OpenAIServer,
-		},
-		"Azure as OpenAI": {
-			Command: "codex",
-			Files:   []string{codexUser, `openai_base_url = "https://a.openai.azure.invalid"`},
-			Warning: "on Azure",
 		},
 		"local": {Command: "codex exec --oss", Env: "CODEX_API_KEY=k", Warning: "--oss"},
 	})
@@ -124,10 +87,4 @@ func TestAProxyIsNamedWhereItWillLook(t *testing.T) {
 	if !p.Headless {
 		t.Error("codex exec is taken to wait for a person")
 	}
-}
-
-func TestItStillKnowsAzureBehindAProxy(t *testing.T) {
-	agenttest.SetUp(t, "", codexUser,
-		"model_provider = 'az'\n[model_providers.az]\nname = 'Ours'\nbase_url = 'https://a.openai.azure.invalid/v1'")
-	testkit.Has(t, agenttest.Applied(agenttest.Proxied(codex.Preset, "codex exec")), `-c model_providers.az.name="Azure"`)
 }

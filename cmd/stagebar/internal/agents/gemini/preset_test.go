@@ -15,15 +15,10 @@ const (
 
 func TestAProxyGetsItsOwnServerOrNone(t *testing.T) {
 	agenttest.CheckProxies(t, gemini.Preset, map[string]agenttest.ProxyCase{
-		"key": {
-			Command: "gemini",
-			Files:   []string{geminiSettings, geminiKeyLogin},
-			Routes:  "GOOGLE_GEMINI_BASE_URL=https://generativelanguage.googleapis.com",
-		},
-		"Google login": {
-			Command: "gemini", Env: "GOOGLE_GEMINI_BASE_URL=http://a",
-			Files:  []string{geminiSettings, "// mine\n" + `{"security":{"auth":{"selectedType":"oauth-personal"}}}`},
-			Routes: "CODE_ASSIST_ENDPOINT=https://cloudcode-pa.googleapis.com",
+		"only a key": {Command: "gemini", Env: "GEMINI_API_KEY=k"},
+		"Vertex":     {Command: "gemini", Env: "GOOGLE_GENAI_USE_VERTEXAI=true"},
+		"a gateway, trusted or not": {
+			Command: "gemini", Files: []string{agenttest.Here + ".env", "GOOGLE_GEMINI_BASE_URL=https://b"}, Hosts: "b",
 		},
 		".env above": {
 			Command: "gemini", Env: trusted,
@@ -72,8 +67,6 @@ func TestAProxyGetsItsOwnServerOrNone(t *testing.T) {
 			},
 			Warning: "not an http",
 		},
-		"no login chosen": {Command: "gemini", Env: "GEMINI_API_KEY=k", Warning: "would choose one"},
-		"Vertex":          {Command: "gemini", Env: "GOOGLE_GENAI_USE_VERTEXAI=true", Warning: "region"},
 		"sandbox": {
 			Command: "gemini -s",
 			Files:   []string{geminiSettings, geminiKeyLogin},

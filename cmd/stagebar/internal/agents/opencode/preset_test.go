@@ -5,7 +5,6 @@ import (
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/internal/agenttest"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/opencode"
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/presets"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
@@ -13,18 +12,18 @@ const opencodeUser = "home/.config/opencode/opencode.json"
 
 func TestAProxyGetsItsOwnServerOrNone(t *testing.T) {
 	agenttest.CheckProxies(t, opencode.Preset, map[string]agenttest.ProxyCase{
-		"key": {
-			Command: "opencode run x", Env: "ANTHROPIC_API_KEY=k",
-			Routes: "provider.anthropic.options.baseURL=" + presets.AnthropicServer + "/v1",
+		"catalogue": {Command: "opencode run -m openrouter/x y", Env: "ANTHROPIC_API_KEY=k"},
+		"a gateway": {
+			Command: "opencode", Files: []string{opencodeUser, `{"provider":{"own":{"options":{"baseURL":"https://b/v1"}}}}`}, Hosts: "b",
+		},
+		"remote configuration": {
+			Command: "opencode", Env: "OPENAI_BASE_URL=http://a",
+			Files:   []string{"home/.local/share/opencode/auth.json", `{"https://org":{"type":"wellknown"}}`},
+			Warning: "a login may give openai another server",
 		},
 		"the variable is left to its children": {
 			Command: "opencode run x", Env: "OPENAI_BASE_URL=http://a",
 			Routes: "provider.openai.options.baseURL=http://a",
-		},
-		"remote configuration": {
-			Command: "opencode", Env: "OPENAI_API_KEY=k",
-			Files:   []string{"home/.local/share/opencode/auth.json", `{"https://org":{"type":"wellknown"}}`},
-			Warning: "organisation's",
 		},
 		"files beat the variable": {
 			Command: "opencode run x", Env: "ANTHROPIC_BASE_URL=http://a G=http://c",
@@ -41,17 +40,6 @@ func TestAProxyGetsItsOwnServerOrNone(t *testing.T) {
 			Files:   []string{opencodeUser, `{"provider":{"anthropic":{"options":{"baseURL":"{file:u}"}}}}`},
 			Warning: "not spelled out",
 		},
-		"login": {
-			Command: "opencode",
-			Files:   []string{"home/.local/share/opencode/auth.json", `{"openai":{"type":"oauth"}}`},
-			Warning: "server of its own",
-		},
-		".env": {
-			Command: "opencode", Env: "OPENAI_API_KEY=k",
-			Files:   []string{agenttest.Here + ".env", "OPENAI_BASE_URL=http://b"},
-			Warning: ".env has",
-		},
-		"catalogue": {Command: "opencode run -m openrouter/x y", Warning: "provider openrouter"},
 		"another folder": {
 			Command: "opencode ..", Env: "OPENAI_API_KEY=k",
 			Warning: "another folder",

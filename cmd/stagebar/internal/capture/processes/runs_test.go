@@ -18,12 +18,14 @@ func between(from, to float64) Period { return Period{at(from), at(to)} }
 
 // pretend is a process of a made-up machine. Its times are in milliseconds.
 type pretend struct {
-	parent   int
-	line     string // the arguments, parted by "|"
-	from, to float64
-	busy     Period
-	inherits bool // the command's input and output
-	hook     bool
+	parent    int
+	line      string // the arguments, parted by "|"
+	from, to  float64
+	busy      Period
+	inherits  bool // the command's input and output
+	hook      bool
+	calls     bool // a model
+	listensAt float64
 	// Until execAt it is still a shell.
 	execAt float64
 
@@ -96,6 +98,11 @@ func watch(work Work, all ...pretend) []Run {
 	w.begin(0, m.now)
 	for m.now = m.now.Add(Interval); m.now.Before(at(all[0].to)); m.now = m.now.Add(Interval) {
 		w.look(m.now)
+		for id, p := range all {
+			if p.calls {
+				w.NoteCaller(id)
+			}
+		}
 	}
 	return w.finish(at(all[0].to)).Runs(work)
 }
@@ -240,5 +247,34 @@ func TestShortRunsAddUp(t *testing.T) {
 		if ratio := got[name] / truth[name]; ratio < 0.9 || ratio > 1.1 {
 			t.Errorf("the %s runs took %.0f ms, but add up to %.0f", name, truth[name], got[name])
 		}
+	}
+}
+
+func (p *pretend) listens() bool { return p.listensAt > 0 && p.machine.now.After(at(p.listensAt)) }
+
+func TestTheOutermostProgramThatCallsAModelIsTheAgent(t *testing.T) {
+	testkit.Equal(t, brief(watch(twoCalls,
+		pretend{line: "node|app.js", to: 6000},
+		pretend{parent: 0, line: "claude", from: 100, to: 5000, calls: true},
+		pretend{parent: 1, line: "pytest", from: 2000, to: 3000, calls: true},
+	)), []string{"pytest 1.0"})
+}
+
+func TestAProgramIsAServiceOnceItListensAndRests(t *testing.T) {
+	late := Work{Calls: []Period{between(3000, 3700)}}
+	for name, c := range map[string]struct {
+		work Work
+		pretend
+		ready []string
+	}{
+		"a service":                     {late, pretend{listensAt: 900, busy: between(0, 1000)}, []string{"agent 2.8"}},
+		"it only rests":                 {late, pretend{busy: between(0, 1000)}, nil},
+		"it computes up to its call":    {late, pretend{listensAt: 900, busy: between(0, 2900)}, nil},
+		"it is known to do just a task": {Work{OneTask: true}, pretend{listensAt: 900}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.line, c.to = "agent", 3800
+			testkit.Equal(t, brief(watch(c.work, c.pretend)), c.ready)
+		})
 	}
 }

@@ -168,32 +168,69 @@ func (s script) ask(t *testing.T, client *http.Client, base string) (v view) {
 	return v
 }
 
+// versions are the pairs of a client's and a server's version of HTTP.
+var versions = []struct{ clientHTTP2, serverHTTP2 bool }{{false, false}, {false, true}, {true, false}, {true, true}}
+
+// way is a client, and the base URL by which it reaches the server.
+type way struct {
+	client *http.Client
+	base   string
+}
+
+// compare has both ways make the same exchanges. mend takes out what must differ.
+func compare(t *testing.T, direct, proxied way, views <-chan view, calls func() int, next func(*rand.Rand) script,
+	mend func(script, *view),
+) {
+	const exchanges = 60
+	r := rand.New(rand.NewPCG(1, 2))
+	for range exchanges {
+		s := next(r)
+		want := [2]view{s.ask(t, direct.client, direct.base), <-views}
+		got := [2]view{s.ask(t, proxied.client, proxied.base), <-views}
+		if mend(s, &want[0]); !reflect.DeepEqual(got, want) {
+			t.Fatalf("%+v\nproxied %+v\ndirect  %+v", s, got, want)
+		}
+	}
+	testkit.Eventually(t, "a span for each attempt", func() bool { return calls() == exchanges })
+}
+
 func TestBothEndsSeeTheSameDirectAndProxied(t *testing.T) {
-	for _, c := range []struct{ clientHTTP2, serverHTTP2 bool }{
-		{false, false}, {false, true}, {true, false}, {true, true},
-	} {
+	for _, c := range versions {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
 			t.Parallel()
 			views := make(chan view, 1)
 			upstream := serve(t, c.serverHTTP2, act(views))
 			proxy := newFront(t, upstream)
-			direct, proxied := &http.Client{Transport: transportTo(t, upstream)}, proxy.client(t, c.clientHTTP2)
-
-			const exchanges = 60
-			r := rand.New(rand.NewPCG(1, 2))
-			for range exchanges {
+			direct := way{&http.Client{Transport: transportTo(t, upstream)}, upstream.URL}
+			next := func(r *rand.Rand) script {
 				s := randomScript(r, c.serverHTTP2)
 				s.Expect = s.Expect && !c.clientHTTP2
-				want := [2]view{s.ask(t, direct, upstream.URL), <-views}
-				got := [2]view{s.ask(t, proxied, proxy.URL), <-views}
-				if !c.clientHTTP2 && s.ReplyTrailer {
-					want[0].Header.Del("Content-Length")
-				}
-				if !reflect.DeepEqual(got, want) {
-					t.Fatalf("%+v\nproxied %+v\ndirect  %+v", s, got, want)
-				}
+				return s
 			}
-			testkit.Eventually(t, "a span for each attempt", func() bool { return proxy.calls() == exchanges })
+			compare(t, direct, way{proxy.client(t, c.clientHTTP2), proxy.URL}, views, proxy.calls, next, func(s script, v *view) {
+				if !c.clientHTTP2 && s.ReplyTrailer {
+					v.Header.Del("Content-Length")
+				}
+			})
+		})
+	}
+}
+
+// Through a gate nothing differs, down to the Host and the version of HTTP.
+func TestBothEndsSeeTheSameDirectAndThroughAGate(t *testing.T) {
+	for _, c := range versions {
+		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
+			t.Parallel()
+			views := make(chan view, 1)
+			upstream := serveTLS(t, c.serverHTTP2, func(w http.ResponseWriter, r *http.Request) {
+				r.Header.Set("Came-By", r.Proto+" "+r.Host)
+				act(views)(w, r)
+			})
+			g := newGated(t, upstream)
+			direct := way{g.trusting(c.clientHTTP2, upstream.Certificate()), upstream.URL}
+			direct.client.Transport.(*http.Transport).Proxy = nil
+			next := func(r *rand.Rand) script { return randomScript(r, c.clientHTTP2 && c.serverHTTP2) }
+			compare(t, direct, way{g.trusting(c.clientHTTP2, g.root), upstream.URL}, views, g.calls, next, func(script, *view) {})
 		})
 	}
 }

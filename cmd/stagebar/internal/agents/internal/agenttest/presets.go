@@ -44,11 +44,12 @@ func Applied(p *presets.Preset) string {
 	return strings.Join(append(commandLine, env...), " ")
 }
 
-// ProxyCase is a command on a machine, with the routes that it is to get and a part of its warning.
+// ProxyCase is a command on a machine, with the routes that it is to get, the hosts that are to be
+// read beside the providers', and a part of its warning.
 type ProxyCase struct {
-	Command, Env    string
-	Files           []string
-	Routes, Warning string
+	Command, Env           string
+	Files                  []string
+	Routes, Hosts, Warning string
 }
 
 // CheckProxies checks which server a proxy would be given. Nothing connects. No warning may
@@ -62,6 +63,7 @@ func CheckProxies(t *testing.T, agent presets.Agent, cases map[string]ProxyCase)
 			for _, route := range p.Routes {
 				routes = append(routes, route.Variable+"="+route.Upstream.String())
 			}
+			testkit.Equal(t, strings.Join(p.NamedHosts.Names(), " "), c.Hosts)
 			warnings := strings.Join(p.Warnings, "\n")
 			testkit.Equal(t, strings.Join(routes, " "), c.Routes)
 			if c.Warning == "" {
