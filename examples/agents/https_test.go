@@ -99,7 +99,7 @@ func TestTheAgentsOwnProgramsWorkAsBefore(t *testing.T) {
 	for program, script := range map[string]string{
 		"git":  `git ls-remote $URL/repo`,
 		"curl": `curl -sS $URL/`,
-		"npm":  `npm view --registry $URL/npm thing version`,
+		"npm":  `npm view --fetch-retries 0 --registry $URL/npm thing version`,
 		"pip3": `pip3 index versions --disable-pip-version-check --index-url $URL/pip thing`,
 		"go":   `GOPROXY=$URL/go go list -m -versions made.invalid/thing`,
 	} {
@@ -109,8 +109,10 @@ func TestTheAgentsOwnProgramsWorkAsBefore(t *testing.T) {
 			}
 			s.t = t
 			run, output := s.measure("--proxy", "https", "--", "sh", "-c", script)
-			// The hint shows that it went through the tunnel.
-			testkit.Has(t, output, "1.2.3", "The command connected to "+farAddress)
+			testkit.Has(t, output, "1.2.3")
+			if program != "npm" { // It goes to an address directly, and the others by a tunnel.
+				testkit.Has(t, output, "The command connected to "+farAddress)
+			}
 			testkit.Lacks(t, run.Text("trace.jsonl")+run.Text("report.txt"), farAddress)
 		})
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
+	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
 )
@@ -22,7 +24,9 @@ const slowStartUp = time.Second
 // startUp reports where the command took long to make its first model call.
 func (s subject) startUp() Finding {
 	at := slices.IndexFunc(s.Owners, func(o timeline.Owner) bool { return o.Name == work.OwnerStartUp })
-	if at < 0 || !s.sawModel() {
+	// A service starts once, and no request waits for that.
+	isService := slices.ContainsFunc(s.Nodes, func(n tree.Node) bool { return n.Has(span.Listening) })
+	if at < 0 || !s.sawModel() || isService {
 		return Finding{}
 	}
 	whole, charged := s.Owners[at].Time, s.process.InStartUp

@@ -17,25 +17,25 @@ import (
 // mostPassed bounds the hosts that are counted.
 const mostPassed = 256
 
-// passed counts the connections that the gate did not read, by HOST:PORT. They are kept only
+// passed counts the bytes that the command sent past the gate unread, by HOST:PORT. They are kept only
 // in memory, for [Session.Advice].
 type passed struct {
 	mu     sync.Mutex
-	counts map[string]int
+	counts map[string]int64
 }
 
-func (p *passed) add(address string) {
+func (p *passed) add(address string, sent int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.counts == nil {
-		p.counts = map[string]int{}
+		p.counts = map[string]int64{}
 	}
-	if len(p.counts) < mostPassed || p.counts[address] > 0 {
-		p.counts[address]++
+	if _, known := p.counts[address]; known || len(p.counts) < mostPassed {
+		p.counts[address] += sent
 	}
 }
 
-// busiest returns the hosts with the most connections first, as they stand in a URL.
+// busiest returns the hosts as they stand in a URL. The first got the most, as a model does of prompts.
 func (p *passed) busiest() (hosts []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -64,6 +64,8 @@ func gateEnv(url string, read proxy.Hosts) []string {
 		local += ",localhost"
 	}
 	env := append(exempting(local), "HTTPS_PROXY="+url, "https_proxy="+url)
+	exempt := strings.TrimPrefix(cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY"))+","+local, ",")
+	env = append(env, spareNPM(exempt)...)
 	const node = "NODE_USE_ENV_PROXY" // Without it, Node's own fetch reads none of these.
 	if os.Getenv(node) == "" {
 		env = append(env, node+"=1")

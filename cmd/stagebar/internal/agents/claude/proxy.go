@@ -91,6 +91,9 @@ var firstPartyFeatures = []presets.Setting{
 func keepBehaviour(p *presets.Preset) {
 	settings, _ := readSetup(p.Args) // What could be read still counts.
 	env := settings.all()
+	if len(p.Given)+len(p.Routes) > 0 { // It cannot judge those servers' certificates itself.
+		p.Network.CAFiles = presets.NodeClient.Network(env).CAFiles
+	}
 	toAnthropic := func(r proxy.Route) bool {
 		return r.Variable == presets.AnthropicVariable && r.Upstream.Hostname() == ownHost
 	}

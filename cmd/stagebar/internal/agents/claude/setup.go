@@ -87,9 +87,10 @@ func (s setup) all() presets.Variables {
 	return env
 }
 
+// ownVariables leaves out a project's, which must not choose a proxy or an authority before it is trusted.
 func ownVariables(args []string) presets.Variables {
 	settings, _ := readSetup(args) // What could be read still counts.
-	return settings.all()
+	return settings.user
 }
 
 // configure uses --settings, which overrides the user's files as a variable would not.

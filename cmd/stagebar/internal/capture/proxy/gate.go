@@ -24,8 +24,8 @@ type Gate struct {
 	Reader *Reader
 	// Barred are never tunnelled to, as a replay must not turn into a paid run.
 	Barred Hosts
-	// Passed, if set, is told the HOST:PORT of each connection or request that is not read.
-	Passed func(address string)
+	// Passed, if set, is told the HOST:PORT of each connection or request that is not read, and how much the client sent.
+	Passed func(address string, sent int64)
 }
 
 // URL returns the value of HTTPS_PROXY, for a gate that listens at address.
@@ -64,6 +64,7 @@ func (g *Gate) forward(w http.ResponseWriter, r *http.Request) {
 	if server := g.Reader.serverAt(address); server != nil && r.URL.Scheme == "https" {
 		server.ServeHTTP(w, r)
 	} else if g.mayPass(w, address) {
+		g.passed(address, max(r.ContentLength, 0))
 		(&exchange{upstream: r.URL, keepsHost: true}).relay(w, withVersion(r), g.Upstream)
 	}
 }
@@ -73,10 +74,13 @@ func (g *Gate) mayPass(w http.ResponseWriter, address string) bool {
 		http.Error(w, "stagebar sends nothing to a model's host in a replay", http.StatusForbidden)
 		return false
 	}
-	if g.Passed != nil {
-		g.Passed(address)
-	}
 	return true
+}
+
+func (g *Gate) passed(address string, sent int64) {
+	if g.Passed != nil {
+		g.Passed(address, sent)
+	}
 }
 
 func (g *Gate) connect(w http.ResponseWriter, r *http.Request) {
@@ -100,9 +104,11 @@ func (g *Gate) connect(w http.ResponseWriter, r *http.Request) {
 }
 
 func (g *Gate) tunnel(w http.ResponseWriter, r *http.Request) {
-	server, err := g.Upstream.dial(r.Context(), r.URL.Host)
+	address := r.URL.Host
+	server, err := g.Upstream.dial(r.Context(), address)
 	if err != nil {
-		cannotReach(w, r.URL.Host, err)
+		g.passed(address, 0)
+		cannotReach(w, address, err)
 		return
 	}
 	client, early, err := takeOver(w)
@@ -111,7 +117,7 @@ func (g *Gate) tunnel(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	_, _ = server.Write(early) // If the server has gone, the tunnel finds that too.
-	g.Tunnels.Join(client, server)
+	g.Tunnels.join(client, server, func(sent int64) { g.passed(address, sent) })
 }
 
 // takeOver grants a CONNECT. It returns the connection, and what the client has sent on it without waiting.

@@ -33,6 +33,8 @@ var Providers = []Provider{
 		"api.enterprise.githubcopilot.com", "/chat/completions", "/responses", "/v1/messages")},
 	{"OpenRouter", at("openrouter.ai", "/api/v1/chat/completions", "/api/v1/responses", "/api/v1/messages")},
 	{"opencode Zen", at("opencode.ai", "/zen/")},
+	{"Cline", at("api.cline.bot", "/api/v1/chat/completions")},
+	{"Factory", at("api.factory.ai api.eu.factory.ai", "/api/llm/")},
 	{"DeepSeek", at("api.deepseek.com")},
 	{"Groq", at("api.groq.com")},
 	{"Mistral", at("api.mistral.ai")},

@@ -25,7 +25,10 @@ type tunnel struct {
 }
 
 // Join passes bytes both ways, until both ends have finished.
-func (all *Tunnels) Join(a, b net.Conn) {
+func (all *Tunnels) Join(a, b net.Conn) { all.join(a, b, func(int64) {}) }
+
+// join tells sent how many bytes went from a to b, once no more will.
+func (all *Tunnels) join(a, b net.Conn, sent func(int64)) {
 	t := &tunnel{ends: [2]net.Conn{a, b}, stopped: make(chan struct{})}
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -36,8 +39,12 @@ func (all *Tunnels) Join(a, b net.Conn) {
 	go func() {
 		defer close(t.stopped)
 		back := make(chan bool)
-		go func() { back <- pump(a, b) }()
-		pausedThere := pump(b, a)
+		go func() {
+			_, paused := pump(a, b)
+			back <- paused
+		}()
+		n, pausedThere := pump(b, a)
+		sent(n)
 		if t.paused = <-back || pausedThere; !t.paused {
 			_, _ = a.Close(), b.Close()
 		}
@@ -48,15 +55,15 @@ func (all *Tunnels) Join(a, b net.Conn) {
 }
 
 // pump copies one way. It has written all that it has read, even if it is paused.
-func pump(to, from net.Conn) (paused bool) {
-	_, err := io.Copy(to, from)
+func pump(to, from net.Conn) (n int64, paused bool) {
+	n, err := io.Copy(to, from)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return true
+		return n, true
 	}
 	if half, ok := to.(interface{ CloseWrite() error }); err != nil || !ok || half.CloseWrite() != nil {
 		_, _ = to.Close(), from.Close()
 	}
-	return false
+	return n, false
 }
 
 // Len returns how many are open.
