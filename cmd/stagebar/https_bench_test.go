@@ -69,8 +69,9 @@ func BenchmarkLargeCallThroughHTTPS(b *testing.B) {
 func byHTTPSProxy(b *testing.B, upstream *httptest.Server, http2 bool) [3]way {
 	upstream.EnableHTTP2 = http2
 	upstream.StartTLS()
-	s := newShell(b, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: upstream.Certificate().Raw})))
-	run, gate := s.with("NODE_EXTRA_CA_CERTS=ca.pem", "TMPDIR="+b.TempDir()).startProxiedRun("--proxy "+upstream.URL, "HTTPS_PROXY")
+	root := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: upstream.Certificate().Raw})
+	s := newShell(b, "ca.pem", string(root)).with("NODE_EXTRA_CA_CERTS=ca.pem", "TMPDIR="+b.TempDir())
+	run, gate := s.startProxiedRun("--proxy "+upstream.URL, "HTTPS_PROXY")
 	bare, bareGate := s.with(bareGateVariable + "=" + upstream.URL).start()
 	through := func(proxy *url.URL) *http.Client {
 		transport := uncheckedTransport(http2)

@@ -143,6 +143,7 @@ func (f *runFlags) plan(c console, args []string) (capture.Config, otlpenv.Targe
 		return config, targets, exitError{exit.Code, err}
 	}
 	options.Agents, options.Telemetry = agents.Presets(), !f.noPresets
+	options.Taped = f.tapes.record != "" || f.tapes.replay != ""
 	config.Preset, config.Keeper, config.Replays = presets.Read(args, options), keeperCommandLine(), f.tapes.replay != ""
 	config.Routes = config.Preset.Given
 	return config, targets, nil

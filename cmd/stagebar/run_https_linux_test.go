@@ -70,7 +70,8 @@ func newOffice(t testing.TB, serve http.HandlerFunc) *office {
 func answer(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(io.Discard, r.Body)
 	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprint(w, `{"choices":[{"finish_reason":"tool_calls","message":{"tool_calls":[{"id":"a","function":{"name":"look"}}]}}],`+
+	fmt.Fprint(w, `{"choices":[{"finish_reason":"tool_calls",`+
+		`"message":{"tool_calls":[{"id":"a","function":{"name":"look"}}]}}],`+
 		`"usage":{"prompt_tokens":40,"completion_tokens":2}}`)
 }
 
@@ -111,7 +112,7 @@ func TestHTTPSWritesNoKeyAndLeavesNoFile(t *testing.T) {
 	before := testkit.Read(t, o.dir, "ca.pem")
 	url, finish := o.hold(underRun(readModel+" --proxy https --record tape", "chat", "print=HTTPS_PROXY", "cat"))
 	credential := regexp.MustCompile(`:(\w{20,})@127`).FindStringSubmatch(url)[1]
-	for kind := range strings.Lines(strings.Join(regexp.MustCompile(`BEGIN .*\n`).FindAllString(allText(t, o.temp), -1), "")) {
+	for _, kind := range regexp.MustCompile(`BEGIN .*\n`).FindAllString(allText(t, o.temp), -1) {
 		testkit.Equal(t, kind, "BEGIN CERTIFICATE-----\n")
 	}
 	testkit.Has(t, allText(t, o.temp), before)
@@ -133,8 +134,13 @@ func TestATapeIsRecordedAndReplayedThroughHTTPS(t *testing.T) {
 func TestAutoReadsAVariablesHostAndNamesOneThatItMissed(t *testing.T) {
 	t.Parallel()
 	o := newOffice(t, answer)
-	out := o.with("OPENAI_BASE_URL=https://"+modelHost).exits(0, underRun("--proxy auto", "chat", "print=OPENAI_BASE_URL")...)
-	testkit.Equal(t, []string{out.stdout, o.run("stagebar-out").Summary("wire.calls")}, []string{"https://model.invalid\n", "1"})
+	named := o.with("OPENAI_BASE_URL=https://" + modelHost)
+	// With a tape it must not get past the proxy, whatever it makes of HTTPS_PROXY.
+	taped := named.try(underRun("--proxy auto --record tape", "print=OPENAI_BASE_URL")...)
+	testkit.Has(t, taped.stdout, "http://127.0.0.1:")
+	out := named.exits(0, underRun("--proxy auto", "chat", "print=OPENAI_BASE_URL")...)
+	testkit.Equal(t, out.stdout, "https://model.invalid\n")
+	testkit.Equal(t, o.run("stagebar-out").Summary("wire.calls"), "1")
 	testkit.Lacks(t, out.stderr, "no model call")
 
 	out = o.exits(0, underRun("--proxy auto --out missed", "chat")...)

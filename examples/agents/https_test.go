@@ -51,7 +51,8 @@ func farServer(s *stage, handler http.Handler) *httptest.Server {
 	testkit.Must(s.t, err)
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
 	server.TLS = &tls.Config{
-		Certificates: []tls.Certificate{{Certificate: [][]byte{leafDER}, PrivateKey: key}}, NextProtos: []string{"h2", "http/1.1"},
+		Certificates: []tls.Certificate{{Certificate: [][]byte{leafDER}, PrivateKey: key}},
+		NextProtos:   []string{"h2", "http/1.1"},
 	}
 	server.StartTLS()
 	return server

@@ -13,7 +13,9 @@ import (
 func TestAnUnknownCommandIsProxiedOnlyWhereAVariableIsSet(t *testing.T) {
 	agenttest.CheckProxies(t, agents.Presets()[0], map[string]agenttest.ProxyCase{
 		"https": {Command: "agent", Env: "OPENAI_BASE_URL=https://a/v1", Hosts: "a"},
-		"unset": {Command: "agent", Env: "OPENAI_API_KEY=k", Files: []string{agenttest.Here + ".env", "OPENAI_BASE_URL=http://a"}},
+		"unset": {
+			Command: "agent", Env: "OPENAI_API_KEY=k", Files: []string{agenttest.Here + ".env", "OPENAI_BASE_URL=http://a"},
+		},
 		"set": {
 			Command: "agent", Env: "OPENAI_BASE_URL=http://a/v1 OPENAI_API_KEY=k",
 			Routes: "OPENAI_BASE_URL=http://a/v1",

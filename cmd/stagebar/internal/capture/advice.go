@@ -95,7 +95,8 @@ func (s *Session) Advice() string {
 	})
 	var next []string
 	if len(others) > 0 {
-		next = append(next, fmt.Sprintf("The command connected to %s. If its model is there, name the host: --proxy https://%s",
+		next = append(next, fmt.Sprintf(
+			"The command connected to %s. If its model is there, name the host: --proxy https://%s",
 			words.List(others, 5), others[0]))
 	}
 	if exempt := slices.IndexFunc(preset.Hosts, preset.Network.Exempts); exempt >= 0 {

@@ -106,9 +106,11 @@ func (c *Child) Prepare(script string) (Exit, error) {
 
 func (c *Child) run(commandLine, env []string, w watchers) (Exit, error) {
 	if c.isAbsent() {
-		for !asksToStop(<-c.signals) {
+		for s := range c.signals {
+			if asksToStop(s) {
+				return Exit{Stop: true}, nil
+			}
 		}
-		return Exit{Stop: true}, nil
 	}
 	cmd := exec.Command(commandLine[0], commandLine[1:]...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, c.stdin, c.stdout, c.stderr

@@ -31,7 +31,8 @@ func TestAProxyGetsItsOwnServerOrNone(t *testing.T) {
 			Command: "claude", Env: "ANTHROPIC_BASE_URL=https://a.b NO_PROXY=.b", Routes: "ANTHROPIC_BASE_URL=https://a.b",
 		},
 		"one with any certificate": {
-			Command: "claude", Env: "ANTHROPIC_BASE_URL=https://a NODE_TLS_REJECT_UNAUTHORIZED=0", Routes: "ANTHROPIC_BASE_URL=https://a",
+			Command: "claude", Env: "ANTHROPIC_BASE_URL=https://a NODE_TLS_REJECT_UNAUTHORIZED=0",
+			Routes: "ANTHROPIC_BASE_URL=https://a",
 		},
 		"variable": {
 			Command: "npx -y @anthropic-ai/claude-code@2", Env: "ANTHROPIC_BASE_URL=http://a",

@@ -33,8 +33,11 @@ func TestAProxyGetsItsOwnServerOrNone(t *testing.T) {
 		},
 		"project": {
 			Command: "codex exec",
-			Files:   []string{codexUser, `openai_base_url = "http://a"`, "home/project/.codex/config.toml", `openai_base_url = "https://b"`},
-			Hosts:   "b", Warning: "may or may not",
+			Files: []string{
+				codexUser, `openai_base_url = "http://a"`,
+				"home/project/.codex/config.toml", `openai_base_url = "https://b"`,
+			},
+			Hosts: "b", Warning: "may or may not",
 		},
 		"file": {
 			Command: "codex", Env: "OPENAI_BASE_URL=http://a",

@@ -18,7 +18,8 @@ func proxyBaseURLs(p *presets.Preset) error {
 	}
 	trusted, untrusted := setups[0], setups[len(setups)-1]
 	byVariable := !slices.Contains([]string{"", "0", "false"}, trusted.env.Get("GEMINI_SANDBOX"))
-	if byVariable || cmdline.Find(p.Args, "-s", "--sandbox") != "" || bool(trusted.Tools.Sandbox || untrusted.Tools.Sandbox) {
+	bySettings := bool(trusted.Tools.Sandbox || untrusted.Tools.Sandbox)
+	if byVariable || bySettings || cmdline.Find(p.Args, "-s", "--sandbox") != "" {
 		return errors.New("it runs in a sandbox, which may not reach this machine's loopback")
 	}
 	var errs []error

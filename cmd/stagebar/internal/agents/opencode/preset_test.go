@@ -14,7 +14,8 @@ func TestAProxyGetsItsOwnServerOrNone(t *testing.T) {
 	agenttest.CheckProxies(t, opencode.Preset, map[string]agenttest.ProxyCase{
 		"catalogue": {Command: "opencode run -m openrouter/x y", Env: "ANTHROPIC_API_KEY=k"},
 		"a gateway": {
-			Command: "opencode", Files: []string{opencodeUser, `{"provider":{"own":{"options":{"baseURL":"https://b/v1"}}}}`}, Hosts: "b",
+			Command: "opencode", Hosts: "b",
+			Files: []string{opencodeUser, `{"provider":{"own":{"options":{"baseURL":"https://b/v1"}}}}`},
 		},
 		"remote configuration": {
 			Command: "opencode", Env: "OPENAI_BASE_URL=http://a",

@@ -29,6 +29,8 @@ type Options struct {
 	// and Hosts are others that the user has named.
 	Proxy, KnownHosts bool
 	Hosts             proxy.Hosts
+	// Taped says that a tape is recorded or replayed.
+	Taped bool
 	// Given are the proxies that the user has named. Their variables are left to them.
 	Given []proxy.Route
 }
@@ -61,7 +63,10 @@ type Preset struct {
 	// Warnings say what was left undone, and why.
 	Warnings []string
 
-	agent         Agent
+	agent Agent
+	// needsBaseURL is for a tape of an unknown agent. Were that to ignore HTTPS_PROXY,
+	// a replay would call its real model.
+	needsBaseURL  bool
 	launcher      []string // the command line up to the agent's name
 	settings      []Setting
 	routeInConfig map[string]bool
@@ -74,6 +79,7 @@ func Read(commandLine []string, options Options) *Preset {
 		Agent: known.Command, agent: known, launcher: commandLine[:length], Args: commandLine[length:], Tools: known.Tools,
 		Given: slices.Clone(options.Given), routeInConfig: map[string]bool{},
 	}
+	p.needsBaseURL = options.Taped && known.Command == ""
 	if known.Variables != nil {
 		p.OwnVariables = known.Variables(p.Args)
 	}
@@ -127,7 +133,8 @@ func (p *Preset) SetConfig(key, value string) {
 func (p *Preset) Apply(receiver string, proxies []string) (commandLine, env []string) {
 	settings := slices.Clone(p.settings)
 	for i, route := range p.Routes {
-		settings = append(settings, Setting{Name: route.Variable, Value: proxies[i], inConfig: p.routeInConfig[route.Variable]})
+		name := route.Variable
+		settings = append(settings, Setting{Name: name, Value: proxies[i], inConfig: p.routeInConfig[name]})
 	}
 	var config []Setting
 	for _, s := range settings {

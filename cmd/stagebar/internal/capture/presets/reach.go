@@ -15,7 +15,7 @@ import (
 // It does no harm to name a URL that the agent may not use, since no request goes anywhere else for it.
 func (p *Preset) ReadHost(baseURL string) bool {
 	host, err := proxy.ParseHost(strings.TrimSpace(baseURL))
-	if err != nil || p.Network.Exempts(host) {
+	if err != nil || p.needsBaseURL || p.Network.Exempts(host) {
 		return false
 	}
 	if p.Network.Unverified && len(proxy.KnownHosts().With(host)) > len(proxy.KnownHosts()) {

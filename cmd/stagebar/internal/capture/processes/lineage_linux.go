@@ -95,6 +95,7 @@ func (h *procHandle) listens() bool {
 	return false
 }
 
+//nolint:staticcheck // Netlink, which procfs advises, is closed in many sandboxes.
 func tcpSockets() procfs.NetTCP {
 	fs, err := procfs.NewDefaultFS()
 	if err != nil {
@@ -102,5 +103,5 @@ func tcpSockets() procfs.NetTCP {
 	}
 	v4, _ := fs.NetTCP() // A table that cannot be read names no process.
 	v6, _ := fs.NetTCP6()
-	return slices.Concat(v4, procfs.NetTCP(v6))
+	return slices.Concat(v4, v6)
 }

@@ -16,7 +16,7 @@ import (
 // leastRest is longer than the pauses within a program's start-up.
 const leastRest = 500 * time.Millisecond
 
-// noteListening looks at the sockets of a process that rests, now and then.
+// noteListening looks at the sockets of a process that rests, and the less often the older it is.
 func (p *live) noteListening(now time.Time) {
 	rests := p.Start
 	if len(p.busy) > 0 {
@@ -25,7 +25,7 @@ func (p *live) noteListening(now time.Time) {
 	if p.socketsRead.After(rests) {
 		rests = p.socketsRead
 	}
-	if !p.listensFrom.IsZero() || now.Sub(rests) < leastRest/2 {
+	if !p.listensFrom.IsZero() || now.Sub(rests) < leastRest/2 || now.Sub(p.socketsRead) < now.Sub(p.Start)/idleAgeShare {
 		return
 	}
 	if p.socketsRead = now; p.listens() {

@@ -287,7 +287,8 @@ func TestAWebSocketsResponsesAreCalls(t *testing.T) {
 		}
 	}))
 	options := &websocket.DialOptions{HTTPClient: g.trusting(false, g.root)}
-	socket, _, err := websocket.Dial(t.Context(), g.upstream.URL+"/v1/responses", options) //nolint:bodyclose // It has none.
+	//nolint:bodyclose // The response has no body.
+	socket, _, err := websocket.Dial(t.Context(), g.upstream.URL+"/v1/responses", options)
 	testkit.Must(t, err)
 	defer func() { _ = socket.CloseNow() }()
 	testkit.Must(t, socket.Write(t.Context(), websocket.MessageText, []byte(`{"type":"response.create","model":"m"}`)))
