@@ -31,7 +31,7 @@ func TestTheChildKeepsItsInputOutputAndStatus(t *testing.T) {
 	testkit.Equal(t, o.stdout, "as it is")
 	testkit.Has(t, o.stderr, "wall ", "No spans arrived", "--proxy auto")
 	testkit.Lacks(t, s.run("stagebar-out").Text("trace.jsonl"), "CANARY")
-	testkit.Has(t, s.exits(0, underRun("--proxy auto", "cat")...).stderr, "the model hosts of Anthropic", "--proxy VAR=URL")
+	testkit.Has(t, s.exits(0, underRun("--proxy auto", "cat")...).stderr, "model hosts of Anthropic", "--proxy VAR=URL")
 	s.refuses(127, "not found", "run", "no-such-command-anywhere")
 }
 

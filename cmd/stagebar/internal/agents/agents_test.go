@@ -29,8 +29,9 @@ func TestAnUnknownCommandIsProxiedOnlyWhereAVariableIsSet(t *testing.T) {
 }
 
 func TestAnUnknownCommandIsReadyForTheClaudeAgentSDK(t *testing.T) {
+	const on = "CLAUDE_CODE_ENABLE_TELEMETRY=1 CLAUDE_CODE_ENHANCED_TELEMETRY_BETA=1"
 	for env, want := range map[string]string{
-		"":                                     "agent x CLAUDE_CODE_ENABLE_TELEMETRY=1 CLAUDE_CODE_ENHANCED_TELEMETRY_BETA=1",
+		"":                                     "agent x " + on,
 		"OTEL_EXPORTER_OTLP_ENDPOINT=http://c": "agent x",
 		"CLAUDE_CODE_ENABLE_TELEMETRY=0":       "agent x",
 		"OTEL_LOGS_EXPORTER=console":           "agent x",

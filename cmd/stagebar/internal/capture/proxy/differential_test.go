@@ -207,7 +207,8 @@ func TestBothEndsSeeTheSameDirectAndProxied(t *testing.T) {
 				s.Expect = s.Expect && !c.clientHTTP2
 				return s
 			}
-			compare(t, direct, way{proxy.client(t, c.clientHTTP2), proxy.URL}, views, proxy.calls, next, func(s script, v *view) {
+			proxied := way{proxy.client(t, c.clientHTTP2), proxy.URL}
+			compare(t, direct, proxied, views, proxy.calls, next, func(s script, v *view) {
 				if !c.clientHTTP2 && s.ReplyTrailer {
 					v.Header.Del("Content-Length")
 				}
@@ -230,7 +231,8 @@ func TestBothEndsSeeTheSameDirectAndThroughAGate(t *testing.T) {
 			direct := way{g.trusting(c.clientHTTP2, upstream.Certificate()), upstream.URL}
 			direct.client.Transport.(*http.Transport).Proxy = nil
 			next := func(r *rand.Rand) script { return randomScript(r, c.clientHTTP2 && c.serverHTTP2) }
-			compare(t, direct, way{g.trusting(c.clientHTTP2, g.root), upstream.URL}, views, g.calls, next, func(script, *view) {})
+			proxied := way{g.trusting(c.clientHTTP2, g.root), upstream.URL}
+			compare(t, direct, proxied, views, g.calls, next, func(script, *view) {})
 		})
 	}
 }

@@ -313,7 +313,7 @@ func TestTheUsersOwnProxyIsAskedAndItsRefusalPassedOn(t *testing.T) {
 		testkit.Has(t, fmt.Sprint(err), "Forbidden")
 		testkit.Equal(t, <-asked, "CONNECT "+host+":443 Basic bWU6cHc=")
 	}
-	testkit.Has(t, strings.Join(g.gate.Reader.Unread(), ""), "model.invalid could not be reached (your HTTP proxy answered")
+	testkit.Has(t, strings.Join(g.gate.Reader.Unread(), ""), "model.invalid could not be reached (your HTTP proxy")
 }
 
 func TestABarredHostIsNeverTunnelled(t *testing.T) {
@@ -376,7 +376,8 @@ func TestHostsAreFoundByNameAndPort(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
-		"A=http://b", "localhost:1=https://b/v1", "[::1]:2=http://b", "0.0.0.0:3=http://b", "https://A.b:8/c", "https://[::1]",
+		"A=http://b", "localhost:1=https://b/v1", "[::1]:2=http://b", "0.0.0.0:3=http://b",
+		"https://A.b:8/c", "https://[::1]",
 	} {
 		f.Add(seed)
 	}

@@ -53,7 +53,8 @@ func (h Host) is(name, port string) bool {
 }
 
 func (h Host) measures(path string) bool {
-	return h.Paths == nil || slices.ContainsFunc(h.Paths, func(start string) bool { return strings.HasPrefix(path, start) })
+	begins := func(start string) bool { return strings.HasPrefix(path, start) }
+	return h.Paths == nil || slices.ContainsFunc(h.Paths, begins)
 }
 
 // Hosts are several, of which the first that fits counts.
