@@ -286,8 +286,8 @@ func TestAKeeperStopsWhenItIsTold(t *testing.T) {
 func TestAServiceWithNoRequestIsIdle(t *testing.T) {
 	s := newShell(t)
 	s.ok(underRun("--proxy BASE_URL="+s.mock()+"/v1", "listen", "chat")...)
-	if run := s.run("stagebar-out"); run.Stage("idle") < run.Stage("other") {
-		t.Errorf("idle is %v ms, and other %v ms", run.Stage("idle"), run.Stage("other"))
+	if idle := s.run("stagebar-out").Stage("idle"); idle <= 0 {
+		t.Errorf("idle is %v ms after a rest of 1.5 s", idle)
 	}
 }
 

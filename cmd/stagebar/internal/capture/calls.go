@@ -62,7 +62,7 @@ func (c *calls) addUnanswered(tracer trace.Tracer) {
 	if last == nil {
 		return
 	}
-	attrs := attribute.NewSet(last.Attributes()...)
+	attrs := attribute.NewSet(slices.Clone(last.Attributes())...) // It sorts them, and the recorder has them too.
 	asked, _ := attrs.Value(names.ToolsAskedKey)
 	ctx, at := trace.ContextWithSpanContext(context.Background(), last.Parent()), trace.WithTimestamp(last.EndTime())
 	for _, name := range asked.AsStringSlice() {
