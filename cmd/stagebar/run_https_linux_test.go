@@ -243,16 +243,17 @@ func TestWhatIsUnderWayWhenTheAgentEndsIsNotCut(t *testing.T) {
 	for flags, cue := range map[string]string{readModel: "still under way", "--proxy https": "the run is in"} {
 		t.Run(cue, func(t *testing.T) {
 			t.Parallel()
-			release := make(chan struct{})
-			var o *office
-			o = newOffice(t, func(w http.ResponseWriter, r *http.Request) {
-				testkit.Write(t, o.dir, "begun", "")
+			arrived, release := make(chan struct{}), make(chan struct{})
+			o := newOffice(t, func(w http.ResponseWriter, r *http.Request) {
+				close(arrived)
 				<-release
 				answer(w, r)
 			})
 			cmd := o.command(underRun(flags, leaveBehind("chat"))...)
 			lines := bufio.NewReader(must(cmd.StderrPipe()))
 			testkit.Must(t, cmd.Start())
+			<-arrived
+			testkit.Write(t, o.dir, "begun", "")
 			var said string
 			for !strings.Contains(said, cue) {
 				said += must(lines.ReadString('\n'))
