@@ -221,7 +221,8 @@ func (o *office) wantKeeperToEnd(stderr string) {
 	testkit.Equal(o.t, len(must(os.ReadDir(o.temp))), 0)
 }
 
-const waitForGo = `'sh=touch begun; while [ ! -e go ]; do sleep .02; done'`
+// waitForGo also ends when a test that has failed removes its folder.
+const waitForGo = `'sh=touch begun; while [ -e begun ] && [ ! -e go ]; do sleep .02; done'`
 
 func TestAChildThatOutlivesTheAgentKeepsItsModel(t *testing.T) {
 	t.Parallel()
