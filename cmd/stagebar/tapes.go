@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/proxy"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/replica"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/rewrite"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/tape"
@@ -60,8 +59,8 @@ func tapePath(into *string) value {
 	}}
 }
 
-// open returns what the proxies in routes are to do with a tape. It must be closed.
-func (o *tapeOptions) open(routes []proxy.Route) (tape.Mode, error) {
+// open returns what the proxies are to do with a tape. It must be closed.
+func (o *tapeOptions) open(hasProxy bool) (tape.Mode, error) {
 	switch {
 	case o.record != "" && o.replay != "":
 		return nil, usageError("choose --record or --replay")
@@ -71,9 +70,8 @@ func (o *tapeOptions) open(routes []proxy.Route) (tape.Mode, error) {
 		return nil, usageError("--pace needs --replay")
 	case o.record == "" && o.replay == "":
 		return tape.None, nil
-	case len(routes) == 0:
-		return nil, usageError("a tape needs a proxy, and there is none: " +
-			"give --proxy VAR=URL, or --proxy auto for a known agent")
+	case !hasProxy:
+		return nil, usageError("a tape needs a proxy, and there is none: give --proxy auto")
 	case o.record != "":
 		return tape.Record(o.record)
 	}

@@ -90,15 +90,21 @@ func (t *trial) inSession(config capture.Config, when string, pass func(*capture
 // recordPass measures the recording as a replay is, since the tape notes the programs that ran. Its run is not kept.
 func (t *trial) recordPass(ctx context.Context, recording *tape.Recording) error {
 	config := t.config
-	config.Tape = recording
+	config.Tape, config.Replays = recording, false
 	if t.tape == "" {
 		config.Warn = func(string) {} // It would name a file that is gone in a moment.
 	}
 	folder := filepath.Join(filepath.Dir(t.output.Name()), "recording")
 	_, _, err := recordRun(ctx, folder, otlpenv.Targets{}, t.encoder, func(pipeline *recorder.Pipeline) error {
 		return t.inSession(config, "in the recording, ", func(session *capture.Session) (capture.Exit, error) {
+			for _, line := range session.Openings() {
+				t.say(line)
+			}
 			session.RecordTo(pipeline)
 			exit, err := session.Measure(ctx, 1)
+			if advice := session.Advice(); advice != "" {
+				t.say(advice)
+			}
 			if err == nil && exit.OK() {
 				err = recording.Usable()
 			}

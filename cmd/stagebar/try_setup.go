@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/proxy"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/tape"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/compare"
 	"github.com/stagebar/stagebar/internal/names"
@@ -97,8 +98,11 @@ func (t *trial) setUp(ctx context.Context, c console, args []string) (err error)
 	for _, warning := range t.config.Preset.Warnings {
 		c.say(warning)
 	}
-	if len(t.config.Routes)+len(t.config.Preset.Routes) == 0 {
+	if len(t.config.Routes)+len(t.config.Preset.Routes)+len(t.config.Preset.Hosts) == 0 {
 		return usageError("try records the model through a proxy, and there is none: give --proxy VAR=URL")
+	}
+	if slices.ContainsFunc(t.config.Routes, func(route proxy.Route) bool { return route.Listen != "" }) {
+		t.config.Keeper = nil // It would hold the port that the next pass needs.
 	}
 	if err := t.tapes.findSource(ctx); err != nil {
 		return err
@@ -147,10 +151,10 @@ func (t *trial) record(ctx context.Context) error {
 
 func (t *trial) openTape() (err error) {
 	routes := slices.Concat(t.config.Routes, t.config.Preset.Routes)
-	if t.config.Tape, err = t.tapes.open(routes); err != nil {
+	if t.config.Tape, err = t.tapes.open(true); err != nil {
 		return err
 	}
-	maps.Copy(t.encoder.Settings, t.tapes.noted(routes))
+	maps.Copy(t.encoder.Settings, t.tapes.noted(routes, t.config.Preset.NamedHosts))
 	if t.config.Preset.Agent != "" {
 		t.encoder.Settings[names.NotedPrefix+names.NotedAgent] = t.config.Preset.Agent
 	}

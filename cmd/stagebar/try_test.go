@@ -105,7 +105,7 @@ func TestTryGivesNoVerdictOnOtherWork(t *testing.T) {
 	p.refuses(2, "needs --change", p.args("try")...)
 	p.refuses(2, "4 or more", p.args("try", "--change", "true", "--runs", "3")...)
 	p.refuses(2, "undoes both", p.args("try", "--change", "true", "--in-place")...)
-	testkit.Has(t, p.exits(2, "try", "--change", "true", "--", "true").stderr, "there is none")
+	testkit.Has(t, p.exits(1, "try", "--change", "true", "--out", p.out, "--", "true").stderr, "no request came through")
 	newShell(t).refuses(2, "in no git repository", p.args("try", "--change", "true")...)
 }
 

@@ -95,6 +95,7 @@ func New(spans []*span.Span, context Context) *Run {
 	}
 	r.Price(r.prices)
 	r.noteGapsOfLogs()
+	r.noteUnknown()
 	if r.Unwritten > 0 {
 		r.disownGaps()
 	} else if !r.Incomplete {

@@ -51,7 +51,7 @@ func (f *finder) addBetween(turns []Turn) []tree.Node {
 }
 
 // outsideTurns returns when a command was ready for the next prompt, and did nothing else. At a
-// terminal that is a person's time. A service is ready from its first request on.
+// terminal that is a person's time. A service is ready from when it listens, or else from its first request.
 func (f *finder) outsideTurns(turns []Turn) (gaps []interval.Interval) {
 	if f.root == tree.None {
 		return nil
@@ -60,10 +60,12 @@ func (f *finder) outsideTurns(turns []Turn) (gaps []interval.Interval) {
 	busy := slices.Concat(f.processes, f.stopped)
 	for i := range f.nodes {
 		n := &f.nodes[i]
-		if n.IsWork() || n.Has(span.Served) {
+		// An agent with a server inside it, such as Kilo, goes on working after it has answered itself.
+		isOwnStep := len(f.terminal) == 0 && n.Last == int32(i) && int32(i) != f.root && n.TakesTime() && n.End < root.End
+		if n.IsWork() || n.Has(span.Served) || isOwnStep {
 			busy = append(busy, n.Interval())
 		}
-		if n.Has(span.Served) && len(f.terminal) == 0 && (ready == nil || n.Start < ready[0].Start) {
+		if n.Has(span.Served|span.Listening) && len(f.terminal) == 0 && (ready == nil || n.Start < ready[0].Start) {
 			ready = interval.Set{{Start: n.Start, End: root.End}}
 		}
 	}
