@@ -15,7 +15,7 @@ import (
 func TestTryProvesAFixInCopies(t *testing.T) {
 	s := newStage(t, named("claude"))
 	output := s.start(slices.Concat([]string{
-		os.Getenv(binaryVariable), "try", "--out", t.ArtifactDir(), "--runs", "4",
+		os.Getenv(binaryVariable), "try", "--out", t.ArtifactDir(), "--pace", "0",
 		"--prepare", "sed -i 's/sleep 1/sleep 2/' check.sh", "--change", "sed -i /sleep/d check.sh", "--",
 	}, s.commandLine())...)
 	testkit.Has(t, output, "The change saves", "That comes from check.sh")
