@@ -153,12 +153,12 @@ func (c *Copy) linkTarget(link, text string) (target string, leadsOut bool) {
 	if !filepath.IsAbs(text) {
 		named = filepath.Join(filepath.Dir(link), text)
 	}
-	real := resolved(named)
+	actual := resolved(named)
 	switch {
-	case c.rootOf(real) == "":
+	case c.rootOf(actual) == "":
 		return text, true
 	case filepath.IsAbs(text) || c.rootOf(named) == "":
-		return c.place(real), false
+		return c.place(actual), false
 	}
 	return text, false
 }

@@ -113,8 +113,8 @@ func (s *Source) Close() error {
 
 // resolved follows the links in as much of an absolute path as exists.
 func resolved(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
+	if actual, err := filepath.EvalSymlinks(path); err == nil {
+		return actual
 	}
 	if path = filepath.Clean(path); path == filepath.Dir(path) {
 		return path

@@ -78,7 +78,8 @@ func movedLive(t *testing.T, contentType, body string) []byte {
 		res.Body = io.NopCloser(iotest.OneByteReader(strings.NewReader(body)))
 		return res, nil
 	})
-	res, err := moveLive(movesTo("/new", []string{"/src/app"}), server).RoundTrip(httptest.NewRequest("POST", "/", nil))
+	req := httptest.NewRequest(http.MethodPost, "/", nil)
+	res, err := moveLive(movesTo("/new", []string{"/src/app"}), server).RoundTrip(req)
 	testkit.Must(t, err)
 	defer res.Body.Close()
 	moved, err := io.ReadAll(res.Body)
