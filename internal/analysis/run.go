@@ -162,6 +162,10 @@ func (r *Run) separateNoted() {
 			delete(r.Settings, setting)
 		}
 	}
+	r.noteTape()
+}
+
+func (r *Run) noteTape() {
 	if tape := r.Noted[names.NotedTape]; tape != "" {
 		r.note(fmt.Sprintf("The model was replayed from the tape %s, at pace %s.",
 			tape, cmp.Or(r.Noted[names.NotedPace], "1")))

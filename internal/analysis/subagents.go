@@ -16,9 +16,10 @@ import (
 // SubAgent is one conversation inside a turn.
 type SubAgent struct {
 	interval.Interval
-	Time time.Duration // less its waits for a person
-	Type string
-	Turn int32
+	Time  time.Duration // less its waits for a person
+	Type  string
+	Turn  int32
+	Nodes []int32 // of its model and tool calls
 	// Calls are those to a model, and Counted those of them with a count of their output.
 	Calls, Counted int
 	Usage          work.Usage
@@ -103,6 +104,7 @@ func (r *Run) subAgentOf(c timeline.Call) (key subAgentKey, isSub bool) {
 
 func (s *SubAgent) add(nodes []tree.Node, c timeline.Call) {
 	s.Start, s.End = min(s.Start, c.Start), max(s.End, c.End)
+	s.Nodes = append(s.Nodes, c.Index)
 	name := cmp.Or(c.Facts().Command, c.Name)
 	if c.Kind == work.ModelCall {
 		name = ""

@@ -59,7 +59,10 @@ func (r *Run) OfSpans(spans []*span.Span) *Run {
 	part.AllPasses.add(part.Timeline)
 	part.prices = r.prices
 	part.Price(r.prices)
+	part.noteTape()
 	part.noteGapsOfLogs()
-	part.Findings = findings.Of(part.Timeline, r.setting())
+	if !r.Incomplete && r.Unwritten == 0 { // Else any part may be the one that lacks spans.
+		part.Findings = findings.Of(part.Timeline, r.setting())
+	}
 	return part
 }

@@ -36,6 +36,7 @@ func (s subject) approvals() Finding {
 	}
 	f := Finding{
 		Stake: owner.Time, weight: min(attended, owner.Time),
+		Evidence: Evidence{Owner: owner.Name},
 		Text: fmt.Sprintf("The agent was held up for %s by %s for your approval",
 			words.Time(owner.Time), words.Count(owner.Count, "wait")),
 	}

@@ -52,6 +52,9 @@ func (s subject) cacheMiss() Finding {
 	why, next := s.describeCauses(reuse.misses)
 	f := Finding{Next: next, Cost: wasted, Text: fmt.Sprintf("%s in %d of %s, first in %s%s.",
 		what, len(reuse.misses), words.Count(reuse.calls, "call"), s.place(reuse.misses[0].request), why)}
+	for _, m := range reuse.misses {
+		f.Evidence.Calls = append(f.Evidence.Calls, m.index)
+	}
 	if hasFigures {
 		f.Text += fmt.Sprintf(" %s were paid for again", words.Count(paidAgain, "token"))
 		if wasted.Known() {

@@ -19,8 +19,9 @@ func (s subject) compaction() Finding {
 		return Finding{}
 	}
 	f := Finding{
-		Stake: owner.Time,
-		Text:  fmt.Sprintf("Compaction owns %s, in %s", s.ofActive(owner.Time), words.Count(owner.Count, "call")),
+		Stake:    owner.Time,
+		Evidence: Evidence{Owner: owner.Name},
+		Text:     fmt.Sprintf("Compaction owns %s, in %s", s.ofActive(owner.Time), words.Count(owner.Count, "call")),
 	}
 	isCompaction := func(n *tree.Node) bool { return n.Kind == work.ModelCall && n.Has(span.Compaction) }
 	var used work.Usage

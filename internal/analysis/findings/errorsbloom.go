@@ -71,8 +71,9 @@ func (s subject) overloadAt(requests []request) Finding {
 		return Finding{}
 	}
 	return Finding{
-		Stake:  s.timeOfFailures(failures),
-		severe: ratio(len(failures), len(requests)) >= notableShare,
+		Stake:    s.timeOfFailures(failures),
+		Evidence: inCalls(failures...),
+		severe:   ratio(len(failures), len(requests)) >= notableShare,
 		Text: fmt.Sprintf("Errors rise with occupancy: %d of %s failed with up to %d in flight, and %d of %d above that.",
 			lightFailed, words.Count(light, "call"), safe, heavyFailed, heavy),
 		Next:   fmt.Sprintf("cap the calls in flight at %d, and add jitter", safe),

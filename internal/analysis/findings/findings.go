@@ -22,6 +22,8 @@ type Finding struct {
 	// Project names the only project in which it holds, if it is one of several. Cost is what it wasted, if that is known.
 	Project string
 	Cost    maybe.Int
+
+	Evidence Evidence // where to look, in the timeline that it was found in
 	// weight ranks a finding of whose stake only a part can be won back. It is 0 for any other.
 	weight time.Duration
 

@@ -68,7 +68,7 @@ func (s subject) heavyPrompt() Finding {
 		return Finding{}
 	}
 
-	f := Finding{Next: partAdvice[part]}
+	f := Finding{Next: partAdvice[part], Evidence: inCalls(largest)}
 	f.Text = fmt.Sprintf("The largest part of the prompt is %s: %s of %s.",
 		cmp.Or(partNames[part], part), words.Bytes(partSize), words.Bytes(size))
 	tool, toolSize := largestPart(largest, func(p span.PromptPart) (string, bool) {
@@ -78,8 +78,8 @@ func (s subject) heavyPrompt() Finding {
 		f.Text += fmt.Sprintf(" Those of %s are %s.", tool, words.Bytes(toolSize))
 	}
 	if len(unused) > 0 && sends >= leastSends && (manyUnused || part == work.PartTools) {
-		f.Text += fmt.Sprintf(" Sent on all %d calls with tools and never used: %s (%s).",
-			sends, words.List(unused, 3), words.Bytes(unusedSize))
+		f.Text += fmt.Sprintf(" Offered in %s and never used: %s (%s).",
+			words.Count(s.callsOffering(unused[0]), "model call"), words.List(unused, 3), words.Bytes(unusedSize))
 	}
 	removable := partSize
 	if !onePart {
@@ -155,4 +155,14 @@ func (s subject) unusedTools(
 		}
 	}
 	return unused, size, sends
+}
+
+// callsOffering counts the calls that defined a tool. Those that failed sent it too.
+func (s subject) callsOffering(tool string) int {
+	return count(s.Calls, func(c timeline.Call) bool {
+		prompt := cmp.Or(c.Facts().Prompt, &span.Prompt{})
+		return slices.ContainsFunc(slices.Concat(prompt.Head, prompt.Parts), func(p span.PromptPart) bool {
+			return p.Part == work.PartTools && p.Name == tool
+		})
+	})
 }

@@ -18,8 +18,9 @@ func (s subject) hooks() Finding {
 		return Finding{}
 	}
 	f := Finding{
-		Stake: owner.Time,
-		Text:  fmt.Sprintf("Hooks own %s, in %s", s.ofActive(owner.Time), words.Count(owner.Count, "run")),
+		Stake:    owner.Time,
+		Evidence: Evidence{Owner: owner.Name},
+		Text:     fmt.Sprintf("Hooks own %s, in %s", s.ofActive(owner.Time), words.Count(owner.Count, "run")),
 	}
 	slowest := "the slowest hook"
 	switch shares := owner.Processes; {

@@ -35,10 +35,11 @@ func (s subject) localBound() Finding {
 		return Finding{}
 	}
 	f := Finding{
-		Stake:  local,
-		Text:   fmt.Sprintf("Walk and pack own %s.", s.ofActive(local)),
-		Next:   "add ignores, narrow the suffixes, or cap harder",
-		NotYet: "tune prompts",
+		Stake:    local,
+		Evidence: inStages(work.Walk, work.Pack),
+		Text:     fmt.Sprintf("Walk and pack own %s.", s.ofActive(local)),
+		Next:     "add ignores, narrow the suffixes, or cap harder",
+		NotYet:   "tune prompts",
 	}
 	// Only an agent that packs its own prompt has suffixes and a cap to set.
 	if s.underRun() || s.ofCodingAgent() || s.anyCall(func(c timeline.Call) bool { return c.Stage == work.Walk || c.Stage == work.Pack }) {

@@ -61,8 +61,9 @@ func (s subject) modelLeads() Finding {
 	return Finding{
 		// No setting takes the model's time away. One that halves it would be a good one.
 		Stake: wire, weight: wire / 2,
-		Text: fmt.Sprintf("The model owns %s, in %s.%s", s.ofActive(wire), calls, m.describe()),
-		Next: m.advice(s.agent()),
+		Evidence: inStages(work.Wire),
+		Text:     fmt.Sprintf("The model owns %s, in %s.%s", s.ofActive(wire), calls, m.describe()),
+		Next:     m.advice(s.agent()),
 	}
 }
 

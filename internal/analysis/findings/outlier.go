@@ -91,7 +91,8 @@ func (s subject) outliersBy(part callPart, peers []request) Finding {
 		return Finding{}
 	}
 	f := Finding{
-		Stake: s.wallTime(lost),
+		Stake:    s.wallTime(lost),
+		Evidence: inCalls(worst),
 		Text: fmt.Sprintf("One of %s to %s was far slower than its equals: in %s %s took %s, against the usual %s.",
 			words.Count(len(peers), "call"), worst.target(), s.place(worst),
 			part.name(worst), words.Time(part.length(worst)), words.Time(usual)),

@@ -67,7 +67,8 @@ func (s subject) polling() Finding {
 		return Finding{}
 	}
 	f := Finding{
-		Stake: stake,
+		Stake:    stake,
+		Evidence: Evidence{Command: p.Name},
 		Text: fmt.Sprintf("Waiting for %s owns %s. The agent polled it %s",
 			p.Name, s.ofActive(p.Time), words.Count(p.polls, "time")),
 	}

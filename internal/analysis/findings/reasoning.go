@@ -43,17 +43,22 @@ func silentThinking(r request) time.Duration {
 func (s subject) reasoning() Finding {
 	var calls, reasoning, output int64
 	var spent, all time.Duration
+	var thinkers []request
 	for _, r := range requestsOf(s.Calls, func(c timeline.Call) bool { return c.Kind == work.ModelCall }) {
 		written := r.Facts().OutputTokens.N()
 		thought := min(r.Facts().ReasoningTokens.N(), written)
 		output, reasoning = plus(output, written), plus(reasoning, thought)
 		spent, all = plus(spent, thinkingTime(r)), plus(all, r.Length())
+		if thinkingTime(r) > 0 {
+			thinkers = append(thinkers, r)
+		}
 		if thought > 0 {
 			calls++
 		}
 	}
 	f := Finding{
 		Stake: s.wallTime(spent), Next: s.agent().Effort + ", and check that the answers hold", NotYet: "shorten the prompt",
+		Evidence: inCalls(thinkers...),
 	}
 	if s.ofCodingAgent() {
 		f.weight = f.Stake / 2 // as for all of the model's time

@@ -31,7 +31,8 @@ func (s subject) retries() Finding {
 	}
 	handshakes := count(attempts, func(r request) bool { return isFailedHandshake(*r.Call) })
 	f := Finding{
-		Stake: stake,
+		Stake:    stake,
+		Evidence: inCalls(attempts...),
 		Text: fmt.Sprintf("%s and %s of backoff took %s.",
 			words.Count(len(attempts), "failed attempt"), words.Time(s.Rows.Phase(work.Backoff)), s.ofActive(stake)),
 		Next:   "look at what caused them: " + words.List(slices.Sorted(maps.Keys(causes)), 3),

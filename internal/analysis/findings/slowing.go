@@ -81,7 +81,8 @@ func (s subject) slowerWithPrompt(peers []request, t trend) Finding {
 		return words.Bytes(median)
 	}
 	return Finding{
-		Stake: t.lost(peers),
+		Stake:    t.lost(peers),
+		Evidence: inCalls(t.late...),
 		Text: fmt.Sprintf("Calls to %s slow down as the prompt grows: %s took %s at %s, and %s at %s.",
 			peers[0].target(), peers[0].waitName(), words.Time(t.from), size(t.early), words.Time(t.to), size(t.late)),
 		Next:   "keep the prompt short or cached: compact the history, trim tool results, or start a new session",
@@ -91,7 +92,8 @@ func (s subject) slowerWithPrompt(peers []request, t trend) Finding {
 
 func (s subject) slowerOverTime(t trend, what string, first request, lost time.Duration) Finding {
 	f := Finding{
-		Stake: lost,
+		Stake:    lost,
+		Evidence: inCalls(append([]request{first}, t.late...)...),
 		Text: fmt.Sprintf("Calls to %s slowed down over time: %s went from %s to %s, from about %s on.",
 			first.target(), what, words.Time(t.from), words.Time(t.to), s.place(first)),
 		Next:   "look at what changed then at the server: its load, a rate limit or a deployment",

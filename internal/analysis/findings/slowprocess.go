@@ -78,9 +78,10 @@ func (s subject) slowProcess() Finding {
 		runs += " of typically " + words.Time(time.Duration(p.Typical.N()))
 	}
 	f := Finding{
-		Stake: certain(p),
-		Text:  fmt.Sprintf("%s %s %s, in %s.", p.Name, ownsAtLeast(p.Doubtful, p.Time), s.ofActive(certain(p)), runs),
-		Next:  s.processAdvice(p),
+		Stake:    certain(p),
+		Evidence: Evidence{Command: p.Name},
+		Text:     fmt.Sprintf("%s %s %s, in %s.", p.Name, ownsAtLeast(p.Doubtful, p.Time), s.ofActive(certain(p)), runs),
+		Next:     s.processAdvice(p),
 	}
 	if p.Doubtful == 0 && ratio(p.Length-p.Time, p.Length) > notableShare {
 		f.Text += fmt.Sprintf(" It ran for %s in all, partly beside other work.", words.Time(p.Length))

@@ -35,7 +35,8 @@ func (s subject) slowTool() Finding {
 	}
 	agent := s.agentOf(named(tool.Name))
 	f := Finding{
-		Stake: stake,
+		Stake:    stake,
+		Evidence: Evidence{Owner: tool.Name},
 		Text: fmt.Sprintf("The tool %s %s %s, in %s.",
 			tool.Name, owns, s.ofActive(tool.Time-tool.Doubtful), words.Count(tool.Count, "call")),
 		Next: fmt.Sprintf("speed up what %s runs or asks, or %s", tool.Name,
@@ -83,7 +84,8 @@ func (s subject) unseenSubAgents() Finding {
 		return Finding{}
 	}
 	return Finding{
-		Stake: s.Processes[at].Time,
+		Stake:    s.Processes[at].Time,
+		Evidence: Evidence{Command: work.SubAgentWork},
 		Text: fmt.Sprintf("Sub-agents own %s. Their own logs are missing, so what they did is not known.",
 			s.ofActive(s.Processes[at].Time)),
 		Next: "give report the whole folder of logs, in which each sub-agent has a file of its own",

@@ -56,7 +56,8 @@ func (s subject) stall() Finding {
 		return Finding{}
 	}
 	f := Finding{
-		Stake: s.wallTime(lost),
+		Stake:    s.wallTime(lost),
+		Evidence: inCalls(worst),
 		Text: fmt.Sprintf("%s fell silent for %s in mid-stream, in %s.",
 			worst.target(), words.Time(longestGap(worst)), s.place(worst)),
 		Next: "look for what held the stream up: a gateway that buffers, the network or the server; " +

@@ -40,9 +40,10 @@ func (s subject) startUp() Finding {
 	}
 
 	f := Finding{
-		Stake: stake,
-		Text:  fmt.Sprintf("The start-up, before the first model call, takes %s.", s.ofActive(whole)),
-		Next:  "it seems to be the agent's own work: try it without plugins or extensions, or keep one session open",
+		Stake:    stake,
+		Evidence: Evidence{Owner: work.OwnerStartUp},
+		Text:     fmt.Sprintf("The start-up, before the first model call, takes %s.", s.ofActive(whole)),
+		Next:     "it seems to be the agent's own work: try it without plugins or extensions, or keep one session open",
 	}
 	s.compareWithModel(&f)
 	var ran []string

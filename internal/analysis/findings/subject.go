@@ -67,18 +67,20 @@ func activeCalls(calls []timeline.Call) iter.Seq[timeline.Call] {
 // longestByOffset is the longest run in which a time from its start is easier to find than a date.
 const longestByOffset = 24 * time.Hour
 
-// place says where to find a call: by its number among those of its kind, and its start.
+// place says where to find a call: by its number in its turn, and its start.
 func (s subject) place(r request) string {
-	number := 1
-	for _, c := range s.Calls[:r.index] {
-		if c.Kind == r.Kind {
-			number++
-		}
+	name, turn := fmt.Sprintf("%s call %d", r.Kind, s.CallNumbers()[r.index]), &s.Turns[r.Turn]
+	if len(s.Turns) > 1 {
+		name += fmt.Sprint(" of turn ", turn.Number)
+	}
+	isOfAnother := func(t timeline.Turn) bool { return t.Session != turn.Session }
+	if turn.Session != "" && slices.ContainsFunc(s.Turns, isOfAnother) {
+		name += fmt.Sprintf(" in session %.8s", turn.Session)
 	}
 	if time.Duration(s.End-s.Start) > longestByOffset {
-		return fmt.Sprintf("%s call %d (%s)", r.Kind, number, words.Moment(time.Unix(0, r.Start)))
+		return fmt.Sprintf("%s (%s)", name, words.Moment(time.Unix(0, r.Start)))
 	}
-	return fmt.Sprintf("%s call %d (at %s)", r.Kind, number, words.Time(time.Duration(r.Start-s.Start)))
+	return fmt.Sprintf("%s (at %s)", name, words.Time(time.Duration(r.Start-s.Start)))
 }
 
 // underRun reports whether the agent was measured from outside, by someone who

@@ -26,8 +26,9 @@ func (s subject) unclaimed() Finding {
 		return Finding{}
 	}
 	f := Finding{
-		Stake: other,
-		Text:  fmt.Sprintf("No stage owns %s.", s.ofActive(other)),
+		Stake:    other,
+		Evidence: Evidence{Owner: work.OwnerUnknown},
+		Text:     fmt.Sprintf("No stage owns %s.", s.ofActive(other)),
 		Next: "instrument the longest gaps: " + s.longestGaps(other) +
 			"; or, for an agent that you cannot edit, let stagebar run name its processes",
 	}

@@ -26,7 +26,7 @@ func (s subject) wireBound() Finding {
 	if !s.hasShare(wire-s.Rows.Phase(work.Queue)-s.Rows.Phase(work.Backoff), ownsShare) {
 		return Finding{}
 	}
-	f := Finding{Stake: wire, Text: fmt.Sprintf("The wire owns %s.", s.ofActive(wire))}
+	f := Finding{Stake: wire, Evidence: inStages(work.Wire), Text: fmt.Sprintf("The wire owns %s.", s.ofActive(wire))}
 	phase, length := s.largestPhase()
 	switch {
 	case phase == work.Unphased && s.anyCall(isMeasuredWire):

@@ -105,12 +105,19 @@ func bracketed(parts []string) string {
 	return " (" + strings.Join(parts, ", ") + ")"
 }
 
-// changeOf shows the course of the model that changed the most.
+// changeOf shows the course of the model that changed the most, of those that did much of the work.
+// The medians of a few calls differ the most by chance, and say the least about the run.
 func changeOf(callees []*analysis.Callee) string {
 	var model *analysis.Callee
 	var most float64
+	var mostCalls int
 	for _, c := range callees {
-		if len(c.Stretches) == 0 {
+		if c.Kind == work.ModelCall {
+			mostCalls = max(mostCalls, c.Calls)
+		}
+	}
+	for _, c := range callees {
+		if len(c.Stretches) == 0 || c.Calls < mostCalls/4 {
 			continue
 		}
 		_, times := courseOf(c)

@@ -56,8 +56,8 @@ type Group struct {
 	cost   maybe.Int
 }
 
-// keyOf takes the model of the turn's main loop.
-func (by By) keyOf(turn *timeline.Turn, model string) (key string) {
+// KeyOf returns the key of a turn's group. It takes the model of the turn's main loop.
+func (by By) KeyOf(turn *timeline.Turn, model string) (key string) {
 	start := time.Unix(0, turn.Start)
 	switch by {
 	case ByDay:
@@ -83,7 +83,7 @@ func (by By) keyOf(turn *timeline.Turn, model string) (key string) {
 func Groups(r *analysis.Run, by By) (groups []*Group) {
 	byKey := map[string]*Group{}
 	group := func(turn *timeline.Turn, model string) *Group {
-		key := by.keyOf(turn, model)
+		key := by.KeyOf(turn, model)
 		if byKey[key] == nil {
 			byKey[key] = &Group{Key: key, first: turn}
 			groups = append(groups, byKey[key])
@@ -150,7 +150,7 @@ func WriteGroups(w io.Writer, r *analysis.Run, by By, width int) error {
 	for _, g := range groups {
 		longest = max(longest, g.active)
 	}
-	labels := labelsOf(groups, by)
+	labels := Labels(groups, by)
 	rows := [][]string{{string(by), "turns", "active", "cost", ""}}
 	for i, g := range groups {
 		cost := words.Money(g.cost)
@@ -173,7 +173,8 @@ func WriteGroups(w io.Writer, r *analysis.Run, by By, width int) error {
 	return p.Print(w)
 }
 
-func labelsOf(groups []*Group, by By) []string {
+// Labels returns what to call each group.
+func Labels(groups []*Group, by By) []string {
 	labels, idLength := make([]string, len(groups)), lengthToTellApart(groups)
 	for i, g := range groups {
 		labels[i] = g.Key

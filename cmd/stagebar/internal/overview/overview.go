@@ -38,7 +38,7 @@ func Suits(r *analysis.Run) bool { return r.AddsUp && len(r.Sessions()) > 1 }
 
 // Write writes the overview for a terminal of that width.
 func Write(w io.Writer, r *analysis.Run, width int) error {
-	o := overview{Run: r, headline: Headline(r), shares: sharesOf(r), slowest: slowestTurns(r), remarks: remarks(r)}
+	o := overview{Run: r, headline: Headline(r), shares: sharesOf(r), slowest: slowestTurns(r), remarks: Remarks(r)}
 	most := allLimits[len(allLimits)-1]
 	for _, candidate := range allLimits {
 		if o.layOut(candidate, screen.FullWidth).Height() <= oneScreen {
@@ -139,8 +139,8 @@ func alsoFound(others []findings.Finding) []string {
 	return []string{"Also found: " + words.List(ids, len(ids)) + "; see --html or --json."}
 }
 
-// remarks has what lies outside the shares, or across them.
-func remarks(r *analysis.Run) (texts []string) {
+// Remarks has what lies outside the shares, or across them.
+func Remarks(r *analysis.Run) (texts []string) {
 	for _, o := range r.Owners {
 		isSaid := len(r.Findings) > 0 && r.Findings[0].ID == "approvals"
 		if o.Name != work.OwnerApproval || o.Time < time.Second || isSaid {

@@ -54,6 +54,21 @@ func KindOf(stage work.Stage, owner, process string) Kind {
 	return Files
 }
 
+// Split gives add the parts of an owner's time: that of each process beside it, and then the rest.
+func Split(o timeline.Owner, add func(kind Kind, name string, length time.Duration)) {
+	rest := o.Time
+	for _, p := range o.Processes {
+		if p.Name != work.SubAgentWork {
+			add(KindOf(o.Stage, o.Name, p.Name), p.Name, p.Time)
+			rest -= p.Time
+		}
+	}
+	add(KindOf(o.Stage, o.Name, ""), o.Name, rest)
+}
+
+// DescribeCommand says how often a command ran, and for how long. It is empty for any other name.
+func DescribeCommand(r *analysis.Run, name string) string { return describe(r, name, 0, maybe.Int{}) }
+
 // share is one kind's time, with its owners, the largest first.
 type share struct {
 	kind   Kind
@@ -78,14 +93,7 @@ func sharesOf(r *analysis.Run) (shares []share) {
 	}
 	calls := map[string]int{}
 	for _, o := range r.Owners {
-		rest := o.Time
-		for _, p := range o.Processes {
-			if p.Name != work.SubAgentWork {
-				add(KindOf(o.Stage, o.Name, p.Name), p.Name, p.Time)
-				rest -= p.Time
-			}
-		}
-		add(KindOf(o.Stage, o.Name, ""), o.Name, rest)
+		Split(o, add)
 		calls[o.Name] += o.Count
 	}
 	costs := costsOf(r)

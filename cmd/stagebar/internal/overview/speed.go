@@ -222,25 +222,38 @@ func Verdict(changes []Change) string {
 	return "Changed beyond the noise: " + strings.Join(texts, "; ") + "."
 }
 
-func addSpeeds(p *screen.Page, groups []*Group, labels []string) {
-	rows := [][]string{make([]string, 1+figureCount)}
+// Speeds returns a row of headings and then one for each group, with a cell for each figure, and a
+// sentence that introduces them. A figure that no group has gets no heading. Groups with no Speed get no rows.
+func Speeds(groups []*Group) (rows [][]string, caption string) {
+	rows = [][]string{make([]string, figureCount)}
 	var models []string
-	for i, g := range groups {
+	for _, g := range groups {
 		if g.Speed == nil {
-			return
+			return nil, ""
 		}
-		row := []string{labels[i]}
+		row := make([]string, figureCount)
 		for figure, value := range g.Speed.medians() {
-			if row = append(row, ""); *value != nil {
-				row[figure+1], rows[0][figure+1] = figures[figure].show(**value), figures[figure].title
+			if *value != nil {
+				row[figure], rows[0][figure] = figures[figure].show(**value), figures[figure].title
 			}
 		}
 		if rows = append(rows, row); !slices.Contains(models, g.Speed.Model) {
 			models = append(models, g.Speed.Model)
 		}
 	}
+	return rows, "What does not depend on the task, in a typical session with " + words.List(models, len(models)) + ":"
+}
+
+func addSpeeds(p *screen.Page, groups []*Group, labels []string) {
+	rows, caption := Speeds(groups)
+	if rows == nil {
+		return
+	}
+	for i, label := range append([]string{""}, labels...) {
+		rows[i] = append([]string{label}, rows[i]...)
+	}
 	p.Gap()
-	p.Wrap("", "What does not depend on the task, in a typical session with "+words.List(models, len(models))+":")
+	p.Wrap("", caption)
 	p.Table("Lrrrrr", rows)
 	p.Wrap("", Verdict(Changes(groups)))
 }
