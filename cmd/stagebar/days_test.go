@@ -103,10 +103,10 @@ func TestNoArgumentOfACommandAHookOrASubAgentIsKept(t *testing.T) {
 	s := newShell(t, "s.jsonl", log)
 	shown := s.ok("report", "s.jsonl", "--out", "run", "--html", "page.html")
 	testkit.Has(t, shown, "npm run lint && git commit", "notify.sh", "Explore")
-	for _, path := range append(must(filepath.Glob(filepath.Join(s.dir, "run", "*.*"))), filepath.Join(s.dir, "page.html")) {
+	for _, path := range must(filepath.Glob(filepath.Join(s.dir, "run", "*.*"))) {
 		shown += testkit.Read(t, path)
 	}
-	testkit.Lacks(t, shown, "CANARY")
+	testkit.Lacks(t, shown+testkit.Unpacked(t, testkit.Read(t, s.dir, "page.html")), "CANARY")
 	testkit.Equal(t, s.run("run").Table("calls.csv").Where("name", "Bash").Column("process"),
 		[]string{"npm run lint && git commit"})
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -40,12 +38,14 @@ func TestGoldenWhatIf(t *testing.T) {
 func TestGoldenPageData(t *testing.T) {
 	eachSample(t, func(t *testing.T, s shell, name, path string) {
 		s.ok("report", path, "--html", "page.html")
-		_, script, _ := strings.Cut(testkit.Read(t, s.dir, "page.html"), "const run = ")
-		var data json.RawMessage
-		testkit.Must(t, json.NewDecoder(strings.NewReader(script)).Decode(&data))
-		var indented bytes.Buffer
-		testkit.Must(t, json.Indent(&indented, data, "", " "))
-		testkit.Golden(t, testdata("golden", "page", name+".json"), indented.String()+"\n")
+		// The index has dates in the local zone, and the reports are the text's own.
+		var rows strings.Builder
+		for _, data := range testkit.PageData(t, testkit.Read(t, s.dir, "page.html")) {
+			if strings.HasPrefix(data, `{"rows"`) {
+				rows.WriteString(strings.ReplaceAll(data, `{"kind"`, "\n"+`{"kind"`))
+			}
+		}
+		testkit.Golden(t, testdata("golden", "page", name+".json"), rows.String())
 	})
 }
 

@@ -50,7 +50,7 @@ func TestAdviceOnOtherProducersSpans(t *testing.T) {
 func TestSecretsAreCleanedOnTheWayIn(t *testing.T) {
 	s := newShell(t)
 	out := s.ok("report", testdata("faults", "secrets.json"), "--out", "kept", "--keep-content", "--html", "page.html")
-	testkit.Lacks(t, out+s.run("kept").Text("calls.csv")+s.run(".").Text("page.html"), "CANARY")
+	testkit.Lacks(t, out+s.run("kept").Text("calls.csv")+testkit.Unpacked(t, s.run(".").Text("page.html")), "CANARY")
 	testkit.Has(t, s.run("kept").Text("trace.jsonl"), "CANARY_user_prompt")
 	s.ok("report", "kept", "--out", "clean")
 	testkit.Lacks(t, s.run("clean").Text("trace.jsonl"), "CANARY_user_prompt", "CANARY_spanname",

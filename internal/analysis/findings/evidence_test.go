@@ -193,6 +193,10 @@ func TestHeavyPromptNamesTheToolsThatWereNeverUsed(t *testing.T) {
 		}}
 	}
 	expect(t, s, "heavy-prompt", "tool definitions: 36.0 kB of 55.0 kB", "never used: deploy (30.0 kB)")
+	calls[0].With(span.Failed) // It offered the tools too.
+	_, text := said(s)
+	testkit.Has(t, text, "Offered in 3 model calls and never used")
+	calls[0].Flags &^= span.Failed
 	for _, call := range calls {
 		call.Detail.CachedTokens = maybe.Of(900)
 	}
@@ -324,4 +328,20 @@ func TestASleepInsideAFailedAttemptCountsOnce(t *testing.T) {
 	call := turn.Model("m", 0, 3000)
 	call.Detail.Attempts = &[]int64{call.Start, call.Start + int64(2*time.Second)}
 	expect(t, &s, "retries", "1 failed attempt and 2.00 s of backoff took 2.00 s", "do not say")
+}
+
+func TestACallIsNumberedWithinItsTurn(t *testing.T) {
+	var s testkit.Sketch
+	var slow testkit.Drawn
+	for at := int64(0); at < 20_000; at += 10_000 {
+		turn := s.Trace().Child("turn", at, at+300)
+		for i := range int64(5) {
+			slow = stream(turn, at+60*i, 50, 10)
+		}
+	}
+	slow.End, slow.Detail.Phases[work.FirstToken] = slow.End+int64(3*time.Second), maybe.Of(3050*ms)
+	run := timeline.Analyze(s.Spans)
+	f := findings.Of(run, findings.Setting{})[0]
+	testkit.Has(t, f.Text, "model call 5 of turn 2 (at 10.24 s)")
+	testkit.Equal(t, run.Calls[f.Evidence.Calls[0]].ID, slow.ID)
 }

@@ -1,7 +1,9 @@
 package chart
 
 import (
+	"crypto/sha256"
 	"embed"
+	"encoding/base64"
 	"fmt"
 	"html/template"
 	"io"
@@ -10,55 +12,78 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/chart/pagedata"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/overview"
 	"github.com/stagebar/stagebar/internal/analysis"
-	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/report/document"
 	"github.com/stagebar/stagebar/internal/words"
 )
 
-// mostTurns is how many turns can be picked. Each carries a report of its own.
-const mostTurns = 1000
-
-//go:embed page
+//go:embed page/*.html page/*.css page/script/*.js page/uplot
 var pageFiles embed.FS
 
 // The template escapes users' text. It calls plain on it as well, so that no
 // character in it can reorder the text around it.
 var pageTemplate = template.Must(template.New("page.html").Funcs(template.FuncMap{
-	"plain": words.Plain, "time": words.Time, "color": cssColor, "percent": percent,
+	"plain": words.Plain, "time": words.Time, "color": cssColor, "percent": percent, "phase": phaseLabel,
 }).ParseFS(pageFiles, "page/*.html"))
 
 type page struct {
-	Name   string
-	Style  template.CSS
-	Script template.JS
-	Notes  []string // about the page itself
-	Views  []view   // the whole run, and then each turn that can be picked
-	Legend []string
-	Data   pageData
+	Name       string
+	Style      template.CSS
+	Script     template.JS
+	ScriptHash string // No other script may run.
+	Licence    string
+	Report     view
+	Index      template.HTML
+	Chunks     []template.HTML
 }
 
-// view is the report of the whole run, or of one turn.
+// view is the report of the whole run, of a session or of a turn.
 type view struct {
 	*document.Document
-	Label      string
-	Rows       timeline.Rows
 	NoFindings string
 }
 
 // HTML writes the report as one page that needs no network. It is named after the
 // inputs that the run was read from.
 func HTML(w io.Writer, r *analysis.Run, inputs ...string) error {
-	p := page{
-		Name:   nameOf(r, inputs),
-		Style:  template.CSS(paletteCSS() + asset("page.css")),
-		Script: template.JS(asset("charts.js") + asset("calls.js") + asset("page.js")),
+	return writePage(w, r, nameOf(r, inputs), pagedata.DefaultLimits)
+}
+
+func writePage(w io.Writer, r *analysis.Run, name string, limits pagedata.Limits) error {
+	data, err := pagedata.Build(r, limits, render)
+	if err != nil {
+		return err
 	}
-	p.addView("the whole run", r, r, tree.None)
-	p.addTurns(r)
-	p.addCalls(r)
+	// The library's first line is its address, of which a page that sends nothing has no need.
+	_, library, _ := strings.Cut(asset("uplot/uPlot.iife.min.js"), "\n")
+	// It would also fail in a browser whose language has no valid name, as under the POSIX locale.
+	script := "const uPlot = ((navigator) => {\n" + library + "return uPlot;\n})({ language: \"en\" });\n" + bundle("main.js")
+	hash := sha256.Sum256([]byte(script))
+	p := page{
+		Name: name, Report: newView(r, document.Describe(r)), Licence: asset("uplot/LICENSE"),
+		Style:  template.CSS(paletteCSS() + asset("uplot/uPlot.min.css") + asset("page.css")),
+		Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+		Index: dataElement("index", data.Index),
+	}
+	for i, chunk := range data.Chunks {
+		p.Chunks = append(p.Chunks, dataElement(fmt.Sprint("chunk-", i+1), chunk))
+	}
+	if overview.Suits(r) {
+		p.Report.Headline = overview.Headline(r)
+		p.Report.Notes = slices.Concat(overview.Remarks(r), p.Report.Notes)
+		if unpriced := document.Unpriced(r); unpriced != "" {
+			p.Report.Notes = append(p.Report.Notes, unpriced)
+		}
+	}
 	return pageTemplate.Execute(w, p)
+}
+
+// dataElement takes base64, in which nothing needs escaping. The template would triple each plus sign.
+func dataElement(id, packed string) template.HTML {
+	return template.HTML(`<script type="text/plain" id="` + id + `">` + packed + "</script>\n")
 }
 
 func asset(name string) string {
@@ -66,7 +91,7 @@ func asset(name string) string {
 	if err != nil {
 		panic(err) // It is compiled in.
 	}
-	return string(data)
+	return strings.ReplaceAll(string(data), "\r\n", "\n") // as a browser does, before it takes a script's hash
 }
 
 // nameOf leaves out folders and URLs, which say more of the user's machine than of the run.
@@ -92,36 +117,33 @@ func nameOf(r *analysis.Run, inputs []string) string {
 	return name + work
 }
 
-func (p *page) addView(label string, whole, part *analysis.Run, turn int) {
-	v := view{Document: document.Describe(part), Label: label, Rows: part.Rows}
-	if len(part.Findings) == 0 && part.Spans > 0 {
-		v.NoFindings = document.NoFindings(part)
+func newView(r *analysis.Run, d *document.Document) view {
+	v := view{Document: d}
+	if len(r.Findings) == 0 && r.Spans > 0 {
+		v.NoFindings = "No findings."
 	}
-	p.Views = append(p.Views, v)
-	p.Data.Views = append(p.Data.Views, describeView(part, turn, time.Duration(part.Start-whole.Start)))
+	return v
 }
 
-func (p *page) addTurns(r *analysis.Run) {
-	if len(r.Turns) < 2 {
-		return
+func render(r *analysis.Run, d *document.Document) (findings, tables string, err error) {
+	var above, below strings.Builder
+	if err = pageTemplate.ExecuteTemplate(&above, "findings", newView(r, d)); err == nil {
+		err = pageTemplate.ExecuteTemplate(&below, "tables", newView(r, d))
 	}
-	turns := r.TurnsByTime()
-	if len(turns) > mostTurns {
-		turns = turns[len(turns)-mostTurns:]
-		p.Notes = append(p.Notes, fmt.Sprintf("Only the slowest %s can be picked.", words.Count(mostTurns, "turn")))
-	}
-	slices.Sort(turns)
-	spans := r.Partition.SpansByTurn()
-	for _, i := range turns {
-		turn := r.Turns[i]
-		label := fmt.Sprintf("turn %d: %s, %s", i+1, words.Time(turn.Active()), words.Count(turn.Calls, "call"))
-		if turn.Name != "" {
-			label += ", " + turn.Name
-		}
-		p.addView(label, r, r.OfSpans(spans[i]), i)
-	}
+	return above.String(), below.String(), err
 }
 
 func percent(part, whole time.Duration) string {
-	return fmt.Sprintf("%.3f", 100*float64(part)/float64(max(whole, 1)))
+	return fmt.Sprintf("%.1f", 100*float64(part)/float64(max(whole, 1)))
+}
+
+// phaseLabel tells a phase from the time until its end, which has the same name everywhere else.
+func phaseLabel(name string) string {
+	switch name {
+	case "first_byte":
+		return "from sending to the first byte"
+	case "first_token":
+		return "from there to the first token"
+	}
+	return name
 }

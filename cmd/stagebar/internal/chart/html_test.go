@@ -1,45 +1,24 @@
 package chart_test
 
 import (
-	"fmt"
+	"encoding/json"
 	"html"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/chart"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/chart/pagedata"
 	"github.com/stagebar/stagebar/internal/analysis"
-	"github.com/stagebar/stagebar/internal/model/maybe"
-	"github.com/stagebar/stagebar/internal/model/span"
-	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/report"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
-// service has three turns, 10 s apart. In turn N the tool "toolN" takes N seconds,
-// after a model call whose first byte comes at 970 ms and first token at 1.27 s.
-func service() *analysis.Run {
-	var s testkit.Sketch
-	for n := int64(1); n <= 3; n++ {
-		at := (n - 1) * 10_000
-		turn := s.Trace().Child("POST /chat", at, at+1500+n*1000)
-		call := turn.Model("sonnet", at, at+1500).Tokens(int(n)*5000, 46).With(span.Streamed | span.Measured)
-		call.Detail.CachedTokens = maybe.Of(n * 4000)
-		call.Detail.Phases[work.FirstByte] = maybe.Of(970 * time.Millisecond)
-		call.Detail.Phases[work.FirstToken] = maybe.Of(300 * time.Millisecond)
-		call.Detail.Prompt = &span.Prompt{
-			Bytes: maybe.Of(20_000), Parts: []span.PromptPart{{Part: work.PartSystem, Bytes: 20_000}},
-		}
-		turn.Tool(fmt.Sprint("tool", n), at+1500, at+1500+n*1000)
-	}
-	return analysis.New(s.Spans, analysis.Context{
-		Settings: map[string]string{"cap": "900"},
-		Files: []analysis.File{
-			{Path: "src/a.go", Bytes: maybe.Of(700), PackedBytes: 700},
-			{Path: "docs/b.md", Bytes: maybe.Of(300), PackedBytes: 200},
-		},
-	})
+func TestMain(m *testing.M) {
+	time.Local = time.FixedZone("", 3600) // The page must keep to this zone, whichever the browser has.
+	os.Exit(m.Run())
 }
 
 func pageOf(t testing.TB, r *analysis.Run, inputs ...string) string {
@@ -49,20 +28,35 @@ func pageOf(t testing.TB, r *analysis.Run, inputs ...string) string {
 	return page.String()
 }
 
-func TestThePageHasEveryFigureOfTheText(t *testing.T) {
+func limitedPage(t testing.TB, r *analysis.Run, limits pagedata.Limits) string {
+	t.Helper()
+	var page strings.Builder
+	testkit.Must(t, chart.WritePage(&page, r, "", limits))
+	return page.String()
+}
+
+func indexOf(t testing.TB, page string) (index pagedata.Index) {
+	t.Helper()
+	testkit.Must(t, json.Unmarshal([]byte(testkit.PageData(t, page)[0]), &index))
+	return index
+}
+
+var figure = regexp.MustCompile(`\$?\d[\d,.hms]*\d([ms]\b| m?s\b| k?B\b|%)?`)
+
+func TestWithoutItsScriptThePageHasEveryFigureOfTheText(t *testing.T) {
 	r := service()
 	var text strings.Builder
 	testkit.Must(t, report.WriteFile(&text, r))
 	page := pageOf(t, r, "/home/someone/before", "http://user:secret@jaeger/trace/1")
 	_, body, _ := strings.Cut(page, "<body>")
-	body, _, _ = strings.Cut(body, "<template") // Only the whole run's report, without the turns' and the scripts.
+	body, _, _ = strings.Cut(body, "<script")
 	shown := html.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(body, " "))
 
-	// The page draws the occupancy and the single calls with its scripts.
+	// The page draws the occupancy and the single calls with its script.
 	var compared []string
 	for section := range strings.SplitSeq(text.String(), "\n\n") {
 		if !strings.HasPrefix(section, "in flight") && !strings.HasPrefix(section, "call ") {
-			compared = append(compared, regexp.MustCompile(`\d[\d,.]*\d( m?s\b| k?B\b|%)?`).FindAllString(section, -1)...)
+			compared = append(compared, figure.FindAllString(section, -1)...)
 		}
 	}
 	if len(compared) <= 40 {
@@ -70,22 +64,68 @@ func TestThePageHasEveryFigureOfTheText(t *testing.T) {
 	}
 	testkit.Has(t, shown, compared...)
 	testkit.Has(t, shown, "before", "took the cap src/ (78%)", "30,000 in (24,000 from the cache)", "cap=900",
-		"first token 1.27 s", r.Findings[0].Text)
-	testkit.Lacks(t, page, "someone", "secret", "http://", "https://", "ZgotmplZ")
+		"first token 1.27 s", r.Findings[0].Text, "Copyright (c) 2022 Leon Sorokin")
+	testkit.Lacks(t, testkit.Unpacked(t, page), "someone", "secret", "http://", "https://", "ZgotmplZ")
 }
 
 func TestUsersTextStaysText(t *testing.T) {
-	const hostile = "</script></template><img src=x>\u202e"
-	var s testkit.Sketch
-	for at := range int64(2) {
-		turn := s.Trace().Child(hostile, at*9000, at*9000+5000)
-		turn.Model(hostile, at*9000, at*9000+1000).With(span.Failed).Detail.Error = hostile
-		turn.Tool(hostile, at*9000+1000, at*9000+4000)
+	page := pageOf(t, hostileWeek(), hostile)
+	testkit.Lacks(t, testkit.Unpacked(t, page), "<img", "\u202e", `\u202e`)
+	testkit.Equal(t, strings.Count(page, "</script>"), len(testkit.PageData(t, page))+1)
+}
+
+func TestTheTurnsAddUpToTheRun(t *testing.T) {
+	r := workdays(40, 10)
+	for name, limits := range map[string]pagedata.Limits{
+		"whole": pagedata.DefaultLimits, "summarised": {Bytes: 1, Turns: 10, Owners: 3, Rows: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			index := indexOf(t, limitedPage(t, r, limits))
+			times := map[string]time.Duration{}
+			var turns int
+			var active, cost, paid int64
+			for _, turn := range index.Turns {
+				turns, active, cost = turns+max(turn.Summed, 1), active+turn.Active, cost+turn.Cost.N()
+				for _, part := range turn.Parts {
+					times[string(index.Owners[part.Owner].Kind)] += time.Duration(part.Time)
+					paid += part.Cost
+				}
+			}
+			testkit.Equal(t, []int64{int64(turns), active, cost, paid},
+				[]int64{int64(len(r.Turns)), int64(r.Rows.Active()), r.Cost.N(), r.Cost.N()})
+			for kind, length := range index.Report.Times {
+				testkit.Equal(t, times[string(kind)], length)
+			}
+		})
 	}
-	page := pageOf(t, analysis.New(s.Spans, analysis.Context{
-		Settings: map[string]string{hostile: hostile}, Notes: []string{hostile},
-		Files: []analysis.File{{Path: hostile + "/a", Bytes: maybe.Of(1), PackedBytes: 1}},
-	}), hostile)
-	testkit.Lacks(t, page, "<img", "\u202e", `\u202e`)
-	testkit.Equal(t, strings.Count(page, "</script>"), 1)
+}
+
+func TestAPageKeepsToItsSizeAndSaysWhatItLeftOut(t *testing.T) {
+	r := workdays(100, 10)
+	whole := pageOf(t, r)
+	testkit.Equal(t, indexOf(t, whole).Summarised, nil)
+
+	frame := len(pageOf(t, analysis.New(nil, analysis.Context{}))) + 20_000 // and the whole run's own report
+	limits := pagedata.Limits{Bytes: (len(whole) - frame) / 2, Turns: 300, Owners: 5, Rows: 1000}
+	page := limitedPage(t, r, limits)
+	if len(page) > frame+limits.Bytes {
+		t.Errorf("the page has %d bytes, of which %d may be data", len(page), limits.Bytes)
+	}
+	index := indexOf(t, page)
+	testkit.Has(t, strings.Join(index.Summarised, " "), "Only the 5 models", "Only the slowest 300 of", "The calls of ")
+	slowest, _ := r.SlowestTurns(1)
+	var kept []int64
+	for _, turn := range index.Turns {
+		if turn.Chunk > 0 && turn.Active >= int64(slowest[0].Active()) {
+			kept = append(kept, turn.Active)
+		}
+	}
+	testkit.Equal(t, kept, []int64{int64(slowest[0].Active())})
+}
+
+func TestATurnOfAnIncompleteRunHasNoFindingsEither(t *testing.T) {
+	r := service()
+	testkit.Has(t, testkit.PageData(t, pageOf(t, r))[2], "The tool tool3 owns")
+	r.Incomplete = true
+	testkit.Lacks(t, testkit.PageData(t, pageOf(t, r))[2], "The tool tool3 owns")
 }
