@@ -68,6 +68,7 @@ func TestThePageInFirefox(t *testing.T) {
 func TestThePageInChromium(t *testing.T) {
 	t.Parallel()
 	browser, ofWeek := startChromium(t), save(t, pageOf(t, week()))
+	summarised := limitedPage(t, week(), pagedata.Limits{Turns: 3, Owners: 99})
 	for _, c := range []struct {
 		name, url string
 		check     func(tab)
@@ -89,7 +90,7 @@ func TestThePageInChromium(t *testing.T) {
 		{"the first token is the same everywhere", save(t, pageOf(t, service())) + "#turn=2&call=model-1", checkFirstToken},
 		{"many calls are painted truly, and read by key", save(t, pageOf(t, callsInARow(8000))), checkManyCalls},
 		{"hostile names stay text", save(t, pageOf(t, hostileWeek(), hostile)), checkHostile},
-		{"what is summarised says so", save(t, limitedPage(t, week(), pagedata.Limits{Turns: 3, Owners: 99})), checkSummarised},
+		{"what is summarised says so", save(t, summarised), checkSummarised},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.check(open(t, browser, c.url, desktop)) })
 	}
@@ -337,7 +338,9 @@ func checkManyCalls(b tab) {
 
 func checkHostile(b tab) {
 	name := words.Plain(hostile)
-	for _, next := range []string{"#projects tbody a", "#commands tbody a", "#sessions tbody a", ".strip a", ".bad .name", "nav a"} {
+	for _, next := range []string{
+		"#projects tbody a", "#commands tbody a", "#sessions tbody a", ".strip a", ".bad .name", "nav a",
+	} {
 		b.click(next)
 		b.has("main", name)
 		b.holds(`!document.querySelector("img, template") && !document.body.innerText.includes("\u202e")`)

@@ -117,7 +117,8 @@ func (f *firefox) evaluate(expression string) (string, error) {
 
 func (f *firefox) perform(device string, actions ...string) error {
 	_, err := f.call("input.performActions", fmt.Sprintf(
-		`{"context": %s, "actions": [{"type": %[2]q, "id": %[2]q, "actions": [%s]}]}`, f.tab, device, strings.Join(actions, ",")))
+		`{"context": %s, "actions": [{"type": %[2]q, "id": %[2]q, "actions": [%s]}]}`,
+		f.tab, device, strings.Join(actions, ",")))
 	return err
 }
 

@@ -60,7 +60,8 @@ func writePage(w io.Writer, r *analysis.Run, name string, limits pagedata.Limits
 	// The library's first line is its address, of which a page that sends nothing has no need.
 	_, library, _ := strings.Cut(asset("uplot/uPlot.iife.min.js"), "\n")
 	// It would also fail in a browser whose language has no valid name, as under the POSIX locale.
-	script := "const uPlot = ((navigator) => {\n" + library + "return uPlot;\n})({ language: \"en\" });\n" + bundle("main.js")
+	script := "const uPlot = ((navigator) => {\n" + library + "return uPlot;\n})({ language: 'en' });\n" +
+		bundle("main.js")
 	hash := sha256.Sum256([]byte(script))
 	p := page{
 		Name: name, Report: newView(r, document.Describe(r)), Licence: asset("uplot/LICENSE"),

@@ -179,7 +179,8 @@ func week() *analysis.Run {
 		s.run([]string{"npm test", "hugo"}[i], 0, 60*second)
 		s.ask(30*second, 1000)
 	}
-	return analysis.New(all.Spans, analysis.Context{Agents: agents, Titles: map[string]string{"cccccccc-3": "Fix the feed"}})
+	titles := map[string]string{"cccccccc-3": "Fix the feed"}
+	return analysis.New(all.Spans, analysis.Context{Agents: agents, Titles: titles})
 }
 
 // workdays has that many sessions of about four turns and a hundred spans, spread over some days.

@@ -101,7 +101,8 @@ func (b tab) value(expression string) string {
 // text returns what can be read in the elements, with single spaces.
 func (b tab) text(selector string) string {
 	b.Helper()
-	return b.value(fmt.Sprintf(`$(%[1]q) && $$(%[1]q).map((e) => e.innerText.trim()).join("|").replace(/\s+/g, " ")`, selector))
+	return b.value(fmt.Sprintf(
+		`$(%[1]q) && $$(%[1]q).map((e) => e.innerText.trim()).join("|").replace(/\s+/g, " ")`, selector))
 }
 
 func (b tab) has(selector string, parts ...string) {

@@ -190,7 +190,9 @@ func (o *Run) rowOf(node int32) *Row {
 
 // group puts a sub-agent's calls under a row of its own, which takes the place of the first.
 func group(sub *analysis.SubAgent, byNode map[int32]*Row) *Row {
-	row := &Row{Interval: sub.Interval, Kind: SubAgent, Name: cmp.Or(sub.Type, "(unnamed)"), Call: tree.None, SubAgent: sub}
+	row := &Row{
+		Interval: sub.Interval, Kind: SubAgent, Name: cmp.Or(sub.Type, "(unnamed)"), Call: tree.None, SubAgent: sub,
+	}
 	if first := byNode[sub.Nodes[0]]; first != nil {
 		row.parent = first.parent
 	}

@@ -51,8 +51,8 @@ func TestAProcessLiesUnderTheCallThatRanIt(t *testing.T) {
 	root.Child("git status", 200, 300).With(span.Process)
 	root.Tool("lint", 1000, 4000).Detail.Command = "npm run lint"
 	root.Tool("test", 1001, 8000).Detail.Command = "npm test"
-	root.Child("npm test", 1100, 4000).With(span.Process) // It fits the other call's time better.
-	root.Child("node", 4100, 7900).With(span.Process)
+	root.Child("npm test", 1100, 4200).With(span.Process) // It fits the other call's time better.
+	root.Child("node", 5000, 6000).With(span.Process)
 	root.Model("m", 8000, 9000)
 	expect(t, &s, "m 1000", "git status 0", "lint 0", "test 6999", " npm test 0", " node 0", "m 1000")
 }

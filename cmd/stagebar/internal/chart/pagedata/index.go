@@ -86,7 +86,8 @@ func (b *builder) trend(by overview.By) (t Trend) {
 	if rows == nil {
 		return t
 	}
-	t = Trend{Caption: words.Plain(caption), Head: rows[0], Verdict: words.Plain(overview.Verdict(overview.Changes(groups)))}
+	verdict := overview.Verdict(overview.Changes(groups))
+	t = Trend{Caption: words.Plain(caption), Head: rows[0], Verdict: words.Plain(verdict)}
 	for i, label := range overview.Labels(groups, by) {
 		t.Rows = append(t.Rows, TrendRow{plain(groups[i].Key), plain(label), rows[i+1]})
 	}

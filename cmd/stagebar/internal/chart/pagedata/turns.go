@@ -124,7 +124,8 @@ func (b *builder) listTurns() (listed []int) {
 		}
 	}
 	if len(sums) > 0 {
-		b.summarised("Only the slowest %s of %s are listed, with their sessions. The others count in every sum of time and money.",
+		b.summarised("Only the slowest %s of %s are listed, with their sessions. "+
+			"The others count in every sum of time and money.",
 			words.Number(len(listed)), words.Count(len(b.Turns), "turn"))
 	}
 	return listed

@@ -142,24 +142,26 @@ export function turnTable(slices, isOfSession) {
   });
 }
 
+/** @typedef {Owner & {times: Times, time: number, count: number, cost: number, waited: number}} Named */
+
 /**
  * Returns the table of commands, and that of models and tools. A name has one row, with all of its kinds.
  * @param {Slice[]} slices
  * @param {boolean} isWhole What is only known of the whole run can then be shown.
  */
 export function owners(slices, isWhole) {
-  /** @typedef {{name: string, kind: string, detail?: string, time: number, count: number, cost: number, waited: number}} Named */
   /** @type {Map<string, Named>} */
   const byName = new Map();
   for (const { owner, time, count, cost } of byOwner(slices)) {
     if (!time && !cost) continue;
-    const row = byName.get(owner.name) ?? { ...owner, time: 0, count: 0, cost: 0, waited: 0 };
+    const row = byName.get(owner.name) ?? { ...owner, times: {}, time: 0, count: 0, cost: 0, waited: 0 };
     byName.set(owner.name, row);
     if (owner.kind === "approval") {
       row.waited += time;
       continue;
     }
     if (time > row.time) row.kind = owner.kind;
+    row.times[owner.kind] = time;
     Object.assign(row, { time: row.time + time, count: row.count + count, cost: row.cost + cost });
   }
   /** @type {(id: string, title: string, noun: string, counted: string, rows: Named[]) => HTMLElement | undefined} */
@@ -175,7 +177,7 @@ export function owners(slices, isWhole) {
           "active",
           rows,
           (row) => row.time,
-          (row) => ({ [row.kind]: row.time }),
+          (row) => row.times,
         ),
         { title: counted, value: (row) => row.count || undefined, show: (row) => number(row.count || undefined) },
         { title: "cost", value: (row) => row.cost || undefined, show: (row) => (row.cost ? money(row.cost) : "") },

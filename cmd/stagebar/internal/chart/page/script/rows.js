@@ -21,7 +21,7 @@ const tokenColumn = (title, key) => ({
  * @param {Subject} subject
  * @returns {RowColumn[]}
  */
-export function columnsOf({ rows, from }) {
+export function columnsOf({ rows, from, to }) {
   /** @type {RowColumn[]} */
   const all = [
     { title: "call", style: "name", isText: true, value: titleOf },
@@ -49,7 +49,7 @@ export function columnsOf({ rows, from }) {
       style: "start",
       isText: true,
       value: (row) => row.start,
-      show: (row) => offset(row.start - from, 1e7),
+      show: (row) => offset(row.start - from, Math.min(1e7, (to - from) / 200)),
     },
   ];
   return all.filter((column) => rows.some((row) => column.value(row) !== undefined));
