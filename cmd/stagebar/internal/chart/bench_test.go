@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/chromedp/cdproto/performance"
 	"github.com/chromedp/chromedp"
 
 	"github.com/stagebar/stagebar/internal/analysis"
@@ -28,14 +29,24 @@ const painted = `new Promise((done) => {
 	requestAnimationFrame(look);
 })`
 
+func (c chromium) busyMillis(t testing.TB) float64 {
+	result, err := chromedp.Call(c.ctx, performance.GetMetrics, struct{}{})
+	testkit.Must(t, err)
+	at := slices.IndexFunc(result.Metrics, func(m *performance.Metric) bool { return m.Name == "TaskDuration" })
+	return 1000 * result.Metrics[at].Value
+}
+
 // BenchmarkAMonth times the first view of 2,000 sessions, and clicks from there down to a call.
-// The peer of the first view is that of a page with no spans.
+// The peer of the first view is that of a page with no spans. Each click also has the CPU time of
+// the page's main thread, which a busy machine changes less.
 func BenchmarkAMonth(b *testing.B) {
 	browser, url := startChromium(b), "file://"+*otherPage
 	if *otherPage == "" {
 		url = save(b, pageOf(b, workdays(2000, 30)))
 	}
 	empty := save(b, pageOf(b, analysis.New(nil, analysis.Context{})))
+	_, err := chromedp.Call(browser.ctx, performance.Enable, performance.EnableParams{TimeDomain: "threadTicks"})
+	testkit.Must(b, err)
 	times := map[string][]float64{}
 	for b.Loop() {
 		times["empty"] = append(times["empty"], evaluate[float64](open(b, browser, empty, desktop), painted))
@@ -46,10 +57,12 @@ func BenchmarkAMonth(b *testing.B) {
 			{"sort", key("sort sessions cost")}, {"command", "#commands tbody a"}, {"session", "#sessions tbody a"},
 			{"turn", "#turns tbody a"}, {"call", "#holders a, .leads a"}, {"zoom", key("zoom in")}, {"overview", "nav a"},
 		} {
+			before := browser.busyMillis(b)
 			times[click[0]] = append(times[click[0]], evaluate[float64](page, fmt.Sprintf(`(async (start) => {
 				$(%q).click();
 				return await %s - start;
 			})(performance.now())`, click[1], painted)))
+			times[click[0]+"-cpu"] = append(times[click[0]+"-cpu"], browser.busyMillis(b)-before)
 		}
 	}
 	b.ReportMetric(0, "ns/op")

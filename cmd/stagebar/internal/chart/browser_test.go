@@ -89,6 +89,7 @@ func TestThePageInChromium(t *testing.T) {
 		{"a process lies under its call", save(t, pageOf(t, watched())), checkProcess},
 		{"the first token is the same everywhere", save(t, pageOf(t, service())) + "#turn=2&call=model-1", checkFirstToken},
 		{"many calls are painted truly, and read by key", save(t, pageOf(t, callsInARow(8000))), checkManyCalls},
+		{"many turns share bars, and their calls wait to be asked for", save(t, pageOf(t, busy())), checkManyTurns},
 		{"hostile names stay text", save(t, pageOf(t, hostileWeek(), hostile)), checkHostile},
 		{"what is summarised says so", save(t, summarised), checkSummarised},
 	} {
@@ -334,6 +335,16 @@ func checkManyCalls(b tab) {
 	b.has("#details", "call-7998", "model call 7999")
 	b.canSee("#details dd")
 	b.canSee(picked + " .name")
+}
+
+func checkManyTurns(b tab) {
+	b.holds(`$$(".strip a").length == 30 && !document.querySelector("#calls")`)
+	b.click(".strip a")
+	b.has("#summary", "24 turns at work 14.40 s")
+	b.holds(`$$(".strip a").length == 24`)
+	b.click(key("load"))
+	b.has("#count", "720 of 21,000 calls")
+	b.has("#summary", "active 14.40 s 720 model calls")
 }
 
 func checkHostile(b tab) {

@@ -77,6 +77,18 @@ func callsInARow(n int64) *analysis.Run {
 	return analysis.New(s.Spans, analysis.Context{})
 }
 
+// busy is a service with 700 turns of 30 calls, a second apart.
+func busy() *analysis.Run {
+	var s testkit.Sketch
+	for at := int64(0); at < 700*second; at += second {
+		turn := s.Trace().Child("POST /chat", at, at+600)
+		for i := range int64(30) {
+			turn.Model("sonnet", at+20*i, at+20*i+20)
+		}
+	}
+	return analysis.New(s.Spans, analysis.Context{})
+}
+
 // sitting writes the spans of one session, as the reader of an agent's log would.
 type sitting struct {
 	*testkit.Sketch

@@ -25,7 +25,7 @@ type Limits struct {
 }
 
 // DefaultLimits keep the page of a million spans under 15 MB.
-var DefaultLimits = Limits{Bytes: 13_000_000, Turns: 25_000, Owners: 2_000, Rows: 50_000}
+var DefaultLimits = Limits{Bytes: 14_000_000, Turns: 25_000, Owners: 2_000, Rows: 50_000}
 
 // Render returns the HTML of a report: that of its notes and findings, and that of its tables.
 type Render func(*analysis.Run, *document.Document) (findings, tables string, err error)

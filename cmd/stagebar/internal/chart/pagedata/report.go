@@ -32,7 +32,7 @@ type Report struct {
 
 // Lead says where a finding's evidence is.
 type Lead struct {
-	ID string `json:"id"`
+	ID string `json:"id"` // with its project, if it is of one
 	// Call is the kind and the number of the call that it names, if any, as in "model-3".
 	Call    string `json:"call,omitempty"`
 	Turn    int    `json:"turn,omitempty"`
@@ -45,6 +45,9 @@ func (b *builder) reportOf(part *analysis.Run, found []evidence) Report {
 	eachOwner(part.Timeline, func(o Owner, length time.Duration, _ int) { report.Times[o.Kind] += length })
 	for _, e := range found {
 		lead := Lead{ID: plain(e.id)}
+		if e.project != "" {
+			lead.ID += " in " + plain(e.project)
+		}
 		if e.first != tree.None {
 			turn := &b.Turns[b.Calls[e.first].Turn]
 			lead.Call, lead.Turn, lead.Session = b.CallID(e.first), turn.Number, plain(turn.Session)

@@ -5,8 +5,9 @@ import { run } from "./data.js";
 import { h, percent, swatch } from "./dom.js";
 import { niceStep, niceTimeStep } from "./fold.js";
 import { compact, day, dayOfMonth, hour, minute, money, offset, second, time } from "./format.js";
-import { byKind, colorOf } from "./kinds.js";
-import { byOwner, costOf, groups } from "./narrow.js";
+import { byKind, byOwner, colorOf } from "./kinds.js";
+import { remembered } from "./memo.js";
+import { costOf, groups } from "./narrow.js";
 
 const dayInMillis = 86_400_000;
 /** A run of more days has a bar for each week. Of the bars in a row with no work, only mostEmpty are drawn. */
@@ -15,18 +16,18 @@ const mostEmpty = 14;
 const mostModels = 4;
 
 /** Returns the key of each bar, which is the same however the overview is narrowed. */
-function calendar() {
-  const days = new Set(run.turns.map((turn) => turn.day));
+const calendar = remembered((/** @type {Turn[]} */ turns, /** @type {void} */ _) => {
+  const days = new Set(turns.map((turn) => turn.day));
   /** @type {"day" | "week"} */
   const unit = days.size > mostDays ? "week" : "day";
   const step = dayInMillis * (unit === "day" ? 1 : 7);
-  const used = [...new Set(run.turns.map((turn) => turn[unit]))].sort();
+  const used = [...new Set(turns.map((turn) => turn[unit]))].sort();
   const keys = used.flatMap((key, i) => {
     const length = Math.min((Date.parse(used[i + 1]) - Date.parse(key)) / step || 1, mostEmpty + 1);
     return Array.from({ length }, (_, n) => new Date(Date.parse(key) + n * step).toISOString().slice(0, 10));
   });
   return { unit, keys };
-}
+});
 
 /**
  * @typedef {object} Chart
@@ -136,21 +137,20 @@ const timeChart = () => ({
  */
 function moneyChart(slices) {
   // The colours go by the whole run, so that a model keeps its own.
-  const named = byOwner(run.turns.map((turn) => ({ turn, parts: turn.parts ?? [], active: 0 })))
+  const named = byOwner(run.turns)
     .filter(({ cost }) => cost > 0)
     .sort((a, b) => b.cost - a.cost)
     .slice(0, mostModels)
-    .map(({ owner }) => run.owners.indexOf(owner));
+    .map(({ owner }) => owner);
   /** @param {Slice[]} slices */
   const split = (slices) => {
     const amounts = new Array(named.length + 1).fill(0);
-    for (const { parts } of slices) {
-      for (const { o, c } of parts) if (c) amounts[named.includes(o) ? named.indexOf(o) : named.length] += c;
-    }
+    for (const { owner, cost } of byOwner(slices))
+      amounts[named.includes(owner) ? named.indexOf(owner) : named.length] += cost;
     return amounts.map((amount, i) => ({ color: `var(--payer-${i < named.length ? i : "rest"})`, amount }));
   };
   const keys = split(slices).flatMap(({ color, amount }, i) => {
-    const name = run.owners[named[i]]?.name;
+    const name = named[i]?.name;
     const content = [swatch(color), `${name ?? "others"} `, h("strong", {}, money(amount))];
     if (!amount) return [];
     if (!name) return [h("span", { class: "key" }, content)];
@@ -198,8 +198,8 @@ function cacheChart(slices) {
  * @param {(except: string) => Slice[]} narrowedBut gives what all filters but one leave
  */
 export function dayCharts(narrowedBut) {
-  const days = calendar();
-  const sums = new Map(groups(narrowedBut(days.unit), (turn) => turn[days.unit]).map((sum) => [sum.key, sum]));
+  const days = calendar(run.turns);
+  const sums = new Map(groups(narrowedBut(days.unit), days.unit).map((sum) => [sum.key, sum]));
   const slices = narrowedBut("");
   const isOfParts = here().kind || here().owner; // Tokens are only known by turn.
   return h(

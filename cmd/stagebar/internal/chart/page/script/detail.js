@@ -1,9 +1,9 @@
 // The levels below the overview: a session, a turn, or a whole run that has only one session.
 
-import { addressOf, here, link } from "./address.js";
+import { addressOf, go, here, link } from "./address.js";
 import { contextChart } from "./context.js";
 import { run, shortID, tokens, wallClock } from "./data.js";
-import { fill, h, headline, note } from "./dom.js";
+import { button, fill, h, headline, note } from "./dom.js";
 import { count, moment, money, number, time } from "./format.js";
 import { activeOf, byKind, shares } from "./kinds.js";
 import { turnTable } from "./lists.js";
@@ -110,7 +110,12 @@ export function detail(subject) {
     (level === "run" ? (run.summarised ?? subject.lacks) : subject.lacks).map((text) => note(text)),
     !report && note("For its findings and its calls, give the same input to ", command),
     turns.length > 1 ? [strip, context, list, calls?.element] : [calls?.element, context],
-    subject.isUnloaded && h("p", {}, link({ ...subject.home, calls: "all" }, {}, "Load the calls of all these turns")),
+    subject.isUnloaded &&
+      h(
+        "p",
+        {},
+        button("Load the calls of all these turns", "load", () => go({ ...here(), calls: "all" })),
+      ),
     caveat,
     fromReport(report?.tables),
   );

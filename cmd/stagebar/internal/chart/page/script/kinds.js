@@ -4,6 +4,7 @@ import { here, link, toggled } from "./address.js";
 import { run } from "./data.js";
 import { h, swatch } from "./dom.js";
 import { money, share, time } from "./format.js";
+import { remembered } from "./memo.js";
 
 /** @param {string} kind */
 export const colorOf = (kind) => `var(--${kind.replaceAll(" ", "-")})`;
@@ -14,20 +15,30 @@ export const isActive = (kind) => kind !== "approval" && kind !== "waiting";
 /** @param {Times} times */
 export const activeOf = (times) => run.kinds.reduce((sum, kind) => sum + (times[kind] ?? 0), 0);
 
+/** Adds up each owner's parts. */
+export const byOwner = remembered((/** @type {{parts?: Part[]}[]} */ holders, /** @type {void} */ _) => {
+  /** @type {{owner: Owner, time: number, count: number, cost: number}[]} */
+  const sums = [];
+  for (const { parts = [] } of holders) {
+    for (const { o, t = 0, n = 0, c = 0 } of parts) {
+      sums[o] ??= { owner: run.owners[o], time: 0, count: 0, cost: 0 };
+      sums[o].time += t;
+      sums[o].count += n;
+      sums[o].cost += c;
+    }
+  }
+  return Object.values(sums);
+});
+
 /**
  * Adds up the time of parts, or their cost, by kind.
  * @param {{parts?: Part[]}[]} holders
- * @param {"t" | "c"} figure
+ * @param {"time" | "cost"} figure
  */
-export function byKind(holders, figure = "t") {
+export function byKind(holders, figure = "time") {
   /** @type {Times} */
   const sums = {};
-  for (const { parts = [] } of holders) {
-    for (const part of parts) {
-      const { kind } = run.owners[part.o];
-      sums[kind] = (sums[kind] ?? 0) + (part[figure] ?? 0);
-    }
-  }
+  for (const sum of byOwner(holders)) sums[sum.owner.kind] = (sums[sum.owner.kind] ?? 0) + sum[figure];
   return sums;
 }
 

@@ -4,8 +4,8 @@ import { addressOf, elsewhere, here, link, toggled } from "./address.js";
 import { run, shortID, wallClock } from "./data.js";
 import { h, note } from "./dom.js";
 import { moment, money, number, time } from "./format.js";
-import { byKind, mostly, stack } from "./kinds.js";
-import { byOwner, costOf, groups } from "./narrow.js";
+import { byKind, byOwner, mostly, stack } from "./kinds.js";
+import { costOf, groups } from "./narrow.js";
 import { findingOf } from "./report.js";
 import { gauge, table } from "./table.js";
 
@@ -50,7 +50,7 @@ const sumColumns = (rows) => [
 
 /** @param {Slice[]} slices */
 export function projects(slices) {
-  const rows = groups(slices, (turn) => turn.project);
+  const rows = groups(slices, "project");
   return table({
     id: "projects",
     title: "Projects",
@@ -65,7 +65,7 @@ export function projects(slices) {
 
 /** @param {Slice[]} slices */
 export function sessions(slices) {
-  const rows = groups(slices, (turn) => turn.of);
+  const rows = groups(slices, "of");
   /** @param {{key: Session}} row */
   const first = ({ key }) => key.turns[0];
   return table({
@@ -207,7 +207,7 @@ export function owners(slices, isWhole) {
  */
 export function trend(by, slices, isWhole) {
   const { head = [], rows: all = [], caption, verdict } = by === "week" ? run.weeks : run.versions;
-  const sums = new Map(groups(slices, (turn) => turn[by]).map((sum) => [sum.key, sum]));
+  const sums = new Map(groups(slices, by).map((sum) => [sum.key, sum]));
   const rows = all.flatMap((row, place) => {
     const sum = sums.get(row.key);
     return sum ? [{ ...sum, ...row, place }] : [];

@@ -1,19 +1,35 @@
 // Narrows the run to what the address has chosen, and adds up what is left. A day, a week, a project, a
 // version or a finding chooses turns. A kind or an owner chooses parts of turns, and only their time counts.
 
+import { filters } from "./address.js";
 import { run } from "./data.js";
 import { count, money, time } from "./format.js";
 import { isActive } from "./kinds.js";
+import { remembered } from "./memo.js";
 import { findingOf } from "./report.js";
 
 /** @param {Turn} turn */
 export const whole = (turn) => ({ turn, parts: turn.parts ?? [], active: turn.active, cost: turn.cost });
 
+/** @type {Map<string, Slice[]>} the latest results, so that their sums are remembered too */
+const recent = new Map();
+const mostRecent = 16;
+
+/** @param {Address} address */
+export function narrow(address) {
+  const key = JSON.stringify(filters.map((filter) => address[filter]));
+  const slices = recent.get(key) ?? slicesOf(address);
+  recent.delete(key);
+  recent.set(key, slices);
+  if (recent.size > mostRecent) recent.delete([...recent.keys()][0]);
+  return slices;
+}
+
 /**
  * @param {Address} address
  * @returns {Slice[]}
  */
-export function narrow(address) {
+function slicesOf(address) {
   const { day, week, project, version, kind, owner } = address;
   const finding = findingOf(address);
   const turns = run.turns.filter(
@@ -50,37 +66,22 @@ export function sum(slices) {
   return total;
 }
 
-/**
- * @template Key
- * @param {Slice[]} slices
- * @param {(turn: Turn) => Key | undefined} keyOf
- * @returns {(Sum & {key: Key})[]}
- */
-export function groups(slices, keyOf) {
-  /** @type {Map<Key, Slice[]>} */
+const grouped = remembered((/** @type {Slice[]} */ slices, /** @type {keyof Turn} */ by) => {
+  /** @type {Map<Turn[keyof Turn], Slice[]>} */
   const byKey = new Map();
   for (const slice of slices) {
-    const key = keyOf(slice.turn);
+    const key = slice.turn[by];
     if (key !== undefined && !byKey.get(key)?.push(slice)) byKey.set(key, [slice]);
   }
   return [...byKey].map(([key, own]) => Object.assign(sum(own), { key }));
-}
+});
 
 /**
- * Adds up each owner's parts. The result is by Run.owners.
+ * @template {keyof Turn} By
  * @param {Slice[]} slices
+ * @param {By} by
  */
-export function byOwner(slices) {
-  const sums = run.owners.map((owner) => ({ owner, time: 0, count: 0, cost: 0 }));
-  for (const { parts } of slices) {
-    for (const { o, t = 0, n = 0, c = 0 } of parts) {
-      sums[o].time += t;
-      sums[o].count += n;
-      sums[o].cost += c;
-    }
-  }
-  return sums;
-}
+export const groups = (slices, by) => /** @type {(Sum & {key: NonNullable<Turn[By]>})[]} */ (grouped(slices, by));
 
 /**
  * A cost that leaves calls out is marked as in the text's tables.

@@ -5,11 +5,13 @@ import { filters } from "./address.js";
 import { run } from "./data.js";
 import { dayCharts } from "./days.js";
 import { fill, h, headline, note } from "./dom.js";
-import { count } from "./format.js";
-import { byKind, shares } from "./kinds.js";
+import { count, time } from "./format.js";
+import { activeOf, byKind, shares } from "./kinds.js";
 import { owners, projects, sessions, trend, turnTable } from "./lists.js";
 import { headlineOf, narrow } from "./narrow.js";
 import { findingOf, findingsOf, fromReport } from "./report.js";
+
+const inNoTurn = "This lies outside every turn. The full report, at the foot of the page, has it among the stages.";
 
 /**
  * @param {Address} address
@@ -26,6 +28,8 @@ export function overview() {
   const element = h("div", { class: "overview" });
   const tables = h("details", { class: "whole" }, h("summary", {}, "The full report, of all sessions"));
   tables.ontoggle = () => tables.children.length === 1 && tables.append(fromReport(run.report.tables));
+
+  const outside = run.turns.reduce((rest, turn) => rest - turn.active, activeOf(run.report.times));
 
   /** @param {Address} address */
   function update(address) {
@@ -49,8 +53,8 @@ export function overview() {
         sections.length > 0 && !isWholeBut("finding") && note("The findings are of all sessions."),
       ),
       finding && turnTable(slices, false),
-      slices.length === 0 && h("p", {}, "No turn has all of these."),
-      shares(isWholeBut("kind") ? run.report.times : byKind(ofKinds), byKind(ofKinds, "c")),
+      slices.length === 0 && h("p", {}, finding && isWholeBut("finding") ? inNoTurn : "No turn has all of these."),
+      shares(isWholeBut("kind") ? run.report.times : byKind(ofKinds), byKind(ofKinds, "cost")),
       dayCharts(narrowedBut),
       h("div", { class: "pair" }, projects(narrowedBut("project")), callees),
       commands,
@@ -67,6 +71,8 @@ export function overview() {
         { id: "notes" },
         h("h2", {}, "Notes on all sessions"),
         notes,
+        outside > activeOf(run.report.times) / 200 &&
+          note(`${time(outside)} of the active time, such as start-ups, is in no turn, and so in no day or table.`),
         run.summarised?.map((text) => note(text)),
       ),
       tables,
