@@ -22,7 +22,8 @@ func readEach(s *scripted, tool, named string, files ...string) testkit.Folder {
 	for i := range len(files) + 1 {
 		request := s.format.requestOf(c)
 		for _, file := range files[:i] {
-			request = strings.NewReplacer(`"path":"CANARY"`, "\x00", `\"path\":\"CANARY\"`, "\x01", `"arguments":"CANARY"`, "\x02").
+			request = strings.NewReplacer(`"path":"CANARY"`, "\x00", `\"path\":\"CANARY\"`, "\x01", `"arguments":"CANARY"`,
+				"\x02").
 				Replace(request)
 			at := strings.IndexAny(request, "\x00\x01\x02")
 			template := []string{`"path":"%s"`, `\"path\":\"%s\"`, `"arguments":"{\"path\":\"%s\"}"`}[request[at]]
@@ -76,7 +77,8 @@ func TestOnlyToolsThatReadAreAdvisedToOverlap(t *testing.T) {
 		"overlap search and fetch, to save about 1.00 s; check first that they only read, as their names say": {
 			tools: []string{"search", "fetch"},
 		},
-		"overlap time and weather, to save about 1.00 s, but only if they just read; otelocc.WithReadOnly marks such a tool": {
+		"overlap time and weather, to save about 1.00 s, but only if they just read; " +
+			"otelocc.WithReadOnly marks such a tool": {
 			tools: []string{"time", "weather"},
 		},
 	} {

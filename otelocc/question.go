@@ -11,7 +11,8 @@ import (
 // later request of the client's answers it. Those requests are then nested in the first one.
 
 // serverMethods are the requests that the protocol lets a server make.
-var serverMethods = regexp.MustCompile(`"method"\s*:\s*"(sampling\\?/createMessage|elicitation\\?/create|roots\\?/list|ping)"`)
+var serverMethods = regexp.MustCompile(
+	`"method"\s*:\s*"(sampling\\?/createMessage|elicitation\\?/create|roots\\?/list|ping)"`)
 
 // longestMethod is room for the longest match of serverMethods, which two reads may cut in two.
 const longestMethod = 64

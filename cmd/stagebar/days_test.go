@@ -40,7 +40,8 @@ func TestWhoseTimeItIs(t *testing.T) {
 		{"cc-miss-reason.jsonl", "findings.1.id", `"cache-miss"`, "the tools changed", "proxy"},
 		{"cc-one-hour-cache.jsonl", "findings.0.id", `"cache-miss"`, "", "expired"},
 		{"known-kinds", "wire.calls", "4", "", "unknown line"},
-		{"copilot-permission.json", owner("(approval)") + ",stages.tool.ms,stages.wire.ms,occupancy.peak", "60000,2000,8000,1", "", ""},
+		{"copilot-permission.json", owner("(approval)") + ",stages.tool.ms,stages.wire.ms,occupancy.peak",
+			"60000,2000,8000,1", "", ""},
 		{"copilot-bare-resource.json", owner("(approval)") + ",stages.wire.ms", "60000,8000", "", ""},
 		{"spring-running-totals.json", "wire.input_tokens", "3300", "", ""},
 		{"langfuse-error.json", "wire.errors", "1", "", ""},
@@ -78,10 +79,12 @@ func TestTheSlowestTurnIsOneOfTheShownPass(t *testing.T) {
 func TestNoArgumentOfACommandAHookOrASubAgentIsKept(t *testing.T) {
 	t.Parallel()
 	line := func(second int, fields string) string {
-		return fmt.Sprintf(`{"sessionId":"s","uuid":"u%[1]d","timestamp":"2026-01-01T00:00:%02[1]dZ",%s}`+"\n", second, fields)
+		return fmt.Sprintf(`{"sessionId":"s","uuid":"u%[1]d","timestamp":"2026-01-01T00:00:%02[1]dZ",%s}`+"\n", second,
+			fields)
 	}
 	reply := func(id, block string) string {
-		return `"type":"assistant","message":{"id":"` + id + `","model":"m","content":[` + block + `],"usage":{"input_tokens":9}}`
+		return `"type":"assistant","message":{"id":"` + id + `","model":"m","content":[` + block +
+			`],"usage":{"input_tokens":9}}`
 	}
 	result := func(id string) string {
 		return `"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"` + id + `","content":"CANARY"}]}`
@@ -99,14 +102,15 @@ func TestNoArgumentOfACommandAHookOrASubAgentIsKept(t *testing.T) {
 			`"message":{"uuid":"v2",`+reply("c", text)+`}}`) +
 		line(16, result("2")) + line(17, reply("d", text)) +
 		line(30, `"type":"system","subtype":"stop_hook_summary","hookInfos":[`+
-			`{"command":"/CANARY/notify.sh CANARY","durationMs":13000},{"command":"CANARY","promptText":"CANARY","durationMs":9}]`)
+			`{"command":"/CANARY/notify.sh CANARY","durationMs":13000},`+
+			`{"command":"CANARY","promptText":"CANARY","durationMs":9}]`)
 	s := newShell(t, "s.jsonl", log)
 	shown := s.ok("report", "s.jsonl", "--out", "run", "--html", "page.html")
 	testkit.Has(t, shown, "npm run lint && git commit", "notify.sh", "Explore")
-	for _, path := range append(must(filepath.Glob(filepath.Join(s.dir, "run", "*.*"))), filepath.Join(s.dir, "page.html")) {
+	for _, path := range must(filepath.Glob(filepath.Join(s.dir, "run", "*.*"))) {
 		shown += testkit.Read(t, path)
 	}
-	testkit.Lacks(t, shown, "CANARY")
+	testkit.Lacks(t, shown+testkit.Unpacked(t, testkit.Read(t, s.dir, "page.html")), "CANARY")
 	testkit.Equal(t, s.run("run").Table("calls.csv").Where("name", "Bash").Column("process"),
 		[]string{"npm run lint && git commit"})
 }

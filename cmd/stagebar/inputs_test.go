@@ -50,7 +50,7 @@ func TestAdviceOnOtherProducersSpans(t *testing.T) {
 func TestSecretsAreCleanedOnTheWayIn(t *testing.T) {
 	s := newShell(t)
 	out := s.ok("report", testdata("faults", "secrets.json"), "--out", "kept", "--keep-content", "--html", "page.html")
-	testkit.Lacks(t, out+s.run("kept").Text("calls.csv")+s.run(".").Text("page.html"), "CANARY")
+	testkit.Lacks(t, out+s.run("kept").Text("calls.csv")+testkit.Unpacked(t, s.run(".").Text("page.html")), "CANARY")
 	testkit.Has(t, s.run("kept").Text("trace.jsonl"), "CANARY_user_prompt")
 	s.ok("report", "kept", "--out", "clean")
 	testkit.Lacks(t, s.run("clean").Text("trace.jsonl"), "CANARY_user_prompt", "CANARY_spanname",
@@ -81,7 +81,8 @@ func TestSinceAndUntilChooseInAFolder(t *testing.T) {
 func TestEveryCommandReadsAFolderOfLogs(t *testing.T) {
 	t.Parallel()
 	line := func(second int, fields string) string {
-		return fmt.Sprintf(`{"sessionId":"s","cwd":"/CANARY/shop","timestamp":"2026-01-01T00:00:%02dZ",%s}`+"\n", second, fields)
+		return fmt.Sprintf(`{"sessionId":"s","cwd":"/CANARY/shop","timestamp":"2026-01-01T00:00:%02dZ",%s}`+"\n", second,
+			fields)
 	}
 	reply := func(second int, block string) string {
 		const message = `{"id":"m%d","model":"opus","content":[%s],"usage":{"input_tokens":100}}`

@@ -34,7 +34,8 @@ func (s session) log() string {
 	}
 	reply := func(block string) {
 		line(time.Second*400/time.Duration(cmp.Or(s.speed, 100)), fmt.Sprintf(`"type":"assistant","message":{"id":"%s%d",`+
-			`"model":"claude-opus-4-7","content":[%s],"usage":{"input_tokens":10000,"output_tokens":400}}`, s.id, text.Len(), block))
+			`"model":"claude-opus-4-7","content":[%s],"usage":{"input_tokens":10000,"output_tokens":400}}`, s.id, text.Len(),
+			block))
 	}
 	for range s.turns {
 		line(time.Minute, `"type":"user","permissionMode":"bypassPermissions","message":{"content":"CANARY"}`)

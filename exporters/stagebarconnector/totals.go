@@ -48,7 +48,8 @@ type serviceTotals struct {
 }
 
 func newTotals(config *Config, prices price.Table) *totals {
-	return &totals{config: config, services: map[service]*serviceTotals{}, ownPrices: prices, prices: price.NewList(prices)}
+	return &totals{config: config, services: map[service]*serviceTotals{}, ownPrices: prices,
+		prices: price.NewList(prices)}
 }
 
 // add takes the timeline of one turn.

@@ -165,6 +165,10 @@ func (r *Run) separateNoted() {
 			delete(r.Settings, setting)
 		}
 	}
+	r.noteTape()
+}
+
+func (r *Run) noteTape() {
 	if tape := r.Noted[names.NotedTape]; tape != "" {
 		r.note(fmt.Sprintf("The model was replayed from the tape %s, at pace %s.",
 			tape, cmp.Or(r.Noted[names.NotedPace], "1")))
@@ -253,5 +257,6 @@ func (r *Run) PromptTokens() (tokens maybe.Int) {
 
 // OfCodingAgent reports whether the run is that of a known coding agent.
 func (r *Run) OfCodingAgent() bool {
-	return r.Noted[names.NotedAgent] != "" || slices.ContainsFunc(r.Turns, func(t timeline.Turn) bool { return t.Agent != "" })
+	return r.Noted[names.NotedAgent] != "" || slices.ContainsFunc(r.Turns,
+		func(t timeline.Turn) bool { return t.Agent != "" })
 }

@@ -131,5 +131,6 @@ func (r *Run) noteGapsOfLogs() {
 const LogNote = "The log"
 
 func (r *Run) holdsModelCall(node int32) bool {
-	return slices.ContainsFunc(r.Nodes[node:r.Nodes[node].Last+1], func(n tree.Node) bool { return n.Kind == work.ModelCall })
+	return slices.ContainsFunc(r.Nodes[node:r.Nodes[node].Last+1],
+		func(n tree.Node) bool { return n.Kind == work.ModelCall })
 }

@@ -16,9 +16,10 @@ import (
 // SubAgent is one conversation inside a turn.
 type SubAgent struct {
 	interval.Interval
-	Time time.Duration // less its waits for a person
-	Type string
-	Turn int32
+	Time  time.Duration // less its waits for a person
+	Type  string
+	Turn  int32
+	Nodes []int32 // of its model and tool calls
 	// Calls are those to a model, and Counted those of them with a count of their output.
 	Calls, Counted int
 	Usage          work.Usage
@@ -92,7 +93,8 @@ func (r *Run) subAgentOf(c timeline.Call) (key subAgentKey, isSub bool) {
 		return subAgentKey{host: c.Within}, !c.Has(span.Compaction)
 	}
 	// A log puts one that no tool is known to have started under a span of its own.
-	if c.Up != tree.None && r.Nodes[c.Up].Has(span.Agent) && r.Nodes[c.Up].Facts().SubAgentType != "" && r.Nodes[c.Up].Up != tree.None {
+	if c.Up != tree.None && r.Nodes[c.Up].Has(span.Agent) && r.Nodes[c.Up].Facts().SubAgentType != "" &&
+		r.Nodes[c.Up].Up != tree.None {
 		return subAgentKey{host: c.Up}, true
 	}
 	if !c.Has(span.SubAgent) {
@@ -103,6 +105,7 @@ func (r *Run) subAgentOf(c timeline.Call) (key subAgentKey, isSub bool) {
 
 func (s *SubAgent) add(nodes []tree.Node, c timeline.Call) {
 	s.Start, s.End = min(s.Start, c.Start), max(s.End, c.End)
+	s.Nodes = append(s.Nodes, c.Index)
 	name := cmp.Or(c.Facts().Command, c.Name)
 	if c.Kind == work.ModelCall {
 		name = ""

@@ -53,13 +53,17 @@ func (r *Run) TurnPeak() (peak int) {
 // OfSpans returns the run that some of this one's spans make alone, such as a
 // turn's. What is known only of the whole run is left out.
 func (r *Run) OfSpans(spans []*span.Span) *Run {
-	part := &Run{Timeline: timeline.Analyze(spans), Context: Context{Agents: r.Agents, Settings: r.Settings, Noted: r.Noted}}
+	part := &Run{Timeline: timeline.Analyze(spans),
+		Context: Context{Agents: r.Agents, Settings: r.Settings, Noted: r.Noted}}
 	part.LargeFolders = r.LargeFolders
 	part.Interactive, part.Untold = r.Interactive, r.Untold
 	part.AllPasses.add(part.Timeline)
 	part.prices = r.prices
 	part.Price(r.prices)
+	part.noteTape()
 	part.noteGapsOfLogs()
-	part.Findings = findings.Of(part.Timeline, r.setting())
+	if !r.Incomplete && r.Unwritten == 0 { // Else any part may be the one that lacks spans.
+		part.Findings = findings.Of(part.Timeline, r.setting())
+	}
 	return part
 }

@@ -120,14 +120,16 @@ func (m miss) why() string {
 
 // For each cause, what an agent's author can do.
 var authorsCacheAdvice = map[string]string{
-	work.BreakSystem:   "keep the system prompt the same from call to call: move a time, an id or a status to the last message",
+	work.BreakSystem: "keep the system prompt the same from call to call: " +
+		"move a time, an id or a status to the last message",
 	work.BreakTools:    "send the same tools in the same order on every call, and connect MCP servers before the first",
 	work.BreakMessage:  "only append to the history, and trim it seldom, in large steps",
 	work.BreakModel:    "stay with one model within a conversation, since each has a cache of its own",
 	work.BreakSettings: "keep the effort, the thinking budget and the tool choice the same within a conversation",
 	work.BreakExpired:  "ask for a longer cache life, or compact the history before a long pause",
-	work.BreakServer:   "send a conversation's calls to one replica, or under one cache key, and see that the cache has room",
-	causeUnmarked:      "add cache_control to the requests, since this server caches nothing without it",
+	work.BreakServer: "send a conversation's calls to one replica, or under one cache key, " +
+		"and see that the cache has room",
+	causeUnmarked: "add cache_control to the requests, since this server caches nothing without it",
 }
 
 func (s subject) cacheAdvice(m miss) string {

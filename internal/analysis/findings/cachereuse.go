@@ -42,7 +42,8 @@ type miss struct {
 
 func newMiss(r, earlier request) miss {
 	pause := time.Duration(max(r.Start-earlier.End, 0))
-	return miss{request: r, cause: causeOf(r, earlier, pause), pause: pause, life: time.Duration(earlier.Facts().CacheLife.N())}
+	return miss{request: r, cause: causeOf(r, earlier, pause), pause: pause,
+		life: time.Duration(earlier.Facts().CacheLife.N())}
 }
 
 // share returns the part of the call's work that a hit would have spared.

@@ -113,7 +113,8 @@ func TestASessionThatIsResumedWithAColdCache(t *testing.T) {
 	s := &testkit.Sketch{}
 	call := s.Command(3000).Proxied("m", 0, 3000, 0).Tokens(50_000, 10)
 	call.Detail.Agent, call.Detail.CachedTokens = "some-agent", maybe.Of(0)
-	call.Detail.Prompt = &span.Prompt{Bytes: maybe.Of(200), Parts: []span.PromptPart{{Part: work.PartAssistant, Bytes: 90}}}
+	call.Detail.Prompt = &span.Prompt{Bytes: maybe.Of(200),
+		Parts: []span.PromptPart{{Part: work.PartAssistant, Bytes: 90}}}
 	_, text := said(s)
 	testkit.Has(t, text, "the session was resumed")
 }

@@ -81,7 +81,8 @@ func (s subject) dominatedProjects() (projects []string) {
 }
 
 func (s subject) holdsSubAgent(node int32) bool {
-	return slices.ContainsFunc(s.Nodes[node+1:s.Nodes[node].Last+1], func(n tree.Node) bool { return n.Kind == work.ModelCall })
+	return slices.ContainsFunc(s.Nodes[node+1:s.Nodes[node].Last+1],
+		func(n tree.Node) bool { return n.Kind == work.ModelCall })
 }
 
 // withProjects puts the projects' findings first, as the ones that point at a fix. One of the whole run

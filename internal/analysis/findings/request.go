@@ -26,7 +26,8 @@ type request struct {
 func newRequest(calls []timeline.Call, index int) request {
 	c := &calls[index]
 	before := c.Facts().Until(work.Send).Or(c.Facts().Phases[work.Queue]).N()
-	r := request{Call: c, index: int32(index), sent: c.Start + min(before, int64(c.Length())), firstOutput: c.Start + int64(c.Length())}
+	r := request{Call: c, index: int32(index), sent: c.Start + min(before, int64(c.Length())),
+		firstOutput: c.Start + int64(c.Length())}
 	if !r.isWhole() {
 		first := c.Facts().Until(work.FirstToken).Or(c.Facts().Until(work.FirstByte)).N()
 		r.firstOutput = max(c.Start+min(first, int64(c.Length())), r.sent)

@@ -18,9 +18,11 @@ func (s subject) roundTrips() Finding {
 	trips := overlap.NeedlessTrips(s.Timeline)
 	var saving time.Duration
 	var reads []overlap.Group
+	var calls []int32
 	bound := "about"
 	for _, trip := range trips {
 		r := newRequest([]timeline.Call{trip.Call}, 0)
+		calls = append(calls, trip.Index)
 		if r.isWhole() {
 			bound = "up to"
 		}
@@ -32,7 +34,7 @@ func (s subject) roundTrips() Finding {
 	}
 	const line = "Ask for all the files and searches that you know you need in one reply."
 	f := Finding{
-		Stake: stake,
+		Stake: stake, Evidence: s.inNodes(calls),
 		Text: fmt.Sprintf("%s only asked for reads (%s) whose arguments held nothing from the results before them. "+
 			"Asking at once would save %s %s.", words.Count(len(trips), "model call"),
 			words.List(overlap.Names(s.Timeline, reads), 3), bound, s.ofActive(stake)),

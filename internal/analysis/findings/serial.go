@@ -64,8 +64,8 @@ func (s subject) serial() Finding {
 	groups := overlap.InSeries(s.Timeline, work.Reads, work.UnknownEffect)
 	if stake := s.wallTime(s.savingOf(groups)); s.matters(stake) {
 		return Finding{
-			Stake: stake,
-			Text:  s.describeSeries(loops, groups) + " Nothing says whether they change what the others read.",
+			Stake: stake, Evidence: s.inNodes(slices.Concat(groups...)),
+			Text: s.describeSeries(loops, groups) + " Nothing says whether they change what the others read.",
 			Next: fmt.Sprintf("overlap %s, to save about %s, but only if they just read; otelocc.WithReadOnly marks such a tool",
 				words.List(overlap.Names(s.Timeline, groups), 4), words.Time(s.savingOf(groups))),
 		}
@@ -90,7 +90,7 @@ func (s subject) serial() Finding {
 func (s subject) serialReads(loops []loop) Finding {
 	groups := overlap.Candidates(s.Timeline)
 	saving, tools := s.savingOf(groups), overlap.Names(s.Timeline, groups)
-	f := Finding{Stake: s.wallTime(saving)}
+	f := Finding{Stake: s.wallTime(saving), Evidence: s.inNodes(slices.Concat(groups...))}
 	if !s.matters(f.Stake) {
 		return Finding{}
 	}
@@ -116,7 +116,8 @@ func (s subject) savingOf(groups []overlap.Group) (saving time.Duration) {
 
 // describeSeries speaks of the whole run if that is serial, and else of the groups alone.
 func (s subject) describeSeries(loops []loop, groups []overlap.Group) string {
-	return cmp.Or(neverLeftOne(loops), fmt.Sprintf("%s ran one after another, although the model had asked for them together.",
+	return cmp.Or(neverLeftOne(loops), fmt.Sprintf(
+		"%s ran one after another, although the model had asked for them together.",
 		words.Count(len(slices.Concat(groups...)), "tool call")))
 }
 

@@ -78,9 +78,10 @@ func (s subject) slowProcess() Finding {
 		runs += " of typically " + words.Time(time.Duration(p.Typical.N()))
 	}
 	f := Finding{
-		Stake: certain(p),
-		Text:  fmt.Sprintf("%s %s %s, in %s.", p.Name, ownsAtLeast(p.Doubtful, p.Time), s.ofActive(certain(p)), runs),
-		Next:  s.processAdvice(p),
+		Stake:    certain(p),
+		Evidence: Evidence{Command: p.Name},
+		Text:     fmt.Sprintf("%s %s %s, in %s.", p.Name, ownsAtLeast(p.Doubtful, p.Time), s.ofActive(certain(p)), runs),
+		Next:     s.processAdvice(p),
 	}
 	if p.Doubtful == 0 && ratio(p.Length-p.Time, p.Length) > notableShare {
 		f.Text += fmt.Sprintf(" It ran for %s in all, partly beside other work.", words.Time(p.Length))
@@ -138,7 +139,8 @@ func (s subject) processAdvice(p timeline.Process) string {
 		return fmt.Sprintf("time %s by itself, and speed it up; if the agent need not wait for it, %s",
 			p.Name, agent.instruct("Run "+p.Name+" in the background."))
 	case command.IsTest(p.Name):
-		return agent.instruct("While you work, run only the tests of what you changed. Run all of " + p.Name + " once, at the end.")
+		return agent.instruct("While you work, run only the tests of what you changed. Run all of " + p.Name +
+			" once, at the end.")
 	}
 	return fmt.Sprintf("time %s by itself and speed it up, or %s",
 		p.Name, agent.instruct("Run "+p.Name+" less often, and only on what you changed."))

@@ -86,7 +86,8 @@ func realWaits(nodes []tree.Node) map[int32][]int64 {
 
 // hadToWait reports whether a person's answer or a retry put the tools in order.
 func hadToWait(nodes []tree.Node, tools Group, waits []int64) bool {
-	if at, _ := slices.BinarySearch(waits, nodes[tools[0]].Start); at < len(waits) && waits[at] < nodes[tools[len(tools)-1]].End {
+	if at, _ := slices.BinarySearch(waits, nodes[tools[0]].Start); at < len(waits) &&
+		waits[at] < nodes[tools[len(tools)-1]].End {
 		return true
 	}
 	failed := map[string]bool{}

@@ -141,7 +141,8 @@ func (a *approvals) fromBounds() {
 	for _, i := range a.tools {
 		n := &a.nodes[i]
 		isOwnCode := n.Has(span.Measured) && !n.Has(span.Inferred)
-		if a.asked[i] || a.unasked[i] || n.Has(span.Unasked|span.Polls) || isOwnCode || n.Interval().Length() < leastApproval {
+		if a.asked[i] || a.unasked[i] || n.Has(span.Unasked|span.Polls) || isOwnCode ||
+			n.Interval().Length() < leastApproval {
 			continue
 		}
 		// A model call within an inferred tool is a sub-agent's, or a compaction.

@@ -24,7 +24,8 @@ func separateForks(nodes []tree.Node) []tree.Node {
 	for i := range nodes {
 		n := &nodes[i]
 		p := n.Facts().Prompt
-		if p != nil && (p.Break == work.BreakTools || p.Break == work.BreakSystem) && goesOn[p.Continues] > n.Start-launchLag {
+		if p != nil && (p.Break == work.BreakTools || p.Break == work.BreakSystem) &&
+			goesOn[p.Continues] > n.Start-launchLag {
 			n.EditDetail().Prompt = &span.Prompt{Bytes: p.Bytes, Reused: p.Reused, Head: p.Head, Parts: p.Parts}
 		}
 	}

@@ -31,7 +31,8 @@ func AnalyzeParts(parts [][]*span.Span) *Timeline {
 	for i, spans := range parts {
 		repaired := repair.Apply(spans)
 		found := turns.Find(repaired.Nodes)
-		t.Spans, t.Backwards, t.Unrelated = t.Spans+repaired.Spans, t.Backwards+repaired.Backwards, t.Unrelated+repaired.Unrelated
+		t.Spans, t.Backwards, t.Unrelated = t.Spans+repaired.Spans, t.Backwards+repaired.Backwards,
+			t.Unrelated+repaired.Unrelated
 		if found.Command != tree.None {
 			found.Command += int32(len(all.Nodes))
 		}

@@ -23,13 +23,14 @@ type Turn struct {
 	Agent string // the command of the known coding agent that did it, if its spans say
 	// Session, Project and Version are empty unless the span of its prompt has them.
 	Session, Project, Version string
-	Number                    int       // by which the report names it: in its session if that is known, and else in the run
-	Cost                      maybe.Int // once it has been priced
-	Calls                     int32
-	Peak                      int32
-	CallTime                  time.Duration                // the time in flight, added up over its calls
-	Stages                    [work.Idle + 1]time.Duration // by stage; they add up to Wall
-	Usage                     work.Usage
+	// Number is how the report names it: by its place in its session if that is known, and else in the run
+	Number   int
+	Cost     maybe.Int // once it has been priced
+	Calls    int32
+	Peak     int32
+	CallTime time.Duration                // the time in flight, added up over its calls
+	Stages   [work.Idle + 1]time.Duration // by stage; they add up to Wall
+	Usage    work.Usage
 }
 
 // Wall returns the turn's length.

@@ -59,7 +59,8 @@ func NewNode(s *span.Span) Node {
 // NewPart returns a node for time that an owner such as "(approval)" takes from a parent, which
 // may be None. Its Detail is its own.
 func NewPart(nodes []Node, parent int32, owner string, during interval.Interval) Node {
-	s := &span.Span{Start: during.Start, End: during.End, Name: owner, Stage: work.StageOfOwner(owner), Detail: span.NewDetail()}
+	s := &span.Span{Start: during.Start, End: during.End, Name: owner, Stage: work.StageOfOwner(owner),
+		Detail: span.NewDetail()}
 	if parent != None {
 		s.Trace, s.Parent, s.Flags = nodes[parent].Trace, nodes[parent].ID, nodes[parent].Flags&span.Logged
 	}

@@ -65,7 +65,8 @@ func (p *piece) merge(other *piece) {
 	p.steps, p.models, p.local = append(p.steps, other.steps...), p.models+other.models, p.local+other.local
 	p.first, p.prompt = cmp.Or(p.first, other.first), cmp.Or(p.prompt, other.prompt)
 	if other.first == nil || !other.first.Has(span.SubAgent) { // A sub-agent's last word is not the turn's.
-		p.last, p.lastAsked, p.closes = later(p.last, other.last), max(p.lastAsked, other.lastAsked), max(p.closes, other.closes)
+		p.last, p.lastAsked, p.closes = later(p.last, other.last), max(p.lastAsked, other.lastAsked),
+			max(p.closes, other.closes)
 	}
 	p.whole, other.mergedInto = false, p
 }
@@ -233,7 +234,8 @@ func (f *finder) joinChain(n *tree.Node) {
 		p := f.bySpanID[id].merged()
 		chain = cmp.Or(chain, p)
 		// If a person declines a tool, the request that says so comes with the next prompt.
-		isNextPrompt := p.prompt != nil && chain.prompt != nil || !n.IsInferredTool() && f.quiet(chain.End, p.Start) > maxQuiet
+		isNextPrompt := p.prompt != nil && chain.prompt != nil ||
+			!n.IsInferredTool() && f.quiet(chain.End, p.Start) > maxQuiet
 		if p != chain && !isNextPrompt {
 			chain = join(chain, p)
 		}

@@ -58,10 +58,12 @@ func (p Prediction) Assumptions() (lines []string) {
 	switch slots := p.base.queues.serverSlots; {
 	case len(p.Change.Overlap) == 0 && p.Change.Cap == 0:
 	case slots > 0:
-		lines = append(lines, fmt.Sprintf("The server seems to have %s, and calls wait for those too.", words.Count(slots, "slot")))
+		lines = append(lines, fmt.Sprintf("The server seems to have %s, and calls wait for those too.",
+			words.Count(slots, "slot")))
 	default:
-		lines = append(lines, fmt.Sprintf("The run had up to %d in flight, and shows no fixed number of slots at the server. "+
-			"Beyond that, the prediction assumes no queue.", p.base.run.Occupancy.Peak()))
+		lines = append(lines, fmt.Sprintf(
+			"The run had up to %d in flight, and shows no fixed number of slots at the server. "+
+				"Beyond that, the prediction assumes no queue.", p.base.run.Occupancy.Peak()))
 	}
 	return lines
 }

@@ -51,7 +51,8 @@ func newGraph(t *timeline.Timeline, groups []Group) *graph {
 	g.marks = make([]marks, len(g.steps))
 	for i := range g.steps {
 		if g.steps[i].works || int32(i) == g.whole() {
-			g.marks[i] = marks{start: g.newPoint(), begun: g.newPoint(), end: g.newPoint(), done: g.newPoint(), whole: g.newPoint()}
+			g.marks[i] = marks{start: g.newPoint(), begun: g.newPoint(), end: g.newPoint(), done: g.newPoint(),
+				whole: g.newPoint()}
 		}
 	}
 	for i := range g.whole() {

@@ -69,7 +69,10 @@ func Named(t *timeline.Timeline, labels []string) ([]Group, error) {
 			return groups, nil
 		}
 	}
-	if slices.ContainsFunc(t.Calls, func(c timeline.Call) bool { return c.Together && slices.Contains(labels, c.Label()) }) {
+	if slices.ContainsFunc(t.Calls, func(c timeline.Call) bool {
+		return c.Together &&
+			slices.Contains(labels, c.Label())
+	}) {
 		return nil, fmt.Errorf("nothing timed %s one by one, so the run cannot tell whether they overlap already",
 			words.List(labels, 10))
 	}

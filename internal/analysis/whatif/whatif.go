@@ -65,7 +65,8 @@ func (b baseline) times(change Change) []int64 {
 	}
 	arcs := make([]arc, len(b.edges))
 	for i, e := range b.edges {
-		arcs[i] = arc{e.from, e.to, scalings[e.owner].of(e.since, e.until), queues.poolOf(e.owner, e.queue), b.marks[e.owner].end}
+		arcs[i] = arc{e.from, e.to, scalings[e.owner].of(e.since, e.until), queues.poolOf(e.owner, e.queue),
+			b.marks[e.owner].end}
 	}
 	for _, group := range change.Overlap {
 		b.startTogether(group, arcs)

@@ -71,7 +71,8 @@ func claudeCode(s *source, r *record) bool {
 }
 
 // claudeAsides are the sources of the requests that Claude Code makes for itself.
-var claudeAsides = strings.Fields("generate_session_title prompt_suggestion away_summary rename_generate_name quota_check")
+var claudeAsides = strings.Fields(
+	"generate_session_title prompt_suggestion away_summary rename_generate_name quota_check")
 
 // readSource reads which part of the agent made a request.
 func readSource(s *source, r *record) {
@@ -119,7 +120,8 @@ func toolStep(kind string, s *source, r *record) {
 		r.ownedBy(work.OwnerHooks)
 	case kind != "tool.blocked_on_user":
 	// A rule that a person once made has that person as its source too, but answers at once.
-	case slices.Contains(automaticApprovers, s.text(claudeApprover)), !r.Has(span.Unfinished) && r.End-r.Start < quickestAnswer:
+	case slices.Contains(automaticApprovers, s.text(claudeApprover)), !r.Has(span.Unfinished) &&
+		r.End-r.Start < quickestAnswer:
 		r.Flags |= span.Unasked
 	default:
 		r.ownedBy(work.OwnerApproval)

@@ -50,7 +50,8 @@ func ownPurposes(s *source, r *record) {
 	}
 	if s.scope == names.ScopeLogs {
 		r.Flags |= span.Logged | s.flag(ownUntimed, span.Untimed)
-		r.Project, r.Version, r.Number, r.Skipped = s.text(ownProject), s.text(ownVersion), s.count(ownNumber), s.count(ownSkipped)
+		r.Project, r.Version, r.Number, r.Skipped = s.text(ownProject), s.text(ownVersion), s.count(ownNumber),
+			s.count(ownSkipped)
 	}
 	if r.Kind == work.ModelCall {
 		r.Cost = s.number(price.PerDollar, statedCost...)

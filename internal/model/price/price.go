@@ -120,7 +120,8 @@ func (l *List) Of(c Call) maybe.Int {
 	var best *rate
 	for i, r := range model.rates {
 		applies := r.from <= c.At && (r.overTokens == 0 || c.InputTokens.N() > r.overTokens)
-		if applies && (best == nil || cmp.Or(cmp.Compare(r.from, best.from), cmp.Compare(r.overTokens, best.overTokens)) > 0) {
+		if applies && (best == nil || cmp.Or(cmp.Compare(r.from, best.from),
+			cmp.Compare(r.overTokens, best.overTokens)) > 0) {
 			best = &model.rates[i]
 		}
 	}

@@ -53,7 +53,10 @@ func (t *Table) addRate(models []string, r rate) error {
 		t.rates = map[string][]rate{}
 	}
 	for _, model := range models {
-		if slices.ContainsFunc(t.rates[model], func(o rate) bool { return o.from == r.from && o.overTokens == r.overTokens }) {
+		if slices.ContainsFunc(t.rates[model], func(o rate) bool {
+			return o.from == r.from &&
+				o.overTokens == r.overTokens
+		}) {
 			return fmt.Errorf("%.60q has a price already", model)
 		}
 		t.rates[model] = append(t.rates[model], r)

@@ -73,7 +73,10 @@ func (d *Document) describeStages(r *analysis.Run) {
 		text := "an upper bound, from the reply that asked for the tool to the request that answered it"
 		d.StageFacts = append(d.StageFacts, Fact{"inferred", text})
 	}
-	if slices.ContainsFunc(r.Owners, func(o timeline.Owner) bool { return o.Doubtful > max(o.Time/Minor, leastOwned(r)) }) {
+	if slices.ContainsFunc(r.Owners, func(o timeline.Owner) bool {
+		return o.Doubtful > max(o.Time/Minor,
+			leastOwned(r))
+	}) {
 		text := "some of these calls may have waited for your approval, and nothing tells which"
 		d.StageFacts = append(d.StageFacts, Fact{atMost, text})
 	}

@@ -115,7 +115,8 @@ var usualCache = Cache{Life: 5 * time.Minute, MinTokens: 1024}
 // CacheLifeOf returns the least time for which a model's server keeps a prompt, unless asked for more.
 func CacheLifeOf(model string) time.Duration {
 	var version float64
-	if _, err := fmt.Sscanf(model[strings.LastIndexByte(model, '/')+1:], "gpt-%g", &version); err == nil && version >= 5.6 {
+	if _, err := fmt.Sscanf(model[strings.LastIndexByte(model, '/')+1:], "gpt-%g", &version); err == nil &&
+		version >= 5.6 {
 		return 30 * time.Minute
 	}
 	return usualCache.Life

@@ -21,7 +21,8 @@ var (
 	separators = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b[\s,./-]*|[\s,./-]+`)
 	numeric    = regexp.MustCompile(`^(\d{1,2}) (\d{1,2})( \d{4}| \d\d)?$`)
 	clock      = regexp.MustCompile(`^(?:(.*?)(?:t|,? at |,? ))?(\d{1,2}:\d\d(?::\d\d)?(?: ?[ap]m)?|\d{1,2} ?[ap]m)$`)
-	counted    = regexp.MustCompile(`^-?(\d+|an?|last) ?(d|days?|w|weeks?|mo|months?|y|years?|hours?|min|mins|minutes?)(?: ago)?$`)
+	counted    = regexp.MustCompile(
+		`^-?(\d+|an?|last) ?(d|days?|w|weeks?|mo|months?|y|years?|hours?|min|mins|minutes?)(?: ago)?$`)
 )
 
 var errNoDay = errors.New("it is not a day such as 2026-12-25 or 25 Dec")

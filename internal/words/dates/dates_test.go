@@ -14,7 +14,8 @@ var now = time.Date(2026, 12, 31, 15, 4, 0, 0, time.FixedZone("", 3600)) // a Th
 func TestTimesAsPeopleTypeThem(t *testing.T) {
 	for want, texts := range map[string][]string{
 		"2026-12-24 15:04": {"1w", "7d", "1 week", "a week ago", "last week", "168h", "7 days ago"},
-		"2026-12-28 00:00": {"monday", "Mon", "last monday", "28 Dec", "December 28th", "28.12.2026", "12/28/26", "2026/12/28"},
+		"2026-12-28 00:00": {"monday", "Mon", "last monday", "28 Dec", "December 28th", "28.12.2026", "12/28/26",
+			"2026/12/28"},
 		"2026-12-31 00:00": {"today", "thursday", "Dec 31, 2026", "20261231"},
 		"2026-12-24 00:00": {"last thursday", "24-Dec-2026", "24/12"},
 		"2026-12-31 09:30": {"09:30", "9:30am", "2026-12-31T09:30", "2026-12-31 08:30Z", "today at 9:30"},

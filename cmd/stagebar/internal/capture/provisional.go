@@ -72,7 +72,8 @@ func (p provisional) news(pass *pass, seen []observation) ptrace.Traces {
 	for _, o := range seen {
 		key, length := keyOf(o), o.end.Sub(o.start)
 		last, known := p[key]
-		if known && o.isOpen == last.isOpen && (length == last.length || o.isOpen && length-last.length < length/provisionalGrowth) {
+		if known && o.isOpen == last.isOpen && (length == last.length ||
+			o.isOpen && length-last.length < length/provisionalGrowth) {
 			continue
 		}
 		span := traces.add(pass, o)

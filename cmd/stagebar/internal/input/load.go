@@ -86,7 +86,8 @@ func Load(ctx context.Context, inputs []string, opts Options, also codec.Consume
 	if len(l.tables) > 0 {
 		return l.joinTables(inputs[0], folders[0])
 	}
-	if err := l.logs.Finish(); err != nil && (!errors.Is(err, agentlog.ErrNoCall) || l.lastWritten.IsZero() && l.records.Len() == 0) {
+	if err := l.logs.Finish(); err != nil && (!errors.Is(err, agentlog.ErrNoCall) ||
+		l.lastWritten.IsZero() && l.records.Len() == 0) {
 		return Loaded{}, err
 	}
 	spans, err := l.choose()

@@ -101,7 +101,8 @@ func withoutTwiceRecorded(spans []*span.Span) []*span.Span {
 	twice := map[span.TraceID]bool{}
 	for _, s := range spans {
 		overlaps := func(other *span.Span) bool { return other.Start < s.End && s.Start < other.End }
-		if s.Kind == work.ModelCall && s.Has(span.Logged) && slices.ContainsFunc(measured[s.Facts().InputTokens.N()], overlaps) {
+		if s.Kind == work.ModelCall && s.Has(span.Logged) &&
+			slices.ContainsFunc(measured[s.Facts().InputTokens.N()], overlaps) {
 			twice[s.Trace] = true
 		}
 	}

@@ -38,7 +38,7 @@ func Suits(r *analysis.Run) bool { return r.AddsUp && len(r.Sessions()) > 1 }
 
 // Write writes the overview for a terminal of that width.
 func Write(w io.Writer, r *analysis.Run, width int) error {
-	o := overview{Run: r, headline: Headline(r), shares: sharesOf(r), slowest: slowestTurns(r), remarks: remarks(r)}
+	o := overview{Run: r, headline: Headline(r), shares: sharesOf(r), slowest: slowestTurns(r), remarks: Remarks(r)}
 	most := allLimits[len(allLimits)-1]
 	for _, candidate := range allLimits {
 		if o.layOut(candidate, screen.FullWidth).Height() <= oneScreen {
@@ -139,8 +139,8 @@ func alsoFound(others []findings.Finding) []string {
 	return []string{"Also found: " + words.List(ids, len(ids)) + "; see --html or --json."}
 }
 
-// remarks has what lies outside the shares, or across them.
-func remarks(r *analysis.Run) (texts []string) {
+// Remarks has what lies outside the shares, or across them.
+func Remarks(r *analysis.Run) (texts []string) {
 	for _, o := range r.Owners {
 		isSaid := len(r.Findings) > 0 && r.Findings[0].ID == "approvals"
 		if o.Name != work.OwnerApproval || o.Time < time.Second || isSaid {
@@ -148,7 +148,8 @@ func remarks(r *analysis.Run) (texts []string) {
 		}
 		text := "They also waited " + words.Time(o.Time) + " for your approval"
 		if len(o.Processes) > 0 {
-			text += ", most often for " + slices.MaxFunc(o.Processes, func(a, b timeline.Share) int { return a.Runs - b.Runs }).Name
+			text += ", most often for " + slices.MaxFunc(o.Processes,
+				func(a, b timeline.Share) int { return a.Runs - b.Runs }).Name
 		}
 		texts = append(texts, text+".")
 	}
@@ -158,7 +159,8 @@ func remarks(r *analysis.Run) (texts []string) {
 		cost = cost.Plus(sub.Cost)
 	}
 	if cost.Known() {
-		texts = append(texts, fmt.Sprintf("%s of the cost went on %s.", words.Money(cost), words.Count(len(subAgents), "sub-agent")))
+		texts = append(texts, fmt.Sprintf("%s of the cost went on %s.", words.Money(cost),
+			words.Count(len(subAgents), "sub-agent")))
 	}
 	return texts
 }
@@ -224,7 +226,8 @@ func slowestTurns(r *analysis.Run) (slowest []SlowTurn) {
 	for _, index := range slices.Backward(order[max(len(order)-allLimits[0].turns, 0):]) {
 		turn := &r.Turns[index]
 		slowest = append(slowest, SlowTurn{
-			Started: time.Unix(0, turn.Start).Truncate(time.Second), Project: turn.Project, Session: turn.Session, Turn: turn.Number,
+			Started: time.Unix(0, turn.Start).Truncate(time.Second), Project: turn.Project, Session: turn.Session,
+			Turn:     turn.Number,
 			ActiveMS: words.RoundMillis(turn.Active()), CostUSD: price.Dollars(turn.Cost),
 			Mostly: mostly(r, int32(index)), Resume: Resume(r, turn), Title: r.Titles[turn.Session],
 		})

@@ -71,7 +71,8 @@ func (l *Logs) Update(now time.Time) error {
 func (l *Logs) search(ctx context.Context, now time.Time) {
 	paths := l.places
 	if info, err := os.Stat(l.places[0]); len(l.places) > 1 || err != nil || info.IsDir() {
-		files, _ := logfiles.Find(ctx, l.places, logfiles.Patterns(agents.Logs())...) // A place that is missing has no session.
+		// A place that is missing has no session.
+		files, _ := logfiles.Find(ctx, l.places, logfiles.Patterns(agents.Logs())...)
 		files = slices.DeleteFunc(files, func(f logfiles.File) bool {
 			return now.Sub(f.Written) > underWay || filepath.Base(filepath.Dir(f.Path)) == "subagents"
 		})
@@ -134,7 +135,8 @@ func (l *Logs) Draw(out io.Writer, width, height int) error {
 	rows := [][]string{{"project", "agent", "session", "since", "now"}}
 	for _, a := range l.sessions[:min(len(l.sessions), max(height-4, 1))] {
 		rows = append(rows, []string{
-			screen.Clip(a.Project, 16), a.Agent, a.Session[:min(len(a.Session), 8)], a.Since.Format(time.TimeOnly), l.describe(a),
+			screen.Clip(a.Project, 16), a.Agent, a.Session[:min(len(a.Session), 8)], a.Since.Format(time.TimeOnly),
+			l.describe(a),
 		})
 	}
 	p.Gap()
@@ -151,7 +153,8 @@ func IsLog(ctx context.Context, path string) bool {
 	if runfolder.IsRun(path) {
 		return false
 	}
-	files, _ := logfiles.Find(ctx, []string{path}, logfiles.Patterns(agents.Logs())...) // One that is missing may become a run.
+	// One that is missing may become a run.
+	files, _ := logfiles.Find(ctx, []string{path}, logfiles.Patterns(agents.Logs())...)
 	return slices.ContainsFunc(files, func(f logfiles.File) bool {
 		return filepath.Base(f.Path) != layout.FileTrace && IsLog(ctx, f.Path)
 	})

@@ -12,7 +12,8 @@ import (
 )
 
 func TestATableAsPeopleSaveIt(t *testing.T) {
-	call := price.Call{Model: "m", At: 1.8e18, Usage: work.Usage{InputTokens: maybe.Of(300_000), OutputTokens: maybe.Of(0)}}
+	call := price.Call{Model: "m", At: 1.8e18, Usage: work.Usage{InputTokens: maybe.Of(300_000),
+		OutputTokens: maybe.Of(0)}}
 	for _, text := range []string{
 		"model,input,output\nm,2.5,10\n",
 		"Our prices\r\n\r\nOutput;Model;Input\r\n10;M;2,5\r\n;;\r\n",

@@ -16,6 +16,7 @@ var Advice = findings.Agent{
 	Model:         "pick a quicker model with /model, or try /fast, which costs more",
 	SubAgentModel: "give them a quicker model, with model: in a sub-agent's file or with CLAUDE_CODE_SUBAGENT_MODEL",
 	MCP:           "turn it off with /mcp",
-	Wait:          "Run a long command in the foreground with a long timeout, or end your turn until it notifies you. Do not poll with sleep.",
-	LongerCache:   `set "promptCacheTtl": "1h" in ~/.claude/settings.json; a write to that cache costs more`,
+	Wait: "Run a long command in the foreground with a long timeout, or end your turn until it notifies you. " +
+		"Do not poll with sleep.",
+	LongerCache: `set "promptCacheTtl": "1h" in ~/.claude/settings.json; a write to that cache costs more`,
 }

@@ -112,7 +112,8 @@ func TestRetriesAndAnInterruption(t *testing.T) {
 		says(1400, "m1", 90, uses("t", "Bash"))+`,"requestRef":"r2"`, result(2000, "t", ""),
 		`9000 "type":"user","sessionId":"s","message":{"content":[{"type":"text","text":"[Request interrupted by user]"}]}`,
 	))
-	testkit.Equal(t, r.Described(), []string{"m 20-200 529", "m 750-1400 111/90", "Bash 1400-2000", "m 2000-9000 canceled"})
+	testkit.Equal(t, r.Described(), []string{"m 20-200 529", "m 750-1400 111/90", "Bash 1400-2000",
+		"m 2000-9000 canceled"})
 	testkit.Equal(t, r.Rows.Phase(work.Backoff), 550*time.Millisecond)
 }
 

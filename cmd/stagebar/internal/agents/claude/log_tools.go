@@ -107,7 +107,8 @@ func (a *thread) toolResult(l *line, result gjson.Result) {
 			call.Person = agentlog.Declined
 		}
 	}
-	call.Failed = call.Failed && call.Person != agentlog.Declined && !strings.Contains(text, "[Request interrupted by user")
+	call.Failed = call.Failed && call.Person != agentlog.Declined &&
+		!strings.Contains(text, "[Request interrupted by user")
 }
 
 func (a *thread) readDetails(call *agentlog.Tool, l *line) {

@@ -55,7 +55,8 @@ func (a *thread) begin(l *line, at int64) {
 		a.folder = strings.Clone(l.Get("cwd").Str)
 	}
 	turn := agentlog.Turn{
-		Session: agentlog.Name(l.session), Start: at, IsCopy: l.isCopy, Folder: a.folder, Version: agentlog.Name(l.Get("version")),
+		Session: agentlog.Name(l.session), Start: at, IsCopy: l.isCopy, Folder: a.folder,
+		Version: agentlog.Name(l.Get("version")),
 	}
 	if a.id != "" {
 		turn.SubAgent = &agentlog.SubAgent{Parent: turn.Session, ID: a.id, CallID: a.callID}
@@ -211,7 +212,8 @@ func (a *thread) subAgentProgress(l *line, data gjson.Result, callID string) {
 	inner.session, inner.isCopy, inner.at = l.session, l.isCopy, cmp.Or(inner.at, l.at)
 	sub := a.thread("in " + callID)
 	if sub.callID == "" {
-		sub.callID, sub.id = strings.Clone(callID), cmp.Or(agentlog.Name(data.Get("agentId")), agentlog.Name(l.Get("parentToolUseID")))
+		sub.callID, sub.id = strings.Clone(callID), cmp.Or(agentlog.Name(data.Get("agentId")),
+			agentlog.Name(l.Get("parentToolUseID")))
 	}
 	switch {
 	case sub.id == "", a.isRepeated(inner.uuid):

@@ -91,7 +91,8 @@ func (p *parser) session(meta gjson.Result, at int64) {
 	p.folder, p.version = strings.Clone(meta.Get("cwd").Str), agentlog.Name(meta.Get("cli_version"))
 	p.parent = cmp.Or(agentlog.Name(meta.Get("parent_thread_id")),
 		agentlog.Name(meta.Get("source.subagent.thread_spawn.parent_thread_id")))
-	p.role = cmp.Or(agentlog.Name(meta.Get("source.subagent.thread_spawn.agent_role")), agentlog.Name(meta.Get("source.subagent")), "default")
+	p.role = cmp.Or(agentlog.Name(meta.Get("source.subagent.thread_spawn.agent_role")),
+		agentlog.Name(meta.Get("source.subagent")), "default")
 	p.isFork = p.parent != "" || meta.Get("forked_from_id").Str != ""
 }
 

@@ -107,7 +107,8 @@ func (p *parser) toolEvent(event gjson.Result) {
 		if invocation := record.Get("invocation"); invocation.Exists() {
 			about = invocation
 		}
-		if server, tool := agentlog.Name(about.Get("server")), agentlog.Name(about.Get("tool")); tool != "" && call.Command.Name == "" {
+		if server, tool := agentlog.Name(about.Get("server")), agentlog.Name(about.Get("tool")); tool != "" &&
+			call.Command.Name == "" {
 			call.Name = "mcp__" + server + "__" + tool
 		}
 		fallthrough

@@ -71,9 +71,11 @@ func TestATitleIsNoName(t *testing.T) {
 
 func TestShellsAndLaunchersAreKnown(t *testing.T) {
 	for line, want := range map[string]command.Kind{
-		"/bin/bash|-lc|./SECRET.sh": command.Shell, "-zsh": command.Shell, "sh|-s|SECRET": command.Shell, "env|A=b|x": command.Wrapper,
-		"timeout|5|x": command.Wrapper, "bash|/h/.pyenv/shims/python3|x.py": command.Wrapper, "bash|/h/libexec/pyenv|exec|x": command.Wrapper,
-		"/proc/self/exe|x": command.Wrapper, "agent-sandbox|x": command.Wrapper,
+		"/bin/bash|-lc|./SECRET.sh": command.Shell, "-zsh": command.Shell, "sh|-s|SECRET": command.Shell,
+		"env|A=b|x":   command.Wrapper,
+		"timeout|5|x": command.Wrapper, "bash|/h/.pyenv/shims/python3|x.py": command.Wrapper,
+		"bash|/h/libexec/pyenv|exec|x": command.Wrapper,
+		"/proc/self/exe|x":             command.Wrapper, "agent-sandbox|x": command.Wrapper,
 		"node|/usr/bin/npx|x": command.Fetcher, "npm|exec|SECRET": command.Fetcher, "uv|run|x": command.Fetcher,
 	} {
 		testkit.Equal(t, named(line).kind, want)

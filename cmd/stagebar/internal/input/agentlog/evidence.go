@@ -168,7 +168,8 @@ func (t *Turn) partsOf(call *Tool) (whole interval.Interval, parts []part) {
 	case isQuick:
 		takeAway(rest)
 	case call.Limit > 0 && rest.Length() > int64(call.Limit)+leastApproval: // The machine slept while it ran.
-		parts = append(parts, part{interval.Interval{Start: call.begins + int64(call.Limit), End: whole.End}, work.OwnerIdle, ""})
+		parts = append(parts, part{interval.Interval{Start: call.begins + int64(call.Limit), End: whole.End},
+			work.OwnerIdle, ""})
 	}
 	return whole, parts
 }

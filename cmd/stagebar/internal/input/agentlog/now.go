@@ -52,7 +52,10 @@ func (f *File) Now(now time.Time) (a Activity, found bool) {
 		Agent: t.format.Command, Session: t.Session, Project: ProjectOf(t.Folder),
 		Doing: AskingModel, Since: time.Unix(0, t.End),
 	}
-	pending := slices.IndexFunc(t.Tools, func(call *Tool) bool { return call.End == 0 && call.reply == t.Replies[len(t.Replies)-1] })
+	pending := slices.IndexFunc(t.Tools, func(call *Tool) bool {
+		return call.End == 0 &&
+			call.reply == t.Replies[len(t.Replies)-1]
+	})
 	switch {
 	case t.isOver:
 		a.Doing = WaitingForYou

@@ -219,7 +219,8 @@ func (w writer) reply(r *Reply, parent pcommon.SpanID) {
 func (p *Prompt) describe(attrs pcommon.Map, hasSameHead bool) {
 	attrs.PutInt(string(names.PromptBytesKey), p.Bytes)
 	attrs.PutInt(string(names.PromptReusedKey), p.Reused)
-	parts, sizes := attrs.PutEmptySlice(string(names.PromptPartsKey)), attrs.PutEmptySlice(string(names.PromptPartBytesKey))
+	parts, sizes := attrs.PutEmptySlice(string(names.PromptPartsKey)),
+		attrs.PutEmptySlice(string(names.PromptPartBytesKey))
 	putTrue(attrs, names.PromptSameHeadKey, hasSameHead)
 	for _, some := range []*PromptParts{p.Head, &p.Messages} {
 		for i := 0; i < len(some.Names) && (some != p.Head || !hasSameHead); i++ {

@@ -59,7 +59,9 @@ func (t *Turn) joinsAny(earlier []*Turn) bool {
 	var parent *Turn
 	nearest := int64(math.MaxInt64)
 	for _, candidate := range earlier {
-		before := sort.Search(len(candidate.Tools), func(i int) bool { return candidate.Tools[i].Asked > t.Start+QuickestCall })
+		before := sort.Search(len(candidate.Tools), func(i int) bool {
+			return candidate.Tools[i].Asked > t.Start+QuickestCall
+		})
 		for _, call := range candidate.Tools[max(before-maxCandidates, 0):before] {
 			if distance, fits := t.distanceTo(candidate, call); fits && distance <= nearest {
 				parent, t.host, nearest = candidate, call, distance
