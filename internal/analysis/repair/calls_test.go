@@ -255,3 +255,20 @@ func TestRecordsAreLeftAsTheyWere(t *testing.T) {
 	testkit.Equal(t, inner.Detail, span.NewDetail())
 	testkit.Equal(t, calls(s), first)
 }
+
+func TestCallsThatStartTogetherArePairedByTheirTokens(t *testing.T) {
+	s := &testkit.Sketch{}
+	run := s.Command(2000)
+	turn := s.Trace().Child("turn", 0, 2000)
+	turn.Model("m", 100, 1110).Tokens(14_000, 80)
+	turn.Model("m", 100, 1120).Tokens(1000, 20).With(span.Aside)
+	run.Proxied("m", 101, 1110, 0).Tokens(1000, 20)
+	run.Proxied("m", 102, 1109, 1).Tokens(14_000, 80)
+	asides := map[int64]bool{}
+	for _, n := range repair.Apply(s.Spans).Nodes {
+		if n.Kind == work.ModelCall {
+			asides[n.Facts().InputTokens.N()] = n.Has(span.Aside)
+		}
+	}
+	testkit.Equal(t, asides, map[int64]bool{1000: true, 14_000: false})
+}

@@ -60,9 +60,12 @@ func nameTimedHooks(nodes []tree.Node) {
 	processes := tree.Pick(nodes, isAwaitedProcess)
 	for _, i := range timed {
 		hook, longest := &nodes[i], time.Duration(0)
+		named := hook.Facts().Command
 		for _, p := range startingIn(nodes, processes, hook) {
 			process := &nodes[p]
-			if process.End > hook.End+launchLag {
+			// Beside a hook that has its name, another program may be a sub-agent's.
+			isOthers := named != "" && named != process.Name && !process.Has(span.Hook)
+			if isOthers || process.End > hook.End+launchLag {
 				continue
 			}
 			process.Flags |= span.Unawaited

@@ -43,7 +43,7 @@ func (r reparenting) apply(nodes []tree.Node) []tree.Node {
 			if tree.Related(nodes, p, c) || !r.fits(&nodes[p], child, previous[p]) {
 				continue
 			}
-			if best == tree.None || distance(&nodes[p], child) < distance(&nodes[best], child) {
+			if best == tree.None || fitsBetter(&nodes[p], &nodes[best], child) {
 				best = p
 			}
 		}
@@ -58,6 +58,18 @@ func (r reparenting) apply(nodes []tree.Node) []tree.Node {
 		nodes[child].Up = parent
 	}
 	return tree.Rearrange(nodes)
+}
+
+// fitsBetter reports whether a is more likely than b to be a child's parent. Calls that start
+// together, as a title's and the first of a turn do, are told apart by their tokens.
+func fitsBetter(a, b, child *tree.Node) bool {
+	hasItsTokens := func(parent *tree.Node) bool {
+		return child.Facts().OutputTokens.Known() && parent.Facts().OutputTokens == child.Facts().OutputTokens
+	}
+	if hasItsTokens(a) != hasItsTokens(b) {
+		return hasItsTokens(a)
+	}
+	return distance(a, child) < distance(b, child)
 }
 
 // distance is how far apart two nodes' starts are, plus how far apart their ends are.

@@ -147,7 +147,7 @@ func (l *ledger) noteProcesses(tier *tier, each float64) {
 		return
 	}
 	for held, spans := range l.owning {
-		if held.tier != tier {
+		if held.tier != tier || held.Name == work.OwnerHooks { // A hook is its own script, whatever runs beside it.
 			continue
 		}
 		for _, process := range running {

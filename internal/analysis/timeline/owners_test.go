@@ -148,3 +148,22 @@ func TestPromptPartsAreThoseOfTheLargestPromptAndOfAll(t *testing.T) {
 		{part("tools", "Read", 60), 60}, {part("system", "", 0), 5}, {part("user", "", 30), 50},
 	})
 }
+
+func TestAProgramBesideAHookIsNotTheHooks(t *testing.T) {
+	s := &testkit.Sketch{}
+	run := s.Command(5000)
+	run.Model("m", 0, 1000)
+	run.Tool("Agent", 1000, 4000).Model("m", 1000, 1500)
+	run.Child("npm test", 2010, 2900).With(span.Process)
+	run.Child(work.OwnerHooks, 2000, 3000).In(work.Other).Detail.Command = "lint.sh"
+	run.Model("m", 4000, 5000)
+	var named []string
+	for _, owner := range timeline.Analyze(s.Spans).Owners {
+		for _, process := range owner.Processes {
+			if owner.Name == work.OwnerHooks {
+				named = append(named, process.Name)
+			}
+		}
+	}
+	testkit.Equal(t, named, []string{"lint.sh"})
+}

@@ -69,6 +69,9 @@ func (s *Speed) medians() [figureCount]**float64 {
 // leastWritten is how many tokens a reply needs for the wait before them to weigh little.
 const leastWritten = 200
 
+// leastReplies is how many of those a session needs, since one may hold a retry or a search that no log shows.
+const leastReplies = 3
+
 // sitting is the part of a session that is in one group.
 type sitting struct {
 	group   *Group
@@ -111,7 +114,7 @@ func measureSpeed(r *analysis.Run, ofTurn []*Group, familyOf func(*timeline.Turn
 	}
 	for key, own := range values {
 		for figure, measured := range own {
-			if len(measured) > 0 {
+			if len(measured) >= leastReplies || len(measured) > 0 && figure != tokensASecond {
 				key.group.Speed.samples[figure] = append(key.group.Speed.samples[figure], median(measured))
 			}
 		}
