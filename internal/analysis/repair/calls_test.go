@@ -272,3 +272,17 @@ func TestCallsThatStartTogetherArePairedByTheirTokens(t *testing.T) {
 	}
 	testkit.Equal(t, asides, map[int64]bool{1000: true, 14_000: false})
 }
+
+func TestTwoLibrariesSpansOfAShortToolAreOneCall(t *testing.T) {
+	s := &testkit.Sketch{}
+	turn := s.Trace().Child("turn", 0, 2000)
+	turn.Tool("grep", 1008, 1024).From(1)
+	turn.Child("resolve", 200, 235).Tool("grep", 1013, 1023).From(2).With(span.ToolsCore)
+	calls := 0
+	for _, n := range repair.Apply(s.Spans).Nodes {
+		if n.Kind == work.ToolCall {
+			calls++
+		}
+	}
+	testkit.Equal(t, calls, 1)
+}

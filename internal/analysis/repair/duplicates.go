@@ -123,8 +123,12 @@ func tokensAgree(a, b *span.Detail) bool {
 }
 
 func areDuplicateTools(outer, inner, previous *tree.Node) bool {
-	return previous == nil && outer.Source != inner.Source && outer.Trace == inner.Trace &&
-		sameTool(outer.Name, inner.Name) && isLonger(outer, inner) && fills(outer, inner, duplicateShare)
+	if previous != nil || outer.Source == inner.Source || outer.Trace != inner.Trace ||
+		outer.Has(span.ToolsCore) || !sameTool(outer.Name, inner.Name) {
+		return false
+	}
+	// The checks around a tool's core, or the wait for an approval, can be most of a short call.
+	return inner.Has(span.ToolsCore) || isLonger(outer, inner) && fills(outer, inner, duplicateShare)
 }
 
 // isLonger decides which of two spans is the outer. Ids break a tie, or each would be moved under the other.

@@ -78,3 +78,11 @@ func TestAnInferredToolYieldsOnlyToItsOwnTurn(t *testing.T) {
 	run.Proxied("m", 100, 2000, 0)
 	testkit.Equal(t, timeOf(timeline.Analyze(s.Spans), work.Tool), 500*time.Millisecond)
 }
+
+func TestAnAgentThatSendsItsOnePromptToItselfIsNoService(t *testing.T) {
+	s := &testkit.Sketch{}
+	run := s.Command(5000)
+	run.Child("GET /config", 500, 510).With(span.Served)
+	run.Child("POST /prompt", 2000, 4000).With(span.Served).Model("m", 3000, 4000)
+	testkit.Equal(t, timeOf(timeline.Analyze(s.Spans), work.Idle), 0)
+}

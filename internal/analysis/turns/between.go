@@ -52,6 +52,7 @@ func (f *finder) addBetween(turns []Turn) []tree.Node {
 
 // outsideTurns returns when a command was ready for the next prompt, and did nothing else. At a
 // terminal that is a person's time. A service is ready from when it listens, or else from its first request.
+// One turn alone makes no service: opencode and its forks send their one prompt to a server inside themselves.
 func (f *finder) outsideTurns(turns []Turn) (gaps []interval.Interval) {
 	if f.root == tree.None {
 		return nil
@@ -65,7 +66,8 @@ func (f *finder) outsideTurns(turns []Turn) (gaps []interval.Interval) {
 		if n.IsWork() || n.Has(span.Served) || isOwnStep {
 			busy = append(busy, n.Interval())
 		}
-		if n.Has(span.Served|span.Listening) && len(f.terminal) == 0 && (ready == nil || n.Start < ready[0].Start) {
+		isServing := n.Has(span.Listening) || n.Has(span.Served) && len(turns) > 1
+		if isServing && len(f.terminal) == 0 && (ready == nil || n.Start < ready[0].Start) {
 			ready = interval.Set{{Start: n.Start, End: root.End}}
 		}
 	}

@@ -251,3 +251,14 @@ func TestAHookInTheGapOfATurnIsAStepOfIt(t *testing.T) {
 	testkit.Equal(t, saving(s, halfWire), 1350)
 	testkit.Equal(t, saving(s, whatif.Change{Owners: map[string]float64{work.OwnerHooks: 0.5}}), 2000)
 }
+
+func TestASpanThatEndedBeforeItsToolBeganHoldsNothingBack(t *testing.T) {
+	s := &testkit.Sketch{}
+	run := s.Command(3000)
+	for _, at := range []int64{100, 1100} {
+		run.Child("resolve", at-10, at-5).Tool("glob", at+810, at+900)
+		run.Model("m", at, at+800)
+	}
+	run.Model("m", 2100, 2900)
+	testkit.Equal(t, saving(s, halfWire), 1200)
+}

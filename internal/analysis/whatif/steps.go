@@ -154,6 +154,10 @@ func (o *outline) addBranches(parent int32) {
 // trim cuts off the ends of a span in which it only waited for work outside it.
 func (o *outline) trim(st *step) {
 	first, last := o.steps[st.children[0]].start, o.lastEnd(st.children)
+	if st.end <= first { // It only handed its context on.
+		st.start, st.end = first, last
+		return
+	}
 	// Tools wait for the reply that asks for them, however soon the span around them opens.
 	if !st.asks && first > st.start && anyIn(o.times.replyEnds, st.start, first+toAct) {
 		st.start = first

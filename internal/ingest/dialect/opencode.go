@@ -26,7 +26,7 @@ func opencode(s *source, r *record) bool {
 	// This one is there even with the AI SDK's turned off.
 	if s.name == "Tool.execute" && s.has(opencodeTool) {
 		r.tool(s.text(opencodeTool))
-		known = true
+		r.Flags, known = r.Flags|span.ToolsCore, true
 	}
 	switch {
 	case r.Kind == work.ToolCall:

@@ -44,6 +44,7 @@ const (
 	ForeignHTTP     // another library's HTTP client span, which is no call
 	EndsWithRequest // a model span that stays open while its sibling tools run
 	HoldsTools      // a model span that stays open while its child tools run
+	ToolsCore       // a tool's span that lies within any other span of the same call, though not below it
 	FailsParent     // if it failed, so did the call above it
 	Agent           // the span around an agent's or a sub-agent's whole loop
 	TellsUsage      // no call, but it has the tokens of the call above it, whose reply had ended by its end
