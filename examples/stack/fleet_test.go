@@ -166,7 +166,7 @@ func TestFleetAnswersTheManualsQueries(t *testing.T) {
 		"Calls in flight now":                    {"go", map[string]float64{"": 0}, 0},
 		"The busiest process in the last minute": {"go", map[string]float64{"": callsAtOnce}, 0},
 	}
-	queries := commentedQuery.FindAllStringSubmatch(testkit.Read(t, testkit.Root(), "docs", "fleets.md"), -1)
+	queries := commentedQuery.FindAllStringSubmatch(testkit.Read(t, testkit.Root(), "docs", "collectors.md"), -1)
 	testkit.Equal(t, len(queries), len(checks))
 	at := fmt.Sprintf("[%dms] @ %.3f", window.Milliseconds(), float64(began.Add(window).UnixMilli())/1000)
 	for _, query := range queries {

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
@@ -53,7 +54,12 @@ func Of(t *timeline.Timeline, setting Setting) []Finding {
 		setting.Prices = price.NewList(price.Table{})
 	}
 	s := newSubject(t, setting)
-	return withProjects(s.apply(table), s.inProjects())
+	var inProjects []Finding
+	var analysing sync.WaitGroup
+	analysing.Go(func() { inProjects = s.inProjects() }) // Each project is a timeline of its own.
+	found := s.apply(table)
+	analysing.Wait()
+	return withProjects(found, inProjects)
 }
 
 // FromRows returns what stage times alone can show. They do not say whether the

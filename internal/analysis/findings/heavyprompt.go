@@ -124,25 +124,34 @@ func largestPart(r request, keyOf func(span.PromptPart) (key string, chosen bool
 func (s subject) unusedTools(
 	requests []request, largest request, onlyMCP bool,
 ) (unused []string, size int64, sends int) {
-	used, defined := map[string]bool{}, map[string]int{}
+	type head struct { // Many calls share one.
+		parts []span.PromptPart
+		sends int
+	}
+	used, defined, heads := map[string]bool{}, map[string]int{}, map[*span.PromptPart]head{}
 	for _, c := range s.Calls {
 		if c.Kind == work.ToolCall {
 			used[c.Name] = true
 		}
 	}
+	isTool := func(p span.PromptPart) bool { return p.Part == work.PartTools }
 	for _, r := range requests {
-		hasTools := false
-		for part := range r.Facts().Prompt.AllParts {
-			switch part.Part {
-			case work.PartTools:
-				defined[part.Name]++
-				hasTools = true
-			case work.PartToolResult:
+		prompt := r.Facts().Prompt
+		for _, part := range prompt.Parts {
+			if part.Part == work.PartToolResult && !used[part.Name] {
 				used[part.Name] = true
 			}
 		}
-		if hasTools {
+		if slices.ContainsFunc(prompt.Head, isTool) {
 			sends++
+			heads[&prompt.Head[0]] = head{prompt.Head, heads[&prompt.Head[0]].sends + 1}
+		}
+	}
+	for _, h := range heads {
+		for _, part := range h.parts {
+			if isTool(part) {
+				defined[part.Name] += h.sends
+			}
 		}
 	}
 	parts := slices.Collect(largest.Facts().Prompt.AllParts)
@@ -161,7 +170,7 @@ func (s subject) unusedTools(
 func (s subject) callsOffering(tool string) int {
 	return count(s.Calls, func(c timeline.Call) bool {
 		prompt := cmp.Or(c.Facts().Prompt, &span.Prompt{})
-		return slices.ContainsFunc(slices.Concat(prompt.Head, prompt.Parts), func(p span.PromptPart) bool {
+		return slices.ContainsFunc(prompt.Head, func(p span.PromptPart) bool {
 			return p.Part == work.PartTools && p.Name == tool
 		})
 	})

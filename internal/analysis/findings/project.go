@@ -81,8 +81,12 @@ func (s subject) dominatedProjects() (projects []string) {
 }
 
 func (s subject) holdsSubAgent(node int32) bool {
-	return slices.ContainsFunc(s.Nodes[node+1:s.Nodes[node].Last+1],
-		func(n tree.Node) bool { return n.Kind == work.ModelCall })
+	for below := node + 1; below <= s.Nodes[node].Last; below++ {
+		if s.Nodes[below].Kind == work.ModelCall {
+			return true
+		}
+	}
+	return false
 }
 
 // withProjects puts the projects' findings first, as the ones that point at a fix. One of the whole run

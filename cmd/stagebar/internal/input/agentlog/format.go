@@ -56,7 +56,9 @@ type Parser interface {
 }
 
 func (f *Format) isDocument(head []byte) bool {
-	return f.RecognizesDocument != nil && f.RecognizesDocument(gjson.ParseBytes(head))
+	_, rest, _ := bytes.Cut(head, []byte("\n"))
+	isLines := bytes.HasPrefix(head, []byte("{")) && bytes.HasPrefix(rest, []byte("{"))
+	return f.RecognizesDocument != nil && !isLines && f.RecognizesDocument(gjson.ParseBytes(head))
 }
 
 // MemberParser is a [Parser] whose logs are large enough for a pass over each line to matter.
