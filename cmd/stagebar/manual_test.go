@@ -74,7 +74,8 @@ func TestTheManualsCommandsRun(t *testing.T) {
 var (
 	flagName    = regexp.MustCompile(`--[a-z][a-z-]+`)
 	quotedFlag  = regexp.MustCompile("`(--[a-z][a-z-]+)")
-	commandLine = regexp.MustCompile("stagebar (demo|try|profile|run|try|report|diff|whatif|plot|push|mock|watch) ([^`\n]*)")
+	commandLine = regexp.MustCompile(
+		"stagebar (demo|profile|run|try|report|diff|whatif|plot|push|mock|watch) ([^`\n]*)")
 )
 
 func TestTheManualHasOnlyFlagsThatExist(t *testing.T) {

@@ -262,3 +262,11 @@ func TestASpanThatEndedBeforeItsToolBeganHoldsNothingBack(t *testing.T) {
 	run.Model("m", 2100, 2900)
 	testkit.Equal(t, saving(s, halfWire), 1200)
 }
+
+func TestACallThatSaysItIsForATitleIsNotWaitedFor(t *testing.T) {
+	s := &testkit.Sketch{}
+	run := s.Command(2000)
+	run.Proxied("small", 100, 800, 0).With(span.Aside)
+	run.Proxied("big", 900, 1900, 0)
+	testkit.Equal(t, saving(s, halfWire), 500)
+}

@@ -33,6 +33,9 @@ func (o *outline) link(calls []timeline.Call) {
 	slices.SortFunc(answers, func(a, b timeline.Call) int { return cmp.Compare(a.End, b.End) })
 
 	for i := range o.whole() {
+		if o.steps[i].works && o.nodes[i].Has(span.Aside) {
+			o.markUnawaited(i)
+		}
 		if n := &o.nodes[i]; o.steps[i].works && n.Has(span.Polls) && !n.Has(span.Inferred) && waitsForAgent(n, answers) {
 			o.inline(i)
 		}

@@ -22,6 +22,9 @@ func opencode(s *source, r *record) bool {
 		r.ownedBy(work.OwnerApproval)
 		return true
 	}
+	if s.name == "SessionPrompt.ensureTitle" {
+		r.Flags |= span.Aside
+	}
 	known := aiSDK(s, r) || genAI(s, r)
 	// This one is there even with the AI SDK's turned off.
 	if s.name == "Tool.execute" && s.has(opencodeTool) {

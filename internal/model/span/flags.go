@@ -27,7 +27,7 @@ const (
 	Prompted   // the agent's span around its answer to one prompt
 	Served     // a service's span around one HTTP request
 	Compaction // a model call that summarises the conversation
-	Aside      // a model call that the agent makes for itself, as for a title
+	Aside      // a model call that the agent makes for itself, as for a title, or the span around one
 	Notified   // a model call that brings the news that background work has ended
 	SubAgent   // a sub-agent's model call, or the span around its work
 	Launches   // a tool call that leaves its work running in the background
