@@ -134,25 +134,29 @@ func (s subject) unusedTools(
 			used[c.Name] = true
 		}
 	}
-	isTool := func(p span.PromptPart) bool { return p.Part == work.PartTools }
-	for _, r := range requests {
-		prompt := r.Facts().Prompt
-		for _, part := range prompt.Parts {
-			if part.Part == work.PartToolResult && !used[part.Name] {
+	note := func(parts []span.PromptPart, times int) {
+		for _, part := range parts {
+			switch part.Part {
+			case work.PartTools:
+				defined[part.Name] += times
+			case work.PartToolResult:
 				used[part.Name] = true
 			}
 		}
-		if slices.ContainsFunc(prompt.Head, isTool) {
-			sends++
+	}
+	isTool := func(p span.PromptPart) bool { return p.Part == work.PartTools }
+	for _, r := range requests {
+		prompt := r.Facts().Prompt
+		note(prompt.Parts, 1)
+		if len(prompt.Head) > 0 {
 			heads[&prompt.Head[0]] = head{prompt.Head, heads[&prompt.Head[0]].sends + 1}
+		}
+		if slices.ContainsFunc(prompt.Head, isTool) || slices.ContainsFunc(prompt.Parts, isTool) {
+			sends++
 		}
 	}
 	for _, h := range heads {
-		for _, part := range h.parts {
-			if isTool(part) {
-				defined[part.Name] += h.sends
-			}
-		}
+		note(h.parts, h.sends)
 	}
 	parts := slices.Collect(largest.Facts().Prompt.AllParts)
 	slices.SortStableFunc(parts, func(a, b span.PromptPart) int { return cmp.Compare(b.Bytes, a.Bytes) })
@@ -170,8 +174,11 @@ func (s subject) unusedTools(
 func (s subject) callsOffering(tool string) int {
 	return count(s.Calls, func(c timeline.Call) bool {
 		prompt := cmp.Or(c.Facts().Prompt, &span.Prompt{})
-		return slices.ContainsFunc(prompt.Head, func(p span.PromptPart) bool {
-			return p.Part == work.PartTools && p.Name == tool
-		})
+		for p := range prompt.AllParts {
+			if p.Part == work.PartTools && p.Name == tool {
+				return true
+			}
+		}
+		return false
 	})
 }

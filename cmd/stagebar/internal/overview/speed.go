@@ -69,8 +69,8 @@ func (s *Speed) medians() [figureCount]**float64 {
 // leastWritten is how many tokens a reply needs for the wait before them to weigh little.
 const leastWritten = 200
 
-// leastReplies is how many of those a session needs, since one may hold a retry or a search that no log shows.
-const leastReplies = 3
+// leastReplies is how many of those a group needs, since one may hold a retry or a search that no log shows.
+const leastReplies = 5
 
 // sitting is the part of a session that is in one group.
 type sitting struct {
@@ -112,9 +112,13 @@ func measureSpeed(r *analysis.Run, ofTurn []*Group, familyOf func(*timeline.Turn
 			g.Speed = &Speed{Model: models[family], family: family}
 		}
 	}
+	replies := map[*Group]int{}
+	for key, own := range values {
+		replies[key.group] += len(own[tokensASecond])
+	}
 	for key, own := range values {
 		for figure, measured := range own {
-			if len(measured) >= leastReplies || len(measured) > 0 && figure != tokensASecond {
+			if len(measured) > 0 && (figure != tokensASecond || replies[key.group] >= leastReplies) {
 				key.group.Speed.samples[figure] = append(key.group.Speed.samples[figure], median(measured))
 			}
 		}

@@ -56,8 +56,8 @@ type Parser interface {
 }
 
 func (f *Format) isDocument(head []byte) bool {
-	_, rest, _ := bytes.Cut(head, []byte("\n"))
-	isLines := bytes.HasPrefix(head, []byte("{")) && bytes.HasPrefix(rest, []byte("{"))
+	first, rest, _ := bytes.Cut(head, []byte("\n"))
+	isLines := bytes.HasSuffix(first, []byte("}")) && bytes.HasPrefix(rest, []byte("{"))
 	return f.RecognizesDocument != nil && !isLines && f.RecognizesDocument(gjson.ParseBytes(head))
 }
 
