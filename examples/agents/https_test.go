@@ -97,6 +97,8 @@ func TestTheAgentsOwnProgramsWorkAsBefore(t *testing.T) {
 		return farServer(s, http.HandlerFunc(registry))
 	})
 	s.env = append(s.env, "GOFLAGS=-modcacherw", "GOSUMDB=off", "GOTOOLCHAIN=local", "npm_config_update_notifier=false")
+	// A cafile in the machine's own settings would hide the test server's authority from npm, with or without stagebar.
+	s.env = append(s.env, "npm_config_globalconfig="+filepath.Join(s.root, "no-npmrc"))
 	for program, script := range map[string]string{
 		"git":  `git ls-remote $URL/repo`,
 		"curl": `curl -sS $URL/`,
