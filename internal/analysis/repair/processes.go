@@ -20,6 +20,7 @@ const launchLag = int64(50 * time.Millisecond)
 //
 //	calls       |model|--tool--|model|tool|model|--tool--|model|
 //	npm test          |-------|                                      the tool's own
+//	sleep             |-----------|                                  unawaited: the tool ended with another
 //	npm run dev                      |-------------------------|     unawaited: the agent went on
 //
 // It needs one node for each call. It leaves Unawaited on the processes that own nothing, and
@@ -32,20 +33,26 @@ func settleProcesses(nodes []tree.Node) []tree.Node {
 	models := tree.Pick(nodes, func(n *tree.Node) bool { return n.Kind == work.ModelCall })
 	tools := innermostTools(nodes)
 	jobs := jobsOf(nodes, models)
-	hosted := map[int32]bool{}
+	hosted, leftBehind := map[int32]bool{}, map[int32]bool{}
 	for _, i := range tools {
-		within := slices.DeleteFunc(startingIn(nodes, processes, &nodes[i]), func(p int32) bool {
-			return nodes[p].End > nodes[i].End+tolerance.Skew
-		})
+		within, outlasting := startedBy(nodes, processes, &nodes[i])
+		var awaitedUntil int64
 		for _, p := range within {
 			hosted[p] = true
+			if !nodes[p].Has(span.Indirect) {
+				awaitedUntil = max(awaitedUntil, nodes[p].End)
+			}
+		}
+		for _, p := range outlasting {
+			leftBehind[p] = leftBehind[p] || nodes[p].Start+launchLag < awaitedUntil
 		}
 		nameByProcesses(nodes, &nodes[i], within)
 	}
 	for _, i := range processes {
 		p := &nodes[i]
 		isJobsOwnWork := p.Has(span.Indirect) && jobs[p.Name]
-		if isJobsOwnWork || !hosted[i] && wentOn(nodes, models, tools, p) {
+		isLeft := leftBehind[i] && askedAgain(nodes, models, p) || wentOn(nodes, models, tools, p)
+		if isJobsOwnWork || isLeft && !hosted[i] {
 			p.Flags |= span.Unawaited
 		}
 	}
@@ -85,6 +92,24 @@ const mostPerCall = 1024
 func startingIn(nodes []tree.Node, sorted []int32, call *tree.Node) []int32 {
 	first, end := firstFrom(nodes, sorted, call.Start-launchLag), firstFrom(nodes, sorted, call.End+1)
 	return slices.Clone(sorted[first:min(end, first+mostPerCall)])
+}
+
+// startedBy returns the processes that start during a tool: those that end within it, and the others.
+func startedBy(nodes []tree.Node, processes []int32, tool *tree.Node) (within, outlasting []int32) {
+	for _, p := range startingIn(nodes, processes, tool) {
+		if nodes[p].End > tool.End+tolerance.Skew {
+			outlasting = append(outlasting, p)
+		} else {
+			within = append(within, p)
+		}
+	}
+	return within, outlasting
+}
+
+// askedAgain reports whether the agent asked the model again while p still ran.
+func askedAgain(nodes []tree.Node, models []int32, p *tree.Node) bool {
+	next := firstFrom(nodes, models, p.Start)
+	return next < len(models) && nodes[models[next]].Start+tolerance.Skew < p.End
 }
 
 // wentOn reports whether the agent asked the model again and started another tool while p still ran.

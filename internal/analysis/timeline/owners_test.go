@@ -167,3 +167,33 @@ func TestAProgramBesideAHookIsNotTheHooks(t *testing.T) {
 	}
 	testkit.Equal(t, named, []string{"lint.sh"})
 }
+
+func TestAProgramThatAToolLeavesBehindOwnsNothing(t *testing.T) {
+	for name, c := range map[string]struct {
+		first, second [2]int64 // the lives of test.sh and of sleep
+		want          map[string]time.Duration
+	}{
+		"beside the one that it waits for": {
+			[2]int64{1100, 2600}, [2]int64{1140, 3250}, map[string]time.Duration{"test.sh": 1500 * time.Millisecond},
+		},
+		"but not the one that it stopped waiting for": {
+			[2]int64{1100, 1600}, [2]int64{1600, 3250},
+			map[string]time.Duration{"test.sh": 500 * time.Millisecond, "sleep": 1200 * time.Millisecond},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := &testkit.Sketch{}
+			run := s.Command(3500)
+			run.Model("m", 0, 1000)
+			run.Tool("Execute", 1000, 2800)
+			run.Child("test.sh", c.first[0], c.first[1]).With(span.Process)
+			run.Child("sleep", c.second[0], c.second[1]).With(span.Process)
+			run.Model("m", 2800, 3500)
+			got := map[string]time.Duration{}
+			for _, process := range timeline.Analyze(s.Spans).Processes {
+				got[process.Name] = process.Time
+			}
+			testkit.Equal(t, got, c.want)
+		})
+	}
+}
