@@ -202,9 +202,13 @@ func TestAClosedPipeEndsQuietlyWithTheRunWritten(t *testing.T) {
 	testkit.Must(t, err)
 	_ = reader.Close()
 	var stderr strings.Builder
-	cmd := s.command("profile")
+	scratch := t.TempDir()
+	cmd := s.with("TMPDIR=" + scratch).command("profile")
 	cmd.Stdout, cmd.Stderr = writer, &stderr
 	_ = cmd.Run()
+	left, err := os.ReadDir(scratch)
+	testkit.Must(t, err)
+	testkit.Equal(t, len(left), 0)
 	testkit.Equal(t, []string{stderr.String(), s.run("stagebar-out").Summary("wire.calls")}, []string{"", "1"})
 }
 

@@ -175,7 +175,8 @@ func (f *profileFlags) run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	defer profiler.Close()
+	closeProfiler := sync.OnceFunc(profiler.Close)
+	defer closeProfiler()
 	encoder := recorder.Encoder{Settings: f.Settings(ctx)}
 	if err := orInterrupted(ctx, profiler.WarmUp(ctx)); err != nil {
 		return fmt.Errorf("%w (in the warm-up, so nothing was recorded, and any earlier run is still in %s)", err, f.out)
@@ -187,7 +188,9 @@ func (f *profileFlags) run(ctx context.Context, c console) error {
 	if run == nil || err != nil && run.Spans == 0 {
 		return err
 	}
-	err = cmp.Or(err, savePrompt(prompt, profiler.Prompt()), report.Write(c.stdout, run, widthOf(c.stdout)))
+	err = cmp.Or(err, savePrompt(prompt, profiler.Prompt()))
+	closeProfiler() // A closed pipe ends the program at its next write, and would leave the packed source on the disk.
+	err = cmp.Or(err, report.Write(c.stdout, run, widthOf(c.stdout)))
 	c.say("the run is in " + path)
 	return err
 }
