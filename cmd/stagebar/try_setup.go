@@ -65,7 +65,7 @@ func (f *tryFlags) tryInScratch(ctx context.Context, c console, args []string) (
 	}
 	defer t.output.Close()
 	if f.tapes.replay = f.tape; f.tape == "" {
-		f.tapes.replay = filepath.Join(scratch, "tape")
+		f.tapes.replay = filepath.Join(scratch, "recording")
 	}
 	if err := t.setUp(ctx, c, args); err != nil {
 		return nil, err
