@@ -50,6 +50,8 @@ var lines = map[string]string{
 	"sleep 5; tail -3 CANARY":                   "(polls)",
 	"while pgrep CANARY; do sleep 1; done":      "(polls)",
 	"sleep 60 && gh pr checks CANARY":           "gh pr (polls)",
+	"go build; npm test $((CANARY":              "go build && npm test",
+	"npm test & a\xd6":                          "npm test (launches)",
 	"npm run dev > CANARY &":                    "npm run dev (launches)",
 	"npm run dev & sleep 3; curl CANARY":        "npm run dev (polls) (launches)",
 }

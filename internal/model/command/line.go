@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -108,20 +109,21 @@ func (r *reading) command() Command {
 	return c
 }
 
+// parsers allow for a line that was cut short, and lacks a closing quote and a bracket or two.
+var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.RecoverErrors(maxNesting)) }}
+
 func (r *reading) line(line string) {
 	if r.depth == maxNesting {
 		return
 	}
 	r.depth++
 	defer func() { r.depth-- }()
-	// A line that was cut short may lack a closing quote and a bracket or two.
-	parser := syntax.NewParser(syntax.RecoverErrors(maxNesting))
-	for statement, err := range parser.StmtsSeq(strings.NewReader(line[:min(len(line), maxLine)])) {
+	parser := parsers.Get().(*syntax.Parser)
+	defer parsers.Put(parser)
+	// The parser stops by itself at a fault. It tells of that twice, so leaving the loop would panic.
+	for statement := range parser.StmtsSeq(strings.NewReader(line[:min(len(line), maxLine)])) {
 		if statement != nil {
 			r.statement(statement, false)
-		}
-		if err != nil {
-			break
 		}
 	}
 }
