@@ -42,80 +42,82 @@ func subAgentFolder(path string) string {
 // line is a line of the log, with the members that most have. It is stamped when what it
 // holds was complete, and a reply has a line for each block of its content.
 type line struct {
-	gjson.Result
+	agentlog.Value
 	kind, uuid, mode, entrypoint string
 	at                           int64
-	session, agent, message      gjson.Result
-	details, decision            gjson.Result // of a tool's result
-	request, effort              gjson.Result // of a reply
+	session, agent, message      agentlog.Value
+	details, decision            agentlog.Value // of a tool's result
+	request, effort              agentlog.Value // of a reply
 	isSidechain, isAutomatic     bool
 	isCopy                       bool
 	// sent has the members of a request's line.
 	sent struct {
-		id, shape, base, tail string
-		keep                  int64
+		id, shape, base string
+		tail            agentlog.Value
+		keep            int64
 	}
 }
 
-// set takes one member, so that a line is passed over only once.
-func (l *line) set(key, json string) {
+// Get finds what few lines have, by its path.
+func (l *line) Get(path string) gjson.Result { return gjson.Get(l.Raw, path) }
+
+func (l *line) parse(json agentlog.Value) {
+	*l = line{Value: json}
+	for key, value := range json.Members {
+		l.set(key, value)
+	}
+}
+
+func (l *line) set(key string, value agentlog.Value) {
 	switch key {
 	case "type":
-		l.kind = gjson.Parse(json).Str
+		l.kind = value.Text()
 	case "uuid":
-		l.uuid = gjson.Parse(json).Str
+		l.uuid = value.Text()
 	case "timestamp":
-		l.at = agentlog.Time(gjson.Parse(json))
+		l.at = agentlog.Time(value.JSON())
 	case "sessionId":
-		l.session = gjson.Parse(json)
+		l.session = value
 	case "agentId":
-		l.agent = gjson.Parse(json)
+		l.agent = value
 	case "message":
-		l.message = gjson.Parse(json)
+		l.message = value
 	case "toolUseResult":
-		l.details = gjson.Parse(json)
+		l.details = value
 	case "permissionDecision":
-		l.decision = gjson.Parse(json)
+		l.decision = value
 	case "requestRef":
-		l.request = gjson.Parse(json)
+		l.request = value
 	case "effort":
-		l.effort = gjson.Parse(json)
+		l.effort = value
 	case "permissionMode":
-		l.mode = gjson.Parse(json).Str
+		l.mode = value.Text()
 	case "entrypoint":
-		l.entrypoint = gjson.Parse(json).Str
+		l.entrypoint = value.Text()
 	case "isSidechain":
-		l.isSidechain = json == "true"
+		l.isSidechain = value.Raw == "true"
 	case "isMeta", "isCompactSummary":
-		l.isAutomatic = l.isAutomatic || json == "true"
+		l.isAutomatic = l.isAutomatic || value.Raw == "true"
 	case "forkedFrom":
 		l.isCopy = true
 	default:
-		l.setOfRequest(key, json)
+		l.setOfRequest(key, value)
 	}
 }
 
-func (l *line) setOfRequest(key, json string) {
+func (l *line) setOfRequest(key string, value agentlog.Value) {
 	switch key {
 	case "id":
-		l.sent.id = gjson.Parse(json).Str
+		l.sent.id = value.Text()
 	case "shapeHash":
-		l.sent.shape = gjson.Parse(json).Str
+		l.sent.shape = value.Text()
 	case "base":
-		l.sent.base = gjson.Parse(json).Str
+		l.sent.base = value.Text()
 	case "tail":
-		l.sent.tail = json
+		l.sent.tail = value
 	case "keep":
-		l.sent.keep = gjson.Parse(json).Int()
+		l.sent.keep = value.JSON().Int()
 	}
-}
-
-func parseLine(json gjson.Result) *line {
-	l := &line{Result: json}
-	for key, value := range json.ForEach {
-		l.set(key.Str, value.Raw)
-	}
-	return l
 }
 
 // parser reads one log.
@@ -151,17 +153,9 @@ var readers = map[string]func(*thread, *line){
 	"api-request": (*thread).request, "call-started": (*thread).callStarted,
 }
 
-func (p *parser) Read(json gjson.Result) bool { return p.read(parseLine(json)) }
-
-func (p *parser) ReadMembers(json agentlog.Line) bool {
-	p.line = line{Result: json.Result}
-	for key, value := range json.Members {
-		p.line.set(key, value)
-	}
-	return p.read(&p.line)
-}
-
-func (p *parser) read(l *line) bool {
+func (p *parser) Read(json agentlog.Value) bool {
+	l := &p.line
+	l.parse(json)
 	if l.mode != "" {
 		p.unattended = l.mode == "bypassPermissions" || l.mode == "dontAsk" || l.entrypoint == "sdk-cli"
 	}
@@ -173,7 +167,7 @@ func (p *parser) read(l *line) bool {
 		p.rates.note(l)
 	case l.kind == "ai-title", l.kind == "custom-title":
 		if p.isRenamed = p.isRenamed || l.kind == "custom-title"; !p.isRenamed || l.kind == "custom-title" {
-			p.log.SetTitle(agentlog.Name(l.session), cmp.Or(l.Get("customTitle").Str, l.Get("aiTitle").Str))
+			p.log.SetTitle(agentlog.Name(l.session.JSON()), cmp.Or(l.Get("customTitle").Str, l.Get("aiTitle").Str))
 		}
 	case read == nil:
 		return slices.Contains(bookkeeping, l.kind)
@@ -197,10 +191,10 @@ func (p *parser) isRepeated(id string) bool {
 }
 
 func (p *parser) threadOf(l *line) *thread {
-	if t := p.threads[l.agent.Str]; t != nil && (l.agent.Str != "" || !l.isSidechain) {
+	if t := p.threads[l.agent.Text()]; t != nil && (l.agent.Text() != "" || !l.isSidechain) {
 		return t
 	}
-	id := agentlog.Name(l.agent)
+	id := agentlog.Name(l.agent.JSON())
 	if id == "" && l.isSidechain {
 		id = "sidechain"
 	}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/tidwall/gjson"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -55,29 +54,33 @@ func (p *prompts) note(l *line) {
 		*p = prompts{map[string]*shape{}, map[string]sizes{}, map[string]*weighed{}}
 	}
 	if l.kind == "api-request-shape" {
-		p.shapes[agentlog.Name(l.Get("shapeHash"))] = shapeOf(l.Get("shape"))
+		p.shapes[strings.Clone(l.sent.shape)] = shapeOf(l.Value.Get("shape"))
 		return
 	}
 	var blob sizes
 	part := 0
-	if l.message.Get("role").Str == "assistant" {
+	if l.message.Get("role").Text() == "assistant" {
 		part = 1
 	}
-	for _, block := range l.message.Get("content").ForEach {
-		if block.Get("type").Str == "tool_result" {
+	content := l.message.Get("content")
+	if content.Text() != "" {
+		blob[part] = agentlog.Size(content)
+	}
+	for block := range content.Elements {
+		if block.Get("type").Text() == "tool_result" {
 			blob[len(blob)-1] += agentlog.Size(block)
 		} else {
 			blob[part] += agentlog.Size(block)
 		}
 	}
-	p.blobs[strings.Clone(l.Get("hash").Str)] = blob
+	p.blobs[strings.Clone(l.Value.Get("hash").Text())] = blob
 }
 
-func shapeOf(json gjson.Result) *shape {
+func shapeOf(json agentlog.Value) *shape {
 	s := &shape{}
-	for _, tool := range json.Get("tools").ForEach {
-		if !tool.Get("defer_loading").Bool() { // Such a tool is not in the prompt until the model asks for it.
-			s.Names = append(s.Names, work.PartTools+"/"+agentlog.Name(tool.Get("name")))
+	for tool := range json.Get("tools").Elements {
+		if tool.Get("defer_loading").Raw != "true" { // Such a tool is not in the prompt until the model asks for it.
+			s.Names = append(s.Names, work.PartTools+"/"+agentlog.Name(tool.Get("name").JSON()))
 			s.Bytes = append(s.Bytes, agentlog.Size(tool))
 		}
 	}
@@ -99,9 +102,9 @@ func (p *prompts) weigh(l *line) *weighed {
 		}
 	}
 	w.history = w.kept
-	for _, hash := range gjson.Parse(l.sent.tail).ForEach {
+	for hash := range l.sent.tail.Elements {
 		next := &history{w.history, w.history.length + 1, w.history.sizes}
-		for part, size := range p.blobs[hash.Str] {
+		for part, size := range p.blobs[hash.Text()] {
 			next.sizes[part] += size
 		}
 		w.history = next

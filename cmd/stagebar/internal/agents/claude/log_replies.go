@@ -36,11 +36,11 @@ func (a *thread) fail(status gjson.Result, at int64) {
 }
 
 // message is the members of a reply's line.
-type message struct{ id, model, content, usage, stopReason, diagnostics gjson.Result }
+type message struct{ id, model, content, usage, stopReason, diagnostics agentlog.Value }
 
-func parseMessage(json gjson.Result) (m message) {
-	for key, value := range json.ForEach {
-		switch key.Str {
+func parseMessage(json agentlog.Value) (m message) {
+	for key, value := range json.Members {
+		switch key {
 		case "id":
 			m.id = value
 		case "model":
@@ -61,7 +61,7 @@ func parseMessage(json gjson.Result) (m message) {
 func (a *thread) assistant(l *line) {
 	m := parseMessage(l.message)
 	// The agent writes some replies itself, such as the news that it has given up.
-	if m.model.Str == "<synthetic>" {
+	if m.model.Text() == "<synthetic>" {
 		if l.Get("isApiErrorMessage").Bool() && a.Turn != nil {
 			a.fail(l.Get("apiErrorStatus"), l.at)
 			a.failures = 0
@@ -69,7 +69,7 @@ func (a *thread) assistant(l *line) {
 		}
 		return
 	}
-	id := m.id.Str
+	id := m.id.Text()
 	if id == "" {
 		id = l.Get("requestId").Str
 	}
@@ -80,9 +80,9 @@ func (a *thread) assistant(l *line) {
 		before = a.LastReply().End
 	}
 	a.ExtendReply(l.at)
-	for _, block := range m.content.ForEach {
-		kind := block.Get("type").Str
-		a.LastReply().GoesOn = kind != "text" || m.stopReason.Str == "tool_use"
+	for block := range m.content.Elements {
+		kind := block.Get("type").Text()
+		a.LastReply().GoesOn = kind != "text" || m.stopReason.Text() == "tool_use"
 		switch kind {
 		case "tool_use":
 			a.ask(l, block)
@@ -108,24 +108,24 @@ var missReasons = map[string]string{
 }
 
 func (a *thread) startReply(l *line, m message, id string) *agentlog.Reply {
-	sent := a.sent[l.request.Str]
-	delete(a.sent, l.request.Str)
+	sent := a.sent[l.request.Text()]
+	delete(a.sent, l.request.Text())
 	if a.Turn == nil || a.hasLostPrompt(l.at) { // Or the log begins in mid-turn.
 		a.begin(l, cmp.Or(sent.at, l.at))
 	}
-	if a.Ready = cmp.Or(sent.at, a.Ready); m.model.Str != a.model {
-		a.model = cmp.Or(agentlog.Name(m.model), a.model)
+	if a.Ready = cmp.Or(sent.at, a.Ready); m.model.Text() != a.model {
+		a.model = cmp.Or(agentlog.Name(m.model.JSON()), a.model)
 	}
 	next := a.AddReply(a.model, l.at)
-	if strings.Contains(m.usage.Raw, `"speed":"fast"`) { // That has another speed, and another price.
+	if m.usage.Get("speed").Text() == "fast" { // That has another speed, and another price.
 		next.Model += fastSuffix
 	}
 	if a.failures > 0 {
 		next.Attempt, a.failures = a.failures+1, 0
 	}
 	a.messageID = strings.Clone(id)
-	next.Effort, next.Purpose = agentlog.Name(l.effort), purposeOf(a.id)
-	next.MissReason = missReasons[m.diagnostics.Get("cache_miss_reason.type").Str]
+	next.Effort, next.Purpose = agentlog.Name(l.effort.JSON()), purposeOf(a.id)
+	next.MissReason = missReasons[m.diagnostics.Get("cache_miss_reason").Get("type").Text()]
 	if sent.prompt != nil {
 		sent.prompt.answeredBy(next)
 	}
@@ -149,18 +149,19 @@ func purposeOf(agentID string) string {
 }
 
 // sideCall reads the record that recent versions keep of a call outside the conversation.
-func (a *thread) sideCall(l *line, call gjson.Result) {
-	if sent := call.Get("sent"); sent.Exists() || a.Turn == nil {
+func (a *thread) sideCall(l *line, call agentlog.Value) {
+	if sent := call.Get("sent").JSON(); sent.Exists() || a.Turn == nil {
 		a.begin(l, l.at)
 		a.model = agentlog.Name(sent.Get("model"))
 		return
 	}
 	r := a.AddReply(a.model, l.at)
-	r.Key, r.Purpose = agentlog.Name(call.Get("came.requestId")), names.PurposeAside
-	if call.Get("source").Str == "compact" {
+	came := call.Get("came")
+	r.Key, r.Purpose = agentlog.Name(came.Get("requestId").JSON()), names.PurposeAside
+	if call.Get("source").Text() == "compact" {
 		r.Purpose = names.PurposeCompaction
 	}
-	readUsage(r, message{usage: call.Get("came.usage"), stopReason: call.Get("came.stop_reason")})
+	readUsage(r, message{usage: came.Get("usage"), stopReason: came.Get("stop_reason")})
 	a.End()
 }
 
@@ -176,14 +177,12 @@ const (
 func readUsage(r *agentlog.Reply, m message) {
 	used := countsOf(m.usage)
 	// The top level leaves out the work of an advisor.
-	if strings.Contains(m.usage.Raw, `"iterations"`) {
-		var sum work.Usage
-		for _, iteration := range m.usage.Get("iterations").ForEach {
-			sum = sum.Plus(countsOf(iteration))
-		}
-		if sum.InputTokens.N() > used.InputTokens.N() {
-			used = sum.Or(used)
-		}
+	var sum work.Usage
+	for iteration := range m.usage.Get("iterations").Elements {
+		sum = sum.Plus(countsOf(iteration))
+	}
+	if sum.InputTokens.N() > used.InputTokens.N() {
+		used = sum.Or(used)
 	}
 	if used.InputTokens.Known() {
 		r.InputTokens, r.CachedTokens, r.CacheWriteTokens = used.InputTokens, used.CachedTokens, used.CacheWriteTokens
@@ -197,27 +196,27 @@ func readUsage(r *agentlog.Reply, m message) {
 	}
 	output := used.OutputTokens.N()
 	isTiny := len(r.Asked) == 0 && len(m.content.Raw) <= tinyContent
-	isReal := output > maxPlaceholder || m.stopReason.Str != "" && (output > maxFinalPlaceholder || isTiny)
+	isReal := output > maxPlaceholder || m.stopReason.Text() != "" && (output > maxFinalPlaceholder || isTiny)
 	if isReal && output >= r.OutputTokens.N() {
 		r.OutputTokens, r.ReasoningTokens = used.OutputTokens, used.ReasoningTokens
 	}
 }
 
-func countsOf(usage gjson.Result) (u work.Usage) {
-	for key, value := range usage.ForEach {
-		switch key.Str {
+func countsOf(usage agentlog.Value) (u work.Usage) {
+	for key, value := range usage.Members {
+		switch key {
 		case "input_tokens":
-			u.InputTokens = agentlog.Count(value)
+			u.InputTokens = agentlog.Count(value.JSON())
 		case "cache_read_input_tokens":
-			u.CachedTokens = agentlog.Count(value)
+			u.CachedTokens = agentlog.Count(value.JSON())
 		case "cache_creation_input_tokens":
-			u.CacheWriteTokens = agentlog.Count(value)
+			u.CacheWriteTokens = agentlog.Count(value.JSON())
 		case "cache_creation":
-			u.CacheWriteHourTokens = agentlog.Count(value.Get("ephemeral_1h_input_tokens"))
+			u.CacheWriteHourTokens = agentlog.Count(value.Get("ephemeral_1h_input_tokens").JSON())
 		case "output_tokens":
-			u.OutputTokens = agentlog.Count(value)
+			u.OutputTokens = agentlog.Count(value.JSON())
 		case "output_tokens_details":
-			u.ReasoningTokens = agentlog.Count(value.Get("thinking_tokens"))
+			u.ReasoningTokens = agentlog.Count(value.Get("thinking_tokens").JSON())
 		}
 	}
 	if u.InputTokens.Known() {

@@ -32,15 +32,15 @@ var (
 	instantTools = strings.Fields("TodoWrite TaskCreate TaskUpdate TaskList TaskGet EnterPlanMode")
 )
 
-func (a *thread) ask(l *line, block gjson.Result) {
-	id := block.Get("id").Str
-	call := a.Ask(id, agentlog.Name(block.Get("name")), l.at)
+func (a *thread) ask(l *line, block agentlog.Value) {
+	id := block.Get("id").Text()
+	call := a.Ask(id, agentlog.Name(block.Get("name").JSON()), l.at)
 	if call == nil {
 		return
 	}
 	var input gjson.Result
 	if command.Reads(call.Name) || call.Name == "Agent" || call.Name == "Task" {
-		input = block.Get("input")
+		input = block.Get("input").JSON()
 	}
 	call.Command, call.Alongside = command.OfTool(call.Name, input).Command, slices.Contains(alongside, call.Name)
 	switch {
@@ -62,7 +62,9 @@ func (a *thread) ask(l *line, block gjson.Result) {
 	}
 	if result, found := a.early[id]; found {
 		delete(a.early, id)
-		a.toolResult(result.line, result.block)
+		var earlier line
+		earlier.parse(result.line)
+		a.toolResult(&earlier, result.block)
 	}
 }
 
@@ -75,33 +77,29 @@ func (a *thread) callStarted(l *line) {
 	}
 }
 
-type earlyResult struct {
-	line  *line
-	block gjson.Result
-}
+type earlyResult struct{ line, block agentlog.Value }
 
 // mostEarly bounds the results that wait for their calls.
 const mostEarly = 64
 
-func (a *thread) toolResult(l *line, result gjson.Result) {
-	callID := result.Get("tool_use_id").Str
-	isError := strings.Contains(result.Raw, `"is_error"`) && result.Get("is_error").Bool()
+func (a *thread) toolResult(l *line, result agentlog.Value) {
+	callID := result.Get("tool_use_id").Text()
 	call := a.Answer(callID, l.at)
 	if call == nil {
 		if len(a.early) < mostEarly {
-			a.early[callID] = earlyResult{new(*l), result}
+			a.early[callID] = earlyResult{l.Clone(), result.Clone()}
 		}
 		return
 	}
-	call.Failed, call.Began = isError, cmp.Or(a.began[callID], call.Began)
+	call.Failed, call.Began = result.Get("is_error").Raw == "true", cmp.Or(a.began[callID], call.Began)
 	delete(a.began, callID)
 	a.readDetails(call, l)
-	readDecision(call, l.decision)
+	readDecision(call, l.decision.JSON())
 	if !call.Failed {
 		return
 	}
-	text := result.Get("content").Str
-	if strings.HasPrefix(text, "The user doesn't want to") || l.details.Str == "User rejected tool use" {
+	text := result.Get("content").Text()
+	if strings.HasPrefix(text, "The user doesn't want to") || l.details.Text() == "User rejected tool use" {
 		call.Failed = false
 		if call.Began == 0 && call.Person != agentlog.NotAsked { // Or else it was stopped while it ran.
 			call.Person = agentlog.Declined
@@ -114,21 +112,21 @@ func (a *thread) toolResult(l *line, result gjson.Result) {
 func (a *thread) readDetails(call *agentlog.Tool, l *line) {
 	var length time.Duration
 	var taskID string
-	for key, value := range l.details.ForEach {
-		switch key.Str {
+	for key, value := range l.details.Members {
+		switch key {
 		case "durationMs", "totalDurationMs":
-			length = agentlog.Length(value, time.Millisecond)
+			length = agentlog.Length(value.JSON(), time.Millisecond)
 		case "durationSeconds":
-			length = agentlog.Length(value, time.Second)
+			length = agentlog.Length(value.JSON(), time.Second)
 		case "agentId":
-			call.AgentID = agentlog.Name(value)
+			call.AgentID = agentlog.Name(value.JSON())
 		case "agentType":
-			call.AgentType = cmp.Or(agentlog.Name(value), call.AgentType)
+			call.AgentType = cmp.Or(agentlog.Name(value.JSON()), call.AgentType)
 		case "backgroundTaskId", "taskId", "runId":
-			taskID = agentlog.Name(value)
-			call.Launches = call.Launches || key.Str == "backgroundTaskId"
+			taskID = agentlog.Name(value.JSON())
+			call.Launches = call.Launches || key == "backgroundTaskId"
 		case "status":
-			call.Launches = call.Launches || value.Str == "async_launched"
+			call.Launches = call.Launches || value.Text() == "async_launched"
 		}
 	}
 	if length > 0 && call.Began == 0 {
@@ -150,8 +148,8 @@ func (a *thread) readDetails(call *agentlog.Tool, l *line) {
 }
 
 // finalAnswer adds a sub-agent's last call, which is in no line of progress. Its tool's result has its tokens.
-func (a *thread) finalAnswer(l *line, details gjson.Result) {
-	if a.Turn == nil || a.IsAnswered() || !details.Get("usage").Exists() {
+func (a *thread) finalAnswer(l *line, details agentlog.Value) {
+	if a.Turn == nil || a.IsAnswered() || details.Get("usage").Raw == "" {
 		return
 	}
 	last := a.AddReply(a.model, l.at)

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
 	"github.com/stagebar/stagebar/internal/names"
 )
@@ -55,7 +53,7 @@ func (a *thread) begin(l *line, at int64) {
 		a.folder = strings.Clone(l.Get("cwd").Str)
 	}
 	turn := agentlog.Turn{
-		Session: agentlog.Name(l.session), Start: at, IsCopy: l.isCopy, Folder: a.folder,
+		Session: agentlog.Name(l.session.JSON()), Start: at, IsCopy: l.isCopy, Folder: a.folder,
 		Version: agentlog.Name(l.Get("version")),
 	}
 	if a.id != "" {
@@ -74,17 +72,14 @@ const longestFeedback = int64(time.Minute)
 
 func (a *thread) user(l *line) {
 	content := l.message.Get("content")
-	text := content.Str
+	text := content.Text()
 	hasResults := false
-	for _, block := range content.ForEach {
-		if !content.IsArray() {
-			break
-		}
-		if block.Get("type").Str == "tool_result" {
+	for block := range content.Elements {
+		if block.Get("type").Text() == "tool_result" {
 			a.toolResult(l, block)
 			hasResults = true
 		} else if text == "" {
-			text = block.Get("text").Str
+			text = block.Get("text").Text()
 		}
 	}
 	switch {
@@ -176,43 +171,45 @@ func (a *thread) isBeforeCompaction(l *line) bool {
 
 // attachment reads what the agent adds to a request, just before it sends it.
 func (a *thread) attachment(l *line) {
-	attachment := l.Get("attachment")
-	switch kind := attachment.Get("type").Str; {
+	attachment := l.Value.Get("attachment")
+	switch kind := attachment.Get("type").Text(); {
 	case kind == "model_call":
 		a.sideCall(l, attachment)
 		return
 	case strings.HasPrefix(kind, "hook_") && a.Turn != nil:
-		a.hookEnded(l, attachment)
+		a.hookEnded(l, attachment.JSON())
 	}
 	a.Prepared(l.at)
 }
 
 // progress reads what a tool or a hook says while it runs.
 func (a *thread) progress(l *line) {
-	data := l.Get("data")
-	kind, callID := data.Get("type").Str, l.Get("parentToolUseID").Str
+	data := l.Value.Get("data")
+	kind, callID := data.Get("type").Text(), l.Value.Get("parentToolUseID").Text()
 	call := a.Pending(callID)
 	switch {
 	case kind == "agent_progress":
 		a.subAgentProgress(l, data, callID)
 	case kind == "hook_progress":
-		a.hookBegan(l, data, call)
+		a.hookBegan(l, data.JSON(), call)
 	case call == nil:
 	case kind == "bash_progress":
 		a.showsProgress = true
-		call.Began = cmp.Or(call.Began, l.at-int64(agentlog.Length(data.Get("elapsedTimeSeconds"), time.Second)))
-	case kind == "mcp_progress" && data.Get("status").Str == "started":
+		elapsed := agentlog.Length(data.Get("elapsedTimeSeconds").JSON(), time.Second)
+		call.Began = cmp.Or(call.Began, l.at-int64(elapsed))
+	case kind == "mcp_progress" && data.Get("status").Text() == "started":
 		call.Began = l.at
 	}
 }
 
 // subAgentProgress reads a line of a sub-agent, which some versions keep nowhere else.
-func (a *thread) subAgentProgress(l *line, data gjson.Result, callID string) {
-	inner := parseLine(data.Get("message"))
+func (a *thread) subAgentProgress(l *line, data agentlog.Value, callID string) {
+	inner := &line{}
+	inner.parse(data.Get("message"))
 	inner.session, inner.isCopy, inner.at = l.session, l.isCopy, cmp.Or(inner.at, l.at)
 	sub := a.thread("in " + callID)
 	if sub.callID == "" {
-		sub.callID, sub.id = strings.Clone(callID), cmp.Or(agentlog.Name(data.Get("agentId")),
+		sub.callID, sub.id = strings.Clone(callID), cmp.Or(agentlog.Name(data.Get("agentId").JSON()),
 			agentlog.Name(l.Get("parentToolUseID")))
 	}
 	switch {

@@ -53,7 +53,8 @@ type parser struct {
 
 func newParser(log agentlog.Log) agentlog.Parser { return &parser{Conversation: log.NewConversation()} }
 
-func (p *parser) Read(line gjson.Result) bool {
+func (p *parser) Read(value agentlog.Value) bool {
+	line := value.JSON()
 	kind, payload, at := line.Get("type").Str, line.Get("payload"), agentlog.Time(line.Get("timestamp"))
 	if at == 0 {
 		return false

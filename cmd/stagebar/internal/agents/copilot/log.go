@@ -68,7 +68,8 @@ func newParser(log agentlog.Log) agentlog.Parser {
 	}
 }
 
-func (p *parser) Read(line gjson.Result) bool {
+func (p *parser) Read(value agentlog.Value) bool {
+	line := value.JSON()
 	kind, data, at := line.Get("type").Str, line.Get("data"), agentlog.Time(line.Get("timestamp"))
 	if at == 0 || !isKnown(kind) {
 		return false

@@ -69,17 +69,19 @@ func newParser(log agentlog.Log) agentlog.Parser {
 }
 
 func readDocument(log agentlog.Log, chat gjson.Result) {
-	p := newParser(log)
-	p.Read(chat)
+	p := newParser(log).(*parser)
+	p.read(chat)
 	for _, message := range chat.Get("messages").ForEach {
-		if !p.Read(message) {
+		if !p.read(message) {
 			log.Skip()
 		}
 	}
 	p.Finish()
 }
 
-func (p *parser) Read(line gjson.Result) bool {
+func (p *parser) Read(line agentlog.Value) bool { return p.read(line.JSON()) }
+
+func (p *parser) read(line gjson.Result) bool {
 	switch {
 	case line.Get("type").Exists():
 		return p.message(line)

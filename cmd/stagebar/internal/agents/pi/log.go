@@ -50,7 +50,8 @@ func newParser(log agentlog.Log) agentlog.Parser {
 	return &parser{Conversation: log.NewConversation(), log: log}
 }
 
-func (p *parser) Read(line gjson.Result) bool {
+func (p *parser) Read(value agentlog.Value) bool {
+	line := value.JSON()
 	kind, at := line.Get("type").Str, agentlog.Time(line.Get("timestamp"))
 	if at == 0 {
 		return false

@@ -47,7 +47,8 @@ func newParser(log agentlog.Log) agentlog.Parser {
 	return &parser{thread: thread{Conversation: log.NewConversation()}, log: log, subAgents: map[string]*thread{}}
 }
 
-func (p *parser) Read(line gjson.Result) bool {
+func (p *parser) Read(value agentlog.Value) bool {
+	line := value.JSON()
 	at := agentlog.Time(line.Get("timestamp"))
 	if at == 0 || line.Get("isSidechain").Bool() {
 		return at != 0

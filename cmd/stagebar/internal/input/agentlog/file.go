@@ -31,17 +31,14 @@ func (f *File) parse(ctx context.Context, format *Format, in *bufio.Reader) erro
 	if format.NewParser == nil {
 		return errNoLines
 	}
-	p, lines := format.NewParser(Log{f, format}), lineReader{in: in}
-	read := func(line Line) bool { return p.Read(line.Result) }
-	if quick, is := p.(MemberParser); is {
-		read = quick.ReadMembers
-	}
+	p, lines := format.NewParser(Log{f, format}), lineReaders.Get().(*lineReader)
+	defer lineReaders.Put(lines)
 	defer f.finish()
 	defer p.Finish()
 	for ctx.Err() == nil {
-		line, valid, err := lines.next()
+		line, valid, err := lines.next(in)
 		switch {
-		case valid && read(line):
+		case valid && p.Read(line):
 		case line.Raw == "":
 		case err != nil && !valid: // The agent is writing it now, or was killed.
 		case !valid:

@@ -48,23 +48,24 @@ type Format struct {
 // Parser follows one log, and tells its conversations what each line says.
 type Parser interface {
 	// Read reports whether the line is of a kind that it knows.
-	Read(line gjson.Result) bool
+	Read(line Value) bool
 	// Lose says that a line was damaged, so that what came before it no longer dates the next.
 	Lose()
 	// Finish passes the turns on, at the end of the log.
 	Finish()
 }
 
-func (f *Format) isDocument(head []byte) bool {
-	first, rest, _ := bytes.Cut(head, []byte("\n"))
-	isLines := bytes.HasSuffix(first, []byte("}")) && bytes.HasPrefix(rest, []byte("{"))
-	return f.RecognizesDocument != nil && !isLines && f.RecognizesDocument(gjson.ParseBytes(head))
+// documentIn returns the start of a file as one document, unless it plainly has one on each line.
+func documentIn(head []byte) gjson.Result {
+	if first, rest, _ := bytes.Cut(head, []byte("\n")); bytes.HasSuffix(first, []byte("}")) &&
+		bytes.HasPrefix(rest, []byte("{")) {
+		return gjson.Result{}
+	}
+	return gjson.ParseBytes(head)
 }
 
-// MemberParser is a [Parser] whose logs are large enough for a pass over each line to matter.
-type MemberParser interface {
-	// ReadMembers is called in place of Read.
-	ReadMembers(line Line) bool
+func (f *Format) isDocument(head []byte) bool {
+	return f.RecognizesDocument != nil && f.RecognizesDocument(documentIn(head))
 }
 
 // linesToRecognize allows for some lines of a new kind at the top of a log.
@@ -73,9 +74,11 @@ const linesToRecognize = 50
 // Recognize returns the format of a file that starts with head, or nil if it is no log.
 // Of two formats that recognize one line, the later wins.
 func Recognize(head []byte, formats []*Format) *Format {
-	for _, format := range formats {
-		if format.isDocument(head) {
-			return format
+	if document := documentIn(head); document.Exists() {
+		for _, format := range formats {
+			if format.RecognizesDocument != nil && format.RecognizesDocument(document) {
+				return format
+			}
 		}
 	}
 	// The start of a line mostly tells, and spares every format a pass over a long one.

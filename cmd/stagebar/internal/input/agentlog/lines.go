@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/tidwall/gjson"
+	"sync"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/codec"
 )
@@ -31,34 +30,13 @@ const (
 // commandKeys come before the strings that may be command lines.
 var commandKeys = [][]byte{[]byte(`"command":`), []byte(`"cmd":`), []byte(`"arguments":`), []byte(`"input":`)}
 
-// Line is a line of a log, with its long strings cut short.
-type Line struct {
-	gjson.Result
-	// separators has where each colon and comma of the outermost object is, and then its end.
-	separators []int32
-}
-
-// Members yields the keys of the line's object, each with its value's JSON. It takes no further pass
-// over the text, and is of use only until the next line is read.
-func (l Line) Members(yield func(key, value string) bool) {
-	for i, start := 0, int32(1); i+1 < len(l.separators); i += 2 {
-		colon, end := l.separators[i], l.separators[i+1]
-		key := strings.TrimSpace(l.Raw[start:colon])
-		if len(key) > 1 && !yield(key[1:len(key)-1], strings.TrimSpace(l.Raw[colon+1:end])) {
-			return
-		}
-		start = end + 1
-	}
-}
-
 // lineReader reads lines of JSON in one pass. It cuts their long strings short, and checks that each is
 // whole: one object, whose strings and brackets close, with nothing outside its strings that JSON does not have.
 type lineReader struct {
-	in         *bufio.Reader
-	line       []byte
-	separators []int32
+	line  []byte
+	marks []mark
+	open  []int // the marks of the brackets that are open
 
-	depth    int
 	broken   bool
 	inString bool
 	escaped  bool // the last piece ended in a backslash that escapes the next byte
@@ -66,12 +44,15 @@ type lineReader struct {
 	dropped  int  // how much of it was not kept
 }
 
-// next returns the next line, and whether it is whole. Beside an error, it returns what there was of one.
-func (r *lineReader) next() (line Line, isWhole bool, err error) {
-	*r = lineReader{in: r.in, line: r.line[:0], separators: r.separators[:0]}
+// lineReaders keeps the room for a line from one log to the next.
+var lineReaders = sync.Pool{New: func() any { return &lineReader{} }}
+
+// next returns the next line, and whether it is whole. An empty one has no text.
+func (r *lineReader) next(in *bufio.Reader) (line Value, isWhole bool, err error) {
+	*r = lineReader{line: r.line[:0], marks: r.marks[:0], open: r.open[:0]}
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		var piece []byte
-		if piece, err = r.in.ReadSlice('\n'); len(r.line) == 0 {
+		if piece, err = in.ReadSlice('\n'); len(r.line) == 0 {
 			piece = bytes.TrimLeft(piece, " \t\r\n")
 		}
 		if !r.broken {
@@ -80,12 +61,15 @@ func (r *lineReader) next() (line Line, isWhole bool, err error) {
 		r.broken = r.broken || len(r.line) > maxLine
 	}
 	text := bytes.TrimRight(r.line, " \t\r\n")
-	isWhole = !r.broken && !r.inString && r.depth == 0 && len(text) > 0 && text[0] == '{' &&
-		len(r.separators) > 0 && int(r.separators[len(r.separators)-1]) == len(text)-1
-	if r.broken {
-		text = []byte("broken")
+	isWhole = !r.broken && !r.inString && len(r.open) == 0 && len(text) > 0 && text[0] == '{' &&
+		int(r.marks[r.marks[0].closesIn].at) == len(text)-1
+	switch {
+	case isWhole:
+		line = Value{string(text), r.marks}
+	case r.broken || len(text) > 0:
+		line.Raw = "broken"
 	}
-	return Line{gjson.Result{Type: gjson.JSON, Raw: string(text)}, r.separators}, isWhole, err
+	return line, isWhole, err
 }
 
 // isPlain has the bytes that JSON has outside its strings, other than those of its structure.
@@ -112,22 +96,28 @@ func (r *lineReader) add(piece []byte) {
 		switch c := piece[i]; c {
 		case '"':
 			r.inString, r.opened, r.dropped = true, len(r.line)+i+1-copied, 0
-		case '{', '[':
-			r.depth++
-			r.broken = r.broken || r.depth > codec.MaxDepth || r.depth == 1 && len(r.separators) > 0
-		case '}', ']':
-			if r.depth--; r.depth == 0 {
-				r.separators = append(r.separators, int32(len(r.line)+i-copied))
-			}
 		case ':', ',':
-			if r.depth == 1 {
-				r.separators = append(r.separators, int32(len(r.line)+i-copied))
-			}
+			r.marks = append(r.marks, mark{at: int32(len(r.line) + i - copied)})
+		case '{', '[':
+			r.open, r.marks = append(r.open, len(r.marks)), append(r.marks, mark{at: int32(len(r.line) + i - copied)})
+			r.broken = r.broken || len(r.open) > codec.MaxDepth
+		case '}', ']':
+			r.closeBracket(len(r.line) + i - copied)
 		default:
 			r.broken = r.broken || !isPlain[c]
 		}
 	}
 	r.line = append(r.line, piece[copied:]...)
+}
+
+func (r *lineReader) closeBracket(at int) {
+	if len(r.open) == 0 {
+		r.broken = true
+		return
+	}
+	opening := r.open[len(r.open)-1]
+	r.marks[opening].closesIn = int32(len(r.marks) - opening)
+	r.open, r.marks = r.open[:len(r.open)-1], append(r.marks, mark{at: int32(at)})
 }
 
 // closingQuote returns where the open string ends, or the piece's length if it goes on.
@@ -181,7 +171,7 @@ func (r *lineReader) markCut() {
 }
 
 // Size returns the size of a value's JSON as it is in the log, before its strings were cut.
-func Size(value gjson.Result) int64 {
+func Size(value Value) int64 {
 	size, rest := int64(len(value.Raw)), value.Raw
 	for {
 		at := strings.IndexByte(rest, cutMark)

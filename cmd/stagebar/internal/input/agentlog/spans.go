@@ -74,7 +74,10 @@ func (o *output) write(t *Turn, within string) {
 
 // spanID takes what tells a span from all others of its kind.
 func spanID(kind, key string, at int64) (id pcommon.SpanID) {
-	binary.BigEndian.PutUint64(id[:], xxhash.Sum64String(kind+key)^uint64(at))
+	hash := xxhash.New()
+	_, _ = hash.WriteString(kind) // It cannot fail.
+	_, _ = hash.WriteString(key)
+	binary.BigEndian.PutUint64(id[:], hash.Sum64()^uint64(at))
 	return id
 }
 
