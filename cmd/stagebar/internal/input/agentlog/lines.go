@@ -33,9 +33,9 @@ var commandKeys = [][]byte{[]byte(`"command":`), []byte(`"cmd":`), []byte(`"argu
 // lineReader reads lines of JSON in one pass. It cuts their long strings short, and checks that each is
 // whole: one object, whose strings and brackets close, with nothing outside its strings that JSON does not have.
 type lineReader struct {
-	line  []byte
-	marks []mark
-	open  []int // the marks of the brackets that are open
+	marked
+	line []byte
+	open []int // the marks of the brackets that are open
 
 	broken   bool
 	inString bool
@@ -49,7 +49,7 @@ var lineReaders = sync.Pool{New: func() any { return &lineReader{} }}
 
 // next returns the next line, and whether it is whole. An empty one has no text.
 func (r *lineReader) next(in *bufio.Reader) (line Value, isWhole bool, err error) {
-	*r = lineReader{line: r.line[:0], marks: r.marks[:0], open: r.open[:0]}
+	*r = lineReader{line: r.line[:0], marked: marked{marks: r.marks[:0]}, open: r.open[:0]}
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		var piece []byte
 		if piece, err = in.ReadSlice('\n'); len(r.line) == 0 {
@@ -62,10 +62,11 @@ func (r *lineReader) next(in *bufio.Reader) (line Value, isWhole bool, err error
 	}
 	text := bytes.TrimRight(r.line, " \t\r\n")
 	isWhole = !r.broken && !r.inString && len(r.open) == 0 && len(text) > 0 && text[0] == '{' &&
-		int(r.marks[r.marks[0].closesIn].at) == len(text)-1
+		int(r.marks[r.closing(0)].at) == len(text)-1
 	switch {
 	case isWhole:
-		line = Value{string(text), r.marks}
+		r.text = string(text)
+		line = Value{Raw: r.text, line: &r.marked}
 	case r.broken || len(text) > 0:
 		line.Raw = "broken"
 	}

@@ -14,7 +14,14 @@ import (
 // The zero Value is absent. A Value is of use only until the next line is read, unless it is cloned.
 type Value struct {
 	Raw   string
-	marks []mark // of an object or an array, from its opening bracket to its closing one
+	line  *marked // nil unless it is an object or an array
+	first int     // the mark of its opening bracket
+}
+
+// marked is a line and its marks.
+type marked struct {
+	text  string
+	marks []mark
 }
 
 // mark is a bracket, a colon or a comma outside the strings of a line.
@@ -35,7 +42,12 @@ func (v Value) Text() string {
 }
 
 // Clone returns a value that stays of use.
-func (v Value) Clone() Value { return Value{v.Raw, slices.Clone(v.marks)} }
+func (v Value) Clone() Value {
+	if v.line != nil {
+		v.line = &marked{v.line.text, slices.Clone(v.line.marks)}
+	}
+	return v
+}
 
 // Get returns a member of an object.
 func (v Value) Get(key string) Value {
@@ -49,13 +61,13 @@ func (v Value) Get(key string) Value {
 
 // Members yields the keys and values of an object.
 func (v Value) Members(yield func(string, Value) bool) {
-	if !strings.HasPrefix(v.Raw, "{") {
+	if v.line == nil || v.Raw[0] != '{' {
 		return
 	}
-	for at := 0; at+2 < len(v.marks); {
-		key := v.between(at)
+	for at, last := v.first, v.line.closing(v.first); at+1 < last; {
+		key := v.line.between(at)
 		var member Value
-		if member, at = v.after(at + 1); len(key) > 1 && !yield(key[1:len(key)-1], member) {
+		if member, at = v.line.after(at + 1); len(key) > 1 && !yield(key[1:len(key)-1], member) {
 			return
 		}
 	}
@@ -63,30 +75,30 @@ func (v Value) Members(yield func(string, Value) bool) {
 
 // Elements yields those of an array.
 func (v Value) Elements(yield func(Value) bool) {
-	if !strings.HasPrefix(v.Raw, "[") {
+	if v.line == nil || v.Raw[0] != '[' {
 		return
 	}
-	for at := 0; at+1 < len(v.marks); {
+	for at, last := v.first, v.line.closing(v.first); at < last; {
 		var element Value
-		if element, at = v.after(at); element.Raw != "" && !yield(element) {
+		if element, at = v.line.after(at); element.Raw != "" && !yield(element) {
 			return
 		}
 	}
 }
 
+// closing returns the mark that closes a bracket, and any other mark itself.
+func (l *marked) closing(at int) int { return at + int(l.marks[at].closesIn) }
+
 // after returns the value that follows a mark, and the mark that follows that value.
-func (v Value) after(at int) (Value, int) {
-	first := at + 1
-	last := first + int(v.marks[first].closesIn)
+func (l *marked) after(at int) (Value, int) {
+	first, last := at+1, l.closing(at+1)
 	if last == first {
-		return Value{Raw: v.between(at)}, first
+		return Value{Raw: l.between(at)}, first
 	}
-	return Value{v.Raw[v.offset(first) : v.offset(last)+1], v.marks[first : last+1]}, last + 1
+	return Value{l.text[l.marks[first].at : l.marks[last].at+1], l, first}, last + 1
 }
 
 // between returns the text from a mark to the next.
-func (v Value) between(at int) string {
-	return strings.TrimSpace(v.Raw[v.offset(at)+1 : v.offset(at+1)])
+func (l *marked) between(at int) string {
+	return strings.TrimSpace(l.text[l.marks[at].at+1 : l.marks[at+1].at])
 }
-
-func (v Value) offset(at int) int32 { return v.marks[at].at - v.marks[0].at }
