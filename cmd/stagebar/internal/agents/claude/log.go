@@ -43,13 +43,14 @@ func subAgentFolder(path string) string {
 // holds was complete, and a reply has a line for each block of its content.
 type line struct {
 	agentlog.Value
-	kind, uuid, mode, entrypoint string
-	at                           int64
-	session, agent, message      agentlog.Value
-	details, decision            agentlog.Value // of a tool's result
-	request, effort              agentlog.Value // of a reply
-	isSidechain, isAutomatic     bool
-	isCopy                       bool
+	kind, mode               string
+	uuid, entrypoint         agentlog.Value
+	at                       int64
+	session, agent, message  agentlog.Value
+	details, decision        agentlog.Value // of a tool's result
+	request, effort          agentlog.Value // of a reply
+	isSidechain, isAutomatic bool
+	isCopy                   bool
 	// sent has the members of a request's line.
 	sent struct {
 		id, shape, base string
@@ -59,7 +60,7 @@ type line struct {
 }
 
 // Get finds what few lines have, by its path.
-func (l *line) Get(path string) gjson.Result { return gjson.Get(l.Raw, path) }
+func (l *line) Get(path string) gjson.Result { return gjson.GetBytes(l.Raw(), path) }
 
 func (l *line) parse(json agentlog.Value) {
 	*l = line{Value: json}
@@ -68,12 +69,12 @@ func (l *line) parse(json agentlog.Value) {
 	}
 }
 
-func (l *line) set(key string, value agentlog.Value) {
-	switch key {
+func (l *line) set(key, value agentlog.Value) {
+	switch string(key.Written()) {
 	case "type":
 		l.kind = value.Text()
 	case "uuid":
-		l.uuid = value.Text()
+		l.uuid = value
 	case "timestamp":
 		l.at = agentlog.Time(value.JSON())
 	case "sessionId":
@@ -93,11 +94,11 @@ func (l *line) set(key string, value agentlog.Value) {
 	case "permissionMode":
 		l.mode = value.Text()
 	case "entrypoint":
-		l.entrypoint = value.Text()
+		l.entrypoint = value
 	case "isSidechain":
-		l.isSidechain = value.Raw == "true"
+		l.isSidechain = value.IsTrue()
 	case "isMeta", "isCompactSummary":
-		l.isAutomatic = l.isAutomatic || value.Raw == "true"
+		l.isAutomatic = l.isAutomatic || value.IsTrue()
 	case "forkedFrom":
 		l.isCopy = true
 	default:
@@ -105,8 +106,8 @@ func (l *line) set(key string, value agentlog.Value) {
 	}
 }
 
-func (l *line) setOfRequest(key string, value agentlog.Value) {
-	switch key {
+func (l *line) setOfRequest(key, value agentlog.Value) {
+	switch string(key.Written()) {
 	case "id":
 		l.sent.id = value.Text()
 	case "shapeHash":
@@ -157,7 +158,7 @@ func (p *parser) Read(json agentlog.Value) bool {
 	l := &p.line
 	l.parse(json)
 	if l.mode != "" {
-		p.unattended = l.mode == "bypassPermissions" || l.mode == "dontAsk" || l.entrypoint == "sdk-cli"
+		p.unattended = l.mode == "bypassPermissions" || l.mode == "dontAsk" || l.entrypoint.Is("sdk-cli")
 	}
 	switch read := readers[l.kind]; {
 	case l.kind == "api-request-shape", l.kind == "api-request-blob":
@@ -180,18 +181,18 @@ func (p *parser) Read(json agentlog.Value) bool {
 	return true
 }
 
-func (p *parser) isRepeated(id string) bool {
-	if id == "" {
+func (p *parser) isRepeated(id agentlog.Value) bool {
+	if id.Is("") {
 		return false
 	}
-	hash := maphash.String(p.seed, id)
+	hash := maphash.Bytes(p.seed, id.Written())
 	_, seen := p.seen[hash]
 	p.seen[hash] = struct{}{}
 	return seen
 }
 
 func (p *parser) threadOf(l *line) *thread {
-	if t := p.threads[l.agent.Text()]; t != nil && (l.agent.Text() != "" || !l.isSidechain) {
+	if t := p.threads[string(l.agent.Written())]; t != nil && (!l.agent.Is("") || !l.isSidechain) {
 		return t
 	}
 	id := agentlog.Name(l.agent.JSON())

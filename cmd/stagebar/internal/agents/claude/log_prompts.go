@@ -54,38 +54,38 @@ func (p *prompts) note(l *line) {
 		*p = prompts{map[string]*shape{}, map[string]sizes{}, map[string]*weighed{}}
 	}
 	if l.kind == "api-request-shape" {
-		p.shapes[strings.Clone(l.sent.shape)] = shapeOf(l.Value.Get("shape"))
+		p.shapes[l.sent.shape] = shapeOf(l.Value.Get("shape"))
 		return
 	}
 	var blob sizes
 	part := 0
-	if l.message.Get("role").Text() == "assistant" {
+	if l.message.Get("role").Is("assistant") {
 		part = 1
 	}
 	content := l.message.Get("content")
-	if content.Text() != "" {
+	if !content.Is("") {
 		blob[part] = agentlog.Size(content)
 	}
 	for block := range content.Elements {
-		if block.Get("type").Text() == "tool_result" {
+		if block.Get("type").Is("tool_result") {
 			blob[len(blob)-1] += agentlog.Size(block)
 		} else {
 			blob[part] += agentlog.Size(block)
 		}
 	}
-	p.blobs[strings.Clone(l.Value.Get("hash").Text())] = blob
+	p.blobs[l.Value.Get("hash").Text()] = blob
 }
 
 func shapeOf(json agentlog.Value) *shape {
 	s := &shape{}
 	for tool := range json.Get("tools").Elements {
-		if tool.Get("defer_loading").Raw != "true" { // Such a tool is not in the prompt until the model asks for it.
+		if !tool.Get("defer_loading").IsTrue() { // Such a tool is not in the prompt until the model asks for it.
 			s.Names = append(s.Names, work.PartTools+"/"+agentlog.Name(tool.Get("name").JSON()))
 			s.Bytes = append(s.Bytes, agentlog.Size(tool))
 		}
 	}
 	system := json.Get("system")
-	s.tools, s.system = len(s.Names), xxhash.Sum64String(system.Raw)
+	s.tools, s.system = len(s.Names), xxhash.Sum64(system.Raw())
 	s.Names, s.Bytes = append(s.Names, work.PartSystem), append(s.Bytes, agentlog.Size(system))
 	return s
 }
@@ -104,12 +104,12 @@ func (p *prompts) weigh(l *line) *weighed {
 	w.history = w.kept
 	for hash := range l.sent.tail.Elements {
 		next := &history{w.history, w.history.length + 1, w.history.sizes}
-		for part, size := range p.blobs[hash.Text()] {
+		for part, size := range p.blobs[string(hash.Written())] {
 			next.sizes[part] += size
 		}
 		w.history = next
 	}
-	p.requests[strings.Clone(l.sent.id)] = w
+	p.requests[l.sent.id] = w
 	return w
 }
 

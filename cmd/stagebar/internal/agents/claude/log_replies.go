@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 	"time"
@@ -20,7 +21,7 @@ type request struct {
 
 func (a *thread) request(l *line) {
 	if a.Turn != nil {
-		a.sent[strings.Clone(l.sent.id)], a.lastSent = request{l.at, a.prompts.weigh(l)}, l.at
+		a.sent[l.sent.id], a.lastSent = request{l.at, a.prompts.weigh(l)}, l.at
 		if a.model == "" {
 			a.model = agentlog.Name(l.Get("params.model"))
 		}
@@ -40,7 +41,7 @@ type message struct{ id, model, content, usage, stopReason, diagnostics agentlog
 
 func parseMessage(json agentlog.Value) (m message) {
 	for key, value := range json.Members {
-		switch key {
+		switch string(key.Written()) {
 		case "id":
 			m.id = value
 		case "model":
@@ -61,7 +62,7 @@ func parseMessage(json agentlog.Value) (m message) {
 func (a *thread) assistant(l *line) {
 	m := parseMessage(l.message)
 	// The agent writes some replies itself, such as the news that it has given up.
-	if m.model.Text() == "<synthetic>" {
+	if m.model.Is("<synthetic>") {
 		if l.Get("isApiErrorMessage").Bool() && a.Turn != nil {
 			a.fail(l.Get("apiErrorStatus"), l.at)
 			a.failures = 0
@@ -81,9 +82,9 @@ func (a *thread) assistant(l *line) {
 	}
 	a.ExtendReply(l.at)
 	for block := range m.content.Elements {
-		kind := block.Get("type").Text()
-		a.LastReply().GoesOn = kind != "text" || m.stopReason.Text() == "tool_use"
-		switch kind {
+		kind := block.Get("type")
+		a.LastReply().GoesOn = !kind.Is("text") || m.stopReason.Is("tool_use")
+		switch string(kind.Written()) {
 		case "tool_use":
 			a.ask(l, block)
 		case "thinking", "redacted_thinking":
@@ -92,9 +93,9 @@ func (a *thread) assistant(l *line) {
 		}
 	}
 	// Each line of a reply repeats its usage.
-	if last := a.LastReply(); m.usage.Raw != a.usage || !last.OutputTokens.Known() {
+	if last := a.LastReply(); !bytes.Equal(m.usage.Raw(), a.usage) || !last.OutputTokens.Known() {
 		readUsage(last, m)
-		a.usage = m.usage.Raw
+		a.usage = append(a.usage[:0], m.usage.Raw()...)
 	}
 	if last := a.LastReply(); id != "" && last.Key == "" { // Some gateways give every reply the same id.
 		last.Key = id + last.CachedTokens.String() + "," + last.InputTokens.String()
@@ -108,22 +109,22 @@ var missReasons = map[string]string{
 }
 
 func (a *thread) startReply(l *line, m message, id string) *agentlog.Reply {
-	sent := a.sent[l.request.Text()]
-	delete(a.sent, l.request.Text())
+	sent := a.sent[string(l.request.Written())]
+	delete(a.sent, string(l.request.Written()))
 	if a.Turn == nil || a.hasLostPrompt(l.at) { // Or the log begins in mid-turn.
 		a.begin(l, cmp.Or(sent.at, l.at))
 	}
-	if a.Ready = cmp.Or(sent.at, a.Ready); m.model.Text() != a.model {
+	if a.Ready = cmp.Or(sent.at, a.Ready); !m.model.Is(a.model) {
 		a.model = cmp.Or(agentlog.Name(m.model.JSON()), a.model)
 	}
 	next := a.AddReply(a.model, l.at)
-	if m.usage.Get("speed").Text() == "fast" { // That has another speed, and another price.
+	if m.usage.Get("speed").Is("fast") { // That has another speed, and another price.
 		next.Model += fastSuffix
 	}
 	if a.failures > 0 {
 		next.Attempt, a.failures = a.failures+1, 0
 	}
-	a.messageID = strings.Clone(id)
+	a.messageID = id
 	next.Effort, next.Purpose = agentlog.Name(l.effort.JSON()), purposeOf(a.id)
 	next.MissReason = missReasons[m.diagnostics.Get("cache_miss_reason").Get("type").Text()]
 	if sent.prompt != nil {
@@ -158,7 +159,7 @@ func (a *thread) sideCall(l *line, call agentlog.Value) {
 	r := a.AddReply(a.model, l.at)
 	came := call.Get("came")
 	r.Key, r.Purpose = agentlog.Name(came.Get("requestId").JSON()), names.PurposeAside
-	if call.Get("source").Text() == "compact" {
+	if call.Get("source").Is("compact") {
 		r.Purpose = names.PurposeCompaction
 	}
 	readUsage(r, message{usage: came.Get("usage"), stopReason: came.Get("stop_reason")})
@@ -195,8 +196,8 @@ func readUsage(r *agentlog.Reply, m message) {
 		r.CacheLife = 5 * time.Minute
 	}
 	output := used.OutputTokens.N()
-	isTiny := len(r.Asked) == 0 && len(m.content.Raw) <= tinyContent
-	isReal := output > maxPlaceholder || m.stopReason.Text() != "" && (output > maxFinalPlaceholder || isTiny)
+	isTiny := len(r.Asked) == 0 && len(m.content.Raw()) <= tinyContent
+	isReal := output > maxPlaceholder || !m.stopReason.Is("") && (output > maxFinalPlaceholder || isTiny)
 	if isReal && output >= r.OutputTokens.N() {
 		r.OutputTokens, r.ReasoningTokens = used.OutputTokens, used.ReasoningTokens
 	}
@@ -204,7 +205,7 @@ func readUsage(r *agentlog.Reply, m message) {
 
 func countsOf(usage agentlog.Value) (u work.Usage) {
 	for key, value := range usage.Members {
-		switch key {
+		switch string(key.Written()) {
 		case "input_tokens":
 			u.InputTokens = agentlog.Count(value.JSON())
 		case "cache_read_input_tokens":

@@ -73,7 +73,7 @@ func (a *thread) callStarted(l *line) {
 	if id := l.Get("toolUseId").Str; a.Pending(id) != nil {
 		a.Pending(id).Began = l.at
 	} else {
-		a.began[strings.Clone(id)] = l.at
+		a.began[id] = l.at
 	}
 }
 
@@ -91,7 +91,7 @@ func (a *thread) toolResult(l *line, result agentlog.Value) {
 		}
 		return
 	}
-	call.Failed, call.Began = result.Get("is_error").Raw == "true", cmp.Or(a.began[callID], call.Began)
+	call.Failed, call.Began = result.Get("is_error").IsTrue(), cmp.Or(a.began[callID], call.Began)
 	delete(a.began, callID)
 	a.readDetails(call, l)
 	readDecision(call, l.decision.JSON())
@@ -99,7 +99,7 @@ func (a *thread) toolResult(l *line, result agentlog.Value) {
 		return
 	}
 	text := result.Get("content").Text()
-	if strings.HasPrefix(text, "The user doesn't want to") || l.details.Text() == "User rejected tool use" {
+	if strings.HasPrefix(text, "The user doesn't want to") || l.details.Is("User rejected tool use") {
 		call.Failed = false
 		if call.Began == 0 && call.Person != agentlog.NotAsked { // Or else it was stopped while it ran.
 			call.Person = agentlog.Declined
@@ -113,7 +113,7 @@ func (a *thread) readDetails(call *agentlog.Tool, l *line) {
 	var length time.Duration
 	var taskID string
 	for key, value := range l.details.Members {
-		switch key {
+		switch string(key.Written()) {
 		case "durationMs", "totalDurationMs":
 			length = agentlog.Length(value.JSON(), time.Millisecond)
 		case "durationSeconds":
@@ -124,9 +124,9 @@ func (a *thread) readDetails(call *agentlog.Tool, l *line) {
 			call.AgentType = cmp.Or(agentlog.Name(value.JSON()), call.AgentType)
 		case "backgroundTaskId", "taskId", "runId":
 			taskID = agentlog.Name(value.JSON())
-			call.Launches = call.Launches || key == "backgroundTaskId"
+			call.Launches = call.Launches || key.Is("backgroundTaskId")
 		case "status":
-			call.Launches = call.Launches || value.Text() == "async_launched"
+			call.Launches = call.Launches || value.Is("async_launched")
 		}
 	}
 	if length > 0 && call.Began == 0 {
@@ -149,7 +149,7 @@ func (a *thread) readDetails(call *agentlog.Tool, l *line) {
 
 // finalAnswer adds a sub-agent's last call, which is in no line of progress. Its tool's result has its tokens.
 func (a *thread) finalAnswer(l *line, details agentlog.Value) {
-	if a.Turn == nil || a.IsAnswered() || details.Get("usage").Raw == "" {
+	if a.Turn == nil || a.IsAnswered() || !details.Get("usage").Exists() {
 		return
 	}
 	last := a.AddReply(a.model, l.at)

@@ -17,9 +17,10 @@ type thread struct {
 	id     string
 	callID string // of the tool that started a sub-agent whose lines come as that tool's progress
 
-	model            string
-	messageID, usage string // of the last reply
-	failures         int    // since the last reply
+	model     string
+	messageID string // of the last reply
+	usage     []byte // its JSON
+	failures  int    // since the last reply
 	// Recent versions log when each request was sent and each tool began, by their ids.
 	sent     map[string]request
 	began    map[string]int64
@@ -50,7 +51,7 @@ func (a *thread) Finish() { a.Conversation.Finish() }
 // begin opens a turn at a time.
 func (a *thread) begin(l *line, at int64) {
 	if a.folder == "" {
-		a.folder = strings.Clone(l.Get("cwd").Str)
+		a.folder = l.Get("cwd").Str
 	}
 	turn := agentlog.Turn{
 		Session: agentlog.Name(l.session.JSON()), Start: at, IsCopy: l.isCopy, Folder: a.folder,
@@ -75,7 +76,7 @@ func (a *thread) user(l *line) {
 	text := content.Text()
 	hasResults := false
 	for block := range content.Elements {
-		if block.Get("type").Text() == "tool_result" {
+		if block.Get("type").Is("tool_result") {
 			a.toolResult(l, block)
 			hasResults = true
 		} else if text == "" {
@@ -197,7 +198,7 @@ func (a *thread) progress(l *line) {
 		a.showsProgress = true
 		elapsed := agentlog.Length(data.Get("elapsedTimeSeconds").JSON(), time.Second)
 		call.Began = cmp.Or(call.Began, l.at-int64(elapsed))
-	case kind == "mcp_progress" && data.Get("status").Text() == "started":
+	case kind == "mcp_progress" && data.Get("status").Is("started"):
 		call.Began = l.at
 	}
 }
@@ -209,7 +210,7 @@ func (a *thread) subAgentProgress(l *line, data agentlog.Value, callID string) {
 	inner.session, inner.isCopy, inner.at = l.session, l.isCopy, cmp.Or(inner.at, l.at)
 	sub := a.thread("in " + callID)
 	if sub.callID == "" {
-		sub.callID, sub.id = strings.Clone(callID), cmp.Or(agentlog.Name(data.Get("agentId").JSON()),
+		sub.callID, sub.id = callID, cmp.Or(agentlog.Name(data.Get("agentId").JSON()),
 			agentlog.Name(l.Get("parentToolUseID")))
 	}
 	switch {

@@ -39,7 +39,7 @@ func (f *File) parse(ctx context.Context, format *Format, in *bufio.Reader) erro
 		line, valid, err := lines.next(in)
 		switch {
 		case valid && p.Read(line):
-		case line.Raw == "":
+		case !line.Exists():
 		case err != nil && !valid: // The agent is writing it now, or was killed.
 		case !valid:
 			p.Lose()

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/codec"
@@ -34,43 +33,35 @@ var commandKeys = [][]byte{[]byte(`"command":`), []byte(`"cmd":`), []byte(`"argu
 // whole: one object, whose strings and brackets close, with nothing outside its strings that JSON does not have.
 type lineReader struct {
 	marked
-	line []byte
 	open []int // the marks of the brackets that are open
 
 	broken   bool
 	inString bool
 	escaped  bool // the last piece ended in a backslash that escapes the next byte
-	opened   int  // where in line the open string's text begins
+	opened   int  // where in text the open string's text begins
 	dropped  int  // how much of it was not kept
 }
 
 // lineReaders keeps the room for a line from one log to the next.
 var lineReaders = sync.Pool{New: func() any { return &lineReader{} }}
 
-// next returns the next line, and whether it is whole. An empty one has no text.
+// next returns the next line, and whether it is whole. An empty one is absent, and no other that is not whole can be read.
 func (r *lineReader) next(in *bufio.Reader) (line Value, isWhole bool, err error) {
-	*r = lineReader{line: r.line[:0], marked: marked{marks: r.marks[:0]}, open: r.open[:0]}
+	*r = lineReader{marked: marked{r.text[:0], r.marks[:0]}, open: r.open[:0]}
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		var piece []byte
-		if piece, err = in.ReadSlice('\n'); len(r.line) == 0 {
+		if piece, err = in.ReadSlice('\n'); len(r.text) == 0 {
 			piece = bytes.TrimLeft(piece, " \t\r\n")
 		}
 		if !r.broken {
 			r.add(piece)
 		}
-		r.broken = r.broken || len(r.line) > maxLine
+		r.broken = r.broken || len(r.text) > maxLine
 	}
-	text := bytes.TrimRight(r.line, " \t\r\n")
+	text := bytes.TrimRight(r.text, " \t\r\n")
 	isWhole = !r.broken && !r.inString && len(r.open) == 0 && len(text) > 0 && text[0] == '{' &&
 		int(r.marks[r.closing(0)].at) == len(text)-1
-	switch {
-	case isWhole:
-		r.text = string(text)
-		line = Value{Raw: r.text, line: &r.marked}
-	case r.broken || len(text) > 0:
-		line.Raw = "broken"
-	}
-	return line, isWhole, err
+	return Value{line: &r.marked, end: int32(len(text))}, isWhole, err
 }
 
 // isPlain has the bytes that JSON has outside its strings, other than those of its structure.
@@ -83,12 +74,12 @@ var isPlain = func() (table [256]bool) {
 
 // add takes a piece of a line. It copies it in long runs, from one cut to the next.
 func (r *lineReader) add(piece []byte) {
-	copied := 0 // piece[i] would be at len(r.line)+i-copied
+	copied := 0 // piece[i] would be at len(r.text)+i-copied
 	for i := 0; i < len(piece); i++ {
 		if r.inString {
 			end := r.closingQuote(piece, i)
-			if len(r.line)+end-copied-r.opened > keptText || r.dropped > 0 {
-				r.line, copied = append(r.line, piece[copied:i]...), end
+			if len(r.text)+end-copied-r.opened > keptText || r.dropped > 0 {
+				r.text, copied = append(r.text, piece[copied:i]...), end
 				r.addLongText(piece[i:end], end < len(piece))
 			}
 			i, r.inString = end, end == len(piece)
@@ -96,19 +87,19 @@ func (r *lineReader) add(piece []byte) {
 		}
 		switch c := piece[i]; c {
 		case '"':
-			r.inString, r.opened, r.dropped = true, len(r.line)+i+1-copied, 0
+			r.inString, r.opened, r.dropped = true, len(r.text)+i+1-copied, 0
 		case ':', ',':
-			r.marks = append(r.marks, mark{at: int32(len(r.line) + i - copied)})
+			r.marks = append(r.marks, mark{at: int32(len(r.text) + i - copied)})
 		case '{', '[':
-			r.open, r.marks = append(r.open, len(r.marks)), append(r.marks, mark{at: int32(len(r.line) + i - copied)})
+			r.open, r.marks = append(r.open, len(r.marks)), append(r.marks, mark{at: int32(len(r.text) + i - copied)})
 			r.broken = r.broken || len(r.open) > codec.MaxDepth
 		case '}', ']':
-			r.closeBracket(len(r.line) + i - copied)
+			r.closeBracket(len(r.text) + i - copied)
 		default:
 			r.broken = r.broken || !isPlain[c]
 		}
 	}
-	r.line = append(r.line, piece[copied:]...)
+	r.text = append(r.text, piece[copied:]...)
 }
 
 func (r *lineReader) closeBracket(at int) {
@@ -148,12 +139,12 @@ func trailingBackslashes(text []byte) (n int) {
 
 // addLongText takes more of the open string, as far as there is room.
 func (r *lineReader) addLongText(text []byte, isLast bool) {
-	room, key := keptText, bytes.TrimSuffix(r.line[:r.opened-1], []byte(" "))
+	room, key := keptText, bytes.TrimSuffix(r.text[:r.opened-1], []byte(" "))
 	if slices.ContainsFunc(commandKeys, func(commandKey []byte) bool { return bytes.HasSuffix(key, commandKey) }) {
 		room = keptCommand
 	}
-	kept := min(len(text), max(room-(len(r.line)-r.opened), 0))
-	r.line, r.dropped = append(r.line, text[:kept]...), r.dropped+len(text)-kept
+	kept := min(len(text), max(room-(len(r.text)-r.opened), 0))
+	r.text, r.dropped = append(r.text, text[:kept]...), r.dropped+len(text)-kept
 	if isLast && r.dropped > 0 {
 		r.markCut()
 	}
@@ -162,26 +153,27 @@ func (r *lineReader) addLongText(text []byte, isLast bool) {
 // markCut ends what is kept of a string, and never inside an escape.
 func (r *lineReader) markCut() {
 	const longestEscape = len(`\u0000`)
-	end := len(r.line)
-	if at := bytes.LastIndexByte(r.line[end-longestEscape:], '\\'); at >= 0 {
+	end := len(r.text)
+	if at := bytes.LastIndexByte(r.text[end-longestEscape:], '\\'); at >= 0 {
 		end += at - longestEscape
-		end -= trailingBackslashes(r.line[:end])
+		end -= trailingBackslashes(r.text[:end])
 	}
-	missing := r.dropped + len(r.line) - end
-	r.line = strconv.AppendInt(append(r.line[:end], cutMark), int64(missing), 10)
+	missing := r.dropped + len(r.text) - end
+	r.text = strconv.AppendInt(append(r.text[:end], cutMark), int64(missing), 10)
 }
 
 // Size returns the size of a value's JSON as it is in the log, before its strings were cut.
 func Size(value Value) int64 {
-	size, rest := int64(len(value.Raw)), value.Raw
+	rest := value.Raw()
+	size := int64(len(rest))
 	for {
-		at := strings.IndexByte(rest, cutMark)
+		at := bytes.IndexByte(rest, cutMark)
 		if at < 0 {
 			return size
 		}
-		var digits string
-		digits, rest, _ = strings.Cut(rest[at+1:], `"`)
-		missing, _ := strconv.ParseInt(digits, 10, 32) // A stray byte of that value marks no cut.
+		var digits []byte
+		digits, rest, _ = bytes.Cut(rest[at+1:], []byte(`"`))
+		missing, _ := strconv.ParseInt(string(digits), 10, 32) // A stray byte of that value marks no cut.
 		size += missing - int64(len(digits)) - 1
 	}
 }
@@ -190,10 +182,10 @@ func Size(value Value) int64 {
 // log may open with a pasted picture, and show what it is only after that.
 func Head(in io.Reader, size int) []byte {
 	r, piece := lineReader{}, make([]byte, size)
-	for err := error(nil); err == nil && len(r.line) < size; {
+	for err := error(nil); err == nil && len(r.text) < size; {
 		var n int
 		n, err = in.Read(piece)
 		r.add(piece[:n])
 	}
-	return r.line
+	return r.text
 }

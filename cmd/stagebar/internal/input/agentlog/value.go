@@ -2,7 +2,6 @@ package agentlog
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -13,14 +12,14 @@ import (
 //
 // The zero Value is absent. A Value is of use only until the next line is read, unless it is cloned.
 type Value struct {
-	Raw   string
-	line  *marked // nil unless it is an object or an array
-	first int     // the mark of its opening bracket
+	line       *marked
+	start, end int32 // in the line
+	first      int32 // the mark of its opening bracket, if it has one
 }
 
 // marked is a line and its marks.
 type marked struct {
-	text  string
+	text  []byte
 	marks []mark
 }
 
@@ -30,21 +29,48 @@ type mark struct {
 	closesIn int32 // for an opening bracket, how many marks later it closes
 }
 
-// JSON returns the value as gjson reads it.
-func (v Value) JSON() gjson.Result { return gjson.Parse(v.Raw) }
+// Exists reports whether the value is there.
+func (v Value) Exists() bool { return v.end > v.start }
 
-// Text returns a string's text, and nothing for any other value.
+// Raw returns the value as it is written.
+func (v Value) Raw() []byte {
+	if !v.Exists() {
+		return nil
+	}
+	return v.line.text[v.start:v.end]
+}
+
+func (v Value) opensWith(c byte) bool { return v.Exists() && v.line.text[v.start] == c }
+
+// JSON returns a copy of the value, as gjson reads it.
+func (v Value) JSON() gjson.Result { return gjson.ParseBytes(v.Raw()) }
+
+// Text returns a copy of a string's text, and nothing for any other value.
 func (v Value) Text() string {
-	if len(v.Raw) > 1 && v.Raw[0] == '"' && strings.IndexByte(v.Raw, '\\') < 0 {
-		return v.Raw[1 : len(v.Raw)-1]
+	if !v.opensWith('"') {
+		return ""
 	}
 	return v.JSON().Str
 }
 
+// Written returns what is between a string's quotes, with its escapes as they are.
+func (v Value) Written() []byte {
+	if raw := v.Raw(); len(raw) > 1 && raw[0] == '"' {
+		return raw[1 : len(raw)-1]
+	}
+	return nil
+}
+
+// Is reports whether the value is the given string, which needs no escapes.
+func (v Value) Is(text string) bool { return string(v.Written()) == text }
+
+// IsTrue reports whether the value is true.
+func (v Value) IsTrue() bool { return string(v.Raw()) == "true" }
+
 // Clone returns a value that stays of use.
 func (v Value) Clone() Value {
 	if v.line != nil {
-		v.line = &marked{v.line.text, slices.Clone(v.line.marks)}
+		v.line = &marked{slices.Clone(v.line.text), slices.Clone(v.line.marks)}
 	}
 	return v
 }
@@ -52,7 +78,7 @@ func (v Value) Clone() Value {
 // Get returns a member of an object.
 func (v Value) Get(key string) Value {
 	for name, member := range v.Members {
-		if name == key {
+		if name.Is(key) {
 			return member
 		}
 	}
@@ -60,14 +86,14 @@ func (v Value) Get(key string) Value {
 }
 
 // Members yields the keys and values of an object.
-func (v Value) Members(yield func(string, Value) bool) {
-	if v.line == nil || v.Raw[0] != '{' {
+func (v Value) Members(yield func(key, value Value) bool) {
+	if !v.opensWith('{') {
 		return
 	}
 	for at, last := v.first, v.line.closing(v.first); at+1 < last; {
 		key := v.line.between(at)
 		var member Value
-		if member, at = v.line.after(at + 1); len(key) > 1 && !yield(key[1:len(key)-1], member) {
+		if member, at = v.line.after(at + 1); !yield(key, member) {
 			return
 		}
 	}
@@ -75,30 +101,37 @@ func (v Value) Members(yield func(string, Value) bool) {
 
 // Elements yields those of an array.
 func (v Value) Elements(yield func(Value) bool) {
-	if v.line == nil || v.Raw[0] != '[' {
+	if !v.opensWith('[') {
 		return
 	}
 	for at, last := v.first, v.line.closing(v.first); at < last; {
 		var element Value
-		if element, at = v.line.after(at); element.Raw != "" && !yield(element) {
+		if element, at = v.line.after(at); element.Exists() && !yield(element) {
 			return
 		}
 	}
 }
 
 // closing returns the mark that closes a bracket, and any other mark itself.
-func (l *marked) closing(at int) int { return at + int(l.marks[at].closesIn) }
+func (l *marked) closing(at int32) int32 { return at + l.marks[at].closesIn }
 
 // after returns the value that follows a mark, and the mark that follows that value.
-func (l *marked) after(at int) (Value, int) {
+func (l *marked) after(at int32) (Value, int32) {
 	first, last := at+1, l.closing(at+1)
 	if last == first {
-		return Value{Raw: l.between(at)}, first
+		return l.between(at), first
 	}
-	return Value{l.text[l.marks[first].at : l.marks[last].at+1], l, first}, last + 1
+	return Value{l, l.marks[first].at, l.marks[last].at + 1, first}, last + 1
 }
 
-// between returns the text from a mark to the next.
-func (l *marked) between(at int) string {
-	return strings.TrimSpace(l.text[l.marks[at].at+1 : l.marks[at+1].at])
+// between returns what lies from a mark to the next, without the space around it.
+func (l *marked) between(at int32) Value {
+	start, end := l.marks[at].at+1, l.marks[at+1].at
+	for start < end && l.text[start] <= ' ' {
+		start++
+	}
+	for start < end && l.text[end-1] <= ' ' {
+		end--
+	}
+	return Value{line: l, start: start, end: end}
 }

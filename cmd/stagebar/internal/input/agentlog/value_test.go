@@ -13,9 +13,9 @@ import (
 )
 
 func (v Value) flatten() []string {
-	all := []string{v.Raw, v.Text()}
+	all := []string{string(v.Raw()), v.Text()}
 	for key, member := range v.Members {
-		all = append(append(all, key), member.flatten()...)
+		all = append(append(all, string(key.Written())), member.flatten()...)
 	}
 	for element := range v.Elements {
 		all = append(all, element.flatten()...)
@@ -45,10 +45,12 @@ func FuzzValuesAgreeWithGJSON(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		text, _, _ = strings.Cut(text[:min(len(text), keptText)], "\n")
 		line, isWhole, _ := new(lineReader).next(bufio.NewReaderSize(strings.NewReader(text), 16))
-		got := line.flatten()
+		var got []string
+		if isWhole {
+			got = line.flatten()
+		}
 		want := gjson.Parse(strings.TrimSpace(text))
 		if json.Valid([]byte(text)) && utf8.ValidString(text) && want.IsObject() {
-			testkit.Equal(t, isWhole, true)
 			testkit.Equal(t, got, flatten(want))
 		}
 	})
