@@ -87,11 +87,11 @@ func New(spans []*span.Span, context Context) *Run {
 	if p := splitParts(spans); len(p.runs) == 1 && len(p.logged) == 0 {
 		r.analyzePasses(p.runs[0])
 	} else {
-		r.Timeline = timeline.AnalyzeParts(p.shown())
-		r.AllPasses.add(r.Timeline)
 		if slices.ContainsFunc(p.runs, func(run passes.Passes) bool { return len(run.Whole) > 1 }) {
 			r.note("Of a run whose work was repeated, only the median pass is counted.")
 		}
+		r.Timeline = timeline.AnalyzeParts(p.shown())
+		r.AllPasses.add(r.Timeline)
 	}
 	r.Price(r.prices)
 	r.noteGapsOfLogs()

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -152,13 +153,16 @@ func (f *flight) settle(now, _ int64) {
 	f.WirePeak, f.ToolPeak = max(f.WirePeak, f.wire.count()), max(f.ToolPeak, f.tools.count())
 }
 
+// leastPruned is the fewest ends of calls that are worth going through.
+const leastPruned = 256
+
 // flights lists when a call leaves the client's queue and ends, and when a wait
 // on a person starts and ends.
 func (t *Timeline) flights() lister {
 	anyInferred := slices.ContainsFunc(t.Calls, func(c Call) bool { return c.Has(span.Inferred | span.Polls) })
 	// A call whose start was rounded down takes off once the calls that ended
 	// within that millisecond have landed.
-	lastEndIn := map[int64]int64{}
+	lastEndIn, pruneAt := map[int64]int64{}, leastPruned
 	return func(node int32, moments []moment) []moment {
 		n := &t.Nodes[node]
 		if n.Has(span.Observation) {
@@ -179,6 +183,10 @@ func (t *Timeline) flights() lister {
 			start = min(max(start+queue, lastEndIn[n.Start]), n.End)
 			millisecond := n.End - n.End%int64(time.Millisecond)
 			lastEndIn[millisecond] = max(lastEndIn[millisecond], n.End)
+			if len(lastEndIn) > pruneAt { // The nodes come by start, so what is past is not asked for again.
+				maps.DeleteFunc(lastEndIn, func(at, _ int64) bool { return at < n.Start })
+				pruneAt = max(2*len(lastEndIn), leastPruned)
+			}
 		default:
 			start += queue
 		}

@@ -22,13 +22,15 @@ type lane struct {
 	command int32 // the node around its command, or None
 }
 
-// AnalyzeParts is [Analyze] for the spans of several runs and logs, which add up.
+// AnalyzeParts is [Analyze] for the spans of several runs and logs, which add up. It empties parts as it
+// goes, so that the records can be freed once they are nodes.
 func AnalyzeParts(parts [][]*span.Span) *Timeline {
 	t := &Timeline{Command: tree.None}
 	var all turns.Partition
 	ends := make([]int32, len(parts)) // of each part's nodes
 	var commands []int32
 	for i, spans := range parts {
+		parts[i] = nil
 		repaired := repair.Apply(spans)
 		found := turns.Find(repaired.Nodes)
 		t.Spans, t.Backwards, t.Unrelated = t.Spans+repaired.Spans, t.Backwards+repaired.Backwards,

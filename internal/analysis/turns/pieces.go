@@ -115,7 +115,8 @@ type step struct {
 }
 
 // listSteps returns the steps by start.
-func (f *finder) listSteps() (steps []step) {
+func (f *finder) listSteps() []step {
+	steps := make([]step, 0, len(f.nodes))
 	var outer, prompt step
 	promptLast := int32(tree.None) // the end of the subtree of the prompt's span that the walk is in
 	for i := int32(0); int(i) < len(f.nodes); i++ {

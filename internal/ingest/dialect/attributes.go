@@ -48,6 +48,7 @@ func readsAny(names ...attribute.Key) (spellings []key) {
 // source is one span as the dialects see it.
 type source struct {
 	name, scope, service string
+	scopeHash            uint16
 	otlp                 ptrace.Span
 	usage                work.Usage        // room to read into
 	head                 []span.PromptPart // of the last prompt, which the next mostly shares
@@ -107,7 +108,9 @@ func (s *source) list(k key) (elements []pcommon.Value) {
 
 // texts returns an array of strings. They are not copied, nor limited in length.
 func (s *source) texts(k key) (texts []string) {
-	for _, element := range s.list(k) {
+	elements := s.list(k)
+	texts = slices.Grow(texts, len(elements))
+	for _, element := range elements {
 		texts = append(texts, element.AsString())
 	}
 	return texts
@@ -115,7 +118,9 @@ func (s *source) texts(k key) (texts []string) {
 
 // counts returns an array of counts, with 0 for an element that is none.
 func (s *source) counts(k key) (counts []int64) {
-	for _, element := range s.list(k) {
+	elements := s.list(k)
+	counts = slices.Grow(counts, len(elements))
+	for _, element := range elements {
 		counts = append(counts, scaled(element, 1).N())
 	}
 	return counts

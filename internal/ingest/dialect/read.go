@@ -37,6 +37,7 @@ func Read(traces ptrace.Traces) Batch {
 		}
 		for _, scope := range resource.ScopeSpans().All() {
 			r.source.scope = scope.Scope().Name()
+			r.source.scopeHash = shortHash(r.source.scope)
 			for _, span := range scope.Spans().All() {
 				r.read(span)
 			}

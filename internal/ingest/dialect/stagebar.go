@@ -1,7 +1,6 @@
 package dialect
 
 import (
-	"hash/crc32"
 	"strconv"
 	"strings"
 
@@ -94,7 +93,7 @@ func ownCall(s *source, r *record) {
 	r.LongestGap, r.ServerTime = s.millis(ownLongestGap), s.millis(ownServerTime).Or(r.ServerTime)
 	r.Slots, r.Prompt = s.count(ownSlots), ownPrompt(s)
 	if s.has(ownToolsAsked) {
-		r.ToolsAsked = maybe.Of(len(s.texts(ownToolsAsked)))
+		r.ToolsAsked = maybe.Of(len(s.list(ownToolsAsked)))
 	}
 	if s.has(ownStreamed) {
 		r.streamed(s.isTrue(ownStreamed))
@@ -125,7 +124,7 @@ func ownCall(s *source, r *record) {
 // sourceOf returns a number that differs between two libraries' spans: by their
 // scope, or else by the conventions that they follow.
 func sourceOf(s *source) uint16 {
-	source := uint16(crc32.ChecksumIEEE([]byte(s.scope)))
+	source := s.scopeHash
 	for i, k := range conventions {
 		if s.has(k) {
 			source ^= 1 << i

@@ -51,7 +51,9 @@ func ownPrompt(s *source) *span.Prompt {
 	if !s.isTrue(promptSameHead) && !slices.Equal(s.head, parts[:head]) {
 		s.head = slices.Clone(parts[:head])
 	}
-	prompt.Head, prompt.Parts = s.head, slices.Clone(parts[head:])
+	if prompt.Head, prompt.Parts = s.head, parts; head > 0 {
+		prompt.Parts = slices.Clone(parts[head:])
+	}
 	return prompt
 }
 

@@ -36,7 +36,6 @@ func Service(spans ptrace.ResourceSpans) string {
 // identify returns hashes of the process that sent spans, as far as its resource tells, and
 // of its service. A process that nobody has named is a service of its own.
 func identify(spans ptrace.ResourceSpans) (sender, service uint16) {
-	hash := func(text string) uint16 { return uint16(crc32.ChecksumIEEE([]byte(text))) }
 	name := Service(spans)
 	parts := []string{name}
 	for _, key := range []attribute.Key{
@@ -50,7 +49,7 @@ func identify(spans ptrace.ResourceSpans) (sender, service uint16) {
 	if name == "" || strings.HasPrefix(name, "unknown_service") {
 		name = identity
 	}
-	return hash(identity), hash(name)
+	return shortHash(identity), shortHash(name)
 }
 
 // Keep removes the other spans from traces.
@@ -71,3 +70,5 @@ func HasTimes(start, end int64) bool {
 	inRange := start >= 0 && start < year2116 && end >= 0 && end < year2116
 	return inRange && (start > 0 || end > 0 && end <= year1973)
 }
+
+func shortHash(text string) uint16 { return uint16(crc32.ChecksumIEEE([]byte(text))) }

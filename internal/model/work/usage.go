@@ -1,8 +1,6 @@
 package work
 
 import (
-	"cmp"
-
 	"go.opentelemetry.io/otel/attribute"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
@@ -71,26 +69,18 @@ func (f Figure) Of(u Usage) maybe.Int { return *f.In(&u) }
 
 // Combine returns each figure of u combined with that of other.
 func (u Usage) Combine(other Usage, combine func(own, other maybe.Int) maybe.Int) Usage {
-	both := &[2]Usage{u, other}
-	for _, f := range Figures {
-		*f.In(&both[0]) = combine(*f.In(&both[0]), *f.In(&both[1]))
+	return Usage{ // With no keys, so that a field cannot be forgotten.
+		combine(u.InputTokens, other.InputTokens), combine(u.CachedTokens, other.CachedTokens),
+		combine(u.CacheWriteTokens, other.CacheWriteTokens), combine(u.OutputTokens, other.OutputTokens),
+		combine(u.ReasoningTokens, other.ReasoningTokens), combine(u.CacheWriteHourTokens, other.CacheWriteHourTokens),
 	}
-	return both[0]
-}
-
-// merge is Combine for an operation to which an unknown figure makes no difference.
-func (u Usage) merge(other Usage, combine func(own, other maybe.Int) maybe.Int) Usage {
-	if u == (Usage{}) || other == (Usage{}) {
-		return cmp.Or(u, other)
-	}
-	return u.Combine(other, combine)
 }
 
 // Or fills in the figures that u lacks.
-func (u Usage) Or(other Usage) Usage { return u.merge(other, maybe.Int.Or) }
+func (u Usage) Or(other Usage) Usage { return u.Combine(other, maybe.Int.Or) }
 
 // Plus adds two usages. A figure is unknown only where both lack it.
-func (u Usage) Plus(other Usage) Usage { return u.merge(other, maybe.Int.Plus) }
+func (u Usage) Plus(other Usage) Usage { return u.Combine(other, maybe.Int.Plus) }
 
 // Each yields the figures that are known.
 func (u *Usage) Each(yield func(Figure, int64) bool) {
