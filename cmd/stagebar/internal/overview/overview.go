@@ -166,18 +166,7 @@ func Remarks(r *analysis.Run) (texts []string) {
 }
 
 func (o overview) addShares(p *screen.Page, mostOwners int) {
-	active := o.Rows.Active()
-	var times []time.Duration
-	for _, s := range o.shares {
-		for _, owner := range s.owners {
-			times = append(times, owner.time)
-		}
-	}
-	slices.Sort(times)
-	least := active / 100
-	if len(times) > mostOwners {
-		least = max(least, times[len(times)-mostOwners])
-	}
+	active, named := o.Rows.Active(), o.ownersToName(mostOwners)
 	var rows [][]string
 	var tails []string
 	for _, s := range o.shares {
@@ -189,17 +178,43 @@ func (o overview) addShares(p *screen.Page, mostOwners int) {
 			tail += "  " + words.Money(s.cost)
 		}
 		rows, tails = append(rows, []string{string(s.kind), words.Time(s.time)}), append(tails, tail)
-		for _, owner := range s.owners {
-			if owner.time >= least {
-				name := screen.Clip("  "+owner.name, p.Width*2/5)
-				rows, tails = append(rows, []string{name, words.Time(owner.time)}), append(tails, owner.detail)
-			}
+		for _, owner := range s.owners[:named[s.kind]] {
+			name := screen.Clip("  "+owner.name, p.Width*2/5)
+			rows, tails = append(rows, []string{name, words.Time(owner.time)}), append(tails, owner.detail)
 		}
 	}
 	p.Gap()
 	for i, line := range p.Columns("Lr", rows) {
 		p.Line("%s  %s", line, tails[i])
 	}
+}
+
+// ownersToName returns how many of each kind's owners are shown. The largest come first, but a kind
+// with a tenth of the time names one before any names two: the models would else crowd out every command.
+func (o overview) ownersToName(most int) map[Kind]int {
+	type candidate struct {
+		kind   Kind
+		weight time.Duration
+	}
+	active := o.Rows.Active()
+	var all []candidate
+	for _, s := range o.shares {
+		for i, owner := range s.owners {
+			switch {
+			case owner.time < active/100:
+			case i == 0 && s.time >= active/10:
+				all = append(all, candidate{s.kind, active + owner.time})
+			default:
+				all = append(all, candidate{s.kind, owner.time})
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(b.weight, a.weight) })
+	named := map[Kind]int{}
+	for _, c := range all[:min(len(all), most)] {
+		named[c.kind]++
+	}
+	return named
 }
 
 func gauge(part, whole time.Duration, width int) string {
