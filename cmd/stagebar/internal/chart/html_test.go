@@ -100,6 +100,26 @@ func TestTheTurnsAddUpToTheRun(t *testing.T) {
 	}
 }
 
+func TestACommandHasTheReportsRunsThoughOneTookNoTime(t *testing.T) {
+	s := &testkit.Sketch{}
+	for i, length := range []int64{500, 0} {
+		at := int64(i) * 10_000
+		turn := s.Trace().Child("turn", at, at+2000)
+		turn.Model("m", at, at+1000)
+		turn.Tool("Bash", at+1000, at+1000+length).Detail.Command = "make"
+	}
+	r := analysis.New(s.Spans, analysis.Context{})
+	index, runs := indexOf(t, pageOf(t, r)), 0
+	for _, turn := range index.Turns {
+		for _, part := range turn.Parts {
+			if index.Owners[part.Owner].Name == "make" {
+				runs += part.Count
+			}
+		}
+	}
+	testkit.Equal(t, []int{runs, r.Processes[0].Runs}, []int{2, 2})
+}
+
 func TestAPageKeepsToItsSizeAndSaysWhatItLeftOut(t *testing.T) {
 	r := workdays(100, 10)
 	whole := pageOf(t, r)

@@ -83,6 +83,11 @@ func eachOwner(t *timeline.Timeline, add func(o Owner, length time.Duration, cou
 			add(Owner{Kind: kind, Name: name}, length, count)
 		})
 	}
+	for _, p := range t.Processes { // A run that owns no time is still one of the report's.
+		if uncounted[p.Name] > 0 && p.Time == 0 && !p.Hook && p.Name != work.SubAgentWork {
+			add(Owner{Kind: overview.Commands, Name: p.Name}, 0, p.Runs)
+		}
+	}
 }
 
 // ownerTable numbers the owners. Those with the most time in the run keep their names.
