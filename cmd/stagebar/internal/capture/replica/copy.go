@@ -83,7 +83,7 @@ func (c *Copy) fill(ctx context.Context, all *inventory) error {
 	if err := c.copyFolders(ctx, all.folders); err != nil {
 		return err
 	}
-	if err := c.mendGit(all); err != nil {
+	if err := cmp.Or(c.mendGit(all), c.mendGenerated(all.folders)); err != nil {
 		return err
 	}
 	// The times and modes of folders come last, as each new entry changes the one and needs the other.
@@ -161,6 +161,25 @@ func (c *Copy) linkTarget(link, text string) (target string, leadsOut bool) {
 		return c.place(actual), false
 	}
 	return text, false
+}
+
+// WatchLinks returns a function that names the links out of the copy whose targets have changed since. Of
+// a folder, it sees only that an entry came or went.
+func (c *Copy) WatchLinks() (changed func() []string) {
+	state := func(link string) string {
+		info, err := os.Stat(filepath.Join(c.Top, link))
+		if err != nil {
+			return ""
+		}
+		return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+	}
+	before := map[string]string{}
+	for _, link := range c.LinksOut {
+		before[link] = state(link)
+	}
+	return func() []string {
+		return slices.DeleteFunc(slices.Clone(c.LinksOut), func(link string) bool { return state(link) == before[link] })
+	}
 }
 
 // A copy of fewer files and bytes than these is written out too soon to matter.

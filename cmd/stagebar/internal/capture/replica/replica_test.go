@@ -131,6 +131,22 @@ func TestLinksLeadWhereTheyDidButNeverBack(t *testing.T) {
 	testkit.Equal(t, state(t, root), was)
 }
 
+func TestWhatAToolGeneratedLeadsToTheCopy(t *testing.T) {
+	top := resolved(t.TempDir())
+	sh(t, top, `git init -q; mkdir -p .venv/bin .venv/lib/site-packages build/sub; touch .venv/pyvenv.cfg
+		for f in .venv/bin/pytest .venv/lib/site-packages/shop.pth build/CMakeCache.txt build/sub/build.make notes.txt; do
+			echo "$PWD/src" > $f
+		done
+		chmod 555 .venv/bin/pytest; printf "\0$PWD/src" > .venv/bin/binary`)
+	before := state(t, top)
+	c := copyOf(t, top)
+	mapped := sh(t, c.Top, `test -x .venv/bin/pytest && grep -rlF "$PWD/src" . | LC_ALL=C sort`)
+	testkit.Equal(t, strings.Fields(mapped), []string{
+		"./.venv/bin/pytest", "./.venv/lib/site-packages/shop.pth", "./build/CMakeCache.txt", "./build/sub/build.make",
+	})
+	testkit.Equal(t, state(t, top), before)
+}
+
 func TestWhatIsLeftOutAndWhatIsRefused(t *testing.T) {
 	root := resolved(t.TempDir())
 	_, err := Find(t.Context(), root)
