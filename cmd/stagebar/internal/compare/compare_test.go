@@ -100,6 +100,7 @@ func TestTheTimeForEachTurnIsJudged(t *testing.T) {
 		more := judge(t, before, repeated(passes, steady(36, usual)), "10%", "wall=10%")
 		testkit.Equal(t, more.Gate.Outcome, Passed)
 		testkit.Has(t, more.text(), "24 and 36 turns", "turns 24 36 +12")
+		testkit.Equal(t, judge(t, before, repeated(passes, steady(16, slower)), "10%", "git add=25%").Gate.Outcome, Slower)
 		fewer := judge(t, before, repeated(passes, steady(16, slower)), "10%")
 		testkit.Has(t, fewer.text(), "Gate: slower: active went from 120 ms to 166 ms a turn", "big 100.00")
 	}

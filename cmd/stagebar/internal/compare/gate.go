@@ -63,7 +63,7 @@ func (d *Diff) Judge(limits []Limit, allowUntested bool) {
 	for _, limit := range limits {
 		m, c, found := d.find(limit.Name)
 		if !found {
-			refusals = append(refusals, fmt.Sprintf("the two sides do not both have a time or a count for %q", limit.Name))
+			doubts = append(doubts, fmt.Sprintf("the two sides do not both have a time or a count for %q", limit.Name))
 			continue
 		}
 		if c.size() >= leastChange && *c.Delta > c.Before.Value*limit.Percent/100 {
@@ -75,7 +75,7 @@ func (d *Diff) Judge(limits []Limit, allowUntested bool) {
 			doubts = append(doubts, reason+"; that may be chance, so repeat the run")
 		}
 	}
-	if len(slower) == 0 {
+	if len(slower) == 0 { // A limit that is surely broken needs no word on the others.
 		refusals = append(refusals, doubts...)
 	}
 	switch {

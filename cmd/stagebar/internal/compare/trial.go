@@ -16,7 +16,8 @@ import (
 // Trial is the diff of passes that were made in turns, without and with one change.
 type Trial struct {
 	*Diff
-	saving saving
+	saving  saving
+	isMuted bool // no row counts as changed
 }
 
 // NewTrial compares two sides that ended at one of the looks, and judges them by any limits. It
@@ -37,9 +38,9 @@ func NewTrial(before, after *Side, looks Looks, limits []Limit) (*Trial, error) 
 		d.Judge(limits, false)
 	}
 	wall := measure{timeKind, Wall}
-	t := &Trial{d, looks.saving(valuesOf(b.before, wall), valuesOf(b.after, wall))}
+	t := &Trial{Diff: d, saving: looks.saving(valuesOf(b.before, wall), valuesOf(b.after, wall))}
 	// Among dozens of rows one would differ by chance, so they count only once the whole does.
-	if !t.saving.isReal() && (d.Gate == nil || d.Gate.Outcome != Slower) {
+	if t.isMuted = !t.saving.isReal() && (d.Gate == nil || d.Gate.Outcome != Slower); t.isMuted {
 		for _, changes := range [][]Change{d.Times, d.Owners, d.Processes} {
 			for i := range changes {
 				changes[i].Significant = false
@@ -119,7 +120,11 @@ func (t *Trial) WriteText(w io.Writer, width int) error {
 	for _, line := range t.ruleChanges() {
 		p.Wrap("", line)
 	}
-	p.Wrap("", "Medians; ~ is a change within the noise.")
+	if t.isMuted {
+		p.Wrap("", "Medians; ~ is no clear change. Among so many rows, a small p counts only once the wall time differs.")
+	} else {
+		p.Wrap("", "Medians; ~ is a change within the noise.")
+	}
 	t.addTables(p)
 	for _, line := range t.verdict() {
 		p.Gap()
