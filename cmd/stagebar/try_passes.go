@@ -46,18 +46,27 @@ func (t *trial) prepareFor(ctx context.Context, name sideName) error {
 	if exit, err := t.workplace.renew(ctx); err != nil || exit.Stop {
 		return cmp.Or[error](err, stopped{exit})
 	}
-	scripts := [][2]string{{"--prepare", t.prepare}}
-	if name == after {
-		scripts = append(scripts, [2]string{"--change", t.change})
+	if err := t.runScript("--prepare", t.prepare); err != nil || name == before {
+		return err
 	}
-	for _, script := range scripts {
-		_ = t.output.Truncate(0) // Otherwise a failure only shows older lines too.
-		exit, err := t.workplace.runScript(script[0], script[1])
-		if err := t.failure("", exit, err); err != nil {
-			return err
-		}
+	changedOutside := func() []string { return nil }
+	if copied := t.workplace.copied; copied != nil {
+		changedOutside = copied.WatchLinks()
+	}
+	if err := t.runScript("--change", t.change); err != nil {
+		return err
+	}
+	if links := changedOutside(); len(links) > 0 {
+		return fmt.Errorf("no verdict: through the link %s, --change has changed something outside the copy, "+
+			"which both sides would see; that is not undone", words.List(links, 3))
 	}
 	return nil
+}
+
+func (t *trial) runScript(flag, script string) error {
+	_ = t.output.Truncate(0) // Otherwise a failure only shows older lines too.
+	exit, err := t.workplace.runScript(flag, script)
+	return t.failure("", exit, err)
 }
 
 // failure returns the error with which a command's end also ends the trial, or nil.
@@ -94,7 +103,7 @@ func (t *trial) recordPass(ctx context.Context, recording *tape.Recording) error
 	if t.tape == "" {
 		config.Warn = func(string) {} // It would name a file that is gone in a moment.
 	}
-	folder := filepath.Join(filepath.Dir(t.output.Name()), "recording")
+	folder := filepath.Join(filepath.Dir(t.output.Name()), "run")
 	_, _, err := recordRun(ctx, folder, otlpenv.Targets{}, t.encoder, func(pipeline *recorder.Pipeline) error {
 		return t.inSession(config, "in the recording, ", func(session *capture.Session) (capture.Exit, error) {
 			for _, line := range session.Openings() {

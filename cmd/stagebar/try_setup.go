@@ -144,7 +144,10 @@ func (t *trial) record(ctx context.Context) error {
 		return err
 	}
 	if err = t.recordPass(ctx, recording); err != nil {
-		_ = os.Remove(t.tapes.replay) // The next try would take it for a good one.
+		// The next try would take it for a good one.
+		if os.Remove(t.tapes.replay) == nil && t.tape != "" {
+			t.say("the recording did not end well, so " + t.tape + " is removed again")
+		}
 	}
 	return err
 }

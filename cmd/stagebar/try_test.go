@@ -49,7 +49,7 @@ func newProject(t *testing.T, commands ...string) project {
 				step, must(json.Marshal(command)))
 		}
 		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintf(w, `{"choices":[{"message":%s}]}`, message)
+		fmt.Fprintf(w, `{"choices":[{"message":%s,"finish_reason":"stop"}]}`, message)
 	}))
 	t.Cleanup(model.Close)
 	p.proxy = "BASE_URL=" + model.URL + "/v1"
@@ -100,6 +100,8 @@ func TestTryGivesNoVerdictOnOtherWork(t *testing.T) {
 	refused("rm notes", "with the change, ", "the tool shell failed where in the recording it had succeeded")
 	refused("touch quit", "with the change, the agent ended with status 143")
 	refused("echo other > model", "with the change, the agent left the tape")
+	testkit.Must(t, os.Symlink(filepath.Join(t.TempDir(), "shared"), filepath.Join(p.dir, "link")))
+	refused("echo 0 > link", "through the link link, --change has changed something outside the copy")
 	p.wantUntouched()
 
 	p.refuses(2, "needs --change", p.args("try")...)
@@ -147,7 +149,23 @@ func TestAnInterruptedTryLeavesNothing(t *testing.T) {
 	testkit.Must(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGINT)) // as the keyboard does
 	testkit.Has(t, fmt.Sprint(cmd.Wait()), "interrupt")
 	testkit.Has(t, stderr.String(), "no verdict")
+	testkit.Lacks(t, stderr.String(), "made only")
 	p.wantUntouched()
+}
+
+func TestAToolThatCtrlCStopsKeepsItsTime(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "sleep 0.3; touch ready; sleep 60")
+	cmd := p.command(p.args("run")...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	testkit.Must(t, cmd.Start())
+	testkit.Eventually(t, "the tool", func() bool { _, err := os.Stat(filepath.Join(p.dir, "ready")); return err == nil })
+	testkit.Must(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGINT))
+	_ = cmd.Wait()
+	owners := p.json(`owners.#(stage=="tool")#.ms`, "report", p.out)
+	if gjson.Get(owners, "0").Num < 300 {
+		t.Errorf("the tools own %s ms in %s", owners, p.ok("report", p.out))
+	}
 }
 
 func TestAFindingsTryLineMakesItsFix(t *testing.T) {

@@ -15,7 +15,7 @@ func (r *Run) noteUnknown() {
 		switch facts := c.Facts(); {
 		case c.Kind == work.ModelCall && c.Has(span.UsageUnasked) && !facts.InputTokens.Known():
 			uncounted++
-		case c.IsInferredTool() && facts.AskedBy != 0 && facts.AnsweredBy == 0:
+		case c.IsInferredTool() && facts.AskedBy != 0 && facts.AnsweredBy == 0 && !c.Has(span.Unfinished):
 			unanswered++
 		}
 	}

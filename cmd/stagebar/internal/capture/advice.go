@@ -103,7 +103,9 @@ func (s *Session) Advice() string {
 		next = append(next, fmt.Sprintf("Clients pass by HTTPS_PROXY for %s, which is in your NO_PROXY or on loopback",
 			preset.Hosts[exempt]))
 	}
-	if name := presets.BaseURLVariable(); name != "" {
+	name := presets.BaseURLVariable()
+	isRouted := func(route proxy.Route) bool { return route.Variable == name }
+	if name != "" && !slices.ContainsFunc(slices.Concat(s.config.Routes, preset.Routes), isRouted) {
 		next = append(next, fmt.Sprintf(`If it ignores HTTPS_PROXY, try --proxy %s="$%[1]s"`, name))
 	} else {
 		next = append(next, "If it ignores HTTPS_PROXY, or its model is on this machine, try --proxy VAR=URL with the "+

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
@@ -53,8 +54,9 @@ func (*calls) Shutdown(context.Context) error   { return nil }
 func (*calls) ForceFlush(context.Context) error { return nil }
 
 // addUnanswered records the tools that a pass's last reply asked for. No request brings their results,
-// as when Cline ends on submit_and_exit. So nothing tells how long they took, and they get no time.
-func (c *calls) addUnanswered(tracer trace.Tracer) {
+// as when Cline ends on submit_and_exit. So nothing tells how long they took, and they get no time. But
+// if the agent was stopped, which a time in stoppedAt says, they were still running then.
+func (c *calls) addUnanswered(tracer trace.Tracer, stoppedAt time.Time) {
 	c.mu.Lock()
 	last := c.last
 	c.last = nil
@@ -70,6 +72,11 @@ func (c *calls) addUnanswered(tracer trace.Tracer) {
 			names.StageKey.String(work.Tool.String()), names.KindKey.String(work.ToolCall.String()),
 			names.InferredKey.Bool(true), names.AskedByKey.String(last.SpanContext().SpanID().String()),
 			semconv.GenAIOperationNameExecuteTool, semconv.GenAIToolName(name)))
-		tool.End(at)
+		if stoppedAt.After(last.EndTime()) {
+			tool.SetAttributes(names.UnfinishedKey.Bool(true))
+			tool.End(trace.WithTimestamp(stoppedAt))
+		} else {
+			tool.End(at)
+		}
 	}
 }

@@ -55,7 +55,7 @@ func (s *Session) WarmUp() (Exit, error) {
 func (s *Session) endPass(exit Exit, err error) (Exit, error) {
 	time.Sleep(settle)
 	note, tapeErr := s.config.Tape.EndPass(exit.Code == 0 && err == nil)
-	if note != "" {
+	if note != "" && (!exit.Stop || !s.config.Replays) { // A replay that was stopped has left requests out, of course.
 		s.config.Warn(note)
 	}
 	if tapeErr != nil && !exit.Stop && err == nil {
@@ -92,7 +92,8 @@ func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
 	pass.end = clock.Now()
 	stopProvisional()
 	s.config.Tape.Ran(seen.tree.Lives())
-	if exit.Interrupted {
+	wasInterrupted := exit.Interrupted
+	if wasInterrupted {
 		root.SetAttributes(names.UnfinishedKey.Bool(true))
 	} else if exit.Code != 0 {
 		errtype.Mark(root, "exit_"+strconv.Itoa(exit.Code))
@@ -101,7 +102,11 @@ func (s *Session) Measure(ctx context.Context, number int) (Exit, error) {
 
 	exit, err = s.endPass(exit, err)
 	s.heirs.Known = append(s.heirs.Known, seen.tree.Survivors...)
-	s.calls.addUnanswered(s.tracer())
+	var stoppedAt time.Time
+	if wasInterrupted && len(seen.terminal) == 0 { // At its own prompt, an agent may have dropped a tool long before.
+		stoppedAt = pass.end
+	}
+	s.calls.addUnanswered(s.tracer(), stoppedAt)
 	spans := s.spansOf(pass)
 	releaseInferred(spans)
 	// A person may pause before leaving, and the known agents are slow to shut down.
