@@ -73,6 +73,9 @@ func Open(config Config) (*Session, error) {
 		_ = s.Close() // Nothing has run.
 		return nil, err
 	}
+	if len(s.proxies.ports) > 0 && !config.Replays {
+		s.network.Prepare()
+	}
 	return s, nil
 }
 

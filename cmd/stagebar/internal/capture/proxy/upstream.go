@@ -33,6 +33,13 @@ func NewUpstream(network Network) *Upstream {
 	return u
 }
 
+// Prepare reads the authorities' certificates, which takes some 50 ms that would else be the first call's.
+func (u *Upstream) Prepare() {
+	if u.roots() == nil {
+		_, _ = x509.SystemCertPool() // Go keeps it. If it fails, so will the first handshake, and say why.
+	}
+}
+
 // versionKey holds the major version of HTTP in which a request came through a gate.
 type versionKey struct{}
 
