@@ -48,3 +48,6 @@ func WaitsForRemote(name string) bool {
 	return slices.Contains(strings.Fields("gh curl wget ssh scp rsync kubectl"), program) ||
 		slices.Contains([]string{"git clone", "git fetch", "git pull", "git push"}, name)
 }
+
+// MayBeLaunched reports whether a harmless command is often started by another, as in "uv run pytest".
+func MayBeLaunched(name string) bool { return slices.Contains(checkers, name) }

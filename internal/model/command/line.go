@@ -120,8 +120,9 @@ func (r *reading) line(line string) {
 	defer func() { r.depth-- }()
 	parser := parsers.Get().(*syntax.Parser)
 	defer parsers.Put(parser)
+	text := strings.NewReader(line[:min(len(line), maxLine)])
 	// The parser stops by itself at a fault. It tells of that twice, so leaving the loop would panic.
-	for statement := range parser.StmtsSeq(strings.NewReader(line[:min(len(line), maxLine)])) {
+	for statement := range parser.StmtsSeq(text) { //nolint:errcheck // See above.
 		if statement != nil {
 			r.statement(statement, false)
 		}

@@ -72,16 +72,35 @@ var valueFlags = strings.Fields(`-C -c --git-dir --work-tree --namespace --prefi
 // Subcommand returns the words of a program's arguments that belong to its name: a
 // well-known subcommand, a task, or both.
 func Subcommand(family string, args []string) (words []string) {
-	word, rest := firstOperand(args)
 	runner := family
-	if slices.Contains(subcommands[family], word) {
-		words, runner = []string{word}, family+" "+word
-		word, _ = firstOperand(rest)
+	if word, rest := firstOperand(args); slices.Contains(subcommands[family], word) {
+		words, runner, args = []string{word}, family+" "+word, rest
 	}
-	if slices.Contains(taskRunners, runner) && taskName.MatchString(word) {
-		words = append(words, word)
+	if slices.Contains(taskRunners, runner) {
+		if task := taskIn(args); taskName.MatchString(task) {
+			words = append(words, task)
+		}
 	}
 	return words
+}
+
+// loneFlag matches the flags of task runners that are known to take no next argument.
+var loneFlag = regexp.MustCompile(
+	`=|^--no-|^-j\d*$|^-[sqkBnv]$|^--(silent|quiet|verbose|force|if-present|parallel|recursive|offline|keep-going)$`)
+
+// taskIn is firstOperand for a word that no list vouches for. What follows an unknown flag may be its
+// value, such as a folder's name, and is passed over.
+func taskIn(args []string) string {
+	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		switch arg := args[i]; {
+		case isNumber(arg), loneFlag.MatchString(arg) && arg[0] == '-':
+		case !strings.HasPrefix(arg, "-"):
+			return arg
+		case i+1 < len(args) && !strings.HasPrefix(args[i+1], "-"):
+			i++
+		}
+	}
+	return ""
 }
 
 // firstOperand returns the first argument that is neither a flag nor a flag's value, and those after it.
