@@ -59,7 +59,8 @@ func (l *Logs) Update(now time.Time) error {
 		sessions := tail.log.BySession()
 		for _, session := range sessions {
 			// A database has old sessions too.
-			if a, found := session.Now(now); found && (len(sessions) == 1 || now.Sub(a.Since) <= underWay) {
+			a, found := session.Now(now)
+			if found && a.Doing != agentlog.Exited && (len(sessions) == 1 || now.Sub(a.Since) <= underWay) {
 				l.sessions = append(l.sessions, a)
 			}
 		}

@@ -13,7 +13,7 @@ var Advice = findings.Agent{
 	StartAfresh:   "/clear",
 	Compact:       "/compact",
 	Effort:        "lower the effort with /effort",
-	Model:         "pick a quicker model with /model, or try /fast, which costs more",
+	Model:         "pick a quicker model with /model or --model, or try /fast, which costs more",
 	SubAgentModel: "give them a quicker model, with model: in a sub-agent's file or with CLAUDE_CODE_SUBAGENT_MODEL",
 	MCP:           "turn it off with /mcp",
 	Wait: "Run a long command in the foreground with a long timeout, or end your turn until it notifies you. " +

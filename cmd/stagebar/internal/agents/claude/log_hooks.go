@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -28,6 +29,7 @@ func (a *thread) hookBegan(l *line, hook gjson.Result, call *agentlog.Tool) {
 	switch event := hook.Get("hookEvent").Str; {
 	case event == "Stop" && a.stopHooks == 0:
 		a.stopHooks = l.at
+		a.Say(cmp.Or(hookName(hook), "hook"), l.at)
 	case event == "PreToolUse" && call != nil:
 		if name := hookName(hook); name != "" && !slices.Contains(call.Hooks, name) {
 			call.Hooks, call.HasHooks = append(call.Hooks, name), true
@@ -74,5 +76,6 @@ func (a *thread) stopped(l *line) {
 		a.AddHook(hookName(hook), l.at-longest, l.at-longest+lengthOf(hook))
 	}
 	a.stopHooks = 0
+	a.Say("", l.at)
 	a.Prepared(l.at)
 }

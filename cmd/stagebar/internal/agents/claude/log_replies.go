@@ -65,7 +65,9 @@ func (a *thread) assistant(l *line) {
 	if m.model.Is("<synthetic>") {
 		if l.Get("isApiErrorMessage").Bool() && a.Turn != nil {
 			a.fail(l.Get("apiErrorStatus"), l.at)
-			a.failures = 0
+			if a.failures = 0; l.Get("error").Str == "rate_limit" {
+				a.Say(agentlog.RateLimited, l.at)
+			}
 			a.End()
 		}
 		return

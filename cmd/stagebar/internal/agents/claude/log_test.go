@@ -7,7 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/internal/agenttest"
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
@@ -100,6 +102,69 @@ func TestAPersonsTimeIsAWait(t *testing.T) {
 		r := agenttest.Read(t, agenttest.Log(prompt(0, "p"), says(1000, "m1", 90, uses("t", c.tool)),
 			cmp.Or(c.before, `1000 "type":"progress"`), result(10_000, "t", c.more)))
 		testkit.Equal(t, []any{r.Rows.Stage(work.Wait), r.Rows.Stage(work.Tool), r.Notes}, []any{c.wait, c.work, ""})
+	}
+}
+
+func TestAFetchDoesNotTakeAnHour(t *testing.T) {
+	r := agenttest.Read(t, agenttest.Log(prompt(0, "p"), says(1000, "m1", 90, uses("t", "WebFetch")),
+		result(3_601_000, "t", "")))
+	testkit.Equal(t, r.Rows.Stage(work.Wait).Round(time.Second), time.Hour)
+}
+
+func TestAGapThatNoHookCanFillIsIdle(t *testing.T) {
+	const day = 86_400_000
+	asks := []string{prompt(0, "p"), says(1000, "m1", 90, uses("t", "Bash"))}
+	resumed := fmt.Sprint(day, ` "type":"user","sessionId":"s","isMeta":true,"message":{"content":"go on"}`)
+	for name, log := range map[string]string{
+		"resumed after a kill": agenttest.Log(append(asks, resumed, says(day+2000, "m2", 90, text))...),
+		"a lost result": agenttest.Log(asks...) + "{\"type\":\"us\n" +
+			agenttest.Log(says(day, "m2", 90, text), says(day+2000, "m2", 90, text)),
+	} {
+		testkit.Equal(t, []any{name, agenttest.Read(t, log).Rows.Active()}, []any{name, 3 * time.Second})
+	}
+}
+
+func TestACommandKeepsTheTimeThatIsSurelyItsOwn(t *testing.T) {
+	clock := `302000 "type":"system","subtype":"turn_duration","durationMs":%d`
+	timedOut := strings.Replace(result(301_000, "t", ""), `"content":"CANARY"`,
+		`"is_error":true,"content":"Exit code 143\nCommand timed out after 2m 0.5s"`, 1)
+	for name, c := range map[string]struct {
+		lines []string
+		want  time.Duration
+	}{
+		"past the usual timeout, by the clock": {
+			[]string{result(301_000, "t", ""), fmt.Sprintf(clock, 302_000)}, 5 * time.Minute,
+		},
+		"by its start": {[]string{`1000 "type":"call-started","toolUseId":"t"`, result(301_000, "t", "")}, 5 * time.Minute},
+		"but not if the clock stopped": {
+			[]string{result(301_000, "t", ""), fmt.Sprintf(clock, 12_000)}, 10 * time.Second,
+		},
+		"until it timed out": {[]string{timedOut}, 120_500 * time.Millisecond},
+	} {
+		lines := append([]string{prompt(0, "p"), says(1000, "m1", 90, uses("t", "Bash"))}, c.lines...)
+		r := agenttest.Read(t, agenttest.Log(append(lines, says(302_000, "m2", 90, text))...))
+		testkit.Equal(t, []any{name, r.Rows.Stage(work.Tool).Round(100 * time.Millisecond)}, []any{name, c.want})
+	}
+}
+
+func TestWhatItIsDoingWhereNoCallShowsIt(t *testing.T) {
+	typed := func(at int, text string) string {
+		return fmt.Sprintf(`%d "type":"user","sessionId":"s","message":{"content":%q}`, at, text)
+	}
+	hook := `1100 "type":"progress","data":{"type":"hook_progress","hookEvent":"Stop","command":"./lint.sh -q"}`
+	for _, c := range [][]string{
+		{agentlog.AskingModel, typed(5000, "<command-name>/review</command-name>")},
+		{agentlog.WaitingForYou, typed(5000, "<command-name>/model</command-name>"), typed(5000, "<local-command-stdout>")},
+		{agentlog.Exited, typed(5000, "<command-name>/exit</command-name>"), typed(5000, "<local-command-stdout>")},
+		{agentlog.AskingModel, typed(5000, "<command-name>/exit</command-name>"), prompt(9000, "resumed")},
+		{"lint.sh", hook},
+		{agentlog.WaitingForYou, hook, `1100 "type":"system","subtype":"stop_hook_summary"`},
+		{agentlog.RateLimited, prompt(5000, "p2"),
+			`5100 "type":"assistant","isApiErrorMessage":true,"error":"rate_limit","message":{"model":"<synthetic>"}`},
+	} {
+		log := []byte(agenttest.Log(append([]string{prompt(0, "p"), says(1000, "m1", 90, text)}, c[1:]...)...))
+		now, _ := agentlog.ParseEnd(t.Context(), agentlog.Recognize(log, agents.Logs()), "", log).Now(time.Now())
+		testkit.Equal(t, append([]string{now.Doing}, c[1:]...), c)
 	}
 }
 

@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,12 +17,16 @@ import (
 const (
 	// bashTimeout holds unless a call gives another.
 	bashTimeout = 2 * time.Minute
+	// raisedTimeout is the most that a call may ask for, and so the most that BASH_DEFAULT_TIMEOUT_MS is taken to be.
+	raisedTimeout = 10 * time.Minute
 	// killLag is how long the agent may take to stop a command that has run out of time.
 	killLag = 5 * time.Second
 	// firstProgress is by when a command has had a line of progress, in a version that writes those.
 	firstProgress = 3 * time.Second
 	// searchTimeout is ripgrep's, where it is longest.
 	searchTimeout = time.Minute
+	// longestFetch is far more than it takes to get a page, and to have a model sum it up.
+	longestFetch = 5 * time.Minute
 	// instant is the limit for a tool that only changes the agent's own state.
 	instant = 1500 * time.Millisecond
 )
@@ -45,9 +50,14 @@ func (a *thread) ask(l *line, block agentlog.Value) {
 	call.Command, call.Alongside = command.OfTool(call.Name, input).Command, slices.Contains(alongside, call.Name)
 	switch {
 	case command.IsShellTool(call.Name):
-		call.Limit = cmp.Or(agentlog.Length(input.Get("timeout"), time.Millisecond), bashTimeout) + killLag
+		call.Limit, call.RaisedLimit = bashTimeout+killLag, raisedTimeout+killLag
+		if own := agentlog.Length(input.Get("timeout"), time.Millisecond); own > 0 {
+			call.Limit, call.RaisedLimit = own+killLag, 0
+		}
 	case call.Name == "Grep", call.Name == "Glob":
 		call.Limit, call.Person = searchTimeout, agentlog.SeldomAsked
+	case call.Name == "WebFetch":
+		call.Limit = longestFetch
 	case call.Name == "Agent", call.Name == "Task":
 		call.AgentType = agentlog.Name(input.Get("subagent_type"))
 	case slices.Contains(instantTools, call.Name):
@@ -82,6 +92,9 @@ type earlyResult struct{ line, block agentlog.Value }
 // mostEarly bounds the results that wait for their calls.
 const mostEarly = 64
 
+// timedOut is a record of how long a command ran.
+var timedOut = regexp.MustCompile(`(?m)^Command timed out after ((?: ?\d{1,4}(?:\.\d+)?[hms])+)$`)
+
 func (a *thread) toolResult(l *line, result agentlog.Value) {
 	callID := result.Get("tool_use_id").Text()
 	call := a.Answer(callID, l.at)
@@ -99,6 +112,10 @@ func (a *thread) toolResult(l *line, result agentlog.Value) {
 		return
 	}
 	text := result.Get("content").Text()
+	if match := timedOut.FindStringSubmatch(text); match != nil && call.Began == 0 {
+		ran, _ := time.ParseDuration(strings.ReplaceAll(match[1], " ", "")) // The pattern is that of a duration.
+		call.Began = l.at - int64(ran)
+	}
 	if strings.HasPrefix(text, "The user doesn't want to") || l.details.Is("User rejected tool use") {
 		call.Failed = false
 		if call.Began == 0 && call.Person != agentlog.NotAsked { // Or else it was stopped while it ran.
@@ -181,7 +198,7 @@ func readDecision(call *agentlog.Tool, decision gjson.Result) {
 func limitUnstarted(last *agentlog.Turn) {
 	for _, call := range last.Tools {
 		if call.End == 0 && call.Began == 0 {
-			call.Limit = instant
+			call.Limit, call.RaisedLimit = instant, 0
 		}
 	}
 }
@@ -192,7 +209,7 @@ func limitSilentCommands(turns []*agentlog.Turn) {
 	for _, turn := range turns {
 		for _, call := range turn.Tools {
 			if call.Name == "Bash" && call.Began == 0 {
-				call.Limit = firstProgress
+				call.Limit, call.RaisedLimit = firstProgress, 0
 			}
 		}
 	}

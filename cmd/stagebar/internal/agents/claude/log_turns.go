@@ -29,6 +29,7 @@ type thread struct {
 	// tasks are what runs in the background, by its own id and its call's.
 	tasks     map[string]task
 	lastTask  task
+	hasExited bool
 	stopHooks int64 // when those at the end of the turn began
 }
 
@@ -93,7 +94,20 @@ func (a *thread) user(l *line) {
 	case l.isAutomatic && a.Turn != nil && (!a.IsAnswered() || l.at-a.Turn.End < longestFeedback):
 		a.Prepared(l.at)
 	default:
-		a.begin(l, l.at)
+		a.prompt(l, text)
+	}
+}
+
+// prompt opens a turn. A command that the agent runs by itself, such as /model, leaves lines that look
+// like prompts, and its turn is dropped unless a reply follows.
+func (a *thread) prompt(l *line, text string) {
+	isOutput := strings.HasPrefix(text, "<local-command-stdout>") || strings.HasPrefix(text, "<bash-stdout>")
+	a.hasExited = strings.Contains(text, "<command-name>/exit<") || a.hasExited && isOutput
+	a.begin(l, l.at)
+	if a.hasExited {
+		a.Say(agentlog.Exited, l.at)
+	} else if isOutput {
+		a.Say(agentlog.WaitingForYou, l.at)
 	}
 }
 

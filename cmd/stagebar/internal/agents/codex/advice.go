@@ -13,7 +13,7 @@ var Advice = findings.Agent{
 	StartAfresh:   "/new",
 	Compact:       "/compact",
 	Effort:        "lower the effort with /model, or with model_reasoning_effort in ~/.codex/config.toml",
-	Model:         "pick a quicker model with /model, or try /fast, which costs more",
+	Model:         "pick a quicker model with /model or --model, or try /fast, which costs more",
 	SubAgentModel: "give them a quicker model, with agents.default_subagent_model in ~/.codex/config.toml",
 	MCP:           "set enabled = false for it under mcp_servers in ~/.codex/config.toml",
 	Wait:          "Wait for a long command with one empty write_stdin and a yield_time_ms of 300000.",

@@ -12,7 +12,7 @@ var Advice = findings.Agent{
 	StartAfresh:   "/clear",
 	Compact:       "/compress",
 	Effort:        "lower thinkingConfig.thinkingBudget under modelConfigs in settings.json",
-	Model:         "pick a quicker model with /model",
+	Model:         "pick a quicker model with /model or --model",
 	SubAgentModel: "give them a quicker model with /agents config",
 	MCP:           "turn it off with /mcp disable",
 }

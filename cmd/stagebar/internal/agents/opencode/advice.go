@@ -10,7 +10,7 @@ var Advice = findings.Agent{
 	StartAfresh:   "/new",
 	Compact:       "/compact",
 	Effort:        "choose a lower reasoning variant with Ctrl+T",
-	Model:         "pick a quicker model with /models",
+	Model:         "pick a quicker model with /models or --model",
 	SubAgentModel: "give them a quicker model, with agent.NAME.model in opencode.json",
 	MCP:           `set "enabled": false for it under mcp in opencode.json`,
 }

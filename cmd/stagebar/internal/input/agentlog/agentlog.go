@@ -89,6 +89,8 @@ func (r *Reader) take(turns []*Turn) {
 func (r *Reader) write(t *Turn) {
 	t.settle()
 	t.settleByClock()
+	t.eachTool(func(_ *Turn, call *Tool) { call.allowForRaisedLimit() })
+	t.noteIdleGaps()
 	t.project = r.projects.nameOf(t.Folder)
 	if t.SubAgent == nil {
 		r.written[t.Session] = append(r.written[t.Session], place{interval.Interval{Start: t.Start, End: t.End}, t.key})

@@ -28,9 +28,11 @@ import (
 
 // Evidence is what a log says of a tool call, beside its two stamps.
 type Evidence struct {
-	Began  int64         // when its own work began, by a record; 0 without one
-	Limit  time.Duration // how long that work can have taken; 0 for no limit
-	Person Person
+	Began int64         // when its own work began, by a record; 0 without one
+	Limit time.Duration // how long that work can have taken; 0 for no limit
+	// RaisedLimit is what a setting that the log does not show may have made of Limit; 0 if none can.
+	RaisedLimit time.Duration
+	Person      Person
 	// Hooks are the names of those that ran around it. HasHooks says that time which was
 	// not its own, nor a person's, can only have been a hook's.
 	Hooks    []string
@@ -122,6 +124,18 @@ func (t *Turn) bound(call *Tool, end int64) {
 		call.earliest, call.latest, call.begins = end-limit, end-quickTool, end-quickTool
 	case call.Person == MaybeAsked, call.Person == Approved:
 		call.latest, call.doubtful = end-quickTool, true
+	}
+}
+
+// allowForRaisedLimit gives a call the time past its limit, where neither a person nor a hook can have had it.
+func (call *Tool) allowForRaisedLimit() {
+	switch {
+	case call.RaisedLimit == 0:
+	case call.Began != 0 && call.End-call.begins <= int64(call.RaisedLimit):
+		call.Limit = call.RaisedLimit
+	case call.Began == 0 && call.Person == NotAsked && !call.HasHooks && call.End != 0 &&
+		call.End-call.start <= int64(call.RaisedLimit):
+		call.earliest, call.latest, call.begins = call.start, call.start, call.start
 	}
 }
 

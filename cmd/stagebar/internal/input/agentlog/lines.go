@@ -45,7 +45,7 @@ type lineReader struct {
 // lineReaders keeps the room for a line from one log to the next.
 var lineReaders = sync.Pool{New: func() any { return &lineReader{} }}
 
-// next returns the next line, and whether it is whole. An empty one is absent, and no other that is not whole can be read.
+// next returns the next line, and whether it is whole. An empty one is absent. Only a whole one has parts.
 func (r *lineReader) next(in *bufio.Reader) (line Value, isWhole bool, err error) {
 	*r = lineReader{marked: marked{r.text[:0], r.marks[:0]}, open: r.open[:0]}
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {

@@ -28,7 +28,21 @@ const (
 	RateLimited   = "rate limited"
 	Retrying      = "retrying"
 	AskingModel   = "model"
+	Exited        = "exited"
 )
+
+// saying is what a line has said that the agent does, where no call shows it.
+type saying struct {
+	doing string
+	at    int64
+}
+
+// Say notes what the agent is doing from a time on, until its turn goes on. With no text, it is done with that.
+func (c *Conversation) Say(doing string, at int64) {
+	if c.Turn != nil {
+		c.Turn.said = saying{doing, at}
+	}
+}
 
 // ParseEnd reads the end of a log that is being written.
 func ParseEnd(ctx context.Context, format *Format, path string, end []byte) *File {
@@ -57,6 +71,8 @@ func (f *File) Now(now time.Time) (a Activity, found bool) {
 			call.reply == t.Replies[len(t.Replies)-1]
 	})
 	switch {
+	case t.said.doing != "" && t.said.at >= t.End:
+		a.Doing, a.Since = t.said.doing, time.Unix(0, t.said.at)
 	case t.isOver:
 		a.Doing = WaitingForYou
 	case pending >= 0:

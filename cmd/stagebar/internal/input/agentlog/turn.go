@@ -31,7 +31,8 @@ type Turn struct {
 	conversation    string // the session whose history it goes on with
 	key             string // the same in every copy of the log
 	project         string
-	number, skipped int     // its place in its session; the lines of its log that were not understood
+	number, skipped int // its place in its session; the lines of its log that were not understood
+	said            saying
 	isOver          bool    // a line has said so
 	subAgents       []*Turn // those that it started
 	host            *Tool   // of a sub-agent, the call that started it
