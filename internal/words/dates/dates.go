@@ -18,10 +18,11 @@ var (
 	yearlessLayouts = []string{"2 Jan", "2 January", "Jan 2", "January 2"}
 	clockLayouts    = []string{"15:04", "15:04:05", "3:04pm", "3pm"}
 
-	separators = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b[\s,./-]*|[\s,./-]+`)
-	numeric    = regexp.MustCompile(`^(\d{1,2}) (\d{1,2})( \d{4}| \d\d)?$`)
-	clock      = regexp.MustCompile(`^(?:(.*?)(?:t|,? at |,? ))?(\d{1,2}:\d\d(?::\d\d)?(?: ?[ap]m)?|\d{1,2} ?[ap]m)$`)
-	counted    = regexp.MustCompile(
+	separators     = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b[\s,./-]*|[\s,./-]+`)
+	numeric        = regexp.MustCompile(`^(\d{1,2}) (\d{1,2})( \d{4}| \d\d)?$`)
+	clock          = regexp.MustCompile(`^(?:(.*?)(?:t|,? at |,? ))?(\d{1,2}:\d\d(?::\d\d)?(?: ?[ap]m)?|\d{1,2} ?[ap]m)$`)
+	fractionalDays = regexp.MustCompile(`^\d{1,4}\.\d+d$`)
+	counted        = regexp.MustCompile(
 		`^-?(\d+|an?|last) ?(d|days?|w|weeks?|mo|months?|y|years?|hours?|min|mins|minutes?)(?: ago)?$`)
 )
 
@@ -31,6 +32,12 @@ var errNoDay = errors.New("it is not a day such as 2026-12-25 or 25 Dec")
 func Day(text string, now time.Time) (time.Time, error) {
 	text = strings.TrimSpace(separators.ReplaceAllString(strings.ToLower(text), "$1 "))
 	today := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
+	switch text {
+	case "this week":
+		text = "monday"
+	case "this month":
+		return today.AddDate(0, 0, 1-today.Day()), nil
+	}
 	for back := range 8 {
 		day := today.AddDate(0, 0, -back)
 		name := strings.ToLower(day.Weekday().String())
@@ -97,6 +104,10 @@ func Time(text string, now time.Time) (time.Time, error) {
 func ago(text string, now time.Time) (at time.Time, isRelative bool) {
 	if length, err := time.ParseDuration(strings.TrimSuffix(text, " ago")); err == nil || text == "now" {
 		return now.Add(-length.Abs()), true
+	}
+	if fractionalDays.MatchString(text) {
+		days, _ := strconv.ParseFloat(strings.TrimSuffix(text, "d"), 64) // The pattern is that of a number.
+		return now.Add(-time.Duration(days * float64(24*time.Hour))), true
 	}
 	parts := counted.FindStringSubmatch(text)
 	if parts == nil {

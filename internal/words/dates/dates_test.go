@@ -15,11 +15,13 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 	for want, texts := range map[string][]string{
 		"2026-12-24 15:04": {"1w", "7d", "1 week", "a week ago", "last week", "168h", "7 days ago"},
 		"2026-12-28 00:00": {"monday", "Mon", "last monday", "28 Dec", "December 28th", "28.12.2026", "12/28/26",
-			"2026/12/28"},
+			"2026/12/28", "this week"},
 		"2026-12-31 00:00": {"today", "thursday", "Dec 31, 2026", "20261231"},
 		"2026-12-24 00:00": {"last thursday", "24-Dec-2026", "24/12"},
 		"2026-12-31 09:30": {"09:30", "9:30am", "2026-12-31T09:30", "2026-12-31 08:30Z", "today at 9:30"},
 		"2026-12-30 14:00": {"yesterday 2pm", "wed 14:00", "30 Dec, 14:00"},
+		"2026-12-30 03:04": {"1.5d", "36h"},
+		"2026-12-01 00:00": {"this month"},
 		"2026-08-05 09:00": {"5 August 9am", "Aug 5 at 09:00"},
 	} {
 		for _, text := range texts {
