@@ -136,7 +136,7 @@ func TestEachFindingComesOnlyWhereItShould(t *testing.T) {
 		}, "slow-tool overlap-pays", []string{"keep this shape", "buy a faster model"}},
 		{"calls together on a server with room", slow, false, models(6), "wire-bound overlap-pays", nil},
 		{"the server queues", mock.Config{FirstToken: time.Second, Slots: 2}, false, models(5),
-			"queueing", []string{"have 2 slots", "server's queue", "blame decoding"}},
+			"queueing", []string{"have 2 slots", "server's queue", "blame how fast the model writes"}},
 		{"the server queues a burst in another order", longStreams, false, func(ctx context.Context, a agent) {
 			staggered(5, func(i int) { a.post(ctx, fmt.Sprintf("/v1/chat/completions?late=%dms", 10-2*i), `{"stream":true}`) })
 		}, "queueing", []string{"have 2 slots", "3 of 5 calls waited"}},

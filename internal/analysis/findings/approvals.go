@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/model/command"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/words"
@@ -24,11 +25,15 @@ const longestAttended = 5 * time.Minute
 func (s subject) approvals() Finding {
 	owner := s.owner(work.Wait, work.OwnerApproval)
 	var attended time.Duration
+	var longest *tree.Node
 	byCommand := map[string]time.Duration{}
 	for i := range s.Nodes {
 		if n := &s.Nodes[i]; n.Name == work.OwnerApproval {
 			length := min(n.Length(), longestAttended)
 			attended, byCommand[n.Facts().Command] = plus(attended, length), plus(byCommand[n.Facts().Command], length)
+			if longest == nil || n.Length() > longest.Length() {
+				longest = n
+			}
 		}
 	}
 	if owner.Time < time.Second || !s.hasShare(min(attended, owner.Time), notableShare) {
@@ -53,13 +58,26 @@ func (s subject) approvals() Finding {
 		})
 		f.Text += ", of " + listShares(listed, "time")
 	}
+	// The list has what keeps asking, and so may hide one dialog that was left open.
+	name, length := longest.Facts().Command, min(longest.Length(), owner.Time)
+	isShown := owner.Count == 1 || slices.ContainsFunc(shares[:min(len(shares), mostListed)],
+		func(share timeline.Share) bool { return share.Name == name && (share.Runs == 1 || share.Time < length) })
+	if !isShown && length > longestAttended && ratio(length, owner.Time) >= notableShare {
+		f.Text += ". One wait alone took " + words.Time(length)
+		if name != "" && len(shares) > 1 {
+			f.Text += ", for " + name
+		}
+	}
 	f.Text += fmt.Sprintf(". It worked for %s.", words.Time(s.active))
 	agent := s.agentOf(named(work.OwnerApproval))
-	f.Next = "none of these is known to be harmless, so let it ask. To hear of a question at once, " + agent.Notify
+	f.Next = "only builds and checks are safe to allow, so let it ask. To hear of a question at once, " + agent.Notify
 	for _, share := range shares {
 		// Nothing is allowed but a command that builds or checks the project.
 		if part := ratio(byCommand[share.Name], attended); part >= leastShare && command.IsHarmless(share.Name) {
 			f.Next = fmt.Sprintf(agent.Allow, share.Name)
+			if command.MayBeLaunched(share.Name) {
+				f.Next += "; if it is run through npx, uv run or the like, put that in front"
+			}
 			if part < ownsShare {
 				f.Next += ". To hear of the other questions at once, " + agent.Notify
 			}

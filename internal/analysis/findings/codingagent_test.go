@@ -51,6 +51,8 @@ func TestADialogLeftOpenOvernightDoesNotOutrankADaysWork(t *testing.T) {
 	s := asking(12*3600_000, "git push")
 	stamped(prompted(s, 13*3600_000, 13*3600_000+900_000), 13*3600_000, 13*3600_000+900_000)
 	expect(t, s, "wire-bound approvals")
+	expect(t, asking(3_600_000, "git push", "git push"), "approvals wire-bound", "One wait alone took 1h00m.")
+	expect(t, asking(9000, "pytest"), "approvals wire-bound", "uv run or the like")
 }
 
 func TestADoubtfulCallIsNotBlamed(t *testing.T) {

@@ -40,7 +40,7 @@ func (s subject) queueFinding(lost time.Duration, text, next string) Finding {
 	if !s.matters(stake) {
 		return Finding{}
 	}
-	return Finding{Stake: stake, Text: text, Next: next, NotYet: "blame decoding, or the prompt"}
+	return Finding{Stake: stake, Text: text, Next: next, NotYet: "blame how fast the model writes, or the prompt"}
 }
 
 // queueInClient looks for time lost in the client's own queue and on new connections.

@@ -36,7 +36,7 @@ func (s subject) retries() Finding {
 		Text: fmt.Sprintf("%s and %s of backoff took %s.",
 			words.Count(len(attempts), "failed attempt"), words.Time(s.Rows.Phase(work.Backoff)), s.ofActive(stake)),
 		Next:   "look at what caused them: " + words.List(slices.Sorted(maps.Keys(causes)), 3),
-		NotYet: "blame decoding",
+		NotYet: "blame how fast the model writes",
 	}
 	switch {
 	case handshakes == len(attempts):

@@ -86,7 +86,7 @@ func (s subject) slowerWithPrompt(peers []request, t trend) Finding {
 		Text: fmt.Sprintf("Calls to %s slow down as the prompt grows: %s took %s at %s, and %s at %s.",
 			peers[0].target(), peers[0].waitName(), words.Time(t.from), size(t.early), words.Time(t.to), size(t.late)),
 		Next:   "keep the prompt short or cached: compact the history, trim tool results, or start a new session",
-		NotYet: "blame decoding",
+		NotYet: "blame how fast the model writes",
 	}
 }
 
@@ -105,7 +105,7 @@ func (s subject) slowerOverTime(t trend, what string, first request, lost time.D
 	if t.grew(request.input, slowGrowth) || t.grew(request.uncached, slowGrowth) {
 		f.Text += " The prompt, or its part outside the cache, had grown by then too."
 		f.Next = "look at what changed then: the prompt, its caching, or the server's load"
-		f.NotYet = "blame decoding"
+		f.NotYet = "blame how fast the model writes"
 	}
 	return f
 }

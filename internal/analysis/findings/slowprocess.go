@@ -133,14 +133,21 @@ func (s subject) processAdvice(p timeline.Process) string {
 		return fmt.Sprintf("the agent runs %s as it starts: look for a setting that turns that off, or keep one session open",
 			p.Name)
 	case command.WaitsForRemote(p.Name):
-		return fmt.Sprintf("%s waits for another machine, or for git's hooks. Time it by itself; if the agent need not "+
-			"wait, %s", p.Name, agent.instruct("Run "+p.Name+" once, at the end, or in the background."))
+		cause := "another machine"
+		if program(p.Name) == "git" {
+			cause += ", or for git's hooks"
+		}
+		return fmt.Sprintf("%s waits for %s. Time it by itself; if the agent need not wait, %s",
+			p.Name, cause, agent.instruct("Run "+p.Name+" once, at the end, or in the background."))
 	case p.Runs < 2:
 		return fmt.Sprintf("time %s by itself, and speed it up; if the agent need not wait for it, %s",
 			p.Name, agent.instruct("Run "+p.Name+" in the background."))
 	case command.IsTest(p.Name):
 		return agent.instruct("While you work, run only the tests of what you changed. Run all of " + p.Name +
 			" once, at the end.")
+	case !command.IsHarmless(p.Name): // Only a build or a check is known to work on a part of the project.
+		return fmt.Sprintf("time %s by itself and speed it up, or, if it is run more often than it is needed, %s",
+			p.Name, agent.instruct("Run "+p.Name+" only when you must."))
 	}
 	return fmt.Sprintf("time %s by itself and speed it up, or %s",
 		p.Name, agent.instruct("Run "+p.Name+" less often, and only on what you changed."))

@@ -88,7 +88,7 @@ func (s subject) unseenSubAgents() Finding {
 		Evidence: Evidence{Command: work.SubAgentWork},
 		Text: fmt.Sprintf("Sub-agents own %s. Their own logs are missing, so what they did is not known.",
 			s.ofActive(s.Processes[at].Time)),
-		Next: "give report the whole folder of logs, in which each sub-agent has a file of its own",
+		Next: "each sub-agent has a log of its own: if those were kept, give report the folder that has them too",
 	}
 }
 
