@@ -165,7 +165,7 @@ func TestWithNoLogItSaysWhereItLooked(t *testing.T) {
 	s.refuses(1, "~/.claude/projects, ~/.codex/sessions", "report")
 	testkit.Write(t, s.dir, "moved/projects/p/a.jsonl", session{id: "a", ago: 9 * day, turns: 1}.log())
 	s = s.with("CLAUDE_CONFIG_DIR=" + filepath.Join(s.dir, "moved"))
-	s.refuses(1, "no span lies between", "report")
+	s.refuses(1, "no span lies after --since", "report")
 	old := time.Now().Add(-9 * day)
 	testkit.Must(t, os.Chtimes(filepath.Join(s.dir, "moved/projects/p/a.jsonl"), old, old))
 	s.refuses(1, "try an earlier --since", "report")
@@ -180,6 +180,20 @@ func TestOwnPricesAndUnknownOnes(t *testing.T) {
 	testkit.Equal(t, s.json("wire.cost_usd", "report", "b.jsonl", "--prices", "p.csv"), "0.02")
 	s.refuses(2, "bad.csv: line 2", "report", "b.jsonl", "--prices", "bad.csv")
 	testkit.Has(t, s.ok("diff", "a.jsonl", "b.jsonl", "--prices", "p.csv"), "cost $0.12 $0.020 -$0.10")
+
+	s.ok("report", "b.jsonl", "--prices", "p.csv", "--out", "run")
+	testkit.Has(t, s.exits(0, "report", "run").stderr, "summary.json has a cost of $0.020, by other prices")
+	testkit.Write(t, s.dir, "cached.jsonl", strings.ReplaceAll(strings.ReplaceAll(log, "claude-opus-4-7", "newest"),
+		`"usage":{`, `"usage":{"cache_read_input_tokens":5,`))
+	testkit.Has(t, s.ok("report", "cached.jsonl", "--prices", "p.csv"), "leaves out 2 calls to newest", "cache_read")
+	testkit.Write(t, s.dir, "uncounted.jsonl", strings.ReplaceAll(log, `"output_tokens":400`, `"output_tokens":2`))
+	testkit.Has(t, s.ok("report", "uncounted.jsonl"), "over $0.10 at list prices")
+}
+
+func TestAFolderThatIsGivenTwiceCountsOnce(t *testing.T) {
+	t.Parallel()
+	s := withSessions(t, session{id: "a", ago: day, turns: 2})
+	testkit.Equal(t, s.ok("report", ".claude", ".claude/projects/p"), s.ok("report", ".claude"))
 }
 
 func TestRunFoldersAddUp(t *testing.T) {

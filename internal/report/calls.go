@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -84,7 +83,7 @@ func addCalls(p *screen.Page, r *analysis.Run, calls []timeline.Call) {
 	for _, c := range analysis.Outline(calls) {
 		row := []string{
 			strings.Repeat("  ", c.Depth) + analysis.CallName(c.Node), c.Kind.String(),
-			fmt.Sprintf("%.3fs", time.Duration(c.Start-r.Start).Seconds()), words.Time(c.Length()), "", "",
+			words.Offset(time.Duration(c.Start-r.Start), r.Rows.Wall()), words.Time(c.Length()), "", "",
 			screen.Clip(document.Status(c.Call), 18),
 		}
 		if first := c.Facts().Until(work.FirstByte); first.Known() {

@@ -36,16 +36,17 @@ func occupancyGraph(steps timeline.Steps, peak, width, most int) (title string, 
 		steps = slices.CompactFunc(steps, func(a, b timeline.Step) bool { return a.InFlight == b.InFlight })
 		title += ", the peak of each " + words.Time(stretch)
 	}
-	const frame, marksEach = len(" s |  | "), 2
-	timeWidth, levelWidth := len(fmt.Sprintf("%.3f", steps[len(steps)-1].At.Seconds())), len(fmt.Sprint(peak))
+	const frame, marksEach = len("  |  | "), 2
+	last := steps[len(steps)-1].At
+	timeWidth, levelWidth := len(words.Offset(last, last)), len(fmt.Sprint(peak))
 	room := max(width-timeWidth-levelWidth-frame, 1)
 	for _, step := range steps {
 		length := marksEach * step.InFlight
 		if marksEach*peak > room {
 			length = int(math.Ceil(float64(step.InFlight) / float64(peak) * float64(room)))
 		}
-		line := fmt.Sprintf(" %*.3fs | %*d | %s",
-			timeWidth, step.At.Seconds(), levelWidth, step.InFlight, strings.Repeat("#", length))
+		line := fmt.Sprintf(" %*s | %*d | %s",
+			timeWidth, words.Offset(step.At, last), levelWidth, step.InFlight, strings.Repeat("#", length))
 		lines = append(lines, strings.TrimRight(line, " "))
 	}
 	return title, lines

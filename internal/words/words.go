@@ -34,6 +34,15 @@ func Time(d time.Duration) string {
 	}
 }
 
+// Offset returns how far into a run a moment is: in seconds, or as on a clock where the run is long.
+func Offset(at, wall time.Duration) string {
+	if wall < 1000*time.Second {
+		return fmt.Sprintf("%.3fs", at.Seconds())
+	}
+	seconds := int64(at / time.Second)
+	return fmt.Sprintf("%d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
+}
+
 // Millis returns a duration in milliseconds.
 func Millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 

@@ -13,6 +13,8 @@ type Money struct {
 	Cost maybe.Int
 	// Unpriced counts the calls that Cost leaves out, by model.
 	Unpriced map[string]int
+	// IsPartial says that Cost leaves out some calls, or the output of some.
+	IsPartial bool
 }
 
 // UnpricedCalls returns how many calls the cost leaves out.
@@ -43,6 +45,7 @@ func (t *Timeline) Price(prices *price.List) {
 		}
 		c.Cost = prices.Of(Priced(c.Node))
 		t.Cost, t.Turns[c.Turn].Cost = t.Cost.Plus(c.Cost), t.Turns[c.Turn].Cost.Plus(c.Cost)
+		t.IsPartial = t.IsPartial || c.CostsMore()
 		if c.LacksCost() {
 			t.Unpriced[c.Facts().Model]++
 		}
@@ -52,4 +55,11 @@ func (t *Timeline) Price(prices *price.List) {
 // LacksCost reports whether a model call cost an unknown amount. One that was refused costs nothing.
 func (c Call) LacksCost() bool {
 	return !c.Cost.Known() && (!c.Has(span.Failed) || c.Facts().InputTokens.Known())
+}
+
+// CostsMore reports whether a model call's cost is unknown, or leaves out an output that its log did not count.
+func (c Call) CostsMore() bool {
+	facts := c.Facts()
+	lacksOutput := c.Has(span.Logged) && facts.InputTokens.Known() && !facts.OutputTokens.Known()
+	return c.LacksCost() || lacksOutput && !facts.Cost.Known()
 }

@@ -61,6 +61,9 @@ func (r *rate) cost(u work.Usage) maybe.Int {
 // Table has the rates of each model. The zero value has none.
 type Table struct{ rates map[string][]rate }
 
+// IsEmpty reports whether it has no price.
+func (t Table) IsEmpty() bool { return len(t.rates) == 0 }
+
 // decorations are what a platform or an agent adds to a model's name, and dated what names its snapshot.
 var (
 	decorations = regexp.MustCompile(`^.*/|^([a-z]+-)?anthropic-|\[\w+\]$|-v\d+:\d+$`)

@@ -74,12 +74,22 @@ func tokensOf(r *analysis.Run) string {
 	return text
 }
 
-// CostOf says what the model calls cost, and what that leaves out. It is empty if no call has a price.
+// CostOf says what the model calls cost, and what that leaves out. It is empty if no call has a price,
+// unless the user has given some.
 func CostOf(r *analysis.Run) string {
-	if !r.Cost.Known() {
-		return ""
+	text, prices := words.Money(r.Cost), " at list prices"
+	if !r.Prices.IsEmpty() {
+		prices = " with your prices"
 	}
-	return words.Money(r.Cost) + " at list prices" + strings.TrimSuffix(". "+Unpriced(r), ". ")
+	switch {
+	case !r.Cost.Known() && r.Prices.IsEmpty():
+		return ""
+	case !r.Cost.Known():
+		return Unpriced(r)
+	case r.IsPartial:
+		text = "over " + text
+	}
+	return text + prices + strings.TrimSuffix(". "+Unpriced(r), ". ")
 }
 
 // Unpriced says which calls the cost leaves out, if any.
@@ -94,6 +104,10 @@ func Unpriced(r *analysis.Run) string {
 	text := "The cost leaves out " + words.Count(r.UnpricedCalls(), "call")
 	if len(models) > 0 {
 		text += " to " + words.List(models, 2)
+	}
+	if !r.Prices.IsEmpty() {
+		return text + ", with no count of tokens or no price. In --prices, a call that used the cache needs " +
+			"cache_read, cache_write or cache_write_1h too."
 	}
 	return text + ", with no count of tokens or no price in the table of " + price.Date() + "; see --prices."
 }

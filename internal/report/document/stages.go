@@ -48,6 +48,8 @@ func (d *Document) describeStages(r *analysis.Run) {
 		isOutside = func(row timeline.Row) bool { return row.Name == work.Idle.String() || row.Name == work.Wait.String() }
 		d.Bar = slices.DeleteFunc(slices.Clone(r.Rows), isOutside)
 		d.StageFacts = append(d.StageFacts, Fact{"shares", "are of the active time, as is the bar"})
+	} else if outside := r.Rows.Wall() - r.Rows.Active(); outside > r.Rows.Wall()/Minor {
+		d.StageFacts = append(d.StageFacts, Fact{"shares", "are of the wall time here, and of the active time in a finding"})
 	}
 	wall := d.Bar.Wall()
 	for _, row := range r.Rows {

@@ -12,6 +12,7 @@ import (
 	"github.com/stagebar/stagebar/internal/runfolder"
 	"github.com/stagebar/stagebar/internal/runfolder/layout"
 	"github.com/stagebar/stagebar/internal/runfolder/saved"
+	"github.com/stagebar/stagebar/internal/words"
 )
 
 // context gathers what is known of the run beside its spans.
@@ -81,4 +82,15 @@ func noteCutShort(run *analysis.Run, saved *runfolder.Summary) bool {
 	run.Notes = append(run.Notes, fmt.Sprintf("%s has fewer spans than %s counts, so it has been cut short.",
 		layout.FileTrace, layout.FileSummary))
 	return true
+}
+
+// warnOfOtherPrices says where a run's cost is not the one in its folder, which keeps no prices.
+func (l *loader) warnOfOtherPrices(run *analysis.Run, saved *runfolder.Summary) {
+	if saved == nil || saved.Running || !l.Prices.IsEmpty() || !saved.Wire.Cost.Known() {
+		return
+	}
+	if then := words.Money(saved.Wire.Cost); then != words.Money(run.Cost) {
+		l.Warn(fmt.Sprintf("%s has a cost of %s, by other prices; if those were yours, give --prices again",
+			layout.FileSummary, then))
+	}
 }

@@ -101,8 +101,12 @@ func Load(ctx context.Context, inputs []string, opts Options, also codec.Consume
 	}
 	run := analysis.New(spans, l.context(folders, l.noteUnread(), len(spans) > 0))
 	loaded.Run = run
-	if len(folders) == 1 && !opts.Chooses() && noteCutShort(run, folders[0].Summary) {
+	switch {
+	case len(folders) != 1 || opts.Chooses():
+	case noteCutShort(run, folders[0].Summary):
 		loaded.CutShort = !folders[0].Summary.Running
+	default:
+		l.warnOfOtherPrices(run, folders[0].Summary)
 	}
 	return loaded, nil
 }
@@ -199,8 +203,9 @@ func (l *loader) choose() ([]*span.Span, error) {
 	spans := withoutTwiceRecorded(passes.WithoutProvisional(l.records.Spans()))
 	if len(spans) == 0 {
 		if !l.lastWritten.IsZero() && l.window.last == 0 {
+			const layout = "2006-01-02 15:04"
 			return nil, fmt.Errorf("no log has been written since %s; the latest is of %s, so try an earlier --since",
-				l.Since.Format(time.DateOnly), l.lastWritten.Format(time.DateOnly))
+				l.Since.Format(layout), l.lastWritten.Format(layout))
 		}
 		if err := l.window.missed(); err != nil {
 			return nil, err

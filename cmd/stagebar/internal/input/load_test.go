@@ -189,7 +189,7 @@ func TestARefusalSaysWhy(t *testing.T) {
 		{"table", input.Options{Service: "shop"}, "has no spans for a flag"},
 		{"trace", input.Options{Service: "mail"}, `no span is of the service "mail"; there are spans of blog`},
 		{"trace", input.Options{Trace: "c"}, `there is no trace "c"`},
-		{"trace", input.Options{Since: second(20)}, "no span lies between --since and --until"},
+		{"trace", input.Options{Since: second(20)}, "no span lies after --since"},
 	} {
 		_, err := input.Load(t.Context(), strings.Fields(c.inputs), c.options, nil)
 		testkit.Has(t, fmt.Sprint(err), c.want)

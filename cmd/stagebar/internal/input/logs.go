@@ -38,9 +38,13 @@ func (l *loader) readLogsIn(ctx context.Context, patterns []string, dirs ...stri
 	files = slices.DeleteFunc(files, func(f logfiles.File) bool {
 		isOld := f.EndsBefore(l.Since)
 		if isOld {
-			found, l.lastWritten = found+1, f.Written
+			l.lastWritten = f.Written
 		}
-		return isOld || !l.isNewLog(f.Path)
+		isSkipped := isOld || !l.isNewLog(f.Path)
+		if isSkipped {
+			found++
+		}
+		return isSkipped
 	})
 	step, done := l.progress(len(files))
 	defer done()

@@ -68,8 +68,12 @@ var errNoTurn = errors.New("there is no turn")
 func chooseByNumber(spans []*span.Span, number int) ([]*span.Span, error) {
 	all := shownTurns(spans)
 	count := len(all)
+	isNumberedBySession := slices.ContainsFunc(all, func(t shownTurn) bool { return t.Session != all[0].Session })
 	switch found := slices.DeleteFunc(all, func(t shownTurn) bool { return t.Number != number }); len(found) {
 	case 0:
+		if isNumberedBySession {
+			return nil, fmt.Errorf("%w %d in any chosen session; each numbers its own", errNoTurn, number)
+		}
 		return nil, fmt.Errorf("%w %d among the %s", errNoTurn, number, words.Count(count, "turn"))
 	case 1:
 		return found[0].take(), nil

@@ -79,6 +79,10 @@ func (w *window) missed() error {
 		return nil
 	}
 	const layout = "2006-01-02 15:04:05 MST"
-	return fmt.Errorf("no span lies between --since and --until; the input runs from %s to %s",
-		time.Unix(0, w.first).Format(layout), time.Unix(0, w.last).Format(layout))
+	where := "between --since and --until"
+	if w.to == math.MaxInt64 {
+		where = "after --since"
+	}
+	return fmt.Errorf("no span lies %s; the input runs from %s to %s",
+		where, time.Unix(0, w.first).Format(layout), time.Unix(0, w.last).Format(layout))
 }

@@ -51,9 +51,10 @@ type Group struct {
 	// Speed is only there by week and by version.
 	Speed *Speed `json:"speed,omitempty"`
 
-	first  *timeline.Turn
-	active time.Duration
-	cost   maybe.Int
+	first     *timeline.Turn
+	active    time.Duration
+	cost      maybe.Int
+	costsMore bool
 }
 
 // KeyOf returns the key of a turn's group. It takes the model of the turn's main loop.
@@ -103,7 +104,8 @@ func Groups(r *analysis.Run, by By) (groups []*Group) {
 		if by == ByModel {
 			g = group(&r.Turns[c.Turn], c.Facts().Model)
 		}
-		if g.cost = g.cost.Plus(c.Cost); c.LacksCost() {
+		g.cost, g.costsMore = g.cost.Plus(c.Cost), g.costsMore || c.CostsMore()
+		if c.LacksCost() {
 			g.Unpriced++
 		}
 	}
@@ -154,7 +156,7 @@ func WriteGroups(w io.Writer, r *analysis.Run, by By, width int) error {
 	rows := [][]string{{string(by), "turns", "active", "cost", ""}}
 	for i, g := range groups {
 		cost := words.Money(g.cost)
-		if g.Unpriced > 0 && g.cost.Known() {
+		if g.costsMore && g.cost.Known() {
 			cost = ">" + cost
 		}
 		rows = append(rows, []string{labels[i], words.Number(g.Turns), words.Time(g.active), cost,
@@ -167,6 +169,10 @@ func WriteGroups(w io.Writer, r *analysis.Run, by By, width int) error {
 		}
 	}
 	addSpeeds(p, groups, labels)
+	if by == ByModel {
+		p.Gap()
+		p.Wrap("", "A turn counts whole for its main model, with its tools and sub-agents. A call's cost is its own model's.")
+	}
 	if unpriced := document.Unpriced(r); unpriced != "" {
 		p.Gap()
 		p.Wrap("", unpriced)

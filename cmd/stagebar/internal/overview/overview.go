@@ -75,7 +75,7 @@ func Headline(r *analysis.Run) []string {
 	}
 	parts := []string{days(time.Unix(0, r.Start), time.Unix(0, r.End)), what, "at work " + words.Time(r.Rows.Active())}
 	switch {
-	case r.Cost.Known() && len(r.Unpriced) > 0:
+	case r.Cost.Known() && r.IsPartial:
 		parts = append(parts, "over "+words.Money(r.Cost))
 	case r.Cost.Known():
 		parts = append(parts, words.Money(r.Cost))
@@ -109,8 +109,10 @@ func (o overview) layOut(most limits, width int) *screen.Page {
 		report.AddFinding(p, f)
 	}
 	o.addShares(p, most.owners)
-	p.Gap()
-	p.Wrap("", strings.Join(slices.Concat(o.remarks, alsoFound(o.Findings[len(shown):])), " "))
+	if remarks := slices.Concat(o.remarks, alsoFound(o.Findings[len(shown):])); len(remarks) > 0 {
+		p.Gap()
+		p.Wrap("", strings.Join(remarks, " "))
+	}
 	o.addSlowest(p, most.turns)
 	if notes := slices.DeleteFunc(append(slices.Clone(o.Notes), document.Unpriced(o.Run)), isEmpty); len(notes) > 0 {
 		p.Gap()

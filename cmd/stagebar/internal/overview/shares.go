@@ -91,10 +91,11 @@ func sharesOf(r *analysis.Run) (shares []share) {
 		}
 		times[kind][name] += length
 	}
-	calls := map[string]int{}
+	calls, doubtful := map[string]int{}, map[string]time.Duration{}
 	for _, o := range r.Owners {
 		Split(o, add)
 		calls[o.Name] += o.Count
+		doubtful[o.Name] += o.Doubtful
 	}
 	costs := costsOf(r)
 	for _, kind := range Kinds {
@@ -111,6 +112,9 @@ func sharesOf(r *analysis.Run) (shares []share) {
 		})
 		for i, o := range s.owners {
 			s.owners[i].detail = describe(r, o.name, calls[o.name], costs["of "+o.name])
+			if kind != Commands && doubtful[o.name] > o.time/document.Minor {
+				s.owners[i].detail += ", perhaps with approvals"
+			}
 		}
 		if s.time > 0 {
 			shares = append(shares, s)

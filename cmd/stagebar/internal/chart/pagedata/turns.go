@@ -74,7 +74,7 @@ func (b *builder) describeTurns() {
 		}
 		t, facts := b.figures[c.Turn], c.Facts()
 		t.Parts = addPart(t.Parts, Part{Owner: owners.place(payerOf(c)), Cost: c.Cost.N()})
-		if c.LacksCost() {
+		if c.CostsMore() {
 			t.Unpriced++
 		}
 		if facts.CachedTokens.Known() {
