@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -62,6 +63,9 @@ type loader struct {
 	since    int64 // when the run before this one ended, if it was rolled over
 }
 
+// manySpans is from where the memory of a run matters.
+const manySpans = 100_000
+
 // Load reads the inputs as one run; with none, it reads the agents' logs in their usual places.
 // If also is not nil, it gets their spans too.
 func Load(ctx context.Context, inputs []string, opts Options, also codec.Consumer) (Loaded, error) {
@@ -95,6 +99,9 @@ func Load(ctx context.Context, inputs []string, opts Options, also codec.Consume
 		return Loaded{}, err
 	}
 	l.records = nil
+	if len(spans) > manySpans {
+		debug.FreeOSMemory() // The pages that reading used lie scattered, and are of no use to the analysis's long lists.
+	}
 	var loaded Loaded
 	if also != nil {
 		loaded.chosen = slices.Clone(spans)
