@@ -55,6 +55,14 @@ func TestADialogLeftOpenOvernightDoesNotOutrankADaysWork(t *testing.T) {
 	expect(t, asking(9000, "pytest"), "approvals wire-bound", "uv run or the like")
 }
 
+func TestATurnThatGaveUpIsNotASlowModel(t *testing.T) {
+	s := &testkit.Sketch{}
+	turn := prompted(s, 0, 200_000)
+	stamped(turn, 0, 5000)
+	stamped(turn, 5000, 200_000).With(span.Failed | span.Logged).Detail.Error = "429"
+	expect(t, s, "retries", "1 failed attempt took 3m15s", "429 is a rate limit")
+}
+
 func TestADoubtfulCallIsNotBlamed(t *testing.T) {
 	s := &testkit.Sketch{}
 	turn := prompted(s, 0, 62_000)

@@ -47,9 +47,20 @@ func (s subject) modelWork() (m modelWork) {
 	return m
 }
 
+// lengthOfFailures adds up the model calls that failed, without any backoff.
+func (s subject) lengthOfFailures() (length time.Duration) {
+	for _, c := range s.Calls {
+		if c.Kind == work.ModelCall && c.Has(span.Failed) && !c.Has(span.HoldsBackoff|span.Compaction) {
+			length = plus(length, c.Length())
+		}
+	}
+	return length
+}
+
 // modelLeads is wire-bound for a coding agent. It speaks wherever nothing that is certain takes longer.
 func (s subject) modelLeads() Finding {
 	wire := s.Rows.Stage(work.Wire) - s.Rows.Phase(work.Backoff) - s.owner(work.Wire, work.OwnerCompaction).Time
+	wire -= s.wallTime(s.lengthOfFailures())
 	m := s.modelWork()
 	if len(m.calls) == 0 || !s.hasShare(wire, largeShare) {
 		return Finding{}

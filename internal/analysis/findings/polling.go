@@ -75,7 +75,8 @@ func (s subject) polling() Finding {
 	agent := s.agentOf(running(p.Name))
 	f.Next = agent.instruct(agent.Wait)
 	if p.Name == sleep {
-		f.Text = fmt.Sprintf("The agent slept for %s, in %s", s.ofActive(p.Time), words.Count(p.polls, "call"))
+		f.Text = fmt.Sprintf("The agent slept for %s, in %s", s.ofActive(p.Time),
+			words.Count(max(p.polls, p.Runs), "call"))
 	} else if p.Time > 2*p.asked {
 		f.Next = "most of that is the command's own time, so speed it up; against the polling, " + f.Next
 	}

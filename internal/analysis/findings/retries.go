@@ -20,7 +20,10 @@ import (
 
 // retries reports where failed attempts, and the sleeps after them, take much of the run.
 func (s subject) retries() Finding {
-	attempts := requestsOf(s.Calls, isFailedAttempt)
+	attempts := requestsOf(s.Calls, func(c timeline.Call) bool {
+		// A log may have one line for all the attempts, when the agent gives up.
+		return isFailedAttempt(c) || c.Kind == work.ModelCall && c.Has(span.Logged) && c.Has(span.Failed)
+	})
 	stake := s.timeOfFailures(attempts)
 	if !s.hasShare(stake, largeShare) {
 		return Finding{}
@@ -30,13 +33,16 @@ func (s subject) retries() Finding {
 		causes[r.ErrorType()] = true
 	}
 	handshakes := count(attempts, func(r request) bool { return isFailedHandshake(*r.Call) })
+	lost := words.Count(len(attempts), "failed attempt")
+	if backoff := s.Rows.Phase(work.Backoff); backoff > 0 {
+		lost += " and " + words.Time(backoff) + " of backoff"
+	}
 	f := Finding{
 		Stake:    stake,
 		Evidence: inCalls(attempts...),
-		Text: fmt.Sprintf("%s and %s of backoff took %s.",
-			words.Count(len(attempts), "failed attempt"), words.Time(s.Rows.Phase(work.Backoff)), s.ofActive(stake)),
-		Next:   "look at what caused them: " + words.List(slices.Sorted(maps.Keys(causes)), 3),
-		NotYet: "blame how fast the model writes",
+		Text:     fmt.Sprintf("%s took %s.", lost, s.ofActive(stake)),
+		Next:     "look at what caused them: " + words.List(slices.Sorted(maps.Keys(causes)), 3),
+		NotYet:   "blame how fast the model writes",
 	}
 	switch {
 	case handshakes == len(attempts):

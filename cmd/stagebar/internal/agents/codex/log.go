@@ -108,6 +108,7 @@ func (p *parser) event(event gjson.Result, at int64) {
 		}
 	case "task_complete", "turn_complete":
 		if p.Turn != nil {
+			p.failed(event.Get("error"), at)
 			p.Reach(at)
 		}
 		p.dropCopy()
@@ -118,7 +119,19 @@ func (p *parser) event(event gjson.Result, at int64) {
 	case "token_count":
 		p.tokenCount(event.Get("info"), at)
 	default:
-		p.toolEvent(event)
+		p.toolEvent(event, at)
+	}
+}
+
+// failed adds the call on which a turn has ended. Its retries have left no line, and are part of it.
+func (p *parser) failed(failure gjson.Result, at int64) {
+	if !failure.IsObject() {
+		return
+	}
+	info, call := failure.Get("codex_error_info"), p.addReply(at)
+	call.Fail(info.Get("*.http_status_code"))
+	if strings.HasSuffix(info.Str, "_limit_exceeded") {
+		call.ErrorType = agentlog.TooManyRequests
 	}
 }
 

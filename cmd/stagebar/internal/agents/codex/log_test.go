@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/internal/agenttest"
+	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/testkit"
 )
 
@@ -78,6 +80,40 @@ func TestASubAgentsCopyOfItsParentIsLeftOut(t *testing.T) {
 		testkit.Equal(t, r.Described(),
 			[]string{"m 10-700 100/7", "wait_agent 700-3000", "small 900-2900 in wait_agent 700 50/7", "m 3000-4000 200/7"})
 		testkit.Equal(t, len(r.Turns), 1)
+	}
+}
+
+func TestOnlyACommandsOwnTimeIsTakenFromItsDialog(t *testing.T) {
+	output := func(text string) string {
+		return item(101_000, "function_call_output", fmt.Sprintf(`"call_id":"c","output":%q`, text))
+	}
+	ran := func(at, seconds int) string {
+		return codexLine(at, "event_msg", fmt.Sprintf(`"item":{"type":"CommandExecution","duration":{"secs":%d}}`, seconds))
+	}
+	for name, c := range map[string]struct {
+		lines []string
+		wait  time.Duration
+	}{
+		"Esc":                  {[]string{output("Wall time: 100.0 seconds\naborted by user")}, 100},
+		"a time in its output": {[]string{output("Wall time: 1 seconds\nOutput:\nWall time: 70 seconds")}, 99},
+		"an earlier command":   {[]string{ran(50_000, 200), output("Wall time: 1 seconds")}, 99},
+		"a script that sleeps": {[]string{ran(2000, 1), output("Script completed")}, 0},
+	} {
+		r := agenttest.Read(t, agenttest.Log(append([]string{
+			event(0, "task_started"), codexLine(0, "turn_context", `"model":"m","approval_policy":"untrusted"`),
+			item(1000, "function_call", `"call_id":"c","name":"exec"`),
+		}, c.lines...)...))
+		testkit.Equal(t, []any{name, r.Rows.Stage(work.Wait)}, []any{name, c.wait * time.Second})
+	}
+}
+
+func TestATurnThatEndsOnAnErrorHasAFailedCall(t *testing.T) {
+	for info, want := range map[string]string{
+		`"usage_limit_exceeded"`: "429", `{"response_too_many_failed_attempts":{"http_status_code":503}}`: "503",
+	} {
+		r := agenttest.Read(t, agenttest.Log(event(0, "task_started"), codexLine(0, "turn_context", `"model":"m"`),
+			codexLine(9000, "event_msg", `"type":"task_complete","error":{"message":"CANARY","codex_error_info":`+info+"}")))
+		testkit.Equal(t, r.Described(), []string{"m 0-9000 " + want})
 	}
 }
 

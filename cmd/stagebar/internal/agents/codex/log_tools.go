@@ -32,12 +32,17 @@ type commands struct {
 	// open is the call under way, and worked how long the commands that it ran have taken, by their own records.
 	open   *agentlog.Tool
 	worked time.Duration
+	ended  int64 // when the last of those did
 }
 
 var (
 	runningAs = regexp.MustCompile(`(?:(cell|session) ID |"?(cell|session)_id\\?"?\s*[:=]\s*\\?"?)(\w+)`)
-	// wallTime is a command's own. A script's, which has no colon, includes the wait for approval.
-	wallTime = regexp.MustCompile(`(?:Wall time: |"(?:wall_time|duration)_seconds":)([\d.]+)`)
+	// wallTime heads the result of a command, and ownSeconds is in one that is JSON. A script's time, which has
+	// no colon, includes the wait for approval.
+	wallTime   = regexp.MustCompile(`Wall time: ([\d.]+)`)
+	ownSeconds = regexp.MustCompile(`"(?:wall_time|duration)_seconds":([\d.]+)`)
+	// aborted is the whole result of a call that a person stopped. Its time includes the wait for approval too.
+	aborted = regexp.MustCompile(`^(Wall time: [\d.]+ seconds\n)?aborted by user`)
 )
 
 func numberIn(text string) string {
@@ -83,12 +88,12 @@ func (p *parser) ask(item gjson.Result, at int64) {
 	case call.Command.Name != "":
 		p.commands.last = call.Command.Name
 	}
-	p.commands.open, p.commands.worked = call, 0
+	p.commands.open, p.commands.worked, p.commands.ended = call, 0, 0
 }
 
 // toolEvent reads the record of a command, an MCP call or a sub-agent. That of a script's is
 // under an id of its own, and belongs to the call under way.
-func (p *parser) toolEvent(event gjson.Result) {
+func (p *parser) toolEvent(event gjson.Result, at int64) {
 	record, id := event, event.Get("call_id")
 	if item := event.Get("item"); item.Exists() {
 		record, id = item, item.Get("id")
@@ -114,10 +119,28 @@ func (p *parser) toolEvent(event gjson.Result) {
 		fallthrough
 	case "CommandExecution", "exec_command_end":
 		length := agentlog.Length(record.Get("duration.secs"), time.Second) + agentlog.Length(record.Get("duration.nanos"), 1)
-		if call == p.commands.open && record.Get("duration").Exists() {
-			p.commands.worked += max(length, 1)
+		beganEarlier := at-int64(length) < call.Asked-int64(time.Second) // An earlier call has left it running.
+		if call == p.commands.open && record.Get("duration").Exists() && !beganEarlier {
+			p.commands.worked, p.commands.ended = p.commands.worked+max(length, 1), at
 		}
 	}
+}
+
+// workedIn adds up the commands' own times in the blocks of a result. What a command has printed does not count.
+func workedIn(blocks []string) (worked time.Duration) {
+	for _, block := range blocks {
+		matches := wallTime.FindAllStringSubmatch(block, 1)
+		switch {
+		case aborted.MatchString(block):
+			continue
+		case matches == nil, strings.HasPrefix(block, "{"):
+			matches = ownSeconds.FindAllStringSubmatch(block, -1)
+		}
+		for _, match := range matches {
+			worked += max(agentlog.Length(gjson.Parse(match[1]), time.Second), 1)
+		}
+	}
+	return worked
 }
 
 func (p *parser) toolResult(callID string, output gjson.Result, at int64) {
@@ -130,17 +153,17 @@ func (p *parser) toolResult(callID string, output gjson.Result, at int64) {
 		texts = append(texts, block.Get("text").Str)
 	}
 	text := strings.Join(texts, "")
-	var worked time.Duration
-	for _, match := range wallTime.FindAllStringSubmatch(text, -1) {
-		worked += max(agentlog.Length(gjson.Parse(match[1]), time.Second), 1)
-	}
-	if call == p.commands.open {
-		worked = max(worked, p.commands.worked)
+	worked, ended := workedIn(texts), at
+	if call == p.commands.open && p.commands.worked > 0 { // A script may go on after its last command.
+		worked, ended = max(worked, p.commands.worked), p.commands.ended
 	}
 	// A script may have started a command that is still running, and that no record has yet.
 	number := numberIn(text)
 	if worked > 0 && !call.Polls && !strings.HasPrefix(number, "cell") {
-		call.Began = at - int64(worked)
+		call.Began = ended - int64(worked)
+		if time.Duration(at-ended) > max(worked, time.Second) { // Most of the time was the script's own.
+			call.Command.Name = ""
+		}
 	}
 	if number != "" && call.Command.Name != "" {
 		if p.commands.byNumber == nil {
@@ -148,7 +171,7 @@ func (p *parser) toolResult(callID string, output gjson.Result, at int64) {
 		}
 		p.commands.byNumber[number] = call.Command.Name
 	}
-	wasStopped := strings.HasPrefix(text, "aborted by user") && call.Person == agentlog.MaybeAsked
+	wasStopped := aborted.MatchString(text) && call.Person == agentlog.MaybeAsked
 	if call.Began == 0 && (wasStopped || strings.Contains(text, "rejected by user")) {
 		call.Person = agentlog.Declined
 	}
