@@ -66,7 +66,7 @@ func (a *thread) assistant(l *line) {
 		if l.Get("isApiErrorMessage").Bool() && a.Turn != nil {
 			a.fail(l.Get("apiErrorStatus"), l.at)
 			if a.failures = 0; l.Get("error").Str == "rate_limit" {
-				a.Say(agentlog.RateLimited, l.at)
+				a.LastReply().ErrorType = agentlog.TooManyRequests
 			}
 			a.End()
 		}
@@ -101,7 +101,15 @@ func (a *thread) assistant(l *line) {
 	}
 	if last := a.LastReply(); id != "" && last.Key == "" { // Some gateways give every reply the same id.
 		last.Key = id + last.CachedTokens.String() + "," + last.InputTokens.String()
+		if a.id != "" {
+			last.Alias = a.answerKey(last)
+		}
 	}
+}
+
+// answerKey tells a sub-agent's last call, of which its parent's log has only the tokens.
+func (a *thread) answerKey(r *agentlog.Reply) string {
+	return "answer " + a.id + " " + r.CachedTokens.String() + "," + r.InputTokens.String()
 }
 
 // missReasons has our word for each that the server gives for a cache miss.

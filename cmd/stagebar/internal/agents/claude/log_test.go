@@ -83,6 +83,30 @@ func TestASubAgentStandsUnderItsTool(t *testing.T) {
 	testkit.Has(t, strings.Join(agenttest.Read(t, two, sub).Described(), ", "), "m 1100-2600 in Agent 900 ")
 }
 
+func TestASubAgentThatIsAlsoInLinesOfProgressCountsOnce(t *testing.T) {
+	progress := func(line string) string {
+		at, _, _ := strings.Cut(line, " ")
+		return at + ` "type":"progress","parentToolUseID":"t","data":{"type":"agent_progress","agentId":"a1","message":` +
+			strings.TrimSpace(agenttest.Log(line)) + "}"
+	}
+	steps := []string{prompt(1100, "a1"), says(2000, "s1", 90, uses("r", "Read")), result(2050, "r", "")}
+	answer := strings.Replace(says(2900, "s2", 90, text), `"input_tokens":1,`, `"input_tokens":2,`, 1)
+	_, usage, _ := strings.Cut(answer, `"usage":`)
+	parent := agenttest.Log(prompt(0, "p"), says(1000, "m1", 90, uses("t", "Agent")),
+		progress(steps[0]), progress(steps[1]), progress(steps[2]),
+		result(3000, "t", `"toolUseResult":{"agentId":"a1","usage":`+usage+","), says(3500, "m2", 90, text))
+	own := strings.ReplaceAll(agenttest.Log(append(steps, answer)...), `"sessionId"`, `"agentId":"a1","sessionId"`)
+	for _, logs := range [][]string{{parent}, {parent, own}, {own, parent}} {
+		testkit.Equal(t, agenttest.Read(t, logs...).Usage().InputTokens.N(), 445)
+	}
+}
+
+func TestATurnThatTheLogRepeatsTakesNoNumber(t *testing.T) {
+	r := agenttest.Read(t, agenttest.Log(prompt(0, "p1"), says(700, "m1", 90, text),
+		prompt(0, "again"), says(700, "m1", 90, text), prompt(9000, "p2"), says(9700, "m2", 90, text)))
+	testkit.Equal(t, []int{len(r.Turns), r.Turns[1].Number}, []int{2, 2})
+}
+
 func TestAPersonsTimeIsAWait(t *testing.T) {
 	decided := func(decision, source string) string {
 		return fmt.Sprintf(`"permissionDecision":{"decision":%q,"source":%q},`, decision, source)
@@ -163,7 +187,7 @@ func TestWhatItIsDoingWhereNoCallShowsIt(t *testing.T) {
 			`5100 "type":"assistant","isApiErrorMessage":true,"error":"rate_limit","message":{"model":"<synthetic>"}`},
 	} {
 		log := []byte(agenttest.Log(append([]string{prompt(0, "p"), says(1000, "m1", 90, text)}, c[1:]...)...))
-		now, _ := agentlog.ParseEnd(t.Context(), agentlog.Recognize(log, agents.Logs()), "", log).Now(time.Now())
+		now, _ := agentlog.ParseEnd(t.Context(), agentlog.Recognize(log, agents.Logs()), "", log).Now(agenttest.At(9000))
 		testkit.Equal(t, append([]string{now.Doing}, c[1:]...), c)
 	}
 }

@@ -170,8 +170,8 @@ func (a *thread) finalAnswer(l *line, details agentlog.Value) {
 		return
 	}
 	last := a.AddReply(a.model, l.at)
-	last.Key = "answer" + a.callID
 	readUsage(last, message{usage: details.Get("usage")})
+	last.Key = a.answerKey(last)
 }
 
 // readDecision reads who let a call run, which recent versions record.

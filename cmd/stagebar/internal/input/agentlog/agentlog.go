@@ -13,10 +13,8 @@ package agentlog
 import (
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"maps"
 	"slices"
-	"unique"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
@@ -46,7 +44,7 @@ type Reader struct {
 func NewReader(consume func(ptrace.Traces) error) *Reader {
 	return &Reader{
 		out: output{consume: consume}, written: map[string][]place{}, projects: projects{}, Titles: map[string]string{},
-		originals:  originals{maphash.MakeSeed(), map[uint64]unique.Handle[string]{}},
+		originals:  newOriginals(),
 		titleFiles: map[string]*Format{},
 	}
 }

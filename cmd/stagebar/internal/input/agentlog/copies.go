@@ -13,8 +13,25 @@ import (
 
 // originals has, for each reply that has been taken, the conversation that it was in.
 type originals struct {
-	seed maphash.Seed
-	seen map[uint64]unique.Handle[string]
+	seed          maphash.Seed
+	seen, aliases map[uint64]unique.Handle[string]
+}
+
+func newOriginals() originals {
+	return originals{maphash.MakeSeed(), map[uint64]unique.Handle[string]{}, map[uint64]unique.Handle[string]{}}
+}
+
+// find returns the conversation of a reply's original. Two aliases may be equal by chance, and are no match.
+func (o *originals) find(r *Reply) (conversation string, isCopy bool) {
+	key := maphash.String(o.seed, r.Key)
+	from := cmp.Or(o.seen[key], o.aliases[key])
+	if r.Alias != "" {
+		from = cmp.Or(from, o.seen[maphash.String(o.seed, r.Alias)])
+	}
+	if r.Key == "" || from == (unique.Handle[string]{}) {
+		return "", false
+	}
+	return from.Value(), true
 }
 
 // dropCopies takes the turns of one log, in order, and returns what is new in them. Those after a
@@ -29,8 +46,8 @@ func (o *originals) dropCopies(turns []*Turn) []*Turn {
 		t.key = cmp.Or(t.Replies[0].Key, own+strconv.FormatInt(t.Start, 10))
 		copies := map[*Reply]bool{}
 		for _, r := range t.Replies {
-			if from, isCopy := o.seen[maphash.String(o.seed, r.Key)]; isCopy && r.Key != "" {
-				copies[r], goesOn[own] = true, from.Value()
+			if from, isCopy := o.find(r); isCopy {
+				copies[r], goesOn[own] = true, from
 			}
 		}
 		t.conversation = cmp.Or(goesOn[own], own)
@@ -40,6 +57,9 @@ func (o *originals) dropCopies(turns []*Turn) []*Turn {
 		conversation := unique.Make(t.conversation)
 		for _, r := range t.Replies {
 			o.seen[maphash.String(o.seed, r.Key)] = conversation
+			if r.Alias != "" {
+				o.aliases[maphash.String(o.seed, r.Alias)] = conversation
+			}
 		}
 		return len(t.Replies) == 0
 	})

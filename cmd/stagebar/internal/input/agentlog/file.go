@@ -57,13 +57,21 @@ func (f *File) parse(ctx context.Context, format *Format, in *bufio.Reader) erro
 }
 
 // finish numbers each session's turns. They are counted before any is dropped as a copy, or left out for
-// its date, so that a number means the same turn whatever else is read.
+// its date, so that a number means the same turn whatever else is read. Only a turn that this very
+// log repeats has no number of its own.
 func (f *File) finish() {
-	counts := map[string]int{}
+	counts, byFirstReply := map[string]int{}, map[string]int{}
 	for _, t := range f.turns {
-		if t.SubAgent == nil {
+		if t.SubAgent != nil {
+			continue
+		}
+		var key string
+		if len(t.Replies) > 0 && t.Replies[0].Key != "" {
+			key = t.Session + t.Replies[0].Key
+		}
+		if t.number = byFirstReply[key]; t.number == 0 || key == "" {
 			counts[t.Session]++
-			t.number = counts[t.Session]
+			t.number, byFirstReply[key] = counts[t.Session], counts[t.Session]
 		}
 	}
 	if len(f.turns) > 0 {

@@ -28,8 +28,12 @@ const (
 	RateLimited   = "rate limited"
 	Retrying      = "retrying"
 	AskingModel   = "model"
+	Compacting    = "compaction"
 	Exited        = "exited"
 )
+
+// TooManyRequests is the ErrorType of a call that met a limit on its rate or its usage.
+const TooManyRequests = "429"
 
 // saying is what a line has said that the agent does, where no call shows it.
 type saying struct {
@@ -39,8 +43,8 @@ type saying struct {
 
 // Say notes what the agent is doing from a time on, until its turn goes on. With no text, it is done with that.
 func (c *Conversation) Say(doing string, at int64) {
-	if c.Turn != nil {
-		c.Turn.said = saying{doing, at}
+	if len(c.Turns) > 0 {
+		cmp.Or(c.Turn, c.Turns[len(c.Turns)-1]).said = saying{doing, at}
 	}
 }
 
@@ -73,6 +77,8 @@ func (f *File) Now(now time.Time) (a Activity, found bool) {
 	switch {
 	case t.said.doing != "" && t.said.at >= t.End:
 		a.Doing, a.Since = t.said.doing, time.Unix(0, t.said.at)
+	case t.isOver && t.endedOnLimit() && now.Sub(a.Since) < time.Hour:
+		a.Doing = RateLimited
 	case t.isOver:
 		a.Doing = WaitingForYou
 	case pending >= 0:
@@ -83,9 +89,13 @@ func (f *File) Now(now time.Time) (a Activity, found bool) {
 	return a, true
 }
 
+func (t *Turn) endedOnLimit() bool {
+	return len(t.Replies) > 0 && t.Replies[len(t.Replies)-1].ErrorType == TooManyRequests
+}
+
 func doingAfter(last *Reply) string {
 	switch {
-	case last.ErrorType == "429":
+	case last.ErrorType == TooManyRequests:
 		return RateLimited
 	case last.ErrorType != "":
 		return Retrying

@@ -50,7 +50,9 @@ type SubAgent struct {
 type Reply struct {
 	Start, End int64
 	// Key is the same in every copy of the reply. It is empty if the log has nothing to tell one by.
-	Key         string
+	Key string
+	// Alias is the Key that it has where another log tells only of its tokens.
+	Alias       string
 	Model       string
 	ErrorType   string
 	Attempt     int // from 1; 0 if no attempt failed before it
