@@ -125,6 +125,9 @@ func seconds(age time.Duration) string {
 	return words.Time(age)
 }
 
+// idLength takes in all of the time with which some agents' ids begin.
+const idLength = 13
+
 // Draw writes a row for each session.
 func (l *Logs) Draw(out io.Writer, width, height int) error {
 	p := screen.NewPage(width)
@@ -136,8 +139,8 @@ func (l *Logs) Draw(out io.Writer, width, height int) error {
 	rows := [][]string{{"project", "agent", "session", "since", "now"}}
 	for _, a := range l.sessions[:min(len(l.sessions), max(height-4, 1))] {
 		rows = append(rows, []string{
-			screen.Clip(a.Project, 16), a.Agent, a.Session[:min(len(a.Session), 8)], a.Since.Format(time.TimeOnly),
-			l.describe(a),
+			screen.Clip(a.Project, 16), a.Agent, a.Session[:min(len(a.Session), idLength)],
+			a.Since.Format(time.TimeOnly), l.describe(a),
 		})
 	}
 	p.Gap()

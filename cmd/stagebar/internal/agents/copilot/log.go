@@ -80,6 +80,7 @@ func (p *parser) Read(value agentlog.Value) bool {
 		p.session.Session, p.session.Version = agentlog.Name(data.Get("sessionId")), agentlog.Name(data.Get("copilotVersion"))
 		fallthrough
 	case "session.resume":
+		t.Say("", at)
 		p.session.Folder = cmp.Or(strings.Clone(data.Get("context.cwd").Str), p.session.Folder)
 		t.model = cmp.Or(agentlog.Name(data.Get("selectedModel")), t.model)
 	case "session.model_change":
@@ -93,7 +94,9 @@ func (p *parser) Read(value agentlog.Value) bool {
 	case "system.notification":
 		t.notified = true
 	case "abort", "session.shutdown":
-		t.stop(kind == "abort", at)
+		if t.stop(kind == "abort", at); kind == "session.shutdown" {
+			t.Say(agentlog.Exited, at)
+		}
 	default:
 		p.step(t, kind, line, at)
 		p.tool(t, kind, data, at)

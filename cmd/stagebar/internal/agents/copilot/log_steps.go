@@ -37,7 +37,9 @@ func (p *parser) step(t *thread, kind string, line gjson.Result, at int64) {
 		}
 	case "session.compaction_start":
 		t.compacting = at
+		t.Say(agentlog.Compacting, at)
 	case "session.compaction_complete":
+		t.Say("", at)
 		p.compacted(t, line, at)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -61,7 +60,9 @@ type parser struct {
 	seen map[string]*agentlog.Reply
 	// prompted is the time of a prompt that has no reply yet. A compaction's summary looks like one at first.
 	prompted int64
-	asked    map[string]bool // the ids of the last reply's tools
+	// typed is that of the last message that looked like a command. It was a prompt if a reply follows.
+	typed int64
+	asked map[string]bool // the ids of the last reply's tools
 }
 
 func newParser(log agentlog.Log) agentlog.Parser {
@@ -135,8 +136,8 @@ func (p *parser) message(message gjson.Result) bool {
 			p.Interrupt(p.model, at)
 		}
 	case "error":
-		if strings.HasPrefix(text, "[API Error") && p.isAtWork() {
-			p.AddCall(p.model, 0, at).Fail(gjson.Result{})
+		if cause, isAPIs := strings.CutPrefix(text, "[API Error"); isAPIs && p.isAtWork() {
+			p.AddCall(p.model, 0, at).Fail(gjson.Get(strings.TrimLeft(cause, ": "), "error.code"))
 			p.End()
 		}
 	default:
@@ -148,14 +149,14 @@ func (p *parser) message(message gjson.Result) bool {
 	return true
 }
 
-// notPrompts begin the messages that the agent writes in a person's name, and its own commands.
-var notPrompts = []string{"<session_context>", "<hook_context>", "/", "?"}
-
 func (p *parser) user(content gjson.Result, text string, at int64) {
 	switch {
 	case content.Get("0.functionResponse").Exists(), p.session.SubAgent != nil && p.Turn != nil:
 		p.Prepared(at)
-	case !slices.ContainsFunc(notPrompts, func(start string) bool { return strings.HasPrefix(text, start) }):
+	case strings.HasPrefix(text, "<session_context>"), strings.HasPrefix(text, "<hook_context>"): // the agent's own
+	case strings.HasPrefix(text, "/"), strings.HasPrefix(text, "?"):
+		p.typed = at
+	default:
 		p.prompted = at
 	}
 }

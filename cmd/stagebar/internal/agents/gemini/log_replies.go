@@ -28,6 +28,10 @@ func (p *parser) reply(message gjson.Result, text string, at int64) *agentlog.Re
 		return nil
 	}
 	end := endOf(message, at)
+	if p.prompted == 0 && !p.IsUnderWay() {
+		p.prompted = p.typed
+	}
+	p.typed = 0
 	if !p.isAtWork() && (p.Turn == nil || end-p.Turn.End > longestCompaction) {
 		p.prompted = end
 		p.isAtWork()

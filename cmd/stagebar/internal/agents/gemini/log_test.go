@@ -52,6 +52,14 @@ var (
 	document = header + ",\n" + `"messages":[` + strings.Join(messages, ",\n") + "]}"
 )
 
+func TestWhatLooksLikeACommandIsAPromptIfItIsAnswered(t *testing.T) {
+	r := agenttest.Read(t, header+"}\n"+strings.Join([]string{
+		user(0, "CANARY"), reply(1000), user(5000, "/model"), user(60000, "/CANARY.go has a bug"), reply(61000),
+		user(70000, "CANARY"), message(71000, "error", `"content":"[API Error: {\"error\":{\"code\":429}}]"`),
+	}, "\n"))
+	testkit.Equal(t, r.Described(), []string{"m 0-1000 100/7", "m 60000-61000 100/7", "m 70000-71000 429"})
+}
+
 func TestAChatInEitherForm(t *testing.T) {
 	for _, logs := range [][]string{{lines}, {document}, {document, lines}} {
 		r := agenttest.Read(t, logs...)

@@ -148,7 +148,8 @@ func (s *session) tool(part gjson.Result) {
 	if call == nil {
 		return
 	}
-	call.Alongside, call.Failed = true, state.Get("status").Str == "error"
+	call.Alongside = true
+	call.Failed = state.Get("status").Str == "error" && state.Get("error").Str != "Tool execution aborted"
 	switch {
 	case command.IsShellTool(call.Name):
 		call.Limit = cmp.Or(agentlog.Length(input.Get("timeout"), time.Millisecond), usualTimeout) + timeoutSlack

@@ -175,14 +175,14 @@ func TestTheLatestSessionsAreReadAgain(t *testing.T) {
 		}
 		return all
 	}
-	testkit.Equal(t, doing(), []string{"ses_1 waiting for you"})
+	testkit.Equal(t, doing(), []string{"ses_1 rate limited"})
 	open := func(text string) string {
 		return strings.NewReplacer(`,"completed":@1`, "", `,"end":@1`, "").Replace(text)
 	}
 	insert(t, db, export(`"id":"ses_3"`, prompt(500000, ""), open(answer(500000, 1, "", begins))))
 	insert(t, db, export(`"id":"ses_4"`, prompt(501000, ""),
 		open(answer(501000, 1, "", begins, tool(502000, 1, "bash", "")))))
-	testkit.Equal(t, doing(), []string{"ses_4 npm test", "ses_3 model", "ses_1 waiting for you"})
+	testkit.Equal(t, doing(), []string{"ses_4 npm test", "ses_3 model", "ses_1 rate limited"})
 }
 
 func TestOtherAgentsFilesAreRefusedByName(t *testing.T) {

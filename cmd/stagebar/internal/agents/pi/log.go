@@ -116,6 +116,9 @@ func (p *parser) reply(entry, message gjson.Result, at int64) {
 		return
 	case "aborted":
 		r.Interrupted = true
+		for _, call := range p.Turn.Tools { // A tool that Esc has just stopped is written down as an error.
+			call.Failed = call.Failed && at-call.End > int64(time.Second)
+		}
 		p.End()
 		return
 	}

@@ -91,14 +91,14 @@ func (t *thread) toolCall(event gjson.Result, isOfSubAgent bool, start, end int6
 		return
 	}
 	call.Took, call.Failed = time.Duration(max(end-start, 1)), event.Get("status").Str == "error"
+	if command.IsShellTool(call.Name) && event.Get("decision").Exists() {
+		call.Limit = cmp.Or(call.Limit, usualTimeout+timeoutSlack)
+	}
 	switch event.Get("decision").Str {
 	case "auto_accept": // It also stands for a person's "always allow".
 		call.Person = agentlog.SeldomAsked
 	case "accept", "modify":
 		call.Person = agentlog.Approved
-		if command.IsShellTool(call.Name) {
-			call.Limit = cmp.Or(call.Limit, usualTimeout+timeoutSlack)
-		}
 	case "reject":
 		call.Person = agentlog.Declined
 	}
