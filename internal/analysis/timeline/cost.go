@@ -13,6 +13,8 @@ type Money struct {
 	Cost maybe.Int
 	// Unpriced counts the calls that Cost leaves out, by model.
 	Unpriced map[string]int
+	// LacksPrice says that some of those have their tokens, and want only a price.
+	LacksPrice bool
 	// IsPartial says that Cost leaves out some calls, or the output of some.
 	IsPartial bool
 }
@@ -48,6 +50,7 @@ func (t *Timeline) Price(prices *price.List) {
 		t.IsPartial = t.IsPartial || c.CostsMore()
 		if c.LacksCost() {
 			t.Unpriced[c.Facts().Model]++
+			t.LacksPrice = t.LacksPrice || Priced(c.Node).InputTokens.Known()
 		}
 	}
 }

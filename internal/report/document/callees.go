@@ -105,6 +105,9 @@ func Unpriced(r *analysis.Run) string {
 	if len(models) > 0 {
 		text += " to " + words.List(models, 2)
 	}
+	if !r.LacksPrice {
+		return text + ", with no count of tokens."
+	}
 	if !r.Prices.IsEmpty() {
 		return text + ", with no count of tokens or no price. In --prices, a call that used the cache needs " +
 			"cache_read, cache_write or cache_write_1h too."
