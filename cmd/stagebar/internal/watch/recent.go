@@ -113,8 +113,11 @@ func (r *recent) readLine(line []byte) error {
 
 func (r *recent) add(s *span.Span) {
 	if s.Has(span.Observation) {
-		if r.observe(s); s.Has(span.Unfinished) {
-			return // It may yet prove to be a helper.
+		if r.observe(s); s.Has(span.Unfinished) { // It stands until the pass ends, and may yet prove to be a helper.
+			if !s.Has(span.Ongoing) {
+				r.ended = append(r.ended, s)
+			}
+			return
 		}
 	}
 	if s.Kind == work.ModelCall && !s.Has(span.Unfinished) && (r.lastRequest == nil || s.End >= r.lastRequest.End) {
@@ -186,11 +189,11 @@ func (r *recent) allOpen() []openSpan {
 		return open
 	}
 	name := strings.Join(slices.Compact(slices.Sorted(slices.Values(asked.tools))), " + ")
-	detail := *(&span.Span{}).Facts()
+	detail := span.NewDetail()
 	detail.AskedBy = asked.id
 	return append(open, openSpan{Span: &span.Span{
 		Trace: asked.trace, ID: ^asked.id, Parent: asked.parent, Start: asked.end, End: asked.end, Name: name,
-		Stage: dialect.ToolStage(name), Kind: work.ToolCall, Flags: span.Inferred | span.Unfinished, Detail: &detail,
+		Stage: dialect.ToolStage(name), Kind: work.ToolCall, Flags: span.Inferred | span.Unfinished, Detail: detail,
 	}})
 }
 
@@ -212,6 +215,11 @@ func (r *recent) spans(now int64) []*span.Span {
 	spans := slices.Grow(slices.Clone(r.ended), len(r.open))
 	for _, open := range r.allOpen() {
 		s := *open.Span
+		s.End = max(s.End, now)
+		spans = append(spans, &s)
+	}
+	for _, going := range r.going { // Without the terminal, nothing shows where a person came between two turns.
+		s := *going
 		s.End = max(s.End, now)
 		spans = append(spans, &s)
 	}

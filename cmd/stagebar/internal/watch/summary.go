@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/passes"
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/analysis/tree"
 	"github.com/stagebar/stagebar/internal/analysis/turns"
@@ -32,10 +33,10 @@ func (r *recent) summarize(now int64) *summary {
 	r.forget(now)
 	spans := r.spans(now)
 	s := &summary{from: min(max(now-int64(window), r.first, r.whole), now), to: now}
-	s.minute = timeline.Analyze(cut(spans, s.from))
+	s.minute = timeline.Analyze(passes.WithoutProvisional(cut(spans, s.from)))
 
 	latest, since := turns.Latest(spans, max(len(r.ended)-latestSpans, 0)) // The open ones come last.
-	t := timeline.Analyze(cut(latest, max(r.whole, since)))
+	t := timeline.Analyze(passes.WithoutProvisional(cut(latest, max(r.whole, since))))
 	if current, underWay := t.Partition.Current(now, len(r.open) > 0); current != tree.None {
 		s.turn = new(t.Turns[current])
 		s.turnOpen, s.turnCut, s.others = underWay > 0, s.turn.Start <= r.whole, max(underWay-1, 0)

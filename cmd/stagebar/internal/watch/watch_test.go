@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 	"github.com/stagebar/stagebar/internal/runfolder"
@@ -265,4 +266,16 @@ func TestBetweenCallsItShowsTheBackoffTheHookAndTheApproval(t *testing.T) {
 	frame := r.frame(10)
 	testkit.Has(t, frame, "lint.sh 2.00 s hook")
 	testkit.Lacks(t, frame, "waiting for you")
+}
+
+func TestATurnUnderWayIsNotJoinedToTheOneBefore(t *testing.T) {
+	r := record(t)
+	asks := func(tools ...string) []attribute.KeyValue {
+		return model("big", names.ToolsAskedKey.StringSlice(tools))
+	}
+	r.add(drawn{1, 1, "run agent", 0, 33, []attribute.KeyValue{names.PassKey.Int(1), stillOpen}},
+		drawn{1, 2, "terminal", 0, 33, []attribute.KeyValue{names.TerminalKey.Bool(true), names.OngoingKey.Bool(true)}},
+		drawn{1, 3, "wire", 1, 2, asks("Edit")}, drawn{1, 4, "wire", 30, 32, asks("Fetch")})
+	testkit.Has(t, r.frame(33), "3.00 s active")
+	testkit.Equal(t, new(span.Span).Facts(), span.NewDetail())
 }
