@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"math"
 	"strings"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
@@ -16,14 +17,32 @@ const fastSuffix = "-fast"
 // tokens, weighed as Anthropic prices them against each other. The sum is then the agent's own, less
 // its calls that are in no log.
 
-// rates has what a weighed token cost, by model.
-type rates map[string]float64
+// rates has the prices that each model's total implies.
+type rates map[string]rate
 
-func weigh(u work.Usage) float64 {
-	const read, write, writeForHour, output = 0.1, 1.25, 2, 5
+// rate is what a token of plain input costs, and what part of that a read from the cache does.
+type rate struct{ input, read float64 }
+
+// readShares are those that Anthropic's models have, the usual one first.
+var readShares = []float64{0.1, 0.05}
+
+func (r rate) cost(u work.Usage) float64 {
+	const write, writeForHour, output = 1.25, 2, 5
 	uncached := u.InputTokens.N() - u.CachedTokens.N() - u.CacheWriteTokens.N()
-	return float64(uncached) + read*float64(u.CachedTokens.N()) + write*float64(u.CacheWriteTokens.N()) +
-		(writeForHour-write)*float64(u.CacheWriteHourTokens.N()) + output*float64(u.OutputTokens.N())
+	return r.input * (float64(uncached) + r.read*float64(u.CachedTokens.N()) + write*float64(u.CacheWriteTokens.N()) +
+		(writeForHour-write)*float64(u.CacheWriteHourTokens.N()) + output*float64(u.OutputTokens.N()))
+}
+
+// rateOf returns the rate at which a usage costs that much. A million tokens cost whole
+// cents, and only the right share for a read gives such a price.
+func rateOf(used work.Usage, dollars float64) rate {
+	with := func(read float64) rate { return rate{dollars / rate{1, read}.cost(used), read} }
+	for _, read := range readShares {
+		if cents := with(read).input * 1e8; math.Abs(cents-math.Round(cents)) < 1e-6 {
+			return with(read)
+		}
+	}
+	return with(readShares[0])
 }
 
 func (r *rates) note(l *line) {
@@ -37,12 +56,12 @@ func (r *rates) note(l *line) {
 			CacheWriteHourTokens: count("cacheCreationEphemeral1hInputTokens"), OutputTokens: count("outputTokens"),
 		}
 		used.InputTokens = count("inputTokens").Plus(used.CachedTokens).Plus(used.CacheWriteTokens)
-		if dollars := total.Get("costUSD").Num; dollars > 0 && weigh(used) > 0 {
+		if dollars := total.Get("costUSD").Num; dollars > 0 && used.InputTokens.N() > 0 {
 			if *r == nil {
 				*r = rates{}
 			}
 			name, _, _ := strings.Cut(agentlog.Name(model), "[") // A reply does not name the size of its window.
-			(*r)[name] = dollars / weigh(used)
+			(*r)[name] = rateOf(used, dollars)
 		}
 	}
 }
@@ -58,5 +77,5 @@ func (r rates) cost(reply *agentlog.Reply) maybe.Int {
 	if !known || !reply.CachedTokens.Known() {
 		return maybe.Int{}
 	}
-	return price.FromDollars(rate * weigh(reply.Usage))
+	return price.FromDollars(rate.cost(reply.Usage))
 }

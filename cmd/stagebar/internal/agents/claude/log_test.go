@@ -101,6 +101,15 @@ func TestASubAgentThatIsAlsoInLinesOfProgressCountsOnce(t *testing.T) {
 	}
 }
 
+func TestEachCallGetsItsPartOfTheAgentsOwnDollars(t *testing.T) {
+	// At $4 for a million tokens, with a twentieth of that for a read, the two calls cost 1,874 and 3,874 millionths.
+	total := `2000 "type":"cost-state","modelUsage":{"m":{"inputTokens":2,"cacheReadInputTokens":200,` +
+		`"cacheCreationInputTokens":20,"outputTokens":280,"costUSD":0.005748}}`
+	r := agenttest.Read(t, agenttest.Log(prompt(0, "p"), says(700, "m1", 90, uses("t", "Read")), result(750, "t", ""),
+		says(2000, "m2", 190, text), total))
+	testkit.Equal(t, []int64{r.Calls[0].Cost.N(), r.Calls[2].Cost.N()}, []int64{1_874_000, 3_874_000})
+}
+
 func TestATurnThatTheLogRepeatsTakesNoNumber(t *testing.T) {
 	r := agenttest.Read(t, agenttest.Log(prompt(0, "p1"), says(700, "m1", 90, text),
 		prompt(0, "again"), says(700, "m1", 90, text), prompt(9000, "p2"), says(9700, "m2", 90, text)))

@@ -3,6 +3,7 @@ package cline
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -23,6 +24,8 @@ type session struct {
 	agentlog.Conversation
 	turn   agentlog.Turn   // what all its turns have in common
 	person agentlog.Person // whether a tool of this turn can need an approval
+	// checkpoints has when each was made. The agent saves the project in git before a turn's first request.
+	checkpoints []int64
 }
 
 func readSession(log agentlog.Log, document gjson.Result) {
@@ -37,6 +40,10 @@ func readSession(log agentlog.Log, document gjson.Result) {
 		manifest := agentlog.ReadBeside(filepath.Join(dir, root+".json"))
 		s.turn.Folder = strings.Clone(gjson.Get(manifest, "cwd").Str)
 		log.SetTitle(root, gjson.Get(manifest, "metadata.title").Str)
+		for _, made := range gjson.Get(manifest, "metadata.checkpoint.history.#.createdAt").ForEach {
+			s.checkpoints = append(s.checkpoints, agentlog.Millis(made))
+		}
+		slices.Sort(s.checkpoints)
 	}
 	for _, message := range document.Get("messages").ForEach {
 		switch at, role := agentlog.Millis(message.Get("ts")), message.Get("role").Str; {
@@ -95,6 +102,9 @@ func (s *session) reply(message gjson.Result, at int64) {
 	}
 	if s.Turn == nil {
 		s.begin(at)
+	}
+	if later, _ := slices.BinarySearch(s.checkpoints, at); later > 0 && s.turn.SubAgent == nil {
+		s.Prepared(s.checkpoints[later-1])
 	}
 	r, counts := s.AddCall(agentlog.Name(message.Get("modelInfo.id")), 0, at), message.Get("metrics")
 	r.Key, r.Cost = "cline "+message.Get("id").Str+message.Get("ts").Raw, agentlog.Dollars(counts.Get("cost"))

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/agents/internal/agenttest"
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input"
@@ -62,6 +63,14 @@ func TestATaskInAnEditor(t *testing.T) {
 	testkit.Equal(t, len(r.Turns), 2)
 	testkit.Equal(t, r.Cost.String(), "500000000")
 	testkit.Has(t, r.Notes, "cannot tell a person's approval")
+}
+
+func TestACheckpointIsNotTheModelsTime(t *testing.T) {
+	const dir = ".cline/data/sessions/1_a/"
+	agenttest.Home(t, dir+"1_a.messages.json", session,
+		dir+"1_a.json", agenttest.Stamped(`{"metadata":{"checkpoint":{"history":[{"createdAt":@700}]}}}`))
+	r, _ := agenttest.Load(t, input.Options{})
+	testkit.Equal(t, r.Calls[0].Length(), 300*time.Millisecond)
 }
 
 func TestItsPlaces(t *testing.T) {

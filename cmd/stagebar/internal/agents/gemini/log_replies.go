@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/stagebar/stagebar/cmd/stagebar/internal/input/agentlog"
+	"github.com/stagebar/stagebar/internal/ingest/dialect"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/names"
 )
@@ -110,6 +111,9 @@ func (p *parser) toolCall(asked gjson.Result, r *agentlog.Reply) {
 		p.asked[strings.Clone(id)] = true
 		if call := p.AskWith(id, asked.Get("name"), asked.Get("args"), r.End); call != nil {
 			call.AgentType = agentlog.Name(asked.Get("args.agent_name"))
+			if dialect.ToolStage(call.Name) == work.Walk { // Its default policy lets a search run unasked.
+				call.Person = agentlog.SeldomAsked
+			}
 		}
 	}
 	at := agentlog.Time(asked.Get("timestamp"))
