@@ -346,3 +346,10 @@ func TestACallIsNumberedWithinItsTurn(t *testing.T) {
 	testkit.Has(t, f.Text, "model call 5 of turn 2 (at 10.24 s)")
 	testkit.Equal(t, run.Calls[f.Evidence.Calls[0]].ID, slow.ID)
 }
+
+func TestStartUpNamesTheAgentsOwnSpan(t *testing.T) {
+	s, command := underRun(4000, 10)
+	command.Child("Processor.create", 500, 3600).Child("Snapshot.track", 501, 3600).Child("AppProcess.run", 600, 900)
+	command.Child("fat/", 6010, 6010).With(span.Folder).Detail.Files = maybe.Of(30_000)
+	expect(t, s, "start-up", "3.10 s of it is in the agent's own Snapshot.track", "fat/ holds 30,000 files")
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
@@ -62,10 +63,34 @@ func (s subject) startUp() Finding {
 			words.List(suspects, 3))
 		f.Next = "turn the suspects off in the agent's settings, one at a time, and run again"
 	}
+	if holder := s.holderOfStartUp(whole); holder != nil {
+		f.Text += fmt.Sprintf(" %s of it is in the agent's own %s.", words.Time(holder.Length()), holder.Name)
+		if strings.Contains(strings.ToLower(holder.Name), "snapshot") { // of the working tree
+			f.Next = s.treeAdvice()
+		}
+	}
 	if namesProcess && processes[0].InStartUp > whole/3 {
 		f.Next = s.processAdvice(processes[0])
 	}
 	return f
+}
+
+// holderOfStartUp returns the agent's span that has most of the start-up, or nil. Of spans that do
+// little but wrap each other, it takes the innermost.
+func (s subject) holderOfStartUp(whole time.Duration) (holder *tree.Node) {
+	firstCall := slices.IndexFunc(s.Calls, func(c timeline.Call) bool { return c.Kind == work.ModelCall })
+	holderAt := int32(tree.None)
+	for i := range s.Nodes {
+		n := &s.Nodes[i]
+		if n.Stage != work.NoStage || !n.TakesTime() || n.End > s.Calls[firstCall].Start || n.Length() <= whole/2 {
+			continue
+		}
+		if holder == nil || n.Length() > holder.Length() ||
+			n.Up == holderAt && ratio(n.Length(), holder.Length()) > 1-leastShare {
+			holder, holderAt = n, int32(i)
+		}
+	}
+	return holder
 }
 
 // suspects returns the helpers that began during the start-up. The agent may have
