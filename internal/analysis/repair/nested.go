@@ -192,6 +192,7 @@ func inheritAll(call, from *tree.Node) {
 		call.Flags |= from.Flags & span.OmitsReasoning
 	}
 	own.Usage = own.Or(other.Usage)
+	own.Cost, own.Effort = own.Cost.Or(other.Cost), cmp.Or(own.Effort, other.Effort)
 	own.ToolsAsked = own.ToolsAsked.Or(other.ToolsAsked)
 	own.ResultsNotNeeded = own.ResultsNotNeeded.Or(other.ResultsNotNeeded)
 	own.ServerTime = own.ServerTime.Or(other.ServerTime)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/maybe"
+	"github.com/stagebar/stagebar/internal/model/price"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/testkit"
@@ -196,4 +197,13 @@ func TestAProgramThatAToolLeavesBehindOwnsNothing(t *testing.T) {
 			testkit.Equal(t, got, c.want)
 		})
 	}
+}
+
+func TestAProxiedCallKeepsTheAgentsOwnCost(t *testing.T) {
+	s := &testkit.Sketch{}
+	s.Command(1000).Proxied("unlisted", 7, 698, 0)
+	s.Trace().Model("unlisted", 5, 700).Detail.Cost = maybe.Of(42)
+	got := timeline.Analyze(s.Spans)
+	got.Price(price.NewList(price.Table{}))
+	testkit.Equal(t, []int64{int64(len(got.Calls)), got.Cost.N()}, []int64{1, 42})
 }
