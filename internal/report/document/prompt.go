@@ -3,9 +3,12 @@ package document
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/stagebar/stagebar/internal/analysis"
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
+	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
 	"github.com/stagebar/stagebar/internal/report/screen"
 	"github.com/stagebar/stagebar/internal/words"
@@ -39,7 +42,7 @@ func (d *Document) describePrompts(r *analysis.Run) {
 		d.PromptFacts = append(d.PromptFacts, Fact{"largest", strings.Join(largest, "; ")})
 	}
 	if p.Continued > 0 {
-		text := fmt.Sprintf("%s of the %s sent; %s", words.Share(p.Reused, p.Sent), words.Bytes(p.Sent), breaksOf(p))
+		text := fmt.Sprintf("%s of the %s sent; %s", words.Share(p.Reused, p.Sent), words.Bytes(p.Sent), breaksOf(r, p))
 		d.PromptFacts = append(d.PromptFacts, Fact{"sent again", text})
 	}
 }
@@ -52,8 +55,11 @@ func sizes(amounts []analysis.Amount, most int) string {
 	return strings.Join(texts, ", ")
 }
 
-func breaksOf(p analysis.Prompts) string {
+func breaksOf(r *analysis.Run, p analysis.Prompts) string {
 	if len(p.Breaks) == 0 {
+		if slices.ContainsFunc(r.Calls, func(c timeline.Call) bool { return c.Has(span.Compaction) }) {
+			return "between compactions, the prompt only grew"
+		}
 		return "the prompt only grew"
 	}
 	var texts []string
