@@ -62,14 +62,15 @@ func newConnector(set component.TelemetrySettings, config *Config, next consumer
 func (*tracesToMetrics) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
 
 // copies are cleaned batches, whose room the next copy takes over.
-var copies = sync.Pool{New: func() any { return ptrace.NewTraces() }}
+var copies = sync.Pool{New: func() any { return new(ptrace.NewTraces()) }}
 
 // ConsumeTraces keeps a compact record of each span. It never fails: an error
 // would make the agent send the spans again, to every other pipeline too.
 func (c *tracesToMetrics) ConsumeTraces(_ context.Context, shared ptrace.Traces) error {
 	// Names become labels, so they are cleaned as for a report. Other pipelines have the same spans.
-	traces := copies.Get().(ptrace.Traces)
-	defer copies.Put(traces)
+	room := copies.Get().(*ptrace.Traces)
+	defer copies.Put(room)
+	traces := *room
 	shared.CopyTo(traces)
 	scrub.Traces(traces)
 	records, now := dialect.Read(traces).Spans, time.Now()
