@@ -2,9 +2,12 @@ package findings_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/stagebar/stagebar/internal/analysis/findings"
+	"github.com/stagebar/stagebar/internal/analysis/timeline"
 	"github.com/stagebar/stagebar/internal/model/maybe"
 	"github.com/stagebar/stagebar/internal/model/span"
 	"github.com/stagebar/stagebar/internal/model/work"
@@ -127,4 +130,20 @@ func TestASessionThatIsResumedWithAColdCache(t *testing.T) {
 		Parts: []span.PromptPart{{Part: work.PartAssistant, Bytes: 90}}}
 	_, text := said(s)
 	testkit.Has(t, text, "the session was resumed")
+}
+
+func TestThinkingIsNotSavedByAskingAtOnce(t *testing.T) {
+	for thought, isFound := range map[time.Duration]bool{0: true, 3990 * time.Millisecond: false} {
+		s := &testkit.Sketch{}
+		turn := prompted(s, 0, 16_400)
+		for i := range int64(4) {
+			call := stamped(turn, i*4100, i*4100+4000)
+			call.Detail.ResultsNotNeeded, call.Detail.Thinking = maybe.Of(i), maybe.Of(thought)
+			if call.Detail.ToolsAsked = maybe.Of(min(3-i, 1)); i < 3 {
+				turn.Tool("Read", i*4100+4000, (i+1)*4100).In(work.Pack)
+			}
+		}
+		found := findings.Of(timeline.Analyze(s.Spans), findings.Setting{})
+		testkit.Equal(t, slices.ContainsFunc(found, func(f findings.Finding) bool { return f.ID == "round-trips" }), isFound)
+	}
 }

@@ -13,7 +13,8 @@ import (
 const leastTrips = 2
 
 // roundTrips reports reads that took a model call each, although their arguments were known already.
-// Asked for at once, their arguments must still be written, so only the wait before each reply is saved.
+// Asked for at once, their arguments must still be written, and the model may think as long. So only
+// the wait before each reply is saved, less any thinking in it.
 func (s subject) roundTrips() Finding {
 	trips := overlap.NeedlessTrips(s.Timeline)
 	var saving time.Duration
@@ -26,7 +27,7 @@ func (s subject) roundTrips() Finding {
 		if r.isWhole() {
 			bound = "up to"
 		}
-		saving, reads = plus(saving, r.Length()-r.stream()), append(reads, trip.Tools)
+		saving, reads = plus(saving, r.Length()-max(r.stream(), thinkingTime(r))), append(reads, trip.Tools)
 	}
 	stake := s.wallTime(saving)
 	if len(trips) < leastTrips || !s.matters(stake) {
