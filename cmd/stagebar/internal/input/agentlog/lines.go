@@ -19,8 +19,8 @@ const (
 	keptText = 400
 	// keptCommand is that for a string which may be a command line.
 	keptCommand = 8 << 10
-	// maxLine is the limit on what is left of a line.
-	maxLine = 16 << 20
+	// maxLine is the limit on what is left of a line, and maxMarks keeps its marks within as much memory.
+	maxLine, maxMarks = 16 << 20, 2 << 20
 	// cutMark ends a string that was cut, and the number of bytes that are missing follows it.
 	// It is no UTF-8, and so in no log.
 	cutMark = 0xFF
@@ -56,7 +56,7 @@ func (r *lineReader) next(in *bufio.Reader) (line Value, isWhole bool, err error
 		if !r.broken {
 			r.add(piece)
 		}
-		r.broken = r.broken || len(r.text) > maxLine
+		r.broken = r.broken || len(r.text) > maxLine || len(r.marks) > maxMarks
 	}
 	text := bytes.TrimRight(r.text, " \t\r\n")
 	isWhole = !r.broken && !r.inString && len(r.open) == 0 && len(text) > 0 && text[0] == '{' &&
