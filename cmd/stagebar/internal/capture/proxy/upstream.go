@@ -15,6 +15,9 @@ type Upstream struct {
 	// byRoute serves a [Route], whose client speaks plain HTTP/1 only because we asked it to. The others
 	// serve a [Gate], whose client has chosen its version of HTTP and checks certificates itself.
 	byRoute, http1, http2 func() *http.Transport
+
+	mu   sync.Mutex
+	made []*http.Transport // those of the three that a request has needed
 }
 
 // NewUpstream reads no file until it is used.
@@ -26,6 +29,9 @@ func NewUpstream(network Network) *Upstream {
 			t.TLSClientConfig.RootCAs, t.Protocols = u.roots(), new(http.Protocols)
 			t.Protocols.SetHTTP1(true)
 			t.Protocols.SetHTTP2(http2)
+			u.mu.Lock()
+			defer u.mu.Unlock()
+			u.made = append(u.made, t)
 			return t
 		})
 	}
@@ -61,7 +67,9 @@ func (u *Upstream) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // CloseIdleConnections closes those that no request is using.
 func (u *Upstream) CloseIdleConnections() {
-	for _, transport := range []func() *http.Transport{u.byRoute, u.http1, u.http2} {
-		transport().CloseIdleConnections()
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for _, transport := range u.made {
+		transport.CloseIdleConnections()
 	}
 }
