@@ -1,7 +1,6 @@
 package overlap
 
 import (
-	"cmp"
 	"iter"
 
 	"github.com/stagebar/stagebar/internal/analysis/timeline"
@@ -49,8 +48,12 @@ func EffectOf(n *tree.Node) work.Effect {
 	if n.Has(span.ReadOnly) {
 		return work.Reads
 	}
-	byStage := map[work.Stage]work.Effect{
-		work.Walk: work.Reads, work.Pack: work.Reads, work.Apply: work.Writes, work.Wait: work.Writes,
+	switch n.Stage {
+	case work.Walk, work.Pack:
+		return work.Reads
+	case work.Apply, work.Wait:
+		return work.Writes
+	default:
+		return work.EffectOfName(n.Name)
 	}
-	return cmp.Or(byStage[n.Stage], work.EffectOfName(n.Name))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -35,17 +34,13 @@ func (p *passed) add(address string, sent int64) {
 	}
 }
 
-// busiest returns the hosts as they stand in a URL. The first got the most, as a model does of prompts.
-func (p *passed) busiest() (hosts []string) {
+// busiest returns the addresses. The first got the most, as a model does of prompts.
+func (p *passed) busiest() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	hosts = slices.SortedFunc(maps.Keys(p.counts), func(a, b string) int {
+	return slices.SortedFunc(maps.Keys(p.counts), func(a, b string) int {
 		return cmp.Or(cmp.Compare(p.counts[b], p.counts[a]), cmp.Compare(a, b))
 	})
-	for i, address := range hosts {
-		hosts[i] = strings.TrimSuffix(address, ":443")
-	}
-	return hosts
 }
 
 // Openings says which hosts are read, in one line, and then which base URL each fixed port stands for.
@@ -89,10 +84,12 @@ func (s *Session) Advice() string {
 	if s.proxies.gate == nil {
 		return ""
 	}
-	others := slices.DeleteFunc(s.passed.busiest(), func(host string) bool {
-		_, isRead := preset.Hosts.Find(withPort(host))
-		return isRead
-	})
+	var others []string // as they stand in a URL
+	for _, address := range s.passed.busiest() {
+		if _, isRead := preset.Hosts.Find(address); !isRead {
+			others = append(others, strings.TrimSuffix(address, ":443"))
+		}
+	}
 	var next []string
 	if len(others) > 0 {
 		next = append(next, fmt.Sprintf(
@@ -112,11 +109,4 @@ func (s *Session) Advice() string {
 			"variable that has its base URL, or put a fixed port in its settings with --proxy 127.0.0.1:4141=URL")
 	}
 	return none + strings.Join(next, ". ")
-}
-
-func withPort(host string) string {
-	if _, _, err := net.SplitHostPort(host); err != nil {
-		return host + ":443"
-	}
-	return host
 }

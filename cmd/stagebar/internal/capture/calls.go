@@ -54,8 +54,8 @@ func (*calls) Shutdown(context.Context) error   { return nil }
 func (*calls) ForceFlush(context.Context) error { return nil }
 
 // addUnanswered records the tools that a pass's last reply asked for. No request brings their results,
-// as when Cline ends on submit_and_exit. So nothing tells how long they took, and they get no time. But
-// if the agent was stopped, which a time in stoppedAt says, they were still running then.
+// as when Cline ends on submit_and_exit, so nothing tells how long they took and they get no time.
+// If the agent was stopped, stoppedAt says when, and they count as running until then.
 func (c *calls) addUnanswered(tracer trace.Tracer, stoppedAt time.Time) {
 	c.mu.Lock()
 	last := c.last

@@ -31,7 +31,7 @@ func NewPaths(moves map[string]string) (p Paths) {
 		if folder == filepath.Dir(folder) { // Every path begins with the root.
 			continue
 		}
-		for _, from := range spellings(folder) {
+		for _, from := range Spellings(folder) {
 			p.moves = append(p.moves, move{from, filepath.ToSlash(moves[folder]), patternOf(from)})
 		}
 	}
@@ -48,8 +48,8 @@ func PlainPath(path string) string {
 	}, path)
 }
 
-// spellings returns the ways in which a shell command may name a folder.
-func spellings(folder string) []string {
+// Spellings returns the ways in which a shell command may name a folder.
+func Spellings(folder string) []string {
 	home, _ := os.UserHomeDir() // Without one, "~" leads nowhere.
 	below, inHome := strings.CutPrefix(folder, home+string(filepath.Separator))
 	if !inHome || home == "" {

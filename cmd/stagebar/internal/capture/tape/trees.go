@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/stagebar/stagebar/cmd/stagebar/internal/capture/rewrite"
 )
 
 // workingFolders returns the two ways in which an agent may spell the working folder.
@@ -46,7 +48,7 @@ func checkTrees(h fileHeader, replies []*reply) error {
 		return err
 	}
 	for _, tree := range otherTrees(h, here) {
-		pattern := folderPattern(spellings(tree)...)
+		pattern := folderPattern(rewrite.Spellings(tree)...)
 		if slices.ContainsFunc(replies, func(r *reply) bool { return mentions(r, pattern) }) {
 			return fmt.Errorf("its replies name %s, where it was recorded, so the agent would work on that tree: "+
 				"replay it there, or record it again here", tree)
@@ -99,16 +101,6 @@ func around(folder string, noted []string) []string {
 func holds(tree, folder string) bool {
 	below, err := filepath.Rel(tree, folder)
 	return err == nil && filepath.IsLocal(below)
-}
-
-// spellings returns the ways in which a shell command may name a folder.
-func spellings(folder string) []string {
-	home, _ := os.UserHomeDir() // Without one, "~" leads nowhere.
-	below, inHome := strings.CutPrefix(folder, home+string(filepath.Separator))
-	if !inHome || home == "" {
-		return []string{folder}
-	}
-	return []string{folder, "~/" + below, "$HOME/" + below, "${HOME}/" + below}
 }
 
 // folderPattern matches a folder's path, also as a tool call's arguments have it, which

@@ -21,12 +21,7 @@ type File struct {
 	Spared time.Time
 }
 
-// Parse reads one log of JSON Lines. Beside an error, it returns what came before that.
-func Parse(ctx context.Context, format *Format, in *bufio.Reader) (*File, error) {
-	f := &File{}
-	return f, f.parse(ctx, format, in)
-}
-
+// parse reads one log of JSON Lines. After an error, f keeps what came before that.
 func (f *File) parse(ctx context.Context, format *Format, in *bufio.Reader) error {
 	if format.NewParser == nil {
 		return errNoLines
