@@ -83,7 +83,7 @@ func (c *Copy) fill(ctx context.Context, all *inventory) error {
 	if err := c.copyFolders(ctx, all.folders); err != nil {
 		return err
 	}
-	if err := cmp.Or(c.mendGit(all), c.mendGenerated(all.folders)); err != nil {
+	if err := cmp.Or(c.mendGit(all), c.mendGenerated(all.folders), c.checkEditable()); err != nil {
 		return err
 	}
 	// The times and modes of folders come last, as each new entry changes the one and needs the other.

@@ -204,3 +204,42 @@ func BenchmarkCopy(b *testing.B) {
 		})
 	}
 }
+
+func TestACopyThatWouldImportTheOriginalIsRefused(t *testing.T) {
+	for _, c := range []struct {
+		name, variable, env, file, text, pythonPath string
+		isRefused                                   bool
+	}{
+		{"a path", "VIRTUAL_ENV", "env", "shop.pth", "ROOT/shop/src\n", "", true},
+		{"a finder", "CONDA_PREFIX", "env", "__editable___shop_finder.py", "MAPPING = {'a': 'ROOT/shop/a'}", "", true},
+		{"conda's in the repository", "CONDA_PREFIX", "shop/env", "shop.pth", "ROOT/shop\n", "", true},
+		{"with PYTHONPATH", "VIRTUAL_ENV", "env", "shop.pth", "ROOT/shop/src\n", "ROOT/shop/src", false},
+		{"another project", "VIRTUAL_ENV", "env", "shop.pth", "ROOT/shopping/src\n", "", false},
+		{"one that is copied", "VIRTUAL_ENV", "shop/env", "shop.pth", "ROOT/shop/src\n", "", false},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			root := resolved(t.TempDir())
+			env := filepath.Join(root, c.env)
+			packages := filepath.Join(env, "lib", "python3.13", "site-packages")
+			sh(t, root, "repo shop")
+			testkit.Must(t, os.MkdirAll(packages, 0o700))
+			text := strings.ReplaceAll(c.text, "ROOT", root)
+			testkit.Must(t, os.WriteFile(filepath.Join(packages, c.file), []byte(text), 0o600))
+			if c.variable == "VIRTUAL_ENV" {
+				sh(t, env, "touch pyvenv.cfg")
+			}
+			t.Setenv("VIRTUAL_ENV", "")
+			t.Setenv(c.variable, env)
+			t.Setenv("PYTHONPATH", strings.ReplaceAll(c.pythonPath, "ROOT", root))
+			source, err := Find(t.Context(), filepath.Join(root, "shop"))
+			testkit.Must(t, err)
+			_, err = source.Copy(t.Context())
+			if c.isRefused {
+				testkit.Has(t, fmt.Sprint(err), "editable install", "PYTHONPATH", "--in-place")
+			} else {
+				testkit.Must(t, err)
+			}
+			testkit.Must(t, source.Close())
+		})
+	}
+}
