@@ -31,6 +31,8 @@ type Agent struct {
 	Wait string
 	// LongerCache keeps a prompt for an hour. It stays empty if the agent has no such setting.
 	LongerCache string
+	// LogPadsCalls says that a model call in its log includes the agent's own work before the request.
+	LogPadsCalls bool
 }
 
 // Agents has the known coding agents, by their commands.

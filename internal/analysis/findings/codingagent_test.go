@@ -3,6 +3,7 @@ package findings_test
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -146,4 +147,19 @@ func TestThinkingIsNotSavedByAskingAtOnce(t *testing.T) {
 		found := findings.Of(timeline.Analyze(s.Spans), findings.Setting{})
 		testkit.Equal(t, slices.ContainsFunc(found, func(f findings.Finding) bool { return f.ID == "round-trips" }), isFound)
 	}
+}
+
+func TestNoQuickerModelIsAdvisedOnALogThatCannotTellItsTime(t *testing.T) {
+	setting := findings.Setting{Agents: findings.Agents{"some-agent": {LogPadsCalls: true}}}
+	of := func(flags span.Flags) findings.Finding {
+		s := &testkit.Sketch{}
+		stamped(prompted(s, 0, 20_000), 0, 20_000).With(flags)
+		return findings.Of(timeline.Analyze(s.Spans), setting)[0]
+	}
+	logged, measured := of(span.Logged), of(span.Measured)
+	testkit.Has(t, logged.Text, "The model owns at most 20.00 s")
+	testkit.Has(t, logged.Next, "stagebar run -- some-agent")
+	testkit.Equal(t, strings.Contains(logged.Next, "quicker model"), false)
+	testkit.Has(t, measured.Text, "The model owns 20.00 s")
+	testkit.Has(t, measured.Next, "quicker model")
 }

@@ -28,6 +28,7 @@ const (
 type modelWork struct {
 	calls, counted       []request // all, and those with a count of their output
 	time, thinking, subs time.Duration
+	logged               time.Duration // of time, what only a log tells
 	used                 work.Usage
 	largest              int64 // context
 }
@@ -40,6 +41,9 @@ func (s subject) modelWork() (m modelWork) {
 	for _, r := range m.calls {
 		m.time, m.thinking = plus(m.time, r.Length()), plus(m.thinking, thinkingTime(r))
 		m.used, m.largest = m.used.Plus(r.Facts().Usage), max(m.largest, r.Facts().InputTokens.N())
+		if r.Has(span.Logged) {
+			m.logged = plus(m.logged, r.Length())
+		}
 		if r.Within != tree.None || r.Has(span.SubAgent) {
 			m.subs = plus(m.subs, r.Length())
 		}
@@ -69,12 +73,20 @@ func (s subject) modelLeads() Finding {
 	if len(m.calls) > 2 {
 		calls += " of typically " + words.Time(sampleOf(m.calls, request.length).median())
 	}
+	owns, next := s.ofActive(wire), m.advice(s.agent())
+	if s.agent().LogPadsCalls && ratio(m.logged, m.time) >= ownsShare {
+		owns = "at most " + owns
+		if ratio(m.thinking, m.time) < muchThinking { // Thinking is the model's for certain.
+			next = "the log counts the agent's own work before each request as the model's, so tell them apart first: " +
+				"stagebar run -- " + s.mainAgent
+		}
+	}
 	return Finding{
 		// No setting takes the model's time away. One that halves it would be a good one.
 		Stake: wire, weight: wire / 2,
 		Evidence: inStages(work.Wire),
-		Text:     fmt.Sprintf("The model owns %s, in %s.%s", s.ofActive(wire), calls, m.describe()),
-		Next:     m.advice(s.agent()),
+		Text:     fmt.Sprintf("The model owns %s, in %s.%s", owns, calls, m.describe()),
+		Next:     next,
 	}
 }
 

@@ -13,4 +13,5 @@ var Advice = findings.Agent{
 	Model:         "pick a quicker model with /models or --model",
 	SubAgentModel: "give them a quicker model, with agent.NAME.model in opencode.json",
 	MCP:           `set "enabled": false for it under mcp in opencode.json`,
+	LogPadsCalls:  true,
 }
