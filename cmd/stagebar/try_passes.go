@@ -100,9 +100,7 @@ func (t *trial) inSession(config capture.Config, when string, pass func(*capture
 func (t *trial) recordPass(ctx context.Context, recording *tape.Recording) error {
 	config := t.config
 	config.Tape, config.Replays = recording, false
-	if t.tape == "" {
-		config.Warn = func(string) {} // It would name a file that is gone in a moment.
-	}
+	config.TapeIsTemporary = t.tape == ""
 	folder := filepath.Join(filepath.Dir(t.output.Name()), "run")
 	_, _, err := recordRun(ctx, folder, otlpenv.Targets{}, t.encoder, func(pipeline *recorder.Pipeline) error {
 		return t.inSession(config, "in the recording, ", func(session *capture.Session) (capture.Exit, error) {

@@ -195,3 +195,11 @@ func TestTryGivesNoVerdictWhileWorkIsStillRunning(t *testing.T) {
 	testkit.Has(t, p.exits(1, p.args("try", "--change", "echo 3 > delay")...).stderr,
 		"no verdict: with the change, ", "sleep was still running at the end")
 }
+
+func TestTryPassesOnTheProxysWarningsButNotItsOwnTapesName(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	o := p.exits(1, "try", "--change", "true", "--out", p.out, "--", "sh", "-c", "sleep 5 >/dev/null 2>&1 &")
+	testkit.Has(t, o.stderr, "the command left 1 program running")
+	testkit.Equal(t, strings.Contains(o.stderr, "nothing was recorded to"), false)
+}

@@ -55,7 +55,8 @@ func (s *Session) WarmUp() (Exit, error) {
 func (s *Session) endPass(exit Exit, err error) (Exit, error) {
 	time.Sleep(settle)
 	note, tapeErr := s.config.Tape.EndPass(exit.Code == 0 && err == nil)
-	if note != "" && (!exit.Stop || !s.config.Replays) { // A replay that was stopped has left requests out, of course.
+	isStoppedReplay := exit.Stop && s.config.Replays // It has left requests out, of course.
+	if note != "" && !isStoppedReplay && !s.config.TapeIsTemporary {
 		s.config.Warn(note)
 	}
 	if tapeErr != nil && !exit.Stop && err == nil {

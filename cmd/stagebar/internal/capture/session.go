@@ -28,6 +28,8 @@ type Config struct {
 	Routes []proxy.Route
 	// Tape records or replays what passes the proxies. The session closes it.
 	Tape tape.Mode
+	// TapeIsTemporary holds back what the tape says of itself, which would name a file that is gone in a moment.
+	TapeIsTemporary bool
 	// Replays says that it replays one, so that no model is to be reached.
 	Replays    bool
 	Collectors Collectors
